@@ -1,0 +1,1 @@
+//! An MCP client that keeps raw bytes and survives a hostile server.

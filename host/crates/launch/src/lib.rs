@@ -1,0 +1,1 @@
+//! Turns a command from a README into something that a sandbox can start.

@@ -1,0 +1,1 @@
+//! Reads an audited package: its files, dependencies, advisories and provenance.

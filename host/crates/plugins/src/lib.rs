@@ -1,0 +1,1 @@
+//! The plugin runtime of mcp-assay, with the built-in plugins.

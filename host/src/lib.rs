@@ -1,0 +1,1 @@
+//! Audits MCP servers in a sandbox full of decoys, and reports what it can prove.

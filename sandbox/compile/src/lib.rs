@@ -1,0 +1,1 @@
+//! Compiles Wasm components for mcp-assay, and caches the result.

@@ -1,0 +1,1 @@
+//! The gVisor, Docker and bubblewrap engines of mcp-assay.

@@ -1,0 +1,1 @@
+//! The wasmtime engine of mcp-assay, for servers compiled to WASI.
