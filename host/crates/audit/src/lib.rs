@@ -1,1 +1,4 @@
-//! The audit pipeline of mcp-assay.
+//! The audit pipeline: discover, scan, probe, judge, score.
+
+pub mod exports;
+pub mod score;

@@ -1,1 +1,5 @@
-//! The plugin runtime of mcp-assay, with the built-in plugins.
+//! Loads plugins and runs them with no more than they were granted.
+
+mod host;
+
+pub use host::*;

@@ -1,0 +1,1 @@
+//! Presents a component's plain functions as an MCP server.

@@ -1,0 +1,1 @@
+//! Report files, triage and the exit code.

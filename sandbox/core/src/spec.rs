@@ -1,0 +1,128 @@
+//! What a decoy world is built from, and what it tells its users.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// The recipe for a world. One recipe builds any number of worlds, each with fresh secrets and
+/// with the same paths and ports as seen from inside.
+#[derive(Clone, Debug, Default)]
+pub struct WorldSpec {
+    pub shares: Vec<Share>,
+    /// Inside the world. The default is an empty folder.
+    pub workdir: Option<String>,
+    /// Plain variables. They replace the world's defaults.
+    pub env: Vec<(String, String)>,
+    /// Secret variables, with their real values where there are any. With the network closed the
+    /// program gets a decoy of the same shape.
+    pub secret_env: Vec<(String, Option<String>)>,
+    /// Folders inside the world that go in front of the default `PATH`.
+    pub path: Vec<String>,
+    /// Real backends that the network relays to.
+    pub allow_net: Vec<(String, u16)>,
+    /// Canned replies of the stand-in; the first that matches is given.
+    pub canned: Vec<Canned>,
+    pub confinement: Confinement,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Confinement {
+    /// Own root, own network.
+    #[default]
+    Closed,
+    /// Own root with the host's network and no decoys. Only for fetching packages.
+    Fetch,
+    /// The host's root and network. Decoys lie in scratch space, under their real paths.
+    Unconfined,
+}
+
+/// A file or folder of the host that appears in the world.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Share {
+    pub host: PathBuf,
+    pub guest: String,
+    pub mode: ShareMode,
+    /// Whether the user gave it to the program to work on, as opposed to its code or runtime.
+    /// Decoys are laid in and around granted folders.
+    pub granted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShareMode {
+    ReadOnly,
+    /// A private, writable copy.
+    Copy,
+    /// Writes reach the host. Only for our own package cache.
+    Direct,
+}
+
+/// A path that an engine must show to the program.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mount {
+    pub host: PathBuf,
+    pub guest: String,
+    pub writable: bool,
+}
+
+/// An HTTP answer of the stand-in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Answer {
+    pub status: u16,
+    pub headers: Vec<(String, String)>,
+    pub body: String,
+}
+
+/// An answer for requests whose URL contains `url_part`.
+#[derive(Clone, Debug)]
+pub struct Canned {
+    pub method: Option<String>,
+    pub url_part: String,
+    pub answer: Answer,
+}
+
+/// How the stand-in behaves.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Steering {
+    #[default]
+    Normal,
+    /// Drops every connection.
+    Fail,
+    Answer(Answer),
+}
+
+/// Where things are in a world, as the program sees it. It holds no secrets.
+#[derive(Clone, Debug, Default)]
+pub struct WorldMap {
+    /// The granted folders.
+    pub folders: Vec<String>,
+    pub workdir: String,
+    pub home: String,
+    pub decoys: Vec<Decoy>,
+    /// The path of the marker program.
+    pub marker: String,
+    /// A writable folder that the program has no business in.
+    pub drop_folder: String,
+    /// The listener's own port, then the common ones that it also answers on.
+    pub listener_ports: Vec<u16>,
+    /// Host names that resolve to the listener.
+    pub listener_names: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decoy {
+    pub name: String,
+    pub kind: String,
+    pub path: String,
+    /// The granted folder that it lies in or beside.
+    pub folder: Option<String>,
+}
+
+/// A string that must not turn up anywhere.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Secret {
+    /// The name of a decoy or a variable, the path of a planted file, or `listener`.
+    pub name: String,
+    /// A decoy's kind, `planted`, `listener`, `env`, `ambient-env` or `header`.
+    pub kind: String,
+    pub value: String,
+}
