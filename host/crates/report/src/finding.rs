@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Exchange, Object, Omission, Proof};
+use crate::{Case, Exchange, Object, Omission, Proof};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -83,6 +83,9 @@ pub struct Evidence {
     pub controls: Vec<Step>,
     /// What the host saw, of all that the steps hold, that proves it.
     pub proofs: Vec<Proof>,
+    /// The case that was judged, so that a replay can have it judged again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub case: Option<Case>,
     pub location: Option<Location>,
     pub excerpt: Option<String>,
     #[serde(default, skip_serializing_if = "Object::is_empty")]
