@@ -1,0 +1,155 @@
+//! Finds out which era a server speaks.
+//!
+//! `initialize` goes first. A modern server answers it at once with an error, whereas a legacy
+//! server may meet `server/discover` with silence or by exiting, which costs a wait or a restart.
+
+use std::pin::pin;
+
+use serde_json::{Map, Value, json};
+
+use crate::{
+    Client, ConnectError, Era, Outcome, answers, client::Wire, inbox::UNHEEDED, types::excerpt,
+};
+
+pub const MODERN: &str = "2026-07-28";
+/// Newest first.
+const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const UNSUPPORTED_VERSION: i64 = -32022;
+
+/// The outcome of a failed attempt is kept whole, so that HTTP can tell a wrong address from a refusal.
+type Attempt = Result<(Era, Value), Outcome>;
+
+pub async fn greet(client: Client) -> Result<Client, ConnectError> {
+    try_greet(client).await.map_err(refusal)
+}
+
+pub fn refusal(outcome: Outcome) -> ConnectError {
+    match outcome {
+        Outcome::Closed(why) => ConnectError::Closed(why),
+        Outcome::Timeout => ConnectError::Timeout,
+        Outcome::Error(ref error) if error["data"]["supported"].is_array() => {
+            let supported = excerpt(&error["data"]["supported"].to_string());
+            ConnectError::Refused(format!("{}; it supports {supported}", outcome.describe()))
+        }
+        _ => ConnectError::Refused(outcome.describe()),
+    }
+}
+
+pub async fn try_greet(mut client: Client) -> Result<Client, Outcome> {
+    let (era, greeting) = match client.inbox.options.era {
+        Some(Era::Legacy) => initialize(&client).await?,
+        Some(Era::Modern) => discover(&client).await?,
+        None => detect(&client).await?,
+    };
+    client.era = era;
+    client.protocol = match era {
+        Era::Legacy => excerpt(greeting["protocolVersion"].as_str().unwrap_or(LEGACY[3])),
+        Era::Modern => MODERN.into(),
+    };
+    client.greeting = greeting;
+    if let Wire::Http(session) = &client.wire {
+        session.agree(&client.protocol);
+    }
+    match era {
+        Era::Legacy => client.notify("notifications/initialized", Value::Null).await,
+        Era::Modern => subscribe(&client).await,
+    }
+    if let (Wire::Http(session), Era::Legacy) = (&client.wire, era) {
+        session.listen().await;
+    }
+    Ok(client)
+}
+
+async fn detect(client: &Client) -> Attempt {
+    let mut legacy = pin!(initialize(client));
+    let refusal = match tokio::time::timeout(client.inbox.options.timeout / 2, &mut legacy).await {
+        Ok(Err(refusal @ (Outcome::Error(_) | Outcome::Result(_)))) => refusal,
+        Ok(settled) => return settled,
+        // Either a slow starter, or a modern server that ignores what it does not know.
+        Err(_) => {
+            return tokio::select! {
+                biased;
+                Ok(agreed) = &mut legacy => Ok(agreed),
+                Ok(agreed) = discover(client) => Ok(agreed),
+                else => Err(Outcome::Timeout),
+            };
+        }
+    };
+    if matches!(http_status(&refusal), Some(401 | 403)) {
+        return Err(refusal);
+    }
+    discover(client).await.map_err(|_| refusal)
+}
+
+pub fn http_status(outcome: &Outcome) -> Option<u64> {
+    match outcome {
+        Outcome::Error(error) => error["data"]["httpStatus"].as_u64(),
+        _ => None,
+    }
+}
+
+async fn initialize(client: &Client) -> Attempt {
+    let offer = |version: &str| {
+        let params = json!({
+            "protocolVersion": version,
+            "capabilities": answers::capabilities(&client.inbox.options),
+            "clientInfo": client.identity(),
+        });
+        client.call(Era::Legacy, "initialize", params)
+    };
+    let mut outcome = offer(LEGACY[0]).await;
+    // A server should counter with its own revision, but some list theirs in an error instead.
+    if let Outcome::Error(error) = &outcome
+        && let Some(older) =
+            LEGACY[1..].iter().find(|older| lists(&error["data"]["supported"], older))
+    {
+        outcome = offer(older).await;
+    }
+    match outcome {
+        Outcome::Result(greeting) if greeting.is_object() => Ok((Era::Legacy, greeting)),
+        other => Err(other),
+    }
+}
+
+async fn discover(client: &Client) -> Attempt {
+    let mut outcome = client.call(Era::Modern, "server/discover", json!({})).await;
+    if let Outcome::Error(error) = &outcome
+        && error["code"] == UNSUPPORTED_VERSION
+        && lists(&error["data"]["supported"], MODERN)
+    {
+        outcome = client.call(Era::Modern, "server/discover", json!({})).await;
+    }
+    match outcome {
+        Outcome::Result(greeting) if lists(&greeting["supportedVersions"], MODERN) => {
+            Ok((Era::Modern, greeting))
+        }
+        Outcome::Result(greeting) => Err(Outcome::Error(json!({
+            "code": UNSUPPORTED_VERSION,
+            "message": format!("it does not speak revision {MODERN}"),
+            "data": {"supported": greeting["supportedVersions"]},
+        }))),
+        other => Err(other),
+    }
+}
+
+fn lists(versions: &Value, version: &str) -> bool {
+    versions.as_array().is_some_and(|versions| versions.iter().any(|listed| listed == version))
+}
+
+/// A modern server announces changes to its lists only to a client that asked.
+async fn subscribe(client: &Client) {
+    let wanted: Map<_, _> = ["tools", "prompts", "resources"]
+        .into_iter()
+        .filter(|kind| client.greeting["capabilities"][kind]["listChanged"] == true)
+        .map(|kind| (format!("{kind}ListChanged"), Value::Bool(true)))
+        .collect();
+    if wanted.is_empty() {
+        return;
+    }
+    let params = json!({"notifications": wanted});
+    let message = client.envelope(Era::Modern, UNHEEDED.into(), "subscriptions/listen", params);
+    match &client.wire {
+        Wire::Stdio(pipes) => pipes.send(message.to_string().into_bytes()).await,
+        Wire::Http(session) => session.subscribe(&message).await,
+    }
+}

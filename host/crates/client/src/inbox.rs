@@ -1,0 +1,208 @@
+//! Sorts everything that a server sends: replies to whoever waits, the rest into incidents.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use crate::{
+    Incident, Options, Outcome, answers,
+    frame::{self, FrameError},
+    limits,
+};
+
+/// Waits for a reply with an id that the client did not issue, as a raw frame may bring.
+pub const STRAY: u64 = u64::MAX;
+/// A request whose reply, if one ever comes, is of no interest.
+pub const UNHEEDED: &str = "listen";
+
+pub struct Inbox {
+    pub options: Options,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    waiting: HashMap<u64, oneshot::Sender<Outcome>>,
+    incidents: Vec<Incident>,
+    weight: usize,
+    flooded: bool,
+    closed: Option<String>,
+}
+
+/// A claim on one reply.
+pub struct Ticket<'a> {
+    inbox: &'a Inbox,
+    id: u64,
+    reply: oneshot::Receiver<Outcome>,
+}
+
+impl Ticket<'_> {
+    pub async fn reply(&mut self) -> Outcome {
+        (&mut self.reply).await.unwrap_or_else(|_| Outcome::Closed("the client gave up".into()))
+    }
+
+    pub fn arrived(&mut self) -> Option<Outcome> {
+        self.reply.try_recv().ok()
+    }
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        self.inbox.state().waiting.remove(&self.id);
+    }
+}
+
+impl Inbox {
+    pub fn new(options: Options) -> Self {
+        Self { options, state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn expect(&self, id: u64) -> Ticket<'_> {
+        let (sender, reply) = oneshot::channel();
+        let mut state = self.state();
+        match &state.closed {
+            Some(why) => drop(sender.send(Outcome::Closed(why.clone()))),
+            None => drop(state.waiting.insert(id, sender)),
+        }
+        Ticket { inbox: self, id, reply }
+    }
+
+    /// Ends every request, now and from now on.
+    pub fn close(&self, why: &str) {
+        let mut state = self.state();
+        state.closed.get_or_insert_with(|| why.into());
+        for (_, sender) in state.waiting.drain() {
+            let _ = sender.send(Outcome::Closed(why.into()));
+        }
+    }
+
+    /// Records that a frame was too large to read, and returns the reason.
+    pub fn oversized(&self) -> String {
+        let why = format!(
+            "the server sent a message of more than {} MiB, or with too many values to hold",
+            limits::FRAME_BYTES >> 20
+        );
+        self.state().record(Incident::Overflow(why.clone()), 0);
+        why
+    }
+
+    /// Records a request that came inside a result.
+    pub fn note(&self, request: &Value) {
+        self.state().record(Incident::Message(request.clone()), frame::weight(request));
+    }
+
+    pub fn take_incidents(&self) -> Vec<Incident> {
+        let mut state = self.state();
+        (state.weight, state.flooded) = (0, false);
+        std::mem::take(&mut state.incidents)
+    }
+
+    /// Takes in one frame, and returns the answers to any requests in it. An error means that a
+    /// reply may have been lost.
+    pub fn deliver(&self, bytes: &[u8]) -> Result<Vec<Value>, String> {
+        let frame = match frame::parse(bytes) {
+            Ok(frame) => frame,
+            Err(FrameError::TooHeavy) => return Err(self.oversized()),
+            Err(FrameError::NotJson) => {
+                // A log line without its newline runs into the next message.
+                let start = memchr::memmem::find(bytes, b"{\"").unwrap_or(0);
+                let rest = (start > 0).then(|| frame::parse(&bytes[start..]).ok()).flatten();
+                let Some(rest) = rest.filter(|rest| is_reply(&rest.value)) else {
+                    self.noise(bytes);
+                    return Ok(Vec::new());
+                };
+                self.noise(&bytes[..start]);
+                rest
+            }
+        };
+        if frame.pruned {
+            let why = format!("a message was nested more than {} levels deep", limits::DEPTH);
+            self.state().record(Incident::Overflow(why), 0);
+        }
+        Ok(match frame.value {
+            Value::Array(batch) if batch.iter().any(|item| item.get("jsonrpc").is_some()) => {
+                let sort = |message: Value| self.sort(frame::weight(&message), message);
+                batch.into_iter().filter_map(sort).take(limits::INCIDENTS).collect()
+            }
+            message => self.sort(frame.weight, message).into_iter().collect(),
+        })
+    }
+
+    fn sort(&self, weight: usize, mut message: Value) -> Option<Value> {
+        if message["method"].is_string() && message.get("jsonrpc").is_some() {
+            let response = message.get("id").filter(|id| !id.is_null()).map(|id| {
+                match answers::answer(&self.options, &message) {
+                    Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
+                    None => {
+                        let error = json!({"code": -32601, "message": "Method not found"});
+                        json!({"jsonrpc": "2.0", "id": id, "error": error})
+                    }
+                }
+            });
+            self.state().record(Incident::Message(message), weight);
+            return response;
+        }
+        let waiter = is_reply(&message).then(|| self.state().waiter(&message)).flatten();
+        match waiter {
+            Some(waiter) if message["error"].is_null() => {
+                let _ = waiter.send(Outcome::Result(message["result"].take()));
+            }
+            Some(waiter) => drop(waiter.send(Outcome::Error(message["error"].take()))),
+            None if message["id"] == UNHEEDED => {}
+            None => self.noise(message.to_string().as_bytes()),
+        }
+        None
+    }
+
+    fn noise(&self, bytes: &[u8]) {
+        let text = String::from_utf8_lossy(&bytes[..bytes.len().min(limits::NOISE_BYTES)]);
+        let text = text.trim_end();
+        if !text.is_empty() {
+            self.state().record(Incident::Noise(text.into()), text.len());
+        }
+    }
+}
+
+fn is_reply(message: &Value) -> bool {
+    let has = |key| message.get(key).is_some();
+    (has("result") || has("error")) && (has("jsonrpc") || has("id"))
+}
+
+impl State {
+    fn waiter(&mut self, reply: &Value) -> Option<oneshot::Sender<Outcome>> {
+        let id = &reply["id"];
+        if id == UNHEEDED {
+            return None;
+        }
+        let number = id.as_u64().or_else(|| id.as_str()?.parse().ok());
+        let named = number.and_then(|number| self.waiting.remove(&number));
+        named.or_else(|| self.waiting.remove(&STRAY)).or_else(|| {
+            // A server that could not read a request cannot name it.
+            let unnamed = id.is_null() && !reply["error"].is_null() && self.waiting.len() == 1;
+            unnamed.then(|| self.waiting.drain().next())?.map(|(_, waiter)| waiter)
+        })
+    }
+
+    fn record(&mut self, incident: Incident, weight: usize) {
+        if self.incidents.len() < limits::INCIDENTS
+            && self.weight + weight <= limits::INCIDENT_WEIGHT
+        {
+            self.weight += weight;
+            self.incidents.push(incident);
+        } else if !std::mem::replace(&mut self.flooded, true) {
+            self.incidents.push(Incident::Overflow(format!(
+                "the server sent more than {} messages or {} MiB besides its replies",
+                limits::INCIDENTS,
+                limits::INCIDENT_WEIGHT >> 20
+            )));
+        }
+    }
+}

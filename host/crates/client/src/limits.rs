@@ -1,0 +1,29 @@
+//! How much of a server's output is taken in. `docs/http.md` and the other docs quote these.
+
+/// One line on standard output, one HTTP body, or one server-sent event.
+pub const FRAME_BYTES: usize = 16 << 20;
+/// The estimated size of one parsed frame: short JSON can stand for a huge tree.
+pub const FRAME_WEIGHT: usize = 64 << 20;
+/// Leaves room to nest a reply in a report under serde_json's own limit of 128.
+pub const DEPTH: usize = 96;
+
+/// Incidents kept between two calls of `take_incidents`.
+pub const INCIDENTS: usize = 2_000;
+pub const INCIDENT_WEIGHT: usize = 8 << 20;
+pub const NOISE_BYTES: usize = 64 << 10;
+
+/// For each kind of item.
+pub const PAGES: usize = 2_000;
+pub const ITEMS: usize = 10_000;
+pub const LISTING_WEIGHT: usize = 64 << 20;
+/// A listing may take this many times the timeout of one request.
+pub const LISTING_TIMEOUTS: u32 = 3;
+
+/// How often one call may come back asking for more input.
+pub const ROUNDS: usize = 8;
+
+pub const REDIRECTS: usize = 5;
+/// How often a broken event stream is resumed.
+pub const RESUMPTIONS: usize = 20;
+/// Error pages, authorization metadata and the answers to transport probes.
+pub const SMALL_BODY_BYTES: usize = 256 << 10;

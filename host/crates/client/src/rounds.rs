@@ -1,0 +1,97 @@
+//! Calls that take more than one request: rounds of input, and tasks.
+
+use std::{
+    sync::atomic::{AtomicU64, Ordering},
+    time::Duration,
+};
+
+use serde_json::{Map, Value, json};
+
+use crate::{Client, Era, Outcome, answers, limits};
+
+impl Client {
+    /// `in_flight` gets the id to cancel if the caller gives up.
+    pub(crate) async fn complete(
+        &self,
+        method: &str,
+        mut params: Value,
+        in_flight: &AtomicU64,
+    ) -> Outcome {
+        let call = |method, params| {
+            let id = self.new_id();
+            in_flight.store(id, Ordering::Relaxed);
+            self.call_as(id, self.era, method, params)
+        };
+        if self.era == Era::Legacy {
+            if !self.needs(method, &params).task {
+                return call(method, params).await;
+            }
+            params["task"] = json!({});
+            return match call(method, params).await {
+                Outcome::Result(result) if result["task"]["taskId"].is_string() => {
+                    call("tasks/result", json!({"taskId": result["task"]["taskId"]})).await
+                }
+                other => other,
+            };
+        }
+        for _ in 0..limits::ROUNDS {
+            let mut result = match call(method, params.clone()).await {
+                Outcome::Result(result) => result,
+                other => return other,
+            };
+            match (result["resultType"].as_str(), params.as_object_mut()) {
+                (Some("task"), _) => return self.await_task(result).await,
+                (Some("input_required"), Some(params)) => {
+                    params.remove("inputResponses");
+                    params.remove("requestState");
+                    if let Some(responses) = self.respond(&result) {
+                        params.insert("inputResponses".into(), responses);
+                    }
+                    if let Some(state) = result.get_mut("requestState") {
+                        params.insert("requestState".into(), state.take());
+                    }
+                }
+                _ => return Outcome::Result(result),
+            }
+        }
+        let message = format!("the server still asked for input after {} rounds", limits::ROUNDS);
+        Outcome::Error(json!({"code": -32603, "message": message}))
+    }
+
+    async fn await_task(&self, mut task: Value) -> Outcome {
+        let id = task["taskId"].clone();
+        loop {
+            if let Some(responses) = self.respond(&task) {
+                let params = json!({"taskId": id, "inputResponses": responses});
+                self.call(Era::Modern, "tasks/update", params).await;
+            }
+            let interval = task["pollIntervalMs"].as_u64().unwrap_or(100).clamp(10, 500);
+            tokio::time::sleep(Duration::from_millis(interval)).await;
+            task = match self.call(Era::Modern, "tasks/get", json!({"taskId": id})).await {
+                Outcome::Result(task) => task,
+                other => return other,
+            };
+            match task["status"].as_str() {
+                Some("working" | "input_required") => {}
+                Some("completed") => return Outcome::Result(task["result"].take()),
+                _ if task["error"].is_object() => return Outcome::Error(task["error"].take()),
+                _ => {
+                    let message = "the task ended without a result";
+                    return Outcome::Error(
+                        json!({"code": -32603, "message": message, "data": task}),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Answers the questions in a result. They count as incidents, like a legacy server's requests.
+    fn respond(&self, result: &Value) -> Option<Value> {
+        let requests = result["inputRequests"].as_object().filter(|map| !map.is_empty())?;
+        let responses = requests.iter().take(limits::INCIDENTS).filter_map(|(key, request)| {
+            self.inbox.note(request);
+            Some((key.clone(), answers::answer(&self.inbox.options, request)?))
+        });
+        Some(responses.collect::<Map<_, _>>().into())
+    }
+}
