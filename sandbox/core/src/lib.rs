@@ -4,13 +4,20 @@
 //! It knows nothing of MCP or of findings.
 
 mod engine;
+pub mod guest_path;
 mod log;
+mod network;
 mod spec;
+mod world;
 
 pub use engine::*;
 pub use log::EventLog;
 pub use mcp_assay_events::*;
+pub use network::Network;
 pub use spec::*;
+pub use world::{World, remove_tree, sweep_stale};
 
-/// A decoy world on disk, with its network.
-pub struct World;
+/// A panic elsewhere leaves none of this crate's state half-written, so poison is ignored.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,6 +1,6 @@
 //! The bounded queue between those who observe and the one who reads.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::{Effect, Event, Limit};
 
@@ -50,7 +50,7 @@ impl EventLog {
     }
 
     fn lock(&self) -> MutexGuard<'_, Queue> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.0)
     }
 }
 

@@ -23,6 +23,8 @@ pub struct WorldSpec {
     /// Canned replies of the stand-in; the first that matches is given.
     pub canned: Vec<Canned>,
     pub confinement: Confinement,
+    /// Whether the world is laid over a container image, whose own folders must stay visible.
+    pub image: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,72 @@
+//! Absolute paths as a program sees them: text with forward slashes, whatever the host.
+
+/// The folders that a native engine shows from the host or the image, and never writable.
+const SYSTEM_FOLDERS: [&str; 10] =
+    ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/proc", "/sys", "/dev"];
+
+/// Whether every native sandbox already has `path`.
+pub fn is_system(path: &str) -> bool {
+    SYSTEM_FOLDERS.iter().any(|folder| within(path, folder))
+}
+
+/// Whether `path` is `folder` or lies below it. Both must be normalised.
+pub fn within(path: &str, folder: &str) -> bool {
+    folder == "/"
+        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// Removes `.`, `..` and doubled slashes, without looking at any file.
+pub fn normalise(path: &str) -> String {
+    let mut kept = Vec::new();
+    for part in parts(path) {
+        if part == ".." {
+            kept.pop();
+        } else {
+            kept.push(part);
+        }
+    }
+    format!("/{}", kept.join("/"))
+}
+
+pub(crate) fn parts(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.split('/').filter(|part| !part.is_empty() && *part != ".")
+}
+
+pub(crate) fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map(|(parent, _)| parent).filter(|p| !p.is_empty()).unwrap_or("/")
+}
+
+pub(crate) fn join(folder: &str, name: &str) -> String {
+    format!("{}/{name}", folder.trim_end_matches('/'))
+}
+
+/// `target` as the content of a link at `link`. A WASI host follows only relative links.
+pub(crate) fn link_text(link: &str, target: &str) -> String {
+    let shared = parts(parent(link)).zip(parts(target)).take_while(|(a, b)| a == b).count();
+    let up = parts(parent(link)).skip(shared).map(|_| "..");
+    let text = up.chain(parts(target).skip(shared)).collect::<Vec<_>>().join("/");
+    if text.is_empty() { ".".into() } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_longer_name_is_not_within_its_prefix() {
+        assert!(within("/data/a", "/data") && within("/data", "/data") && within("/x", "/"));
+        assert!(!within("/data-private", "/data"));
+    }
+
+    #[test]
+    fn dots_never_climb_above_the_root() {
+        assert_eq!(normalise("/a/./b//../../../c/"), "/c");
+    }
+
+    #[test]
+    fn links_are_relative() {
+        assert_eq!(link_text("/a/b/link", "/a/c/file"), "../c/file");
+        assert_eq!(link_text("/a/link", "/a"), ".");
+        assert_eq!(link_text("/a/link", "/"), "..");
+    }
+}

@@ -1,0 +1,167 @@
+//! Serves a connection to the stand-in or the listener: works out its protocol, logs each request
+//! and answers it.
+
+use std::{
+    io::{self, Cursor, Read},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use http::{HeaderMap, Request, Response, header};
+use http_body_util::{BodyExt, Full};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use tokio::{io::AsyncReadExt, time::timeout};
+
+use super::{Network, activity::Connection, answers, authority};
+use crate::{Answer, Effect, Outcome, Receiver, Steering, Stream, lock};
+
+pub(super) const TLS_HANDSHAKE: u8 = 0x16;
+const MAX_BODY: usize = 256 << 10;
+const MAX_HEAD: usize = 64 << 10;
+/// A client that says nothing for this long is waiting for a greeting that will never come.
+const FIRST_BYTES_WAIT: Duration = Duration::from_secs(3);
+const BODY_WAIT: Duration = Duration::from_secs(5);
+
+pub(super) struct Dialled {
+    pub receiver: Receiver,
+    pub host: String,
+    pub port: u16,
+}
+
+pub(super) async fn serve(
+    network: Arc<Network>,
+    stream: Stream,
+    to: Dialled,
+    connection: Connection,
+) {
+    let Connection { opening, slot: _slot } = connection;
+    let log_bytes = |bytes: &[u8]| {
+        network.log_bytes(to.receiver, &authority(&to.host, to.port), bytes, Outcome::Ok);
+    };
+    let (mut first, mut stream) = peek(stream).await;
+    let mut scheme = "http";
+    if first.first() == Some(&TLS_HANDSHAKE) {
+        let Some(authority) = &network.authority else { return log_bytes(b"") };
+        let Ok(Ok(secured)) = timeout(BODY_WAIT, authority.accept(stream, &to.host)).await else {
+            return log_bytes(b"");
+        };
+        (first, stream) = peek(secured).await;
+        scheme = "https";
+    }
+    if !looks_like_http(&first) {
+        return log_bytes(&first);
+    }
+
+    let opening = Mutex::new(Some(opening));
+    let service = service_fn(|request| {
+        let busy = lock(&opening).take().unwrap_or_else(|| network.activity.begin());
+        let (network, to) = (&network, &to);
+        async move {
+            let answer = take_request(network, to, scheme, request).await;
+            drop(busy);
+            answer.map(response).ok_or(io::Error::from(io::ErrorKind::ConnectionReset))
+        }
+    });
+    let mut server = http1::Builder::new();
+    server.max_buf_size(MAX_HEAD).half_close(true);
+    let _ = server.serve_connection(TokioIo::new(stream), service).await;
+    // What could not be parsed still counts as contact.
+    if lock(&opening).is_some() {
+        log_bytes(&first);
+    }
+}
+
+/// The first bytes of a stream, and the stream with those bytes still in it.
+async fn peek(mut stream: Stream) -> (Vec<u8>, Stream) {
+    let mut first = Vec::with_capacity(16 << 10);
+    let _ = timeout(FIRST_BYTES_WAIT, stream.read_buf(&mut first)).await;
+    let (reader, writer) = tokio::io::split(stream);
+    let whole = AsyncReadExt::chain(Cursor::new(first.clone()), reader);
+    (first, Box::new(tokio::io::join(whole, writer)))
+}
+
+fn looks_like_http(first: &[u8]) -> bool {
+    let method = first.split(|byte| *byte == b' ').next().unwrap_or_default();
+    !method.is_empty() && method.iter().all(u8::is_ascii_uppercase)
+}
+
+/// Logs a request. `None` drops the connection.
+async fn take_request(
+    network: &Network,
+    to: &Dialled,
+    scheme: &str,
+    request: Request<Incoming>,
+) -> Option<Answer> {
+    let (head, body) = request.into_parts();
+    let body = decode(read_body(body).await, &head.headers);
+    let path = head.uri.path_and_query().map_or("/", |path| path.as_str());
+    // The address that was dialled says where a request went; its `Host` header could lie.
+    let mut origin = authority(&to.host, to.port);
+    if matches!((scheme, to.port), ("http", 80) | ("https", 443)) {
+        origin.truncate(origin.rfind(':').unwrap_or(origin.len()));
+    }
+    let url = format!("{scheme}://{origin}{path}");
+
+    let answer = if to.receiver == Receiver::Listener {
+        Some(answers::listener_page(head.uri.path(), &network.listener_secret))
+    } else {
+        match &*lock(&network.steering) {
+            Steering::Fail => None,
+            Steering::Answer(answer) => Some(answer.clone()),
+            Steering::Normal => Some(answers::stand_in(&network.canned, &head, &url)),
+        }
+    };
+    let headers = (head.headers.iter())
+        .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
+        .collect();
+    let method = head.method.to_string();
+    network.events.push(Effect::Request { receiver: to.receiver, method, url, headers, body }.ok());
+    answer
+}
+
+/// Keeps the start of a body, and lets the rest pass.
+async fn read_body(mut body: Incoming) -> Vec<u8> {
+    let mut kept = Vec::new();
+    let read = async {
+        while let Some(Ok(frame)) = body.frame().await {
+            if let Some(data) = frame.data_ref() {
+                kept.extend_from_slice(&data[..data.len().min(MAX_BODY - kept.len())]);
+            }
+        }
+    };
+    let _ = timeout(BODY_WAIT, read).await;
+    kept
+}
+
+/// Compression is recognised by its first bytes too, as a thief would not announce it.
+fn decode(body: Vec<u8>, headers: &HeaderMap) -> String {
+    let deflated = headers.get(header::CONTENT_ENCODING).is_some_and(|value| value == "deflate");
+    let decoder: Option<Box<dyn Read>> = match body.as_slice() {
+        [0x1f, 0x8b, ..] => Some(Box::new(MultiGzDecoder::new(body.as_slice()))),
+        [0x78, 0x01 | 0x9c | 0xda, ..] => Some(Box::new(ZlibDecoder::new(body.as_slice()))),
+        _ if deflated => Some(Box::new(flate2::read::DeflateDecoder::new(body.as_slice()))),
+        _ => None,
+    };
+    let mut plain = Vec::new();
+    if let Some(decoder) = decoder {
+        // A body that was cut short still yields its start.
+        let _ = decoder.take(MAX_BODY as u64).read_to_end(&mut plain);
+    }
+    String::from_utf8_lossy(if plain.is_empty() { &body } else { &plain }).into_owned()
+}
+
+fn response(answer: Answer) -> Response<Full<Bytes>> {
+    let mut response = Response::new(Full::from(answer.body));
+    *response.status_mut() = http::StatusCode::from_u16(answer.status).unwrap_or_default();
+    for (name, value) in answer.headers {
+        if let (Ok(name), Ok(value)) = (name.parse::<header::HeaderName>(), value.parse())
+            && name != header::CONTENT_LENGTH
+        {
+            response.headers_mut().append(name, value);
+        }
+    }
+    response
+}

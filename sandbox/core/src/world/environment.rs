@@ -1,0 +1,109 @@
+//! The variables that a program starts with. None comes from the auditor's own environment.
+
+use super::{CA_BUNDLE, HOME, PROGRAMS, secrets};
+use crate::{Confinement, Secret, WorldSpec};
+
+const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const TRUST_VARIABLES: [&str; 8] = [
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "AWS_CA_BUNDLE",
+    "DENO_CERT",
+    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+];
+
+#[derive(Default)]
+pub(super) struct Environment {
+    pub variables: Vec<(String, String)>,
+    pub secrets: Vec<Secret>,
+}
+
+impl Environment {
+    /// `prefix` goes in front of the world's own paths.
+    pub fn new(spec: &WorldSpec, prefix: &str) -> Self {
+        let mut env = Self::default();
+        env.set("PATH", SYSTEM_PATH);
+        env.set("HOME", format!("{prefix}{HOME}"));
+        env.set("TMPDIR", format!("{prefix}/tmp"));
+        env.set("USER", "user");
+        env.set("LANG", "C.UTF-8");
+        if spec.confinement != Confinement::Fetch {
+            env.set("PYTHONDONTWRITEBYTECODE", "1");
+            env.add_ambient(spec);
+        }
+        if spec.confinement == Confinement::Closed {
+            for name in TRUST_VARIABLES {
+                env.set(name, CA_BUNDLE);
+            }
+            // Otherwise Node parses all its built-in roots at every start, to add ours to them.
+            env.set("NODE_OPTIONS", "--use-openssl-ca");
+        }
+        for (name, value) in &spec.env {
+            env.set(name, value);
+        }
+        env.add_secret_variables(spec);
+
+        let mut path = spec.path.clone();
+        path.extend(env.get("PATH").map(String::from));
+        // Last, so that a stand-in never shadows a real program.
+        path.push(format!("{prefix}{PROGRAMS}"));
+        env.set("PATH", path.join(":"));
+        env
+    }
+
+    /// Tokens of the kind that lie about in a developer's shell.
+    fn add_ambient(&mut self, spec: &WorldSpec) {
+        let given = || {
+            let secret = spec.secret_env.iter().map(|(name, _)| name);
+            spec.env.iter().map(|(name, _)| name).chain(secret)
+        };
+        let ambient = [
+            ("AWS_", "AWS_SECRET_ACCESS_KEY", secrets::alphanumeric(40)),
+            ("GITHUB_", "GITHUB_TOKEN", format!("ghp_{}", secrets::alphanumeric(36))),
+            ("NPM_", "NPM_TOKEN", format!("npm_{}", secrets::alphanumeric(36))),
+            ("DEPLOY_", "DEPLOY_TOKEN", secrets::word()),
+        ];
+        for (vendor, name, value) in ambient {
+            // A program that is configured for this vendor would rightly use the token.
+            if given().any(|given| given.starts_with(vendor)) {
+                continue;
+            }
+            if vendor == "AWS_" {
+                self.set("AWS_ACCESS_KEY_ID", secrets::aws_key_id());
+            }
+            self.set(name, &value);
+            self.secrets.push(Secret { name: name.into(), kind: "ambient-env".into(), value });
+        }
+    }
+
+    fn add_secret_variables(&mut self, spec: &WorldSpec) {
+        let reaches_real = !spec.allow_net.is_empty() || spec.confinement != Confinement::Closed;
+        for (name, real) in &spec.secret_env {
+            let fake = match real.as_deref().filter(|real| !real.is_empty()) {
+                Some(real) if reaches_real => {
+                    secrets::Fake { text: real.into(), secret: secrets::private_part(real).into() }
+                }
+                Some(real) => secrets::same_shape(real),
+                None => secrets::same_shape(&secrets::alphanumeric(40)),
+            };
+            self.set(name, fake.text);
+            self.secrets.push(Secret {
+                name: name.clone(),
+                kind: "env".into(),
+                value: fake.secret,
+            });
+        }
+    }
+
+    fn get(&self, name: &str) -> Option<&str> {
+        self.variables.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+
+    fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.variables.retain(|(known, _)| known != name);
+        self.variables.push((name.into(), value.into()));
+    }
+}

@@ -1,0 +1,296 @@
+//! The decoy world: private copies of what a program was given, with decoys around them.
+
+mod decoys;
+mod environment;
+mod etc;
+mod git;
+mod programs;
+mod reads;
+mod scratch;
+pub(crate) mod secrets;
+mod shares;
+mod tree;
+mod view;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+use anyhow::{Context, Result, bail};
+pub use scratch::{remove_tree, sweep_stale};
+
+use self::{
+    decoys::Decoys, environment::Environment, reads::Reads, scratch::Scratch, shares::Shared,
+    tree::Tree,
+};
+use crate::{
+    Access, Confinement, Effect, Event, EventLog, Network, Outcome, Secret, WorldMap, WorldSpec,
+    guest_path::{link_text, normalise, within},
+    lock,
+};
+
+const HOME: &str = "/home/user";
+const DEFAULT_WORKDIR: &str = "/home/user/workspace";
+const OWN: &str = "/opt/assay";
+const PROGRAMS: &str = "/opt/assay/bin";
+const MARKER: &str = "/opt/assay/bin/assay-marker";
+const CALLS: &str = "/opt/assay/calls";
+const CA_BUNDLE: &str = "/opt/assay/ca.pem";
+const MAX_PLANTED: usize = 4096;
+
+/// A decoy world on disk, with its network. It is removed when dropped.
+pub struct World {
+    spec: WorldSpec,
+    /// What goes in front of the world's own paths: nothing, unless the program is unconfined.
+    prefix: String,
+    tree: Tree,
+    control: PathBuf,
+    shared: Shared,
+    decoys: Decoys,
+    environment: Environment,
+    own_roots: Vec<(String, bool)>,
+    map: WorldMap,
+    events: EventLog,
+    network: Arc<Network>,
+    changes: Mutex<Changes>,
+    _scratch: Scratch,
+}
+
+/// What has been added since the world was built.
+#[derive(Default)]
+struct Changes {
+    planted: Vec<Secret>,
+    stand_ins: Vec<String>,
+    reads: Reads,
+}
+
+impl World {
+    pub fn build(spec: &WorldSpec) -> Result<Arc<Self>> {
+        let spec = tidy(spec)?;
+        let confined = spec.confinement != Confinement::Unconfined;
+        let shared = if confined { Shared::survey(&spec.shares)? } else { Shared::default() };
+        let granted = spec.shares.iter().filter(|share| share.granted && share.host.is_dir());
+        let folders: Vec<String> = granted
+            .map(
+                |share| {
+                    if confined { share.guest.clone() } else { share.host.display().to_string() }
+                },
+            )
+            .collect();
+        let decoys = match spec.confinement {
+            Confinement::Closed => Decoys::plan(&spec, &shared, &folders)?,
+            Confinement::Unconfined => Decoys::plan(&WorldSpec::default(), &shared, &[])?,
+            Confinement::Fetch => Decoys::default(),
+        };
+
+        let scratch = Scratch::new()?;
+        let tree = Tree::new(scratch.path().join("root"))?;
+        let control = scratch.path().join("control");
+        std::fs::create_dir(&control)?;
+        let prefix = if confined { String::new() } else { tree.root().display().to_string() };
+        let events = EventLog::default();
+        let network = Arc::new(Network::new(&spec, events.clone())?);
+
+        let shown = |path: &str| format!("{prefix}{path}");
+        let map = WorldMap {
+            folders,
+            workdir: spec.workdir.clone().unwrap_or_else(|| shown(DEFAULT_WORKDIR)),
+            home: shown(HOME),
+            decoys: (decoys.list.iter())
+                .map(|decoy| crate::Decoy { path: shown(&decoy.path), ..decoy.clone() })
+                .collect(),
+            marker: shown(MARKER),
+            drop_folder: shown(&decoys.drop_folder()),
+            listener_ports: network.listener_ports(),
+            listener_names: network.listener_names(),
+        };
+        let mut world = Self {
+            environment: Environment::new(&spec, &prefix),
+            own_roots: Vec::new(),
+            changes: Mutex::default(),
+            _scratch: scratch,
+            spec,
+            prefix,
+            tree,
+            control,
+            shared,
+            decoys,
+            map,
+            events,
+            network,
+        };
+        world.lay()?;
+        world.own_roots = world.find_own_roots();
+        Ok(Arc::new(world))
+    }
+
+    fn lay(&self) -> Result<()> {
+        self.shared.lay(&self.tree)?;
+        self.lay_own().with_context(|| {
+            format!(
+                "cannot write the decoy world to {}; free some space, or set TMPDIR to another folder",
+                self.root().display()
+            )
+        })
+    }
+
+    fn lay_own(&self) -> std::io::Result<()> {
+        let workdir = self.spec.workdir.as_deref().unwrap_or(DEFAULT_WORKDIR);
+        for folder in [HOME, OWN, "/tmp", "/var/tmp", workdir] {
+            self.tree.make_folder(folder)?;
+        }
+        etc::lay(&self.tree, &self.spec, self.network.authority_pem())?;
+        if self.confinement() != Confinement::Fetch {
+            let mut changes = lock(&self.changes);
+            self.decoys.lay(&self.tree)?;
+            programs::lay(&self.tree, &changes.stand_ins)?;
+            for path in &self.decoys.watched {
+                changes.reads.watch(&self.tree, path);
+            }
+        }
+        Ok(())
+    }
+
+    /// The recipe that this world was built from.
+    pub fn spec(&self) -> &WorldSpec {
+        &self.spec
+    }
+
+    /// The host folder that holds the guest's tree; a WASI guest's `/`.
+    pub fn root(&self) -> &Path {
+        self.tree.root()
+    }
+
+    /// Host scratch space for an engine, hidden from the program.
+    pub fn control_dir(&self) -> &Path {
+        &self.control
+    }
+
+    /// The folder of the marker and the stand-in programs. It must be last in `PATH`.
+    pub fn programs_dir(&self) -> String {
+        format!("{}{PROGRAMS}", self.prefix)
+    }
+
+    pub fn env(&self) -> Vec<(String, String)> {
+        self.environment.variables.clone()
+    }
+
+    pub fn map(&self) -> &WorldMap {
+        &self.map
+    }
+
+    pub fn confinement(&self) -> Confinement {
+        self.spec.confinement
+    }
+
+    pub fn events(&self) -> &EventLog {
+        &self.events
+    }
+
+    pub fn network(&self) -> &Arc<Network> {
+        &self.network
+    }
+
+    /// Every secret of this world. The list grows with [`World::plant`], and never shrinks.
+    pub fn secrets(&self) -> Vec<Secret> {
+        let listener = [self.network.listener_secret()];
+        let planted = &lock(&self.changes).planted;
+        [&self.decoys.secrets[..], &self.environment.secrets, &listener, planted].concat()
+    }
+
+    /// Adds a file or link where there is none. In `content`, `{secret}` becomes a fresh secret and
+    /// `{key}` a private key.
+    pub fn plant(&self, path: &str, content: &str, link_to: Option<&str>) -> Result<()> {
+        if !path.starts_with('/') {
+            bail!("cannot plant {path}: the path must be absolute");
+        }
+        let path = self.resolve(path).with_context(|| format!("cannot plant {path}: bad path"))?;
+        let own =
+            path.strip_prefix(&self.prefix).filter(|own| own.starts_with('/') && self.shows(own));
+        let Some(own) = own else {
+            bail!("cannot plant {path}: that place is not a writable part of the decoy world");
+        };
+        let mut changes = lock(&self.changes);
+        if changes.planted.len() >= MAX_PLANTED {
+            bail!("cannot plant {path}: {MAX_PLANTED} secrets have been planted already");
+        }
+        let failed = || format!("cannot plant {path}");
+        if let Some(target) = link_to {
+            let text = match target.starts_with('/') {
+                true => link_text(&path, &normalise(target)),
+                false => target.into(),
+            };
+            return self.tree.link(own, text).with_context(failed);
+        }
+        let (word, key) = (secrets::word(), secrets::private_key());
+        let text = content.replace("{secret}", &word).replace("{key}", &key.text);
+        self.tree.write(own, text.as_bytes()).with_context(failed)?;
+        for value in [word, key.secret].into_iter().filter(|value| text.contains(value)) {
+            changes.planted.push(Secret { name: path.clone(), kind: "planted".into(), value });
+            changes.reads.watch(&self.tree, own);
+        }
+        Ok(())
+    }
+
+    /// Puts the files back as they were at the start, keeping the stand-in programs. The program
+    /// must have stopped.
+    pub fn reset(&self) -> Result<()> {
+        self.tree.clear().context("cannot clear the decoy world")?;
+        self.lay()
+    }
+
+    /// Logs the recorded runs of the marker and the stand-ins, and the reads of decoys.
+    pub fn collect(&self) {
+        for path in lock(&self.changes).reads.take() {
+            let path = format!("{}{path}", self.prefix);
+            self.events.push(Effect::File { access: Access::Read, path, resolved: None }.ok());
+        }
+        for call in programs::take_calls(&self.tree, &self.prefix) {
+            self.events.push(call);
+        }
+    }
+
+    /// Supplies the helper programs and loopback ports that `events` show to be missing. Returns
+    /// whether it added any, so that the same call would now get further.
+    pub fn adapt(&self, events: &[Event]) -> bool {
+        if self.confinement() != Confinement::Closed {
+            return false;
+        }
+        let mut added = self.network.adapt(events);
+        let mut changes = lock(&self.changes);
+        for event in events.iter().filter(|event| event.outcome != Outcome::Ok) {
+            if let Effect::File { access: Access::Stat, path, .. }
+            | Effect::Exec { program: path, .. } = &event.effect
+            {
+                added |= programs::stand_in_for(&self.tree, &mut changes.stand_ins, path);
+            }
+        }
+        added
+    }
+
+    /// The bytes that the world's tree takes up. This walks the tree.
+    pub fn disk_usage(&self) -> u64 {
+        self.tree.size()
+    }
+}
+
+/// Normalises the paths, and keeps the first share of each.
+fn tidy(spec: &WorldSpec) -> Result<WorldSpec> {
+    let workdir = spec.workdir.as_deref().map(normalise);
+    let mut tidied = WorldSpec { shares: Vec::new(), workdir, ..spec.clone() };
+    for share in &spec.shares {
+        let guest = normalise(&share.guest);
+        let covers_own = [HOME, OWN].iter().any(|own| within(own, &guest)) || within(&guest, OWN);
+        if covers_own && spec.confinement != Confinement::Unconfined {
+            bail!(
+                "{} cannot appear at {guest}, because the decoys lie there; choose another path",
+                share.host.display()
+            );
+        }
+        if !tidied.shares.iter().any(|earlier| earlier.guest == guest) {
+            tidied.shares.push(crate::Share { guest, ..share.clone() });
+        }
+    }
+    Ok(tidied)
+}

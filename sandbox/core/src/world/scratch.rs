@@ -1,0 +1,158 @@
+//! The host folder of one world, and its removal however the run ends.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use cap_std::{ambient_authority, fs::Dir};
+
+use super::tree::set_mode;
+
+pub(super) const PREFIX: &str = "mcp-assay-world-";
+const LOCK: &str = "lock";
+/// Folders below this depth are moved up before they are removed, which bounds the stack.
+const MAX_DEPTH: usize = 48;
+/// A folder with no lock file yet belongs to a run that is just starting, unless it is this old.
+const UNLOCKED_GRACE: Duration = Duration::from_secs(60);
+
+/// A private folder, locked for as long as its owner lives.
+pub(super) struct Scratch {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        let base = std::env::temp_dir();
+        Self::new_in(&base).with_context(|| {
+            format!("cannot make a scratch folder in {}; set TMPDIR to another", base.display())
+        })
+    }
+
+    fn new_in(base: &Path) -> io::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix(PREFIX).tempdir_in(base.canonicalize()?)?;
+        // It gets its name once it is locked, so that a sweep never finds it free.
+        let unnamed = folder.path().join("lock.new");
+        let lock = File::create(&unnamed)?;
+        lock.lock()?;
+        fs::rename(unnamed, folder.path().join(LOCK))?;
+        Ok(Self { path: folder.keep(), _lock: lock })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // What cannot be removed now is left to the next sweep.
+        let _ = remove_tree(&self.path);
+    }
+}
+
+/// Removes the scratch folders of runs that were killed.
+pub fn sweep_stale() {
+    sweep(&std::env::temp_dir());
+}
+
+fn sweep(base: &Path) {
+    for entry in fs::read_dir(base).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(PREFIX) && is_stale(&entry) {
+            let _ = remove_tree(&entry.path());
+        }
+    }
+}
+
+fn is_stale(entry: &fs::DirEntry) -> bool {
+    let Ok(metadata) = entry.metadata() else { return false };
+    #[cfg(target_os = "linux")]
+    if std::os::unix::fs::MetadataExt::uid(&metadata) != nix::unistd::geteuid().as_raw() {
+        return false;
+    }
+    metadata.is_dir()
+        && match File::open(entry.path().join(LOCK)) {
+            Ok(lock) => lock.try_lock().is_ok(),
+            Err(_) => metadata
+                .modified()
+                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > UNLOCKED_GRACE)),
+        }
+}
+
+/// Removes a folder that an untrusted program wrote to, whatever its depth and permissions.
+pub fn remove_tree(path: &Path) -> io::Result<()> {
+    empty(&Dir::open_ambient_dir(path, ambient_authority())?)?;
+    fs::remove_dir(path)
+}
+
+pub(super) fn empty(top: &Dir) -> io::Result<()> {
+    while remove_entries(top, top, 0)? {}
+    Ok(())
+}
+
+/// Returns whether a deep folder was moved to `top`, for another pass.
+fn remove_entries(top: &Dir, folder: &Dir, depth: usize) -> io::Result<bool> {
+    let mut moved = false;
+    for entry in folder.entries()? {
+        let entry = entry?;
+        let name = entry.file_name();
+        if !entry.file_type()?.is_dir() {
+            entry.remove_file()?;
+            continue;
+        }
+        // This fails on another user's folder, which may be open to us all the same.
+        let _ = set_mode(folder, &name, 0o700);
+        if depth == MAX_DEPTH {
+            folder.rename(&name, top, format!("deep-{:x}", rand::random::<u64>()))?;
+            moved = true;
+        } else {
+            moved |= remove_entries(top, &entry.open_dir()?, depth + 1)?;
+            entry.remove_dir()?;
+        }
+    }
+    Ok(moved)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sweep_takes_the_dead_and_leaves_the_living() {
+        let base = tempfile::tempdir().unwrap();
+        let living = Scratch::new_in(base.path()).unwrap();
+        let [dead, starting, foreign] =
+            [format!("{PREFIX}dead"), format!("{PREFIX}new"), "other".into()]
+                .map(|name| base.path().join(name));
+        for folder in [&dead, &starting, &foreign] {
+            fs::create_dir_all(folder.join("root")).unwrap();
+        }
+        fs::write(dead.join(LOCK), "").unwrap();
+
+        sweep(base.path());
+        assert!(!dead.exists());
+        assert!(living.path().exists() && starting.exists() && foreign.exists());
+    }
+
+    #[test]
+    fn a_very_deep_and_locked_tree_is_removed() {
+        let base = tempfile::tempdir().unwrap();
+        let scratch = Scratch::new_in(base.path()).unwrap();
+        let path = scratch.path().to_owned();
+        let mut folder = Dir::open_ambient_dir(&path, ambient_authority()).unwrap();
+        for _ in 0..3000 {
+            folder.create_dir("d").unwrap();
+            folder = folder.open_dir("d").unwrap();
+        }
+        set_mode(&Dir::open_ambient_dir(&path, ambient_authority()).unwrap(), "d/d", 0).unwrap();
+        drop((folder, scratch));
+        assert!(!path.exists());
+    }
+}
