@@ -1,0 +1,67 @@
+//! YAML and TOML.
+
+use std::{fmt::Display, path::Path};
+
+use anyhow::{Result, anyhow};
+use serde::de::DeserializeOwned;
+
+use crate::text::{line_at, read_text};
+
+/// Reads a YAML file, or a JSON one with comments.
+pub fn read_yaml<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
+    parse_yaml(&read_text(&path)?, path.as_ref().display())
+}
+
+/// Parses YAML, or JSON with comments. Errors start with `name`.
+pub fn parse_yaml<T: DeserializeOwned>(text: &str, name: impl Display) -> Result<T> {
+    // YAML would take a `//` comment for part of a key.
+    let start = text.trim_start();
+    let commented = start.starts_with("//") || start.starts_with("/*");
+    if commented || start.starts_with(['{', '[']) {
+        let parsed = crate::parse_json(text, &name);
+        let surely_json = commented || start[1..].trim_start().starts_with(['"', '/']);
+        if parsed.is_ok() || surely_json {
+            return parsed;
+        }
+    }
+
+    let mut options = serde_saphyr::Options::default();
+    options.with_snippet = false;
+    // Otherwise `no` and `on` would be booleans.
+    options.strict_booleans = true;
+    serde_saphyr::from_str_with_options(&plain_indentation(text), options).map_err(|error| {
+        let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        match error.location() {
+            Some(at) => {
+                let place = format!(" at line {}, column {}", at.line(), at.column());
+                anyhow!("{name}:{}: {}", at.line(), message.replace(&place, ""))
+            }
+            None => anyhow!("{name}: {message}"),
+        }
+    })
+}
+
+/// Reads a TOML file.
+pub fn read_toml<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
+    parse_toml(&read_text(&path)?, path.as_ref().display())
+}
+
+/// Parses TOML. Errors start with `name`.
+pub fn parse_toml<T: DeserializeOwned>(text: &str, name: impl Display) -> Result<T> {
+    let text = plain_indentation(text);
+    toml::from_str(&text).map_err(|error| {
+        let line = line_at(&text, error.span().map_or(0, |span| span.start));
+        anyhow!("{name}:{line}: {}", error.message().trim_end())
+    })
+}
+
+/// Text pasted from a web page is often indented with no-break spaces.
+fn plain_indentation(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let body = line.trim_start_matches([' ', '\u{A0}']);
+        plain.extend(line[..line.len() - body.len()].chars().map(|_| ' '));
+        plain.push_str(body);
+    }
+    plain
+}

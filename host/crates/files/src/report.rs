@@ -1,0 +1,39 @@
+//! Saved reports.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use mcp_assay_report::{Report, SCHEMA_VERSION};
+use serde::Deserialize;
+
+use crate::{parse_json, text::read_bounded};
+
+#[derive(Deserialize)]
+struct Header {
+    schema_version: Option<u64>,
+}
+
+/// Reads a JSON report of this or an earlier version.
+pub fn read_report(path: impl AsRef<Path>) -> Result<Report> {
+    let name = path.as_ref().display();
+    let text = read_bounded(path.as_ref(), 512)?;
+    // Nearly every report is as we wrote it, and the strict parser is much the faster.
+    if let Ok(report) = serde_json::from_str::<Report>(&text)
+        && (1..=SCHEMA_VERSION).contains(&report.schema_version)
+    {
+        return Ok(report);
+    }
+    let looks_like_json = text.trim_start().starts_with(['{', '/']);
+    let version =
+        if looks_like_json { parse_json::<Header>(&text, &name)?.schema_version } else { None };
+    match version {
+        None | Some(0) => {
+            bail!("{name} is not a JSON report of mcp-assay; write one with `--output FILE`")
+        }
+        Some(version) if version > SCHEMA_VERSION.into() => bail!(
+            "{name} has report version {version}, and this mcp-assay reads up to version \
+             {SCHEMA_VERSION}; upgrade mcp-assay"
+        ),
+        Some(_) => parse_json(&text, &name),
+    }
+}
