@@ -2,8 +2,10 @@
 //!
 //! `initialize` goes first. A modern server answers it at once with an error, whereas a legacy
 //! server may meet `server/discover` with silence or by exiting, which costs a wait or a restart.
+//! Over stdio that first request also carries the modern envelope. Legacy servers ignore it, and
+//! some servers of both eras show their modern side only to a connection that opens with it.
 
-use std::pin::pin;
+use std::{pin::pin, time::Duration};
 
 use serde_json::{Map, Value, json};
 
@@ -15,6 +17,9 @@ pub const MODERN: &str = "2026-07-28";
 /// Newest first.
 const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const UNSUPPORTED_VERSION: i64 = -32022;
+const INVALID_REQUEST: i64 = -32600;
+/// A server that has just answered gets this long to say whether it is modern too.
+const SECOND_ERA_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The outcome of a failed attempt is kept whole, so that HTTP can tell a wrong address from a refusal.
 type Attempt = Result<(Era, Value), Outcome>;
@@ -37,7 +42,7 @@ pub fn refusal(outcome: Outcome) -> ConnectError {
 
 pub async fn try_greet(mut client: Client) -> Result<Client, Outcome> {
     let (era, greeting) = match client.inbox.options.era {
-        Some(Era::Legacy) => initialize(&client).await?,
+        Some(Era::Legacy) => initialize(&client, Era::Legacy).await?,
         Some(Era::Modern) => discover(&client).await?,
         None => detect(&client).await?,
     };
@@ -61,7 +66,8 @@ pub async fn try_greet(mut client: Client) -> Result<Client, Outcome> {
 }
 
 async fn detect(client: &Client) -> Attempt {
-    let mut legacy = pin!(initialize(client));
+    let envelope = if matches!(client.wire, Wire::Stdio(_)) { Era::Modern } else { Era::Legacy };
+    let mut legacy = pin!(initialize(client, envelope));
     let refusal = match tokio::time::timeout(client.inbox.options.timeout / 2, &mut legacy).await {
         Ok(Err(refusal @ (Outcome::Error(_) | Outcome::Result(_)))) => refusal,
         Ok(settled) => return settled,
@@ -78,7 +84,34 @@ async fn detect(client: &Client) -> Attempt {
     if matches!(http_status(&refusal), Some(401 | 403)) {
         return Err(refusal);
     }
-    discover(client).await.map_err(|_| refusal)
+    match discover(client).await {
+        Ok(agreed) => Ok(agreed),
+        // A strict legacy server may have objected to the envelope alone.
+        Err(Outcome::Error(_)) if envelope == Era::Modern => initialize(client, Era::Legacy).await,
+        Err(_) => Err(refusal),
+    }
+}
+
+impl Client {
+    /// The other era, if the server may speak it too. Only a fresh connection can tell for sure.
+    /// This may send one request.
+    pub async fn other_era(&self) -> Option<Era> {
+        if self.era == Era::Modern {
+            return Some(Era::Legacy);
+        }
+        // Anything older predates the modern era, and may not survive an unknown method.
+        if self.protocol.as_str() < LEGACY[0] || self.transport() == "sse" {
+            return None;
+        }
+        match tokio::time::timeout(SECOND_ERA_PATIENCE, discover(self)).await.ok()? {
+            Ok(_) => Some(Era::Modern),
+            // It knows the method, but this connection is bound to the legacy era.
+            Err(Outcome::Error(error)) if matches!(self.wire, Wire::Stdio(_)) => {
+                (error["code"] == INVALID_REQUEST).then_some(Era::Modern)
+            }
+            Err(_) => None,
+        }
+    }
 }
 
 pub fn http_status(outcome: &Outcome) -> Option<u64> {
@@ -88,14 +121,14 @@ pub fn http_status(outcome: &Outcome) -> Option<u64> {
     }
 }
 
-async fn initialize(client: &Client) -> Attempt {
+async fn initialize(client: &Client, envelope: Era) -> Attempt {
     let offer = |version: &str| {
         let params = json!({
             "protocolVersion": version,
             "capabilities": answers::capabilities(&client.inbox.options),
             "clientInfo": client.identity(),
         });
-        client.call(Era::Legacy, "initialize", params)
+        client.call(envelope, "initialize", params)
     };
     let mut outcome = offer(LEGACY[0]).await;
     // A server should counter with its own revision, but some list theirs in an error instead.

@@ -40,7 +40,7 @@ impl FromStr for Era {
 #[derive(Clone, Debug)]
 pub struct Options {
     pub client_name: String,
-    /// `None` takes the legacy era if the server speaks it, else the modern one.
+    /// `None` takes whichever the server answers in.
     pub era: Option<Era>,
     /// For the handshake, and for each page of a listing.
     pub timeout: Duration,

@@ -74,6 +74,8 @@ impl Endpoint {
         if challenge.status == 403 && challenge.parameter("error") != Some("insufficient_scope") {
             return Ok(response);
         }
+        // From here on, what goes wrong is the flow, not the challenge.
+        self.state().challenge = None;
         let token = oauth.token(&self.link, &self.url(), &challenge).await;
         let token = token.map_err(|why| format!("OAuth failed: {why}"))?;
         self.state().tokens.push(token);

@@ -145,7 +145,10 @@ impl Session {
         let mut response = shared.exchange(body.clone(), extra.clone()).await?;
         if message["method"] == "initialize" {
             shared.begin_session(&response, message);
-        } else if response.status == StatusCode::NOT_FOUND && self.renew().await {
+        } else if era == Era::Legacy
+            && response.status == StatusCode::NOT_FOUND
+            && self.renew().await
+        {
             response = shared.exchange(body, extra).await?;
         }
         match message.get("id") {
@@ -219,18 +222,18 @@ impl Shared {
         }
     }
 
-    fn post(&self, body: Bytes, extra: HeaderMap) -> Request {
+    fn post(&self, body: Bytes, modern: HeaderMap) -> Request {
         let state = self.state();
         let url = state.postbox.clone().unwrap_or_else(|| self.endpoint.url());
         let mut request = Request::get(url, "application/json, text/event-stream");
         request.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        request.headers.extend(state.headers.clone());
-        request.headers.extend(extra);
+        // A modern request brings its own headers, and belongs to no session.
+        request.headers.extend(if modern.is_empty() { state.headers.clone() } else { modern });
         Request { method: Method::POST, body, ..request }
     }
 
-    async fn exchange(&self, body: Bytes, extra: HeaderMap) -> Result<Response, Outcome> {
-        self.endpoint.send(self.post(body, extra)).await.map_err(Outcome::Closed)
+    async fn exchange(&self, body: Bytes, modern: HeaderMap) -> Result<Response, Outcome> {
+        self.endpoint.send(self.post(body, modern)).await.map_err(Outcome::Closed)
     }
 
     async fn open_stream(&self, last_id: Option<&str>) -> Result<Response, Outcome> {
