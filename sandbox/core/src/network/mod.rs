@@ -186,7 +186,7 @@ impl Network {
         self.events.push(request.with(outcome));
     }
 
-    pub(crate) fn authority_pem(&self) -> Option<&str> {
+    pub fn authority_pem(&self) -> Option<&str> {
         self.authority.as_ref().map(Authority::pem)
     }
 
