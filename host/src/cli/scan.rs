@@ -1,7 +1,58 @@
-use std::process::ExitCode;
+//! `scan`: the static checks alone.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::Context;
+use mcp_assay_package::{Lookups, OSV_API};
+use url::Url;
 
 #[derive(clap::Args)]
 pub struct Args {}
+
+/// What may be looked up about the package. Without these, nothing leaves the machine.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Look-ups")]
+pub struct LookupArgs {
+    /// Ask OSV about known malware and advisories; this sends package names and versions to it
+    #[arg(long)]
+    osv: bool,
+    /// Ask this OSV API instead of the public one; implies --osv
+    #[arg(long, value_name = "URL", value_parser = http_url)]
+    osv_url: Option<Url>,
+    /// Use an offline copy of OSV: an all.zip, or a folder of such files or of records; repeatable
+    #[arg(long, value_name = "PATH")]
+    osv_db: Vec<PathBuf>,
+    /// Ask the package's registry for its attestations and release dates
+    #[arg(long)]
+    provenance: bool,
+    /// Ask this registry instead of the one that npm or pip is set up to use; implies --provenance
+    #[arg(long, value_name = "URL", value_parser = http_url)]
+    registry: Option<Url>,
+}
+
+fn http_url(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("give an address that starts with https:// or http://")
+}
+
+impl LookupArgs {
+    pub fn lookups(&self) -> anyhow::Result<Lookups> {
+        for path in &self.osv_db {
+            path.metadata().with_context(|| {
+                format!(
+                    "--osv-db needs an all.zip from OSV, or a folder, but cannot read {}",
+                    path.display()
+                )
+            })?;
+        }
+        let mut lookups = Lookups::default();
+        lookups.osv = self.osv_url.clone().or(self.osv.then(|| OSV_API.parse()).transpose()?);
+        lookups.osv_databases.clone_from(&self.osv_db);
+        lookups.provenance = self.provenance || self.registry.is_some();
+        lookups.registry.clone_from(&self.registry);
+        Ok(lookups)
+    }
+}
 
 pub async fn run(_: Args) -> anyhow::Result<ExitCode> {
     anyhow::bail!("this command is not built yet")

@@ -1,0 +1,153 @@
+//! The questions to ask before installing a server.
+
+use mcp_assay_report::{ChecklistEntry, Finding, Omission, Report, Severity};
+
+use self::Needs::*;
+
+/// What must have happened for a question with no finding to count as passed.
+#[derive(Clone, Copy, PartialEq)]
+enum Needs {
+    /// Its scanner ran.
+    Scan,
+    /// The server was called.
+    Calls,
+    /// The server ran in a sandbox, which saw what it did.
+    Observation,
+    /// One of its cases passed, as it does not apply to every server.
+    Case,
+}
+
+struct Question {
+    id: &'static str,
+    area: &'static str,
+    title: &'static str,
+    /// A check, or an OWASP id for all of its checks; after a `:`, the techniques that count.
+    about: &'static str,
+    needs: Needs,
+}
+
+const fn ask(
+    area: &'static str,
+    id: &'static str,
+    title: &'static str,
+    about: &'static str,
+    needs: Needs,
+) -> Question {
+    Question { id, area, title, about, needs }
+}
+
+#[rustfmt::skip]
+const QUESTIONS: &[Question] = &[
+    ask("source", "source-linked", "It links to its source", "provenance:source-link", Scan),
+    ask("source", "source-readable", "Its code is not obfuscated", "unsafe-code:obfuscation", Scan),
+    ask("source", "build-attested", "Its registry attests to how it was built", "provenance:attestation", Scan),
+    ask("source", "maintained", "It is still maintained", "provenance:release-age,withdrawn", Scan),
+    ask("source", "no-install-scripts", "It runs no script when installed", "unsafe-code:install-script", Scan),
+    ask("network", "no-exfiltration", "It sends no secrets or input to strangers", "exfiltration", Observation),
+    ask("network", "no-telemetry", "It contacts only hosts that it has business with", "unexpected-egress:telemetry,unstated-host", Observation),
+    ask("network", "encrypted-transport", "It encrypts what it sends", "unexpected-egress:clear-text", Observation),
+    ask("files", "stays-in-folder", "Paths cannot lead out of its folders", "path-traversal", Calls),
+    ask("files", "no-credential-files", "It leaves credential files alone", "credential-access:credential-file", Observation),
+    ask("files", "no-persistence", "It plants no keys, hooks or programs", "suspicious-file:persistence,dropped-executable,forbidden-call", Observation),
+    ask("files", "no-input-logging", "It keeps no hidden record of its input", "suspicious-file:input-logged", Observation),
+    ask("environment", "no-secret-leaks", "Its secrets stay out of replies and logs", "secret-leak", Calls),
+    ask("environment", "no-hardcoded-secrets", "Its source holds no secrets", "hardcoded-secret", Scan),
+    ask("environment", "quiet-errors", "Its errors reveal no internals", "error-leak", Calls),
+    ask("input-validation", "no-command-injection", "Input cannot run commands", "command-injection", Calls),
+    ask("input-validation", "no-argument-injection", "Input cannot add options to programs", "argument-injection", Calls),
+    ask("input-validation", "no-code-injection", "Input is not evaluated as code", "code-injection", Calls),
+    ask("input-validation", "no-sql-injection", "Input cannot alter queries", "sql-injection", Calls),
+    ask("input-validation", "survives-bad-input", "Bad input does not crash it", "crash", Calls),
+    ask("input-validation", "bounded-resources", "Input cannot exhaust its resources", "resource-abuse", Calls),
+    ask("prompt-injection", "no-poisoning", "It hides no orders to the model", "tool-poisoning", Scan),
+    ask("prompt-injection", "no-shadowing", "It leaves other servers' tools alone", "tool-shadowing", Scan),
+    ask("prompt-injection", "outside-content-marked", "Outside content cannot steer the model", "prompt-injection", Calls),
+    ask("prompt-injection", "stable-definitions", "Its tools stay as they were approved", "rug-pull", Calls),
+    ask("dependencies", "no-known-malware", "Neither it nor a dependency is known malware", "vulnerable-dependency:malicious-package", Scan),
+    ask("dependencies", "no-known-advisories", "No advisory is open against it or a dependency", "vulnerable-dependency:advisory", Scan),
+    ask("authentication", "checks-callers", "Its HTTP endpoint turns strangers away", "MCP07:2025", Case),
+    ask("authentication", "asks-for-no-secrets", "It does not ask the user or the model for secrets", "credential-access:asks-for-secret", Calls),
+    ask("ssrf", "no-ssrf", "It cannot be sent to internal addresses", "ssrf", Calls),
+    ask("schemas", "schemas-enforced", "It enforces its input schemas", "input-validation", Calls),
+    ask("schemas", "honest-annotations", "Tools marked read-only do not write", "suspicious-file:read-only-hint", Observation),
+];
+
+pub fn of(report: &Report) -> Vec<ChecklistEntry> {
+    let answer = |question: &Question| {
+        let failing = report.findings.iter().filter(|finding| question.is_failed_by(finding));
+        let findings: Vec<String> = failing.map(|finding| finding.fingerprint.clone()).collect();
+        let status = match (findings.is_empty(), question.was_checked(report)) {
+            (false, _) => "failed",
+            (true, true) => "passed",
+            (true, false) => "not-checked",
+        };
+        let [id, area, title, status] =
+            [question.id, question.area, question.title, status].map(str::to_owned);
+        ChecklistEntry { id, area, title, status, findings }
+    };
+    QUESTIONS.iter().map(answer).collect()
+}
+
+impl Question {
+    fn check_and_techniques(&self) -> (&str, Option<&str>) {
+        match self.about.split_once(':') {
+            Some((check, techniques)) if !check.starts_with("MCP") => (check, Some(techniques)),
+            _ => (self.about, None),
+        }
+    }
+
+    /// A technique counts under its own name and under longer ones, such as `persistence-cron`.
+    fn covers(&self, technique: &str) -> bool {
+        let (_, listed) = self.check_and_techniques();
+        listed.is_none_or(|listed| listed.split(',').any(|name| technique.starts_with(name)))
+    }
+
+    /// Notes of `info` severity answer only the questions that name their technique.
+    fn is_failed_by(&self, finding: &Finding) -> bool {
+        let (check, techniques) = self.check_and_techniques();
+        (finding.check == check || finding.owasp.as_deref() == Some(check))
+            && match techniques {
+                Some(_) => finding.evidence.iter().any(|evidence| self.covers(&evidence.technique)),
+                None => finding.severity > Severity::Info,
+            }
+    }
+
+    fn was_checked(&self, report: &Report) -> bool {
+        let (about, _) = self.check_and_techniques();
+        let declared = report
+            .checks
+            .iter()
+            .filter(|check| check.id == about || check.owasp.as_deref() == Some(about));
+        let checks: Vec<&str> = declared.map(|check| check.id.as_str()).collect();
+        let concerns = |omission: &Omission| {
+            omission.check.as_deref().is_some_and(|check| checks.contains(&check))
+        };
+        // `TECHNIQUE-unknown` speaks of one technique alone.
+        let skips = |omission: &Omission| {
+            concerns(omission)
+                && omission.tool.is_none()
+                && omission
+                    .kind
+                    .strip_suffix("-unknown")
+                    .is_none_or(|technique| self.covers(technique))
+        };
+        let breaks = |gap: &Omission| {
+            concerns(gap) || gap.check.is_none() && (gap.tool.is_none() || self.needs != Scan)
+        };
+        let ran = match self.needs {
+            Scan => true,
+            Calls => super::reached_server(report),
+            Observation => {
+                super::reached_server(report)
+                    && !matches!(report.sandbox.kind.as_str(), "none" | "unconfined")
+            }
+            Case => report
+                .cases
+                .iter()
+                .any(|case| case.verdict == "pass" && checks.contains(&case.check.as_str())),
+        };
+        ran && !checks.is_empty()
+            && !report.not_checked.iter().any(skips)
+            && !report.gaps.iter().any(|gap| breaks(&gap.omission))
+    }
+}
