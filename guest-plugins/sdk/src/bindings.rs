@@ -20,8 +20,8 @@ wit_bindgen::generate!({
 pub mod generate {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package mcp-assay:sdk-generate; world only { export mcp-assay:plugin/generate@0.1.0; }",
-        world: "mcp-assay:sdk-generate/only",
+        inline: "package mcp-assay:sdk-generate; world generate-only { export mcp-assay:plugin/generate@0.1.0; }",
+        world: "mcp-assay:sdk-generate/generate-only",
         with: {
             "mcp-assay:plugin/types@0.1.0": crate::bindings::mcp_assay::plugin::types,
             "mcp-assay:plugin/server@0.1.0": crate::bindings::mcp_assay::plugin::server,
@@ -35,8 +35,8 @@ pub mod generate {
 pub mod assess {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package mcp-assay:sdk-assess; world only { export mcp-assay:plugin/assess@0.1.0; }",
-        world: "mcp-assay:sdk-assess/only",
+        inline: "package mcp-assay:sdk-assess; world assess-only { export mcp-assay:plugin/assess@0.1.0; }",
+        world: "mcp-assay:sdk-assess/assess-only",
         with: { "mcp-assay:plugin/types@0.1.0": crate::bindings::mcp_assay::plugin::types },
         generate_all,
         pub_export_macro: true,
@@ -47,8 +47,8 @@ pub mod assess {
 pub mod scan {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package mcp-assay:sdk-scan; world only { export mcp-assay:plugin/scan@0.1.0; }",
-        world: "mcp-assay:sdk-scan/only",
+        inline: "package mcp-assay:sdk-scan; world scan-only { export mcp-assay:plugin/scan@0.1.0; }",
+        world: "mcp-assay:sdk-scan/scan-only",
         with: { "mcp-assay:plugin/types@0.1.0": crate::bindings::mcp_assay::plugin::types },
         generate_all,
         pub_export_macro: true,
@@ -59,8 +59,8 @@ pub mod scan {
 pub mod render {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package mcp-assay:sdk-render; world only { export mcp-assay:plugin/render@0.1.0; }",
-        world: "mcp-assay:sdk-render/only",
+        inline: "package mcp-assay:sdk-render; world render-only { export mcp-assay:plugin/render@0.1.0; }",
+        world: "mcp-assay:sdk-render/render-only",
         with: { "mcp-assay:plugin/types@0.1.0": crate::bindings::mcp_assay::plugin::types },
         generate_all,
         pub_export_macro: true,
