@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The guest's files are this process's, which needs handles for its own work too.
-const MAX_OPEN_FILES: usize = 256;
+const MAX_OPEN_FILES: usize = 120;
 /// What a new file, folder or link is taken to cost.
 pub const ENTRY_BYTES: u64 = 4096;
 

@@ -1,11 +1,15 @@
 use std::{path::Path, sync::Arc};
 
 use mcp_assay_sandbox::{
-    Channel, Effect, Engine, Limit, Limits, Process, Program, Reader, Started, World, WorldSpec,
-    Writer,
+    Channel, Effect, Engine, Exports, Limit, Limits, Process, Program, Reader, Started, World,
+    WorldSpec, Writer,
 };
 use mcp_assay_wasi::WasiEngine;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+
+pub const SHELL: &[u8] = include_bytes!("../guests/shell.wasm");
+pub const TOOLBOX: &[u8] = include_bytes!("../guests/toolbox.wasm");
+pub const WEB: &[u8] = include_bytes!("../guests/web.wasm");
 
 pub fn load(wasm: &[u8]) -> anyhow::Result<WasiEngine> {
     WasiEngine::load(wasm, Some(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")))
@@ -25,6 +29,27 @@ pub fn limits_hit(world: &World) -> Vec<Limit> {
         _ => None,
     });
     limits.collect()
+}
+
+pub async fn toolbox() -> (Arc<World>, Arc<dyn Exports>, Arc<dyn Process>) {
+    let (world, started) = start(TOOLBOX, &WorldSpec::default(), &Limits::default()).await;
+    let Channel::Exports(exports) = started.channel else { panic!("the guest has no exports") };
+    (world, exports, started.process)
+}
+
+/// The network events since the log was last drained, one line each.
+pub async fn traffic(world: &World) -> Vec<String> {
+    world.network().idle().await;
+    let lines = world.events().drain().into_iter().filter_map(|event| match event.effect {
+        Effect::Resolve { name } => Some(format!("resolve {name}")),
+        Effect::Connect { host, port } => {
+            Some(format!("connect {host}:{port} {:?}", event.outcome))
+        }
+        Effect::Listen { host, port } => Some(format!("listen {host}:{port}")),
+        Effect::Request { receiver, url, .. } => Some(format!("{receiver:?} {url}")),
+        _ => None,
+    });
+    lines.collect()
 }
 
 /// A guest that answers each line with a line.
