@@ -1,1 +1,42 @@
 //! The gVisor, Docker and bubblewrap engines of mcp-assay.
+//!
+//! Each engine builds a boundary and starts the same small agent (`agent/`) inside it. The agent
+//! starts the program under one system call policy, and carries its streams and its connections
+//! over one link. The engines differ in the boundary, and in who watches the program's calls.
+
+#[cfg(target_os = "linux")]
+mod bubblewrap;
+mod choice;
+#[cfg(target_os = "linux")]
+mod gvisor;
+#[cfg(target_os = "linux")]
+mod host;
+mod link;
+mod observe;
+mod plan;
+mod policy;
+mod running;
+mod session;
+#[cfg(target_os = "linux")]
+mod ticker;
+mod trial;
+#[cfg(target_os = "linux")]
+mod unconfined;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use choice::{Choice, select};
+pub use trial::try_out;
+
+/// What a sandbox shows of the host, read-only, unless it runs an image.
+const SYSTEM_FOLDERS: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+
+/// Where the agent is inside a sandbox.
+const AGENT_PATH: &str = "/.assay/agent";
+
+const HOSTNAME: &str = "localhost";
+const SHARED_MEMORY_BYTES: u64 = 64 << 20;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

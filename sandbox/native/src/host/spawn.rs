@@ -1,0 +1,160 @@
+//! Starts an engine's program so that it dies with the auditor, however the auditor dies.
+#![allow(unsafe_code)]
+
+use std::{
+    fs::File,
+    io::{self, Write},
+    os::{
+        fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd},
+        unix::process::CommandExt,
+    },
+    process::{Child, Command, Stdio},
+    sync::mpsc,
+    time::Duration,
+};
+
+use nix::{
+    errno::Errno,
+    fcntl::{FcntlArg, fcntl},
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+    sys::memfd::{MFdFlags, memfd_create},
+};
+use tokio::net::unix::pipe;
+
+use crate::session::Pipes;
+
+const FIRST_PASSED: RawFd = 3;
+
+/// A process that cannot be mistaken for a later one with the same number.
+pub struct Handle(OwnedFd);
+
+impl Handle {
+    pub fn open(pid: u32) -> io::Result<Self> {
+        // SAFETY: no pointers; a result that is not an error is a new descriptor.
+        unsafe {
+            let fd = Errno::result(libc::syscall(libc::SYS_pidfd_open, pid, 0))?;
+            Ok(Self(OwnedFd::from_raw_fd(fd as RawFd)))
+        }
+    }
+
+    pub fn kill(&self) {
+        // SAFETY: the only pointer is null.
+        unsafe { libc::syscall(libc::SYS_pidfd_send_signal, self.0.as_raw_fd(), 9, 0_usize, 0) };
+    }
+
+    pub fn ends_within(&self, time: Duration) -> bool {
+        let time = PollTimeout::try_from(time).unwrap_or(PollTimeout::MAX);
+        loop {
+            match poll(&mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)], time) {
+                Err(Errno::EINTR) => {}
+                result => return result == Ok(1),
+            }
+        }
+    }
+}
+
+/// How long a killed process may take to go. One that is stuck in the kernel is left behind.
+pub const DYING_TIME: Duration = Duration::from_secs(10);
+
+pub struct Launcher {
+    id: u32,
+    handle: Handle,
+}
+
+impl Launcher {
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    /// Leaves it a moment to reap its children.
+    pub fn end(&self) {
+        if !self.handle.ends_within(Duration::from_millis(10)) {
+            self.handle.kill();
+            self.handle.ends_within(DYING_TIME);
+        }
+    }
+}
+
+impl Drop for Launcher {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+/// A file that is in memory only.
+pub fn memory_file(content: &[u8]) -> io::Result<OwnedFd> {
+    let mut file = File::from(memfd_create("mcp-assay-agent", MFdFlags::MFD_CLOEXEC)?);
+    file.write_all(content)?;
+    io::Seek::rewind(&mut file)?;
+    Ok(file.into())
+}
+
+pub fn spawn(mut command: Command, passed: Vec<OwnedFd>) -> io::Result<(Launcher, Pipes)> {
+    command.env_clear().current_dir("/");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let auditor = std::process::id();
+    let lift = |fd: &OwnedFd| {
+        let lifted = fcntl(fd, FcntlArg::F_DUPFD_CLOEXEC(FIRST_PASSED + passed.len() as RawFd))?;
+        // SAFETY: a new descriptor.
+        Ok(unsafe { OwnedFd::from_raw_fd(lifted) })
+    };
+    let passed = passed.iter().map(lift).collect::<io::Result<Vec<_>>>()?;
+    // SAFETY: `prepare` makes only system calls, which is allowed between `fork` and `exec`.
+    unsafe { command.pre_exec(move || prepare(auditor, &passed)) };
+
+    // The kernel kills the child when the thread that started it ends, so that thread must stay.
+    let (tell, told) = mpsc::channel();
+    std::thread::Builder::new().name("launcher".into()).spawn(move || {
+        let spawned = command.spawn();
+        drop(command);
+        match spawned {
+            Ok(mut child) => {
+                if tell.send(take_hold(&mut child)).is_err() {
+                    let _ = child.kill();
+                }
+                let _ = child.wait();
+            }
+            Err(error) => drop(tell.send(Err(error))),
+        }
+    })?;
+    let (launcher, [input, output, errors]) = told.recv().map_err(io::Error::other)??;
+    let pipes = Pipes {
+        input: Box::new(pipe::Sender::from_owned_fd(input)?),
+        output: Box::new(pipe::Receiver::from_owned_fd(output)?),
+        errors: Box::new(pipe::Receiver::from_owned_fd(errors)?),
+    };
+    Ok((launcher, pipes))
+}
+
+fn take_hold(child: &mut Child) -> io::Result<(Launcher, [OwnedFd; 3])> {
+    let launcher = Launcher { id: child.id(), handle: Handle::open(child.id())? };
+    match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
+        (Some(input), Some(output), Some(errors)) => {
+            Ok((launcher, [input.into(), output.into(), errors.into()]))
+        }
+        _ => Err(io::ErrorKind::BrokenPipe.into()),
+    }
+}
+
+fn prepare(auditor: u32, passed: &[OwnedFd]) -> io::Result<()> {
+    // SAFETY: no pointers, and the process is about to be replaced.
+    unsafe {
+        // A session of its own keeps the terminal, and its Ctrl-C, away from the program.
+        Errno::result(libc::setsid())?;
+        Errno::result(libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))?;
+        if libc::getppid() as u32 != auditor {
+            libc::_exit(1);
+        }
+        // Whatever the auditor inherited from its own parent must not reach the program.
+        let cloexec = libc::CLOSE_RANGE_CLOEXEC;
+        if libc::syscall(libc::SYS_close_range, FIRST_PASSED, u32::MAX, cloexec) != 0 {
+            for fd in FIRST_PASSED..4096 {
+                libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC);
+            }
+        }
+        for (target, fd) in (FIRST_PASSED..).zip(passed) {
+            Errno::result(libc::dup2(fd.as_raw_fd(), target))?;
+        }
+    }
+    Ok(())
+}
