@@ -5,14 +5,18 @@
 mod claim;
 mod exchange;
 mod finding;
+mod installed;
 mod report;
+mod schema;
 mod setting;
 
 pub use claim::*;
 pub use exchange::*;
 pub use finding::*;
+pub use installed::*;
 pub use mcp_assay_events::{Access, Effect, Event, Limit, Outcome, Receiver};
 pub use report::*;
+pub use schema::schema;
 pub use setting::*;
 
 /// Any JSON object.

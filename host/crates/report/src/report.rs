@@ -55,13 +55,16 @@ pub struct Report {
     pub notices: Vec<String>,
     /// How the tools differ from those of the baseline.
     pub tool_changes: Vec<ToolChange>,
+    /// The servers that `installed` audited together.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub servers: Vec<crate::ServerSummary>,
 }
 
 /// What was audited.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Target {
-    /// `command`, `wasm`, `url` or `files`.
+    /// `command`, `wasm`, `url`, `files` or `installed`.
     pub kind: String,
     /// The command line, file or URL, as given.
     pub given: Vec<String>,

@@ -1,0 +1,144 @@
+//! All but the findings and the coverage grid.
+
+use report_view::{
+    Penalty, Report, Standing,
+    text::{clip, listed, tenths},
+};
+
+use crate::{
+    findings::anchor,
+    markup::{Html, badge, element, element_with, prose, table},
+};
+
+/// Low risk is good news, unlike a finding of low severity.
+fn risk_tone(risk: &str) -> &str {
+    match risk {
+        "low" => "passed",
+        "moderate" => "medium",
+        other => other,
+    }
+}
+
+pub fn header(report: &Report) -> Html {
+    let counts: Vec<_> = std::iter::once(report.tally()).chain(report.caveats()).collect();
+    let figure = [
+        element("strong", report.score.map_or("?".into(), tenths)),
+        element("span", if report.score.is_some() { "out of 10" } else { "no score" }),
+        element("b", format!("{} risk", report.risk)),
+    ];
+    let penalties: Html = report.penalties.iter().map(penalty).collect();
+    let account = [
+        element(r#"p class="tally""#, counts.join(" · ")),
+        match report.score {
+            None => element("p", "Nothing could be tested, so this says nothing of its safety."),
+            Some(_) if penalties.is_empty() => {
+                element(r#"p class="muted""#, "No points were taken.")
+            }
+            Some(_) => element(r#"ul class="penalties""#, penalties),
+        },
+    ];
+    let tone = [("data-tone", risk_tone(&report.risk))];
+    let score = [element_with(r#"div class="figure""#, &tone, figure), element("div", account)];
+    element(
+        "header",
+        [
+            element(r#"p class="brand""#, "mcp-assay security audit"),
+            element("h1", report.title()),
+            element(r#"p class="muted""#, report.extent().join(" · ")),
+            element(r#"div class="score""#, score),
+            report.notices.iter().map(|text| element(r#"p class="notice""#, prose(text))).collect(),
+        ],
+    )
+}
+
+fn penalty(penalty: &Penalty) -> Html {
+    let reason = prose(&clip(&penalty.reason, 400));
+    let reason = match &penalty.group {
+        Some(group) => element_with("a", &[("href", &format!("#{}", anchor(group)))], reason),
+        None => element("span", reason),
+    };
+    element("li", [element("b", format!("−{}", tenths(penalty.points))), reason])
+}
+
+pub fn servers(report: &Report) -> Html {
+    let rows = report.servers.iter().map(|server| {
+        let score = server.score.map_or("?".into(), tenths);
+        vec![
+            element("strong", &server.name),
+            badge(risk_tone(&server.risk), &format!("{score} {}", server.risk)),
+            element("code", clip(&server.target, 300)),
+            Html::from([(&server.client).into(), element("small", &server.config)]),
+        ]
+    });
+    table(&["Server", "Score and risk", "Runs", "Set up in"], rows)
+}
+
+pub fn changes(report: &Report) -> Html {
+    let rows = report.tool_changes.iter().map(|change| {
+        let differences = change.differences(1000).into_iter().map(|difference| {
+            Html::from([
+                element("small", difference.field),
+                difference.before.into_iter().map(|text| element("del", text)).collect(),
+                difference.after.into_iter().map(|text| element("ins", text)).collect(),
+            ])
+        });
+        vec![element("code", &change.name), badge("medium", &change.change), differences.collect()]
+    });
+    table(&["Tool", "Change", "Difference from the baseline"], rows)
+}
+
+pub fn gaps(report: &Report) -> Html {
+    let rows = report.gaps.iter().map(|gap| {
+        let (tone, note) = match (&gap.ignored, gap.standing()) {
+            (Some(reason), _) => ("unknown", format!(" · ignored because {reason}")),
+            (_, Standing::Known) => ("unknown", " · in the baseline".into()),
+            _ => ("medium", String::new()),
+        };
+        let note = element("small", format!("{}{note}", gap.fingerprint));
+        let cause = Html::from([prose(&clip(&gap.reason, 2000)), note]);
+        vec![badge(tone, &gap.kind), element("code", report.scope(gap)), cause]
+    });
+    table(&["Gap", "Where", "Why the audit could not finish"], rows)
+}
+
+pub fn capabilities(report: &Report) -> Html {
+    let rows = report.capabilities.iter().map(|capability| {
+        vec![
+            element("code", clip(&capability.tool, 120)),
+            badge("low", &capability.kind.replace('-', " ")),
+            if capability.observed { "seen" } else { "declared" }.into(),
+            prose(&clip(&capability.detail, 600)),
+        ]
+    });
+    table(&["Tool", "Can, by design", "Basis", "Detail"], rows)
+}
+
+pub fn checklist(report: &Report) -> Html {
+    let area = |questions: &[report_view::Question]| {
+        let items = questions.iter().map(|question| {
+            let (tone, sign, meaning) = match question.status.as_str() {
+                "passed" => ("passed", "✓", "passed"),
+                "failed" => ("high", "✕", "failed"),
+                _ => ("unknown", "?", "not checked"),
+            };
+            let attributes = [("data-tone", tone), ("title", meaning), ("aria-label", meaning)];
+            let mark = element_with(r#"i role="img""#, &attributes, sign);
+            element("li", [mark, element("span", prose(&question.title))])
+        });
+        let title = element("h3", questions[0].area.replace('-', " "));
+        element("div", [title, element("ul", items.collect::<Html>())])
+    };
+    let areas: Html = report.checklist.chunk_by(|a, b| a.area == b.area).map(area).collect();
+    if areas.is_empty() { areas } else { element(r#"div class="checklist""#, areas) }
+}
+
+pub fn unchecked(report: &Report) -> Html {
+    let rows = report.unchecked().into_iter();
+    table(&["Why", "What"], rows.map(|(why, what)| vec![prose(&why), listed(&what, 12).into()]))
+}
+
+pub fn about(report: &Report) -> Html {
+    let entry =
+        |(name, value)| Html::from([element("dt", name), element("dd", element("code", value))]);
+    element("dl", report.particulars().into_iter().map(entry).collect::<Html>())
+}

@@ -1,0 +1,79 @@
+//! Each finding with all that its author needs to see it again and fix it.
+
+use report_view::{
+    Depth, Evidence, Group, Report, Standing,
+    text::{clip, listed},
+};
+
+use crate::{
+    Document,
+    escape::{code, fenced, prose},
+};
+
+pub fn write(document: &mut Document, report: &Report) {
+    let row = |group: &Group, last: &str| {
+        let finding = group.lead;
+        vec![
+            finding.severity.name().into(),
+            code(&finding.check),
+            code(&report.place(finding)),
+            prose(&clip(last, 400)),
+            code(&finding.fingerprint),
+        ]
+    };
+    let columns = |last| ["Severity", "Check", "Where", last, "Fingerprint"];
+
+    let open = report.groups(Standing::Open);
+    let rows = open.iter().map(|group| row(group, &group.lead.confidence));
+    document.table("Findings", &columns("Confidence"), rows.collect());
+    for (number, group) in (1..).zip(&open) {
+        in_full(document, report, group, number);
+    }
+
+    let known = report.groups(Standing::Known);
+    let rows = known.iter().map(|group| row(group, &group.lead.message));
+    document.table("Already in the baseline", &columns("What happened"), rows.collect());
+
+    let ignored = report.groups(Standing::Ignored);
+    let rows = ignored.iter().map(|it| row(it, it.lead.ignored.as_deref().unwrap_or_default()));
+    document.table("Ignored", &columns("Reason"), rows.collect());
+}
+
+fn in_full(document: &mut Document, report: &Report, group: &Group, number: usize) {
+    let finding = group.lead;
+    let place = report.place(finding);
+    let place = if place.is_empty() { place } else { format!(": {}", code(&place)) };
+    document.add(format!("### {number}. {}{place}", prose(report.check_title(&finding.check))));
+    document.add(format!(
+        "**{}** · {} · {} · {}",
+        finding.severity.name(),
+        prose(&finding.confidence),
+        code(&finding.check),
+        prose(&finding.references().join(" · ")),
+    ));
+    document.add(prose(&clip(&finding.message, 2000)));
+    for evidence in &finding.evidence {
+        timeline(document, evidence, &finding.message);
+    }
+    let places = report.other_places(group);
+    if !places.is_empty() {
+        document.add(format!("The same cause affects {}.", prose(&listed(&places, 40))));
+    }
+    document.add(format!("**Fix.** {}", prose(&clip(&finding.remedy, 2000))));
+}
+
+fn timeline(document: &mut Document, evidence: &Evidence, said: &str) {
+    let moments = evidence.timeline(Depth::Full);
+    let mut caption = format!("Shown by {}.", code(&evidence.technique));
+    if evidence.message != said {
+        caption = format!("{caption} {}", prose(&clip(&evidence.message, 2000)));
+    } else if moments.is_empty() {
+        return;
+    }
+    document.add(caption);
+    let lines: Vec<_> =
+        moments.iter().map(|moment| format!("{:<8}{}", moment.role.name(), moment.text)).collect();
+    if !lines.is_empty() {
+        document.add(fenced("text", &lines));
+    }
+}

@@ -1,0 +1,88 @@
+//! The Markdown reporter, for an issue, a pull request or a job summary.
+
+mod escape;
+mod findings;
+mod sections;
+
+use mcp_assay_plugin::{Reporter, Value, export};
+use report_view::Report;
+
+use escape::{code, prose};
+
+struct Markdown;
+
+export!(Markdown: Reporter);
+
+impl Reporter for Markdown {
+    fn render(_format: &str, report: &str, _options: &Value) -> Result<Vec<u8>, String> {
+        let report = Report::parse(report)?;
+        let mut document = Document::default();
+        document.add(format!("# Security audit of {}", code(&report.title())));
+        let counts: Vec<_> = std::iter::once(report.tally()).chain(report.caveats()).collect();
+        document.add(format!("**{}.** {}.", prose(&report.verdict()), counts.join("; ")));
+        document.add(prose(&report.extent().join(" · ")));
+        document.list(report.notices.iter().map(|notice| prose(notice)));
+        sections::servers(&mut document, &report);
+        findings::write(&mut document, &report);
+        sections::write(&mut document, &report);
+        Ok((document.blocks.join("\n\n") + "\n").into_bytes())
+    }
+}
+
+/// Blocks of Markdown. Whatever is added has been escaped already.
+#[derive(Default)]
+struct Document {
+    blocks: Vec<String>,
+}
+
+impl Document {
+    fn add(&mut self, block: impl Into<String>) {
+        self.blocks.push(block.into());
+    }
+
+    fn list(&mut self, items: impl Iterator<Item = String>) {
+        let lines: Vec<_> = items.map(|item| format!("- {item}")).collect();
+        if !lines.is_empty() {
+            self.add(lines.join("\n"));
+        }
+    }
+
+    /// A section that holds one table; nothing if it has no rows.
+    fn table(&mut self, title: &str, columns: &[&str], rows: Vec<Vec<String>>) {
+        if rows.is_empty() {
+            return;
+        }
+        let mut lines = vec![columns.join(" | "), vec!["---"; columns.len()].join(" | ")];
+        lines.extend(rows.iter().map(|row| row.join(" | ")));
+        let lines: Vec<_> = lines.iter().map(|line| format!("| {line} |")).collect();
+        self.add(format!("## {title}"));
+        self.add(lines.join("\n"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pulldown_cmark::{Event, Options, Parser, Tag};
+    use report_view::testing::{for_hostile_text, report_holding};
+
+    use super::*;
+
+    /// The document's markup, without its text.
+    fn structure(text: &str) -> Vec<String> {
+        let bytes = Markdown::render("markdown", &report_holding(text), &Value::Null).unwrap();
+        let markdown = String::from_utf8(bytes).unwrap();
+        Parser::new_ext(&markdown, Options::all())
+            .filter_map(|event| match event {
+                Event::Text(_) | Event::Code(_) | Event::End(_) => None,
+                Event::Start(Tag::CodeBlock(_)) => Some("code".into()),
+                other => Some(format!("{other:?}")),
+            })
+            .collect()
+    }
+
+    #[test]
+    fn no_text_changes_the_structure() {
+        let expected = structure("harmless");
+        for_hostile_text(200, |text| assert_eq!(structure(&format!("{text}x")), expected));
+    }
+}

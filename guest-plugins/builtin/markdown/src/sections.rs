@@ -1,0 +1,86 @@
+//! All but the findings.
+
+use report_view::{
+    Report, Standing,
+    text::{clip, listed, tenths},
+};
+
+use crate::{
+    Document,
+    escape::{code, fenced, prose},
+};
+
+pub fn servers(document: &mut Document, report: &Report) {
+    let rows = report.servers.iter().map(|server| {
+        vec![
+            code(&server.name),
+            server.score.map_or("none".into(), tenths),
+            prose(&server.risk),
+            prose(&server.client),
+            code(&server.config),
+        ]
+    });
+    document.table("Servers", &["Server", "Score", "Risk", "Client", "Set up in"], rows.collect());
+}
+
+pub fn write(document: &mut Document, report: &Report) {
+    changes(document, report);
+
+    let rows = report.gaps.iter().map(|gap| {
+        let standing = match (&gap.ignored, gap.standing()) {
+            (Some(reason), _) => format!(" (Ignored: {})", prose(reason)),
+            (_, Standing::Known) => " (In the baseline.)".into(),
+            _ => String::new(),
+        };
+        let reason = prose(&clip(&gap.reason, 800)) + &standing;
+        vec![code(&gap.kind), code(&report.scope(gap)), reason, code(&gap.fingerprint)]
+    });
+    let columns = ["Gap", "Where", "Cause", "Fingerprint"];
+    document.table("What the audit could not finish", &columns, rows.collect());
+
+    let rows = report.capabilities.iter().map(|it| {
+        let basis = if it.observed { "seen" } else { "declared" };
+        vec![code(&it.tool), prose(&it.kind), basis.into(), prose(&clip(&it.detail, 400))]
+    });
+    let columns = ["Tool", "Capability", "Basis", "Detail"];
+    document.table("What it can do by design", &columns, rows.collect());
+
+    let rows = report.penalties.iter();
+    let rows = rows.map(|it| vec![format!("−{}", tenths(it.points)), prose(&it.reason)]);
+    document.table("Points taken from 10", &["Points", "For"], rows.collect());
+
+    let rows = report.checklist.iter().map(|question| {
+        let status = match question.status.as_str() {
+            "failed" => "**failed**".into(),
+            other => prose(&other.replace('-', " ")),
+        };
+        vec![prose(&question.area), prose(&question.title), status]
+    });
+    document.table("Before you install it", &["Area", "Check", "Result"], rows.collect());
+
+    let rows = report.unchecked().into_iter();
+    let rows = rows.map(|(reason, scopes)| vec![prose(&reason), prose(&listed(&scopes, 12))]);
+    document.table("Not checked", &["Why", "What"], rows.collect());
+
+    document.add("## About this audit");
+    let particulars = report.particulars().into_iter();
+    document.list(particulars.map(|(name, value)| format!("{name}: {}", code(&value))));
+}
+
+fn changes(document: &mut Document, report: &Report) {
+    if !report.tool_changes.is_empty() {
+        document.add("## Tools that changed since the baseline");
+    }
+    for change in &report.tool_changes {
+        document.add(format!("{} was {}.", code(&change.name), prose(&change.change)));
+        let mut lines = Vec::new();
+        for difference in change.differences(1000) {
+            let field = &difference.field;
+            lines.extend(difference.before.map(|text| format!("- {field}: {text}")));
+            lines.extend(difference.after.map(|text| format!("+ {field}: {text}")));
+        }
+        if !lines.is_empty() {
+            document.add(fenced("diff", &lines));
+        }
+    }
+}

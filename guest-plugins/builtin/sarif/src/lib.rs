@@ -1,0 +1,226 @@
+//! The SARIF 2.1.0 reporter, within the limits of GitHub code scanning.
+
+use std::fmt::Write;
+
+use mcp_assay_plugin::{Reporter, Value, export, json};
+use report_view::{
+    Depth, Finding, Omission, Report, Severity,
+    text::{clip, visible},
+};
+
+const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
+const MAX_RESULTS: usize = 25_000;
+const MAX_DESCRIPTION: usize = 1024;
+
+struct Sarif;
+
+export!(Sarif: Reporter);
+
+impl Reporter for Sarif {
+    /// `options.locations` maps fingerprints to places in the repository.
+    fn render(_format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
+        let report = Report::parse(report)?;
+        let ids = rule_ids(&report);
+        let results = report.findings.iter().take(MAX_RESULTS).map(|finding| {
+            let index = ids.iter().position(|id| *id == finding.check);
+            result(&report, finding, index, &options["locations"][&finding.fingerprint])
+        });
+        let notifications = report.gaps.iter().map(|gap| notification(&report, gap));
+        let name = report.target.name.clone().unwrap_or_else(|| report.target.given.join(" "));
+        let log = json!({
+            "$schema": SCHEMA,
+            "version": "2.1.0",
+            "runs": [{
+                "tool": {"driver": {
+                    "name": "mcp-assay",
+                    "version": visible(&report.auditor_version),
+                    "rules": ids.iter().map(|id| rule(&report, id)).collect::<Vec<_>>(),
+                }},
+                // One category for each server, so that their alerts do not close one another.
+                "automationDetails": {"id": format!("mcp-assay/{}/", encode(&clip(&name, 120)))},
+                "invocations": [{
+                    "executionSuccessful": true,
+                    "toolExecutionNotifications": notifications.collect::<Vec<_>>(),
+                }],
+                "results": results.collect::<Vec<_>>(),
+                "properties": {"score": report.score, "complete": report.gaps.is_empty()},
+            }],
+        });
+        Ok(format!("{log:#}\n").into_bytes())
+    }
+}
+
+fn rule_ids(report: &Report) -> Vec<&str> {
+    let mut ids = Vec::new();
+    for finding in &report.findings {
+        if !ids.contains(&finding.check.as_str()) {
+            ids.push(finding.check.as_str());
+        }
+    }
+    ids
+}
+
+fn rule(report: &Report, id: &str) -> Value {
+    let findings = || report.findings.iter().filter(|finding| finding.check == id);
+    // GitHub takes the severity from the rule, so a rule has that of its worst result.
+    let severity = findings().map(|finding| finding.severity).max().unwrap_or(Severity::Info);
+    let declared = report.checks.iter().find(|check| check.id == id).map(|check| &check.remedy);
+    let remedy =
+        declared.into_iter().chain(findings().map(|it| &it.remedy)).find(|it| !it.is_empty());
+    let title = Some(report.check_title(id)).filter(|title| !title.is_empty()).unwrap_or(id);
+    let help = remedy.map_or(title, String::as_str);
+
+    let mut tags = vec!["security".to_owned()];
+    if let Some(first) = findings().next() {
+        tags.extend(
+            first.cwe.iter().map(|cwe| format!("external/cwe/{}", cwe.to_ascii_lowercase())),
+        );
+        tags.extend(first.owasp.iter().map(|owasp| format!("external/owasp/{owasp}")));
+    }
+    let description = |text: &str| json!({"text": clip(&plain(text), MAX_DESCRIPTION)});
+    json!({
+        "id": visible(id),
+        "shortDescription": description(title),
+        "fullDescription": description(&format!("{title}. {help}")),
+        "help": {"text": plain(help)},
+        "defaultConfiguration": {"level": level(severity)},
+        "properties": {
+            "tags": tags.iter().map(|tag| visible(tag)).collect::<Vec<_>>(),
+            "security-severity": match severity {
+                Severity::Critical => "9.5",
+                Severity::High => "8.0",
+                Severity::Medium => "5.5",
+                Severity::Low => "2.0",
+                Severity::Info => "0.1",
+            },
+        },
+    })
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Critical | Severity::High => "error",
+        Severity::Medium => "warning",
+        Severity::Low | Severity::Info => "note",
+    }
+}
+
+fn result(report: &Report, finding: &Finding, rule_index: Option<usize>, place: &Value) -> Value {
+    let own = finding.location.as_ref();
+    let (file, line) = match (place["file"].as_str(), own, &report.target.entry) {
+        (Some(file), ..) => (file, place["line"].as_u64().unwrap_or(1)),
+        (None, Some(own), _) => (own.file.as_str(), own.line),
+        (None, None, entry) => (entry.as_deref().unwrap_or("README.md"), 1),
+    };
+    let line = line.max(1);
+    let fingerprint = visible(&finding.fingerprint);
+    let mut result = json!({
+        "ruleId": visible(&finding.check),
+        "ruleIndex": rule_index,
+        "level": level(finding.severity),
+        "message": {"text": message(report, finding)},
+        "locations": [{"physicalLocation": {
+            "artifactLocation": {"uri": encode(file.trim_start_matches('/'))},
+            "region": {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2},
+        }}],
+        // GitHub reads only the first. Many findings share a line, so a hash of it would not do.
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint, "mcpAssay/v1": fingerprint},
+        "properties": {
+            "severity": finding.severity.name(),
+            "confidence": visible(&finding.confidence),
+            "tool": finding.tool.as_deref().map(visible),
+            "parameter": finding.parameter.as_deref().map(visible),
+        },
+    });
+    if let Some(reason) = &finding.ignored {
+        result["suppressions"] = json!([{"kind": "external", "justification": visible(reason)}]);
+    }
+    if report.findings.iter().any(|other| other.in_baseline) {
+        result["baselineState"] = if finding.in_baseline { "unchanged" } else { "new" }.into();
+    }
+    result
+}
+
+fn message(report: &Report, finding: &Finding) -> String {
+    let mut lines = vec![match report.place(finding) {
+        place if place.is_empty() => clip(&finding.message, 1000),
+        place => format!("{place}: {}", clip(&finding.message, 1000)),
+    }];
+    let moments = finding.evidence.iter().take(1).flat_map(|it| it.timeline(Depth::Brief));
+    lines.extend(moments.map(|moment| format!("{}: {}", moment.role.name(), moment.text)));
+    lines.push(format!("fix: {}", clip(&finding.remedy, 1000)));
+    lines.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n")
+}
+
+fn notification(report: &Report, gap: &Omission) -> Value {
+    let text = format!("Not finished ({} {}): {}", gap.kind, report.scope(gap), gap.reason);
+    json!({
+        "level": if gap.ignored.is_some() { "note" } else { "warning" },
+        "message": {"text": plain(&clip(&text, 1000))},
+        "properties": {"fingerprint": visible(&gap.fingerprint)},
+    })
+}
+
+/// Even in SARIF's plain text, brackets make links and braces make placeholders.
+fn plain(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in visible(text).chars() {
+        match character {
+            '[' | ']' => {
+                // Backslashes just before a bracket would otherwise undo its escape.
+                let backslashes = escaped.len() - escaped.trim_end_matches('\\').len();
+                escaped.push_str(&"\\".repeat(backslashes + 1));
+            }
+            '{' | '}' => escaped.push(character),
+            _ => {}
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
+/// A path as a relative URI.
+fn encode(path: &str) -> String {
+    let mut uri = String::new();
+    for byte in path.bytes() {
+        if byte.is_ascii_alphanumeric() || b"/-._~@".contains(&byte) {
+            uri.push(byte.into());
+        } else {
+            _ = write!(uri, "%{byte:02X}");
+        }
+    }
+    uri
+}
+
+#[cfg(test)]
+mod tests {
+    use report_view::{
+        testing::{for_hostile_text, report_holding},
+        text::is_hidden,
+    };
+
+    use super::*;
+
+    #[test]
+    fn no_text_makes_a_link_or_a_placeholder() {
+        for_hostile_text(2000, |text| {
+            let escaped = plain(text).replace("{{", "").replace("}}", "");
+            let unescaped = escaped.replace("\\\\", "").replace("\\[", "").replace("\\]", "");
+            assert!(!unescaped.contains(['[', ']', '{', '}']), "{escaped}");
+        });
+    }
+
+    #[test]
+    fn no_hidden_character_is_left_raw() {
+        for_hostile_text(50, |text| {
+            let bytes = Sarif::render("sarif", &report_holding(text), &Value::Null).unwrap();
+            let log = String::from_utf8(bytes).unwrap();
+            assert!(log.chars().all(|character| character == '\n' || !is_hidden(character)));
+        });
+    }
+
+    #[test]
+    fn a_path_becomes_a_relative_uri() {
+        assert_eq!(encode("my src/a:b#é.py"), "my%20src/a%3Ab%23%C3%A9.py");
+    }
+}

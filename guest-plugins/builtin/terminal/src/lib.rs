@@ -1,0 +1,62 @@
+//! The terminal reporter: the worst first, and the verdict last, where the eye lands.
+
+mod findings;
+mod page;
+mod sections;
+
+use mcp_assay_plugin::{Reporter, Value, export};
+use report_view::{Depth, Report};
+
+use page::{Page, Style};
+
+const SEPARATOR: &str = " · ";
+
+struct Terminal;
+
+export!(Terminal: Reporter);
+
+impl Reporter for Terminal {
+    fn render(_format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
+        let report = Report::parse(report)?;
+        let depth = if options["details"] == true { Depth::Full } else { Depth::Brief };
+        let width = options["width"].as_u64().and_then(|width| width.try_into().ok());
+        let mut page = Page::new(width.unwrap_or(80), options["color"] == true);
+
+        page.paragraph(&[(&report.title(), Style::BOLD)]);
+        page.paragraph(&[(&report.extent().join(SEPARATOR), Style::DIM)]);
+        findings::write(&mut page, &report, depth);
+        sections::write(&mut page, &report, depth);
+        Ok(page.finish().into_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mcp_assay_plugin::json;
+    use report_view::{
+        testing::{for_hostile_text, report_holding},
+        text::is_hidden,
+    };
+    use unicode_width::UnicodeWidthChar;
+
+    use super::*;
+
+    #[test]
+    fn no_text_escapes_its_line_or_commands_a_terminal_or_a_runner() {
+        for_hostile_text(100, |text| {
+            for (width, details) in [(80, false), (40, true)] {
+                let options = json!({"width": width, "details": details});
+                let bytes = Terminal::render("terminal", &report_holding(text), &options).unwrap();
+                for line in String::from_utf8(bytes).unwrap().split('\n') {
+                    assert!(!line.contains(is_hidden), "{line:?}");
+                    assert!(
+                        !line.trim_start().starts_with("::") && !line.contains("##["),
+                        "{line}"
+                    );
+                    let columns: usize = line.chars().filter_map(|it| it.width()).sum();
+                    assert!(columns <= width, "{line}");
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,175 @@
+//! All that follows the findings.
+
+use report_view::{
+    Depth, Report, Standing,
+    text::{clip, counted, listed, tenths},
+};
+
+use crate::{
+    SEPARATOR,
+    findings::{limit, remainder},
+    page::{Page, Style},
+};
+
+pub fn write(page: &mut Page, report: &Report, depth: Depth) {
+    changes(page, report, depth);
+    capabilities(page, report, depth);
+    gaps(page, report, depth);
+    if depth == Depth::Full {
+        unchecked(page, report);
+        penalties(page, report);
+    }
+    notices(page, report);
+    servers(page, report);
+    verdict(page, report, depth);
+}
+
+fn changes(page: &mut Page, report: &Report, depth: Depth) {
+    if !report.tool_changes.is_empty() {
+        page.heading("Tools that changed since the baseline");
+    }
+    for change in report.tool_changes.iter().take(limit(depth)) {
+        page.entry((&change.change, Style::WARNING), &[(&clip(&change.name, 200), Style::BOLD)]);
+        let differences = change.differences(if depth == Depth::Full { 2000 } else { 200 });
+        for difference in differences.iter().take(limit(depth)) {
+            page.field("", &[(&clip(&difference.field, 200), Style::DIM)]);
+            if let Some(before) = &difference.before {
+                page.field("-", &[(before, Style::RED)]);
+            }
+            if let Some(after) = &difference.after {
+                page.field("+", &[(after, Style::GREEN)]);
+            }
+        }
+        remainder(page, differences.len(), depth);
+    }
+    remainder(page, report.tool_changes.len(), depth);
+}
+
+fn capabilities(page: &mut Page, report: &Report, depth: Depth) {
+    let mut kinds: Vec<(String, Vec<&str>)> = Vec::new();
+    for capability in &report.capabilities {
+        let declared = if capability.observed { "" } else { "*" };
+        let kind = format!("{}{declared}", clip(&capability.kind, 60).replace('-', " "));
+        match kinds.iter_mut().find(|(known, _)| *known == kind) {
+            Some((_, tools)) if tools.contains(&&*capability.tool) => {}
+            Some((_, tools)) => tools.push(&capability.tool),
+            None => kinds.push((kind, vec![&capability.tool])),
+        }
+    }
+    if !kinds.is_empty() {
+        page.heading("What it can do by design");
+    }
+    let indent = kinds.iter().map(|(kind, _)| kind.len() + 2).max().unwrap_or(0);
+    for (kind, tools) in &kinds {
+        let shown = if depth == Depth::Full { usize::MAX } else { 5 };
+        page.row((kind, Style::CYAN), indent, &[(&listed(tools, shown), Style::PLAIN)]);
+    }
+    if report.capabilities.iter().any(|capability| !capability.observed) {
+        page.paragraph(&[("* declared, not seen", Style::DIM)]);
+    }
+}
+
+fn gaps(page: &mut Page, report: &Report, depth: Depth) {
+    if !report.gaps.is_empty() {
+        page.heading("What the audit could not finish");
+    }
+    let with = |standing| report.gaps.iter().filter(move |gap| gap.standing() == standing);
+    let ordered = with(Standing::Open).chain(with(Standing::Known)).chain(with(Standing::Ignored));
+    for gap in ordered.take(limit(depth)) {
+        let label = match gap.standing() {
+            Standing::Open => ("GAP", Style::WARNING),
+            Standing::Known => ("known", Style::DIM),
+            Standing::Ignored => ("ignored", Style::DIM),
+        };
+        let scope = report.scope(gap);
+        page.entry(
+            label,
+            &[
+                (&gap.kind, Style::BOLD),
+                (if scope.is_empty() { "" } else { " in " }, Style::PLAIN),
+                (&scope, Style::BOLD),
+                (SEPARATOR, Style::DIM),
+                (&gap.fingerprint, Style::DIM),
+            ],
+        );
+        match &gap.ignored {
+            Some(reason) => page.field("because", &[(&clip(reason, 400), Style::PLAIN)]),
+            None => {
+                for line in clip(&gap.reason, 800).lines().filter(|line| !line.is_empty()).take(8) {
+                    page.field("", &[(line, Style::PLAIN)]);
+                }
+            }
+        }
+    }
+    remainder(page, report.gaps.len(), depth);
+}
+
+fn unchecked(page: &mut Page, report: &Report) {
+    let reasons = report.unchecked();
+    if !reasons.is_empty() {
+        page.heading("Not checked");
+    }
+    for (reason, scopes) in reasons {
+        let scopes =
+            if scopes.is_empty() { String::new() } else { format!(" ({})", scopes.join("; ")) };
+        page.row(("-", Style::DIM), 2, &[(&reason, Style::PLAIN), (&scopes, Style::DIM)]);
+    }
+}
+
+fn penalties(page: &mut Page, report: &Report) {
+    if !report.penalties.is_empty() {
+        page.heading("Points taken from 10");
+    }
+    for penalty in &report.penalties {
+        page.field(&format!("-{}", tenths(penalty.points)), &[(&penalty.reason, Style::PLAIN)]);
+    }
+}
+
+fn notices(page: &mut Page, report: &Report) {
+    let model = report.model_use().map(|used| format!("The model pass used {used}."));
+    if !report.notices.is_empty() || model.is_some() {
+        page.heading("Notes");
+    }
+    for notice in report.notices.iter().chain(&model) {
+        page.row(("-", Style::DIM), 2, &[(&clip(notice, 800), Style::PLAIN)]);
+    }
+}
+
+fn risk_style(risk: &str) -> Style {
+    match risk {
+        "low" => Style::GOOD,
+        "high" => Style::BAD,
+        "critical" => Style::CRITICAL,
+        _ => Style::WARNING,
+    }
+}
+
+fn servers(page: &mut Page, report: &Report) {
+    if !report.servers.is_empty() {
+        page.heading("Servers");
+    }
+    for server in &report.servers {
+        let score = server.score.map_or("?".into(), tenths);
+        page.row(
+            (&format!("{score:>4}  {}", server.risk), risk_style(&server.risk)),
+            16,
+            &[
+                (&clip(&server.name, 120), Style::BOLD),
+                (SEPARATOR, Style::DIM),
+                (&server.client, Style::DIM),
+            ],
+        );
+    }
+}
+
+fn verdict(page: &mut Page, report: &Report, depth: Depth) {
+    page.gap();
+    let counts: Vec<_> = std::iter::once(report.tally()).chain(report.caveats()).collect();
+    page.paragraph(&[(&report.verdict(), risk_style(&report.risk))]);
+    page.paragraph(&[(&counts.join(SEPARATOR), Style::PLAIN)]);
+    let unchecked = report.unchecked().len();
+    if depth == Depth::Brief && unchecked > 0 {
+        let hint = format!("--details lists {} that went unchecked.", counted(unchecked, "thing"));
+        page.paragraph(&[(&hint, Style::DIM)]);
+    }
+}

@@ -1,0 +1,53 @@
+//! Judges the servers that a user has installed, as a set: what none of their own audits can show.
+//!
+//! `mcp-assay installed` describes the set in the surface's `extra.installed`. Any other audit has
+//! none, and gets no findings here. Each finding names its server in `extra.server`.
+
+mod config;
+mod flow;
+mod shadowing;
+
+use mcp_assay_plugin::{Finding, Scanner, Value, audit, export, json, parse};
+
+struct Toolset;
+
+export!(Toolset: Scanner);
+
+impl Scanner for Toolset {
+    fn scan() -> Result<Vec<Finding>, String> {
+        Ok(judge(&parse(&audit::surface().extra)["installed"]))
+    }
+}
+
+fn judge(installed: &Value) -> Vec<Finding> {
+    let servers = items(installed, "servers");
+    let mut findings: Vec<_> = servers.iter().flat_map(config::judge).collect();
+    for agent in items(installed, "agents") {
+        let is_member = |server: &&Value| items(agent, "servers").contains(&server["name"]);
+        let members: Vec<_> = servers.iter().filter(is_member).collect();
+        findings.extend(shadowing::judge(&members));
+        findings.extend(flow::judge(text(agent, "name"), &members));
+    }
+    findings
+}
+
+fn text<'a>(value: &'a Value, key: &str) -> &'a str {
+    value[key].as_str().unwrap_or_default()
+}
+
+fn items<'a>(value: &'a Value, key: &str) -> &'a [Value] {
+    value[key].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A tool's name in the report.
+fn qualified(server: &Value, tool: &str) -> String {
+    format!("{}/{tool}", text(server, "name"))
+}
+
+/// The `extra` of a finding on this server.
+fn blaming(server: &Value) -> String {
+    json!({"server": server["name"]}).to_string()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,18 @@
+//! What the built-in reporters share: the report, its findings in groups, and their timelines.
+//!
+//! Any string here may come from a hostile server. Each reporter escapes all that it writes.
+
+mod changes;
+mod group;
+mod model;
+mod read;
+mod summary;
+#[cfg(feature = "testing")]
+pub mod testing;
+pub mod text;
+mod timeline;
+
+pub use changes::Difference;
+pub use group::{Group, Standing};
+pub use model::*;
+pub use timeline::{Depth, Moment, Role};

@@ -1,0 +1,143 @@
+//! The report in a few words.
+
+use crate::{
+    Omission, Report, Severity, Standing,
+    text::{clip, counted, tenths},
+};
+
+impl Report {
+    /// What was audited, with its version.
+    pub fn title(&self) -> String {
+        let name = self.target.name.clone().unwrap_or_else(|| self.target.given.join(" "));
+        match &self.target.version {
+            Some(version) => format!("{} {}", clip(&name, 120), clip(version, 40)),
+            None => clip(&name, 120),
+        }
+    }
+
+    /// The size of the audit, such as `14 tools`, `412 calls`, `gvisor sandbox` and `3.2 s`.
+    pub fn extent(&self) -> Vec<String> {
+        let mut parts = Vec::new();
+        for kind in ["tool", "resource", "prompt"] {
+            match self.tools.iter().filter(|item| item.kind.starts_with(kind)).count() {
+                0 => {}
+                count => parts.push(counted(count, kind)),
+            }
+        }
+        if self.dry_run {
+            parts.push(format!("dry run, {} planned", counted(self.cases.len(), "case")));
+        } else if self.target.kind == "files" {
+            parts.push("static checks only".into());
+        } else {
+            parts.push(counted(usize::try_from(self.calls).unwrap_or(usize::MAX), "call"));
+        }
+        match self.sandbox.kind.as_str() {
+            "" | "none" => {}
+            "unconfined" => parts.push("unconfined".into()),
+            kind => parts.push(format!("{kind} sandbox")),
+        }
+        if let Some(millis) = self.phases.total {
+            parts.push(format!("{}.{} s", millis / 1000, millis % 1000 / 100));
+        }
+        parts
+    }
+
+    /// The open findings by severity, such as `3 findings: 1 high, 2 low`.
+    pub fn tally(&self) -> String {
+        let open = self.groups(Standing::Open);
+        let counts = Severity::WORST_FIRST.into_iter().filter_map(|severity| {
+            let count = open.iter().filter(|group| group.lead.severity == severity).count();
+            (count > 0).then(|| format!("{count} {}", severity.name()))
+        });
+        let has = |standing| self.findings.iter().any(|finding| finding.standing() == standing);
+        let noun = match (has(Standing::Known), has(Standing::Ignored)) {
+            (true, _) => "new finding",
+            (false, true) => "open finding",
+            (false, false) => "finding",
+        };
+        match open.len() {
+            0 => format!("No {noun}s"),
+            total => format!("{}: {}", counted(total, noun), counts.collect::<Vec<_>>().join(", ")),
+        }
+    }
+
+    /// What the tally leaves out, such as `2 ignored` and `incomplete: 1 gap`.
+    pub fn caveats(&self) -> Vec<String> {
+        let mut caveats = Vec::new();
+        for (standing, words) in
+            [(Standing::Known, "in the baseline"), (Standing::Ignored, "ignored")]
+        {
+            match self.groups(standing).len() {
+                0 => {}
+                count => caveats.push(format!("{count} {words}")),
+            }
+        }
+        let accepted = self.gaps.iter().filter(|gap| gap.standing() != Standing::Open).count();
+        let gaps = counted(self.gaps.len(), "gap");
+        match (self.gaps.len(), accepted) {
+            (0, _) => {}
+            (_, 0) => caveats.push(format!("incomplete: {gaps}")),
+            _ => caveats.push(format!("incomplete: {gaps}, {accepted} accepted")),
+        }
+        caveats
+    }
+
+    /// Such as `Score 3.5/10, high risk`.
+    pub fn verdict(&self) -> String {
+        match self.score {
+            Some(score) if self.servers.len() > 1 => {
+                format!("Lowest score {}/10, {} risk", tenths(score), self.risk)
+            }
+            Some(score) => format!("Score {}/10, {} risk", tenths(score), self.risk),
+            None => "No score: nothing could be tested".into(),
+        }
+    }
+
+    /// What identifies the audit, as names and values.
+    pub fn particulars(&self) -> Vec<(&'static str, String)> {
+        let target = &self.target;
+        [
+            ("Target", Some(target.given.join(" ")).filter(|given| !given.is_empty())),
+            ("This version", target.pinned_command.clone()),
+            ("Digest", target.digest.clone()),
+            ("Protocol", target.protocol.clone()),
+            ("Image", self.sandbox.image.clone()),
+            ("Model", self.model_use()),
+            ("Started", Some(self.started_at.clone())),
+            ("Auditor", Some(format!("mcp-assay {}, seed {}", self.auditor_version, self.seed))),
+        ]
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, clip(&value?, 500))))
+        .collect()
+    }
+
+    pub fn model_use(&self) -> Option<String> {
+        self.model.as_ref().map(|used| {
+            format!(
+                "{} at {}: {} requests, {} tokens in, {} out",
+                used.model, used.provider, used.requests, used.input_tokens, used.output_tokens
+            )
+        })
+    }
+
+    /// What was not checked: each reason once, with all that it applies to.
+    pub fn unchecked(&self) -> Vec<(String, Vec<String>)> {
+        let omitted = |it: &Omission| (it.reason.clone(), self.scope(it));
+        let blocked = self.blocked_calls.iter().map(|call| {
+            (format!("The guard blocked a call: {}", call.reason), call.plugin.clone())
+        });
+        let mut reasons: Vec<(String, Vec<String>)> = Vec::new();
+        for (reason, scope) in self.not_checked.iter().map(omitted).chain(blocked) {
+            let position = reasons.iter().position(|(known, _)| *known == reason);
+            let position = position.unwrap_or_else(|| {
+                reasons.push((reason, Vec::new()));
+                reasons.len() - 1
+            });
+            let scopes = &mut reasons[position].1;
+            if !scope.is_empty() && !scopes.contains(&scope) {
+                scopes.push(scope);
+            }
+        }
+        reasons
+    }
+}

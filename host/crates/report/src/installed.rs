@@ -1,0 +1,25 @@
+//! The part that only a report on several servers has.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One server of an `installed` report. There, each tool is named `SERVER/TOOL`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ServerSummary {
+    /// Unique in the report.
+    pub name: String,
+    /// The client that is set up to run it.
+    pub client: String,
+    /// The file that sets it up.
+    pub config: String,
+    /// The command line or URL, without secrets.
+    pub target: String,
+    pub version: Option<String>,
+    /// From 0 to 10; null when nothing could be tested.
+    pub score: Option<f64>,
+    /// `low`, `moderate`, `high`, `critical` or `unknown`.
+    pub risk: String,
+    /// The fingerprints of its findings and gaps.
+    pub fingerprints: Vec<String>,
+}
