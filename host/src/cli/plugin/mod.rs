@@ -1,3 +1,7 @@
+mod options;
+
+pub use options::PluginArgs;
+
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -7,6 +11,3 @@ pub async fn run(_: Args) -> anyhow::Result<ExitCode> {
     anyhow::bail!("this command is not built yet")
 }
 
-/// The options that choose plugins for one run.
-#[derive(clap::Args)]
-pub struct PluginArgs {}
