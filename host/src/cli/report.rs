@@ -1,8 +1,69 @@
-use std::process::ExitCode;
+//! `mcp-assay report`: renders a saved report again.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use mcp_assay_plugins::PluginSet;
+
+use super::{output::OutputArgs, plugin::PluginArgs};
+
+const EXAMPLES: &str = "\
+Examples:
+  mcp-assay report audit.json --details
+  mcp-assay report audit.json --html audit.html
+  mcp-assay report audit.json --format markdown --only 3f9c2a71d04be856
+  mcp-assay report audit.json --ci --baseline main.json";
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A JSON report, as written by --output
+    #[arg(required_unless_present = "schema")]
+    report: Option<PathBuf>,
 
-pub async fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+    /// Show only the findings with these fingerprints or check ids, as for the server's author
+    #[arg(long, value_name = "ID", value_delimiter = ',', conflicts_with_all = ["ci", "output"])]
+    only: Vec<String>,
+
+    /// Print the JSON Schema of reports instead
+    #[arg(long, conflicts_with = "report")]
+    schema: bool,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    #[command(flatten)]
+    plugins: PluginArgs,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let Some(path) = &args.report else {
+        super::output::print(format!("{:#}\n", mcp_assay_report::schema()))?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    let mut report = mcp_assay_files::read_report(path)?;
+    let plugins = PluginSet::load(&args.plugins.options()?)?;
+    args.output.spare_report(path)?;
+    args.output.check(&plugins)?;
+    if !args.only.is_empty() {
+        keep_only(&args.only, &mut report)?;
+    }
+    args.output.deliver(report, &plugins).await
+}
+
+fn keep_only(ids: &[String], report: &mut mcp_assay_report::Report) -> anyhow::Result<()> {
+    let has = |finding: &mcp_assay_report::Finding, id| {
+        [&finding.fingerprint, &finding.group, &finding.check].contains(&id)
+    };
+    if let Some(id) = ids.iter().find(|id| !report.findings.iter().any(|it| has(it, id))) {
+        anyhow::bail!("no finding in this report has the fingerprint or check id `{id}`");
+    }
+    let total = report.findings.len();
+    report.findings.retain(|finding| ids.iter().any(|id| has(finding, id)));
+    let kept = |group: &String| report.findings.iter().any(|finding| finding.group == *group);
+    report.penalties.retain(|penalty| penalty.group.as_ref().is_none_or(kept));
+    report.notices.push(format!(
+        "This excerpt holds {} of the audit's {total} findings. The score is that of the whole audit.",
+        report.findings.len()
+    ));
+    Ok(())
 }

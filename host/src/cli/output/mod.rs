@@ -1,1 +1,223 @@
-//! Report files, triage and the exit code.
+//! What happens to a finished report: triage, rendering, and the exit code.
+
+mod baseline;
+mod gate;
+mod ignore;
+mod locate;
+mod sink;
+
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use mcp_assay_plugins::PluginSet;
+use mcp_assay_report::{Confidence, Report, Severity};
+use serde_json::{Value, json};
+
+use gate::Gate;
+use sink::{Color, Sink};
+pub use sink::{note, print};
+
+const REPORTS: &str = "Reports";
+const GATING: &str = "Gating and triage";
+
+/// The report, gating and triage flags, shared by every command that makes a report.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct OutputArgs {
+    /// Write the JSON report to FILE
+    #[arg(short, long, value_name = "FILE", help_heading = REPORTS)]
+    pub output: Option<PathBuf>,
+
+    /// Write a Markdown report to FILE
+    #[arg(short, long, value_name = "FILE", help_heading = REPORTS)]
+    pub markdown: Option<PathBuf>,
+
+    /// Write a SARIF report, for GitHub code scanning, to FILE
+    #[arg(long, value_name = "FILE", help_heading = REPORTS)]
+    pub sarif: Option<PathBuf>,
+
+    /// Write a self-contained web page to FILE
+    #[arg(long, value_name = "FILE", help_heading = REPORTS)]
+    pub html: Option<PathBuf>,
+
+    /// What to print: terminal, json, markdown, sarif, html or a plugin's format [default: terminal]
+    #[arg(long, value_name = "NAME", help_heading = REPORTS)]
+    pub format: Option<String>,
+
+    /// Print every finding in full, with all its evidence, and what was not checked
+    #[arg(long, help_heading = REPORTS)]
+    pub details: bool,
+
+    /// When to use colour; `auto` honours NO_COLOR [default: auto]
+    #[arg(long, value_name = "WHEN", help_heading = REPORTS)]
+    pub color: Option<Color>,
+
+    /// Print plain text; exit 1 on a finding at or above the threshold, else 3 if incomplete
+    #[arg(long, help_heading = GATING)]
+    pub ci: bool,
+
+    /// The lowest severity that fails --ci [default: medium]
+    #[arg(long, value_name = "LEVEL", value_parser = gate::severities(), ignore_case = true)]
+    #[arg(help_heading = GATING)]
+    pub severity_threshold: Option<Severity>,
+
+    /// The lowest confidence that fails --ci [default: heuristic]
+    #[arg(long, value_name = "LEVEL", value_parser = gate::confidences(), ignore_case = true)]
+    #[arg(help_heading = GATING)]
+    pub min_confidence: Option<Confidence>,
+
+    /// Fail only on what this earlier JSON report lacks, and show tools that changed since
+    #[arg(long, value_name = "FILE", help_heading = GATING)]
+    pub baseline: Option<PathBuf>,
+
+    /// Accept a finding or gap: FINGERPRINT=REASON or CHECK[:TOOL]=REASON
+    #[arg(long, value_name = "RULE", help_heading = GATING)]
+    pub ignore: Vec<ignore::Rule>,
+
+    /// Accept the findings and gaps that FILE lists; no such file is read unless it is named here
+    #[arg(long, value_name = "FILE", help_heading = GATING)]
+    pub ignore_file: Vec<PathBuf>,
+}
+
+impl OutputArgs {
+    /// Finds, before the audit starts, whatever would stop its report from being delivered.
+    pub fn check(&self, plugins: &PluginSet) -> Result<()> {
+        let known = plugins.formats();
+        for (format, sink) in self.outputs()? {
+            ensure!(
+                known.contains(&format),
+                "no plugin renders the format `{format}`; the formats are: {}",
+                known.join(", ")
+            );
+            sink.check()?;
+        }
+        self.baseline.iter().try_for_each(|path| self.spare_report(path))?;
+        self.ignore_file.iter().try_for_each(|path| self.spare(path))?;
+        self.rules()?;
+        self.read_baseline().map(drop)
+    }
+
+    /// Fails if a report would replace `input`.
+    pub fn spare(&self, input: &Path) -> Result<()> {
+        match self.outputs()?.iter().find(|(_, sink)| sink.is(input)) {
+            Some((format, _)) => {
+                bail!("the {format} report would overwrite {}; name another file", input.display())
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The same for a saved report, which a newer JSON report may replace.
+    pub fn spare_report(&self, input: &Path) -> Result<()> {
+        Self { output: None, ..self.clone() }.spare(input)
+    }
+
+    /// Applies the baseline and the ignore rules, writes each report, and gives the exit code.
+    pub async fn deliver(&self, mut report: Report, plugins: &PluginSet) -> Result<ExitCode> {
+        let mut failures = Vec::from_iter(self.triage(&mut report).err());
+        let mut saved = false;
+        for (format, sink) in self.outputs()? {
+            let options = self.reporter_options(&format, &sink, &report);
+            let rendered = plugins.render(&format, &report, options).await;
+            let written = rendered
+                .with_context(|| format!("cannot render the {format} report"))
+                .and_then(|bytes| sink.write(&bytes));
+            match written {
+                Ok(()) => saved |= format == "json",
+                Err(failure) => failures.push(failure),
+            }
+        }
+        if !failures.is_empty() {
+            let mut causes: Vec<_> = failures.iter().map(|error| format!("{error:#}")).collect();
+            causes.extend(if saved { None } else { sink::rescue(&report) });
+            bail!(causes.join("\n"));
+        }
+        if !self.ci {
+            return Ok(ExitCode::SUCCESS);
+        }
+        let ruling = self.gate().rule(&report);
+        note(&ruling.summary);
+        Ok(ExitCode::from(ruling.code))
+    }
+
+    fn triage(&self, report: &mut Report) -> Result<()> {
+        if let Some(earlier) = self.read_baseline()? {
+            baseline::compare(report, &earlier, self.gate().confidence);
+        }
+        ignore::apply(&self.rules()?, report);
+        Ok(())
+    }
+
+    fn gate(&self) -> Gate {
+        Gate {
+            severity: self.severity_threshold.unwrap_or(Severity::Medium),
+            confidence: self.min_confidence.unwrap_or(Confidence::Heuristic),
+        }
+    }
+
+    fn rules(&self) -> Result<Vec<ignore::Rule>> {
+        let mut rules = self.ignore.clone();
+        for path in &self.ignore_file {
+            rules.extend(ignore::read(path)?);
+        }
+        Ok(rules)
+    }
+
+    fn read_baseline(&self) -> Result<Option<Report>> {
+        let read = |path| mcp_assay_files::read_report(path).context("cannot use the baseline");
+        self.baseline.as_ref().map(read).transpose()
+    }
+
+    /// Each format with where it goes. Stdout comes last, so that a slow pager holds up no file.
+    fn outputs(&self) -> Result<Vec<(String, Sink)>> {
+        let files = [
+            ("json", &self.output),
+            ("markdown", &self.markdown),
+            ("sarif", &self.sarif),
+            ("html", &self.html),
+        ];
+        let mut outputs: Vec<(String, Sink)> = files
+            .into_iter()
+            .filter_map(|(format, path)| Some((format.to_owned(), Sink::new(path.as_ref()?))))
+            .collect();
+        if self.format.is_some() || outputs.iter().all(|(_, sink)| *sink != Sink::Stdout) {
+            outputs.push((self.stdout_format(), Sink::Stdout));
+        }
+        outputs.sort_by_key(|(_, sink)| *sink == Sink::Stdout);
+        outputs.dedup();
+        for (index, (format, sink)) in outputs.iter().enumerate() {
+            if let Some((other, _)) = outputs[..index].iter().find(|(_, seen)| seen.clashes(sink)) {
+                bail!(
+                    "the {other} and {format} reports would both go to {sink}; give each its own"
+                );
+            }
+        }
+        Ok(outputs)
+    }
+
+    /// The format that `--format` names.
+    pub fn stdout_format(&self) -> String {
+        match self.format.as_deref().unwrap_or("terminal") {
+            "text" => "terminal",
+            "md" => "markdown",
+            name => name,
+        }
+        .to_owned()
+    }
+
+    fn reporter_options(&self, format: &str, sink: &Sink, report: &Report) -> Value {
+        let default = if self.ci { Color::Never } else { Color::Auto };
+        let mut options = json!({
+            "color": *sink == Sink::Stdout && self.color.unwrap_or(default).enabled(),
+            "width": sink::width(),
+            "details": self.details,
+        });
+        // Only SARIF needs places in the repository, and finding them reads source files.
+        if format == "sarif" {
+            options["locations"] = json!(locate::in_repository(report));
+        }
+        options
+    }
+}

@@ -1,0 +1,65 @@
+//! The exit code under `--ci`.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use mcp_assay_report::{Confidence, Report, Severity};
+use serde::de::DeserializeOwned;
+
+/// The least that a finding needs to fail the run.
+pub struct Gate {
+    pub severity: Severity,
+    pub confidence: Confidence,
+}
+
+pub struct Ruling {
+    pub code: u8,
+    pub summary: String,
+}
+
+impl Gate {
+    pub fn rule(&self, report: &Report) -> Ruling {
+        let mut groups: Vec<&str> = report
+            .findings
+            .iter()
+            .filter(|finding| finding.ignored.is_none() && !finding.in_baseline)
+            .filter(|finding| finding.severity >= self.severity)
+            .filter(|finding| finding.confidence >= self.confidence)
+            .map(|finding| finding.group.as_str())
+            .collect();
+        groups.sort_unstable();
+        groups.dedup();
+        let gaps = report.gaps.iter().filter(|gap| gap.ignored.is_none() && !gap.in_baseline);
+
+        let mut bar = format!("at or above {:?}", self.severity).to_lowercase();
+        match self.confidence {
+            Confidence::Heuristic => {}
+            Confidence::Likely => bar.push_str(", likely or proven"),
+            Confidence::Proven => bar.push_str(", proven"),
+        }
+        let (code, summary) = match (groups.len(), gaps.count()) {
+            (0, 0) => (0, format!("passed: no open finding {bar}")),
+            (0, gaps) => (3, format!("incomplete: {} in the audit", counted(gaps, "gap"))),
+            (findings, _) => (1, format!("failed: {} {bar}", counted(findings, "finding"))),
+        };
+        Ruling { code, summary }
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn severities() -> impl TypedValueParser<Value = Severity> {
+    levels(&["info", "low", "medium", "high", "critical"])
+}
+
+pub fn confidences() -> impl TypedValueParser<Value = Confidence> {
+    levels(&["heuristic", "likely", "proven"])
+}
+
+fn levels<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names)
+        .try_map(|name| serde_json::from_value::<T>(name.to_lowercase().into()))
+}
