@@ -165,7 +165,9 @@ impl Outline {
         }
         let (exports, manifest) = sections(bytes).map_err(|error| {
             let cause = printable(error.message(), 200);
-            Refusal::Broken(anyhow!("the file is truncated or damaged ({cause}); fetch or build it again"))
+            Refusal::Broken(anyhow!(
+                "the file is truncated or damaged ({cause}); fetch or build it again"
+            ))
         })?;
         let mut roles = Vec::new();
         for export in exports.iter().filter_map(|name| name.strip_prefix("mcp-assay:plugin/")) {

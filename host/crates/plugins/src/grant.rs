@@ -44,8 +44,11 @@ impl Ungranted {
                 format!("the plugin {name} does not ask for `{grant}`; drop {}", grant.flag(name))
             }
             Self::Missing(wishes) => {
-                let mut lines = vec![format!("the plugin {name} asks for more than it was granted:")];
-                let line = |wish: &Grant| format!("  to let it {}, add {}", wish.meaning(), wish.flag(name));
+                let mut lines =
+                    vec![format!("the plugin {name} asks for more than it was granted:")];
+                let line = |wish: &Grant| {
+                    format!("  to let it {}, add {}", wish.meaning(), wish.flag(name))
+                };
                 lines.extend(wishes.iter().map(line));
                 lines.extend(manifest.leak_warning());
                 lines.join("\n")
@@ -233,7 +236,9 @@ mod tests {
 
     #[test]
     fn malformed_capabilities_are_refused() {
-        for text in ["net", "log=1", "model=many", "http=", "http=*.example", "http=https://a.example"] {
+        for text in
+            ["net", "log=1", "model=many", "http=", "http=*.example", "http=https://a.example"]
+        {
             assert!(text.parse::<Grant>().is_err(), "{text}");
         }
     }

@@ -140,7 +140,8 @@ fn read_index(path: &Path) -> Result<Index> {
     struct Versioned {
         format_version: u32,
     }
-    let damaged = "the list of added plugins is damaged; repair it, or delete it and add them again";
+    let damaged =
+        "the list of added plugins is damaged; repair it, or delete it and add them again";
     let text = mcp_assay_files::read_text(path)?;
     let Versioned { format_version } =
         mcp_assay_files::parse_json(&text, path.display()).context(damaged)?;

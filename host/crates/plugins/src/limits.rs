@@ -63,11 +63,21 @@ impl MemoryCap {
 }
 
 impl ResourceLimiter for MemoryCap {
-    fn memory_growing(&mut self, from: usize, to: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        from: usize,
+        to: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.take(to.saturating_sub(from))
     }
 
-    fn table_growing(&mut self, from: usize, to: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing(
+        &mut self,
+        from: usize,
+        to: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.take(to.saturating_sub(from).saturating_mul(ELEMENT_BYTES))
     }
 
@@ -113,8 +123,10 @@ impl Deadline {
 
     pub async fn passed(&self) {
         loop {
- let left = self.left();
-if left.is_zero() { return; }
+            let left = self.left();
+            if left.is_zero() {
+                return;
+            }
             tokio::time::sleep(left.max(Duration::from_millis(10))).await;
         }
     }

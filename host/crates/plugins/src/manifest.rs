@@ -42,7 +42,9 @@ fn strict_checks<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<Check
         cwe: Option<String>,
     }
     let checks = Vec::<Strict>::deserialize(input)?.into_iter();
-    Ok(checks.map(|Strict { id, title, remedy, owasp, cwe }| Check { id, title, remedy, owasp, cwe }).collect())
+    Ok(checks
+        .map(|Strict { id, title, remedy, owasp, cwe }| Check { id, title, remedy, owasp, cwe })
+        .collect())
 }
 
 /// Whether `name` may name a plugin, a publisher, a check or a format.
@@ -110,7 +112,10 @@ impl Manifest {
     /// Keeps a stranger's plugin from passing for a built-in one.
     pub(crate) fn check_third_party(&self) -> Result<()> {
         let name = &self.name;
-        ensure!(!builtin::is_reserved(name), "`{name}` is a built-in plugin's name; choose another");
+        ensure!(
+            !builtin::is_reserved(name),
+            "`{name}` is a built-in plugin's name; choose another"
+        );
         if let Some(Check { id, .. }) = self.checks.iter().find(|check| !check.id.contains('/')) {
             bail!("the check id `{id}` needs a publisher, as in `{name}/{id}`");
         }

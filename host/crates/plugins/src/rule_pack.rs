@@ -142,9 +142,8 @@ impl Rule {
 fn check_placeholders(value: &Value) -> Result<()> {
     let text = value.to_string();
     let names = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
-    let is_name = |name: &&str| {
-        !name.is_empty() && name.bytes().all(|b| b.is_ascii_lowercase() || b == b'_')
-    };
+    let is_name =
+        |name: &&str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
     match names.filter(is_name).find(|name| !PLACEHOLDERS.contains(name)) {
         Some(name) => Err(anyhow!(
             "no placeholder `${{{}}}`; there are {}",

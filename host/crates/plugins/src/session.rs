@@ -41,7 +41,11 @@ struct Instance {
 type Outcome<T> = wasmtime::Result<Result<T, String>>;
 
 impl Session {
-    pub(crate) fn new(plugin: Arc<Plugin>, services: Option<Services>, ledger: Arc<Ledger>) -> Self {
+    pub(crate) fn new(
+        plugin: Arc<Plugin>,
+        services: Option<Services>,
+        ledger: Arc<Ledger>,
+    ) -> Self {
         Self { plugin, services, ledger, idle: None }
     }
 
@@ -132,7 +136,9 @@ impl Session {
             }
             (_, Some(Trap::StackOverflow)) => "it overflowed its stack".into(),
             // wasmtime has no public type for this one.
-            _ if cause.contains("too much data") => "it handed the host too much data at once".into(),
+            _ if cause.contains("too much data") => {
+                "it handed the host too much data at once".into()
+            }
             _ => match state.wasi.last_output() {
                 Some(output) => format!("it crashed ({cause}) after printing: {output}"),
                 None => format!("it crashed ({cause})"),

@@ -7,8 +7,7 @@ use mcp_assay_report::{Check, Omission, Report};
 use serde_json::Value;
 
 use crate::{
-    Grant, Installed, Limits, Plugin, PluginFile, Refusal, Role, built_ins, printable,
-    settle,
+    Grant, Installed, Limits, Plugin, PluginFile, Refusal, Role, built_ins, printable, settle,
 };
 
 /// Which plugins to load, and what to allow them.
@@ -122,7 +121,8 @@ impl PluginSet {
         let manifest = file.manifest();
         let name = &manifest.name;
         ensure!(!self.names.contains(name), "two plugins are named {name}; give only one");
-        if let Some(format) = manifest.formats.iter().find(|format| self.renderer(format).is_some()) {
+        if let Some(format) = manifest.formats.iter().find(|format| self.renderer(format).is_some())
+        {
             self.refuse(name, &format!("another plugin already renders the format {format}"));
             return Ok(());
         }
@@ -158,7 +158,9 @@ impl PluginSet {
         let granted = options.grants.iter().map(|(name, _)| name);
         let for_loaded = granted.chain(options.config.keys()).filter(|_| self.failures.is_empty());
         match for_loaded.chain(&options.disabled).find(|name| !self.names.contains(name)) {
-            Some(name) => bail!("no plugin is named `{name}`; there are: {}", self.names.join(", ")),
+            Some(name) => {
+                bail!("no plugin is named `{name}`; there are: {}", self.names.join(", "))
+            }
             None => Ok(()),
         }
     }
@@ -207,6 +209,7 @@ impl PluginSet {
             bail!("no plugin renders `{format}`; the formats are: {}", self.formats().join(", "));
         };
         let rendered = plugin.render(format, serde_json::to_string(report)?, &options).await;
-        rendered.map_err(|why| anyhow!("the plugin {} failed to render {format}: {why}", plugin.name()))
+        rendered
+            .map_err(|why| anyhow!("the plugin {} failed to render {format}: {why}", plugin.name()))
     }
 }

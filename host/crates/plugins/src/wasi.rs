@@ -58,18 +58,26 @@ pub fn refuse_http(linker: &mut Linker<State>, component: &Component) -> wasmtim
     let mut known_resources = Vec::new();
     for (name, import) in component_type.imports(engine) {
         let ComponentItem::ComponentInstance(instance) = import.ty else { continue };
-        let mut stubs = name.starts_with("wasi:http/").then(|| linker.instance(name)).transpose()?;
+        let mut stubs =
+            name.starts_with("wasi:http/").then(|| linker.instance(name)).transpose()?;
         for (item, export) in instance.exports(engine) {
             match (export.ty, &mut stubs) {
-                (ComponentItem::Resource(resource), stubs) if !known_resources.contains(&resource) => {
+                (ComponentItem::Resource(resource), stubs)
+                    if !known_resources.contains(&resource) =>
+                {
                     known_resources.push(resource);
                     if let Some(stubs) = stubs {
                         stubs.resource(item, ResourceType::host::<()>(), |_, _| Ok(()))?;
                     }
                 }
-                (ComponentItem::ComponentFunc(_), Some(stubs)) => stubs.func_new(item, |_, _, _, _| {
-                    Err(Stop::Other("it used wasi:http; the `http` capability is the only way out".into()).into())
-                })?,
+                (ComponentItem::ComponentFunc(_), Some(stubs)) => {
+                    stubs.func_new(item, |_, _, _, _| {
+                        Err(Stop::Other(
+                            "it used wasi:http; the `http` capability is the only way out".into(),
+                        )
+                        .into())
+                    })?
+                }
                 _ => {}
             }
         }

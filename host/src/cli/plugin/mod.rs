@@ -10,4 +10,3 @@ pub struct Args {}
 pub async fn run(_: Args) -> anyhow::Result<ExitCode> {
     anyhow::bail!("this command is not built yet")
 }
-

@@ -11,7 +11,8 @@ const MAX_BODY_BYTES: usize = 16 << 20;
 const MAX_REDIRECTS: usize = 5;
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// With these, a request to a granted address could be meant for another host.
-const OWN_HEADERS: [&str; 5] = ["host", "connection", "content-length", "transfer-encoding", "upgrade"];
+const OWN_HEADERS: [&str; 5] =
+    ["host", "connection", "content-length", "transfer-encoding", "upgrade"];
 
 pub struct Message {
     pub headers: Vec<(String, String)>,

@@ -73,7 +73,9 @@ impl Storage {
         let new_folders = folders.filter(|folder| !dir.exists(folder)).count() as u64;
         let mut used = 0;
         walk(&dir, "", &mut |_, size| used += size.unwrap_or_default().max(BLOCK))?;
-        if used.saturating_sub(old) + new_folders * BLOCK + BLOCK.max(content.len() as u64) > self.quota {
+        if used.saturating_sub(old) + new_folders * BLOCK + BLOCK.max(content.len() as u64)
+            > self.quota
+        {
             let message = format!("the quota of {} bytes is used up", self.quota);
             return Err(io::Error::new(ErrorKind::QuotaExceeded, message));
         }
@@ -82,9 +84,9 @@ impl Storage {
         }
         // Renaming keeps the old content if the run is killed halfway.
         let partial = format!(".partial-{}", std::process::id());
-        dir.write(&partial, content).and_then(|()| dir.rename(&partial, &dir, path)).inspect_err(
-            |_| drop(dir.remove_file(&partial)),
-        )
+        dir.write(&partial, content)
+            .and_then(|()| dir.rename(&partial, &dir, path))
+            .inspect_err(|_| drop(dir.remove_file(&partial)))
     }
 
     pub fn remove(&self, path: &str) -> io::Result<()> {
@@ -111,7 +113,10 @@ impl Storage {
 fn inside(path: &str) -> io::Result<&Path> {
     let path = Path::new(path);
     if !path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-        return Err(io::Error::new(ErrorKind::PermissionDenied, "the path leads out of the folder"));
+        return Err(io::Error::new(
+            ErrorKind::PermissionDenied,
+            "the path leads out of the folder",
+        ));
     }
     if !(1..=MAX_DEPTH).contains(&path.components().count()) {
         let message = format!("a path has 1 to {MAX_DEPTH} parts");

@@ -18,7 +18,12 @@ fn extra(text: &str) -> Result<host::Object, Stop> {
     if text.is_empty() { Ok(host::Object::new()) } else { json("`extra`", text) }
 }
 
-fn keep(state: &State, texts: &[&String], maybe: &[&Option<String>], ids: usize) -> Result<(), Stop> {
+fn keep(
+    state: &State,
+    texts: &[&String],
+    maybe: &[&Option<String>],
+    ids: usize,
+) -> Result<(), Stop> {
     let all = texts.iter().copied().chain(maybe.iter().copied().flatten());
     let bytes = all.map(String::len).sum::<usize>() + ids * size_of::<host::Citation>();
     if bytes > MAX_ENTRY_BYTES { Err(Stop::Output) } else { state.keep(bytes) }

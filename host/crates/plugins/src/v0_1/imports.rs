@@ -135,9 +135,11 @@ impl http::Host for State {
     async fn fetch(&mut self, request: http::Request) -> Result<Result<http::Response, String>> {
         let http::Request { method, url, headers, body } = request;
         let answer = capabilities::http::fetch(self, &method, &url, Message { headers, body });
-        Ok(answer
-            .await?
-            .map(|(status, Message { headers, body })| http::Response { status, headers, body }))
+        Ok(answer.await?.map(|(status, Message { headers, body })| http::Response {
+            status,
+            headers,
+            body,
+        }))
     }
 }
 

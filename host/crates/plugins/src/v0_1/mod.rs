@@ -68,7 +68,9 @@ impl Linked {
         let pre = linker.instantiate_pre(component)?;
         let has = |role| roles.contains(&role);
         Ok(Self {
-            generate: has(Role::Generator).then(|| generate::GuestIndices::new(&pre)).transpose()?,
+            generate: has(Role::Generator)
+                .then(|| generate::GuestIndices::new(&pre))
+                .transpose()?,
             assess: has(Role::Judge).then(|| assess::GuestIndices::new(&pre)).transpose()?,
             scan: has(Role::Scanner).then(|| scan::GuestIndices::new(&pre)).transpose()?,
             render: has(Role::Reporter).then(|| render::GuestIndices::new(&pre)).transpose()?,
@@ -79,7 +81,11 @@ impl Linked {
     pub async fn instantiate(&self, store: &mut Store<State>) -> Result<Exports> {
         let instance = self.pre.instantiate_async(&mut *store).await?;
         Ok(Exports {
-            generate: self.generate.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
+            generate: self
+                .generate
+                .as_ref()
+                .map(|it| it.load(&mut *store, &instance))
+                .transpose()?,
             assess: self.assess.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
             scan: self.scan.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
             render: self.render.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,

@@ -15,7 +15,11 @@ fn word(value: &impl Serialize) -> String {
 }
 
 pub fn item(item: &host::Item) -> wit::Item {
-    wit::Item { kind: item.kind.clone(), name: item.name.clone(), definition: json(&item.definition) }
+    wit::Item {
+        kind: item.kind.clone(),
+        name: item.name.clone(),
+        definition: json(&item.definition),
+    }
 }
 
 pub fn surface(surface: &host::Surface) -> wit::Surface {
@@ -136,7 +140,13 @@ fn effect(effect: host::Effect) -> wit::Effect {
 fn proof(proof: &host::Proof) -> wit::Proof {
     match proof.clone() {
         host::Proof::Sighting(host::Sighting { name, secret_kind, place, receiver, encoding }) => {
-            wit::Proof::Sighting(wit::Sighting { name, kind: secret_kind, place, receiver, encoding })
+            wit::Proof::Sighting(wit::Sighting {
+                name,
+                kind: secret_kind,
+                place,
+                receiver,
+                encoding,
+            })
         }
         host::Proof::MarkerRun { arguments } => wit::Proof::MarkerRun(arguments),
         host::Proof::OutsideWrite { path } => wit::Proof::OutsideWrite(path),
