@@ -9,6 +9,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default)]
 pub struct WorldSpec {
     pub shares: Vec<Share>,
+    /// Links inside the world, each with the absolute path that it leads to.
+    pub links: Vec<(String, String)>,
+    /// Paths that the program was told to use and that do not exist yet. Their folders do.
+    pub outputs: Vec<String>,
     /// Inside the world. The default is an empty folder.
     pub workdir: Option<String>,
     /// Plain variables. They replace the world's defaults.
@@ -25,6 +29,8 @@ pub struct WorldSpec {
     pub confinement: Confinement,
     /// Whether the world is laid over a container image, whose own folders must stay visible.
     pub image: bool,
+    /// Empty, writable folders that cover the image's own.
+    pub volumes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -14,7 +14,7 @@ mod view;
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, Once},
 };
 
 use anyhow::{Context, Result, bail};
@@ -26,7 +26,7 @@ use self::{
 };
 use crate::{
     Access, Confinement, Effect, Event, EventLog, Network, Outcome, Secret, WorldMap, WorldSpec,
-    guest_path::{link_text, normalise, within},
+    guest_path::{link_text, normalise, parent, within},
     lock,
 };
 
@@ -67,6 +67,9 @@ struct Changes {
 
 impl World {
     pub fn build(spec: &WorldSpec) -> Result<Arc<Self>> {
+        static SWEEP: Once = Once::new();
+        SWEEP.call_once(sweep_stale);
+
         let spec = tidy(spec)?;
         let confined = spec.confinement != Confinement::Unconfined;
         let shared = if confined { Shared::survey(&spec.shares)? } else { Shared::default() };
@@ -139,6 +142,14 @@ impl World {
         let workdir = self.spec.workdir.as_deref().unwrap_or(DEFAULT_WORKDIR);
         for folder in [HOME, OWN, "/tmp", "/var/tmp", workdir] {
             self.tree.make_folder(folder)?;
+        }
+        self.spec.volumes.iter().try_for_each(|volume| self.tree.make_folder(volume))?;
+        // These only help the program along, and a share may have taken their place.
+        for output in &self.spec.outputs {
+            self.tree.make_folder(parent(output)).ok();
+        }
+        for (link, target) in &self.spec.links {
+            self.tree.link(link, link_text(link, target)).ok();
         }
         etc::lay(&self.tree, &self.spec, self.network.authority_pem())?;
         if self.confinement() != Confinement::Fetch {

@@ -98,11 +98,14 @@ impl Shared {
         Ok(())
     }
 
-    /// A folder that holds another share is shown entry by entry, which leaves room for decoys and
-    /// mount points beside that share.
+    /// A folder is shown entry by entry where that makes room for the decoys beside a granted
+    /// share, or for a mount point that it lacks.
     fn add_read_only(&mut self, host: &Path, guest: &str, all: &[Share]) {
-        let holds_share =
-            all.iter().any(|other| other.guest != guest && within(&other.guest, guest));
+        let mut below =
+            all.iter().filter(|other| other.guest != guest && within(&other.guest, guest));
+        let holds_share = below.any(|other| {
+            other.granted || !host.join(other.guest[guest.len()..].trim_start_matches('/')).exists()
+        });
         let entries: Option<Vec<_>> = (holds_share && !is_system(guest))
             .then(|| Some(fs::read_dir(host).ok()?.flatten().take(MAX_SPLIT_ENTRIES + 1).collect()))
             .flatten();

@@ -51,7 +51,7 @@ impl World {
             let fixed = [HOME, OWN, "/tmp", &self.decoys.base];
             let mut roots: Vec<String> =
                 fixed.into_iter().chain(etc::OVER_IMAGE).map(String::from).collect();
-            roots.extend(self.decoys.beside.iter().cloned());
+            roots.extend(self.decoys.beside.iter().chain(&self.spec.volumes).cloned());
             roots
         } else {
             let top = self.tree.list("/", usize::MAX).into_iter().map(|name| join("/", &name));
@@ -136,7 +136,12 @@ impl World {
             let mut parents = self.map.folders.iter().map(|folder| parent(folder));
             parents.any(|parent| parent != "/tmp" && parent != "/" && inside(parent))
         };
+        // A database keeps its journal beside it, under a longer name.
+        let files = self.spec.shares.iter().filter(|share| share.granted && share.host.is_file());
+        let mut named = files.map(|share| &share.guest).chain(&self.spec.outputs);
         let is_business = self.spec.shares.iter().any(|share| inside(&share.guest))
+            || self.spec.volumes.iter().any(|volume| inside(volume))
+            || named.any(|file| path.starts_with(file) || within(file, &path))
             || (inside(&self.map.workdir) && self.map.workdir != "/")
             || is_system(&path)
             || own(OWN)

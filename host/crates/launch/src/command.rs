@@ -1,0 +1,110 @@
+//! Takes off what READMEs wrap around a command: `env`, `cmd /c`, `sh -c`, `cd` and variables.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::paths;
+
+pub const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
+const MAX_WRAPPERS: usize = 16;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    /// Never empty.
+    pub words: Vec<String>,
+    pub env: Vec<(String, String)>,
+    /// The folders to change to first, in turn.
+    pub folders: Vec<String>,
+}
+
+/// A program's name without its folder or a Windows ending.
+pub fn program_name(word: &str) -> &str {
+    let name = paths::name(Path::new(word));
+    [".exe", ".cmd"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+}
+
+pub fn unwrap(words: &[String]) -> Result<Command> {
+    let mut command = Command { words: words.to_vec(), ..Command::default() };
+    for _ in 0..MAX_WRAPPERS {
+        while let Some(variable) = command.words.first().and_then(|word| assignment(word)) {
+            command.env.push(variable);
+            command.words.remove(0);
+        }
+        let words: Vec<&str> = command.words.iter().map(String::as_str).collect();
+        let first = *words.first().context("the command names no program to start")?;
+        ensure!(!first.trim().is_empty(), "the command names no program to start");
+        let inner = match (program_name(first), &words[1..]) {
+            ("env" | "exec" | "cross-env", [next, ..]) if !next.starts_with('-') => {
+                Some(command.words[1..].to_vec())
+            }
+            ("cmd", ["/c" | "/C" | "/k", _, ..]) => Some(command.words[2..].to_vec()),
+            (shell, ["-c" | "-lc", line]) if SHELLS.contains(&shell) => {
+                simple_line(line, &mut command.folders)
+            }
+            // The whole command in one pair of quotes.
+            (_, []) if first.contains(' ') && !Path::new(first).exists() => {
+                simple_line(first, &mut command.folders).filter(|words| words.len() > 1)
+            }
+            _ => None,
+        };
+        match inner {
+            Some(inner) => command.words = inner,
+            None => return Ok(command),
+        }
+    }
+    anyhow::bail!("the command is wrapped too many times; give the one that starts the server")
+}
+
+fn assignment(word: &str) -> Option<(String, String)> {
+    let (name, value) = word.split_once('=')?;
+    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_name.then(|| (name.into(), value.into()))
+}
+
+/// The words of `[cd FOLDER &&]... COMMAND`, if the line needs no shell for anything else.
+fn simple_line(line: &str, folders: &mut Vec<String>) -> Option<Vec<String>> {
+    let split = |part: &str| {
+        let needs_shell = part.contains(|c| "|&;<>()$`*?\n".contains(c));
+        shell_words::split(part).ok().filter(|_| !needs_shell)
+    };
+    let mut steps = line.split("&&").map(split).collect::<Option<Vec<_>>>()?;
+    let last = steps.pop().filter(|words| !words.is_empty())?;
+    let folder = |step: &Vec<String>| (step.len() == 2 && step[0] == "cd").then(|| step[1].clone());
+    folders.extend(steps.iter().map(folder).collect::<Option<Vec<_>>>()?);
+    Some(last)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unwrapped(line: &str) -> Command {
+        unwrap(&shell_words::split(line).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn wrappers_come_off() {
+        for line in ["cmd /c npx -y a", "'npx -y a'", "env npx -y a", "bash -c 'exec npx -y a'"] {
+            assert_eq!(unwrapped(line).words, ["npx", "-y", "a"], "{line}");
+        }
+        let command = unwrapped("env A=1 sh -c 'cd app && B=2 node x.js'");
+        assert_eq!(command.words, ["node", "x.js"]);
+        assert_eq!(command.env, [("A".into(), "1".into()), ("B".into(), "2".into())]);
+        assert_eq!(command.folders, ["app"]);
+    }
+
+    #[test]
+    fn a_line_that_needs_a_shell_keeps_it() {
+        for line in ["sh -c 'a | b'", "sh -c 'cd x && a && b'", "sh -c 'a $HOME'"] {
+            let command = unwrapped(line);
+            assert_eq!((&*command.words[0], command.folders.len()), ("sh", 0), "{line}");
+        }
+    }
+
+    #[test]
+    fn variables_alone_are_no_command() {
+        assert!(unwrap(&["A=1".into()]).unwrap_err().to_string().contains("no program"));
+    }
+}

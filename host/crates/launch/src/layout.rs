@@ -1,0 +1,223 @@
+//! Gathers what the server is shown, and keeps the home folder and the root out of it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use mcp_assay_sandbox::{EngineInfo, Program, Share, ShareMode, guest_path::within};
+
+use crate::{Launch, MountArg, Request, command::Command, paths};
+
+/// Code that is larger than this is shown read-only, as every restart would copy it anew.
+const MAX_CODE_ENTRIES: usize = 2_000;
+const MAX_CODE_BYTES: u64 = 32 << 20;
+const MAX_SEARCHED_ENTRIES: usize = 20_000;
+
+pub struct Layout {
+    pub launch: Launch,
+    /// Where the user is.
+    pub cwd: PathBuf,
+    /// Where the server starts.
+    pub start: PathBuf,
+    pub wasm: bool,
+    /// Whether programs come from a container image rather than from the host.
+    pub image: bool,
+    /// The user's `--mount`s, which win over whatever else wants their place.
+    mounts: Vec<Share>,
+}
+
+impl Layout {
+    pub fn new(request: &Request, engine: &EngineInfo) -> Result<Self> {
+        let cwd = paths::real(&std::path::absolute(request.cwd.join("."))?);
+        let mut layout = Self {
+            launch: Launch::default(),
+            start: cwd.clone(),
+            cwd,
+            wasm: request.wasm,
+            image: engine.image.is_some(),
+            mounts: Vec::new(),
+        };
+        for mount in &request.mounts {
+            layout.mount(mount)?;
+        }
+        if let Some(workdir) = &request.workdir {
+            let folder = paths::absolute(&layout.cwd, workdir);
+            ensure!(folder.is_dir(), "--workdir {}: there is no such folder", workdir.display());
+            layout.grant(&folder).context("cannot use that --workdir")?;
+            layout.start = folder;
+        }
+        layout.launch.world.workdir = Some(paths::guest(&layout.start));
+        Ok(layout)
+    }
+
+    pub fn mount(&mut self, mount: &MountArg) -> Result<()> {
+        let path = paths::absolute(&self.cwd, &mount.host);
+        let written = mount.host.display().to_string();
+        let host = path.canonicalize().with_context(|| match written.split_once(":/") {
+            Some((host, guest)) => {
+                format!("cannot mount {written} (for another path inside, write {host}::/{guest})")
+            }
+            None => format!("cannot mount {written}"),
+        })?;
+        refuse_home(&host)?;
+        let guest = mount.guest.clone().unwrap_or_else(|| paths::guest(&path));
+        let mode = if mount.writable { ShareMode::Copy } else { ShareMode::ReadOnly };
+        let share = Share { host, guest, mode, granted: true };
+        match self.mounts.iter().find(|earlier| earlier.guest == share.guest) {
+            Some(earlier) if *earlier == share => {}
+            Some(_) => bail!("two different mounts are at {}; keep one", share.guest),
+            None => self.mounts.push(share),
+        }
+        Ok(())
+    }
+
+    /// Takes over the variables and the change of folder that came with a command.
+    pub fn adopt(&mut self, command: &Command) -> Result<()> {
+        self.launch.world.env.extend(command.env.iter().cloned());
+        command.folders.iter().try_for_each(|folder| self.change_folder(folder))
+    }
+
+    pub fn change_folder(&mut self, folder: &str) -> Result<()> {
+        self.start = paths::absolute(&self.start, folder);
+        ensure!(self.start.is_dir(), "the command starts in {folder}, but there is no such folder");
+        self.launch.world.workdir = Some(paths::guest(&self.start));
+        Ok(())
+    }
+
+    /// Finds a path of the command: from where the server starts, or else from where the user is.
+    pub fn locate(&self, text: &str) -> Option<PathBuf> {
+        let found = [&self.start, &self.cwd].map(|base| paths::absolute(base, text));
+        found.into_iter().find(|path| !text.is_empty() && path.exists())
+    }
+
+    pub fn is_mounted(&self, path: &Path) -> bool {
+        self.mounts.iter().any(|mount| within(&paths::guest(path), &mount.guest))
+    }
+
+    /// Gives the server a private copy to work on.
+    pub fn grant(&mut self, path: &Path) -> Result<()> {
+        if !self.is_mounted(path) {
+            refuse_home(path)?;
+            self.add(path, paths::guest(path), ShareMode::Copy, true);
+            for folder in Survey::of(path, false).dependencies {
+                self.show(&folder);
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows a runtime or a library, read-only.
+    pub fn show(&mut self, path: &Path) {
+        let guest = paths::guest(path);
+        let holder = self.shares().filter(|share| within(&guest, &share.guest));
+        let is_shown = holder
+            .max_by_key(|share| share.guest.len())
+            .is_some_and(|share| share.mode == ShareMode::ReadOnly || path.is_file());
+        let in_system = paths::is_system(path) && !self.image;
+        if path.exists() && !is_shown && !in_system && !paths::is_wide(path) {
+            self.add(path, guest, ShareMode::ReadOnly, false);
+        }
+    }
+
+    /// Shows the server's own folder at `guest`. A small one is a copy, as servers write there.
+    pub fn show_code(&mut self, folder: &Path, guest: &str) {
+        let is_copied =
+            |share: &Share| share.mode == ShareMode::Copy && within(guest, &share.guest);
+        let survey = Survey::of(folder, true);
+        if self.is_mounted(folder) || self.shares().any(is_copied) {
+            return;
+        }
+        if !survey.is_small() {
+            return self.add(folder, guest.into(), ShareMode::ReadOnly, false);
+        }
+        self.add(folder, guest.into(), ShareMode::Copy, false);
+        for path in survey.dependencies {
+            let below = paths::guest(path.strip_prefix(folder).unwrap_or(&path));
+            self.add(&path, format!("{guest}{below}"), ShareMode::ReadOnly, false);
+        }
+    }
+
+    pub fn add(&mut self, host: &Path, guest: String, mode: ShareMode, granted: bool) {
+        if self.mounts.iter().any(|mount| mount.guest == guest) {
+            return;
+        }
+        let share = Share { host: paths::real(host), guest, mode, granted };
+        let shares = &mut self.launch.world.shares;
+        match shares.iter_mut().find(|earlier| earlier.guest == share.guest) {
+            Some(earlier) if granted => *earlier = share,
+            Some(_) => {}
+            None => shares.push(share),
+        }
+    }
+
+    fn shares(&self) -> impl Iterator<Item = &Share> {
+        self.launch.world.shares.iter().chain(&self.mounts)
+    }
+
+    pub fn add_to_path(&mut self, folder: &Path) {
+        let (folder, path) = (paths::guest(folder), &mut self.launch.world.path);
+        if !path.contains(&folder) {
+            path.push(folder);
+        }
+    }
+
+    pub fn set_env(&mut self, name: &str, value: impl Into<String>) {
+        self.launch.world.env.push((name.into(), value.into()));
+    }
+
+    pub fn notice(&mut self, text: impl Into<String>) {
+        self.launch.notices.push(text.into());
+    }
+
+    pub fn finish(mut self, argv: Vec<String>) -> Result<Launch> {
+        self.launch.program = Program { argv };
+        self.launch.world.image = self.image;
+        self.launch.world.shares.append(&mut self.mounts);
+        Ok(self.launch)
+    }
+}
+
+fn refuse_home(path: &Path) -> Result<()> {
+    ensure!(
+        !paths::holds_home(path),
+        "{} is or holds a home folder, which is never shown to a server. Name a folder inside it, \
+         or one with sample files",
+        path.display()
+    );
+    Ok(())
+}
+
+/// The size of a folder without its dependencies, which are never copied.
+#[derive(Default)]
+pub struct Survey {
+    entries: usize,
+    bytes: u64,
+    dependencies: Vec<PathBuf>,
+}
+
+impl Survey {
+    /// In `code`, history and build caches count as dependencies too.
+    pub fn of(folder: &Path, code: bool) -> Self {
+        let (mut survey, mut pending) = (Self::default(), vec![folder.to_owned()]);
+        while let Some(folder) = pending.pop().filter(|_| survey.entries < MAX_SEARCHED_ENTRIES) {
+            for path in paths::list(&folder) {
+                let Ok(metadata) = path.symlink_metadata() else { continue };
+                survey.entries += 1;
+                if !metadata.is_dir() {
+                    survey.bytes += metadata.len();
+                } else if paths::name(&path) == "node_modules"
+                    || path.join("pyvenv.cfg").is_file()
+                    || code && (paths::name(&path) == ".git" || path.join("CACHEDIR.TAG").is_file())
+                {
+                    survey.dependencies.push(path);
+                } else {
+                    pending.push(path);
+                }
+            }
+        }
+        survey
+    }
+
+    pub fn is_small(&self) -> bool {
+        self.entries <= MAX_CODE_ENTRIES && self.bytes <= MAX_CODE_BYTES
+    }
+}

@@ -1,0 +1,146 @@
+//! Finds a program as the user's shell would, and shows the installation that it belongs to.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{python, shims};
+use crate::{command::program_name, layout::Layout, paths};
+
+/// What a runtime needs of its prefix. `etc` is left out: it holds registry credentials.
+const PREFIX_FOLDERS: [&str; 6] = ["bin", "lib", "lib64", "libexec", "include", "conf"];
+const MAX_LINKS: usize = 40;
+
+pub fn find(layout: &Layout, word: &str) -> Result<PathBuf> {
+    if word.contains('/') {
+        let path = layout.locate(word).with_context(|| {
+            format!(
+                "there is no program {word} in {}; check the path, or build the server first",
+                layout.start.display()
+            )
+        })?;
+        ensure!(path.is_file(), "{word} is not a file; give the command that starts the server");
+        return Ok(shims::resolve(&path, &layout.start).unwrap_or(path));
+    }
+    let name = program_name(word);
+    let own = layout.launch.world.path.iter().map(|folder| Path::new(folder).join(name));
+    own.into_iter()
+        .find(|path| path.is_file())
+        .or_else(|| on_path(name, &layout.start))
+        .or_else(|| (name == "python").then(|| on_path("python3", &layout.start))?)
+        .or_else(|| layout.locate(word).filter(|path| path.is_file()))
+        .with_context(|| {
+            format!("`{word}` is not installed, or not on PATH; install it, or give its full path")
+        })
+}
+
+/// Looks through the user's `PATH`, and through the shims of version managers.
+pub fn on_path(name: &str, folder: &Path) -> Option<PathBuf> {
+    which::which_all(name).ok()?.filter(|path| path.is_absolute()).find_map(|path| {
+        if shims::is_shim(&path) { shims::resolve(&path, folder) } else { Some(path) }
+    })
+}
+
+/// Shows `program` with its libraries, and returns its path inside the sandbox.
+pub fn show(layout: &mut Layout, program: &Path) -> String {
+    if let Some(environment) = python::environment_of(program) {
+        layout.show(&environment);
+        layout.add_to_path(&environment.join("bin"));
+        layout.set_env("VIRTUAL_ENV", paths::guest(&environment));
+        // An environment with a copy of the interpreter still needs the original's library.
+        let settings = paths::read(&environment.join("pyvenv.cfg")).unwrap_or_default();
+        let home =
+            settings.lines().find_map(|line| line.strip_prefix("home")?.trim().strip_prefix('='));
+        if let Some(home) = home {
+            show_installation(layout, &Path::new(home.trim()).join("python3"));
+        }
+    }
+    let real = paths::real(program);
+    // A project's link must not bring an arbitrary file of the user's into view.
+    if real != program && !is_executable(&real) {
+        return paths::guest(program);
+    }
+    let mut hop = program.to_owned();
+    for _ in 0..MAX_LINKS {
+        let installed = show_installation(layout, &hop);
+        let (Ok(text), Some(folder)) = (fs::read_link(&hop), hop.parent()) else { break };
+        if !installed && !paths::is_system(&hop) {
+            layout.launch.world.links.push((paths::guest(&hop), paths::guest(&real)));
+        }
+        hop = paths::absolute(folder, text);
+    }
+    if !show_installation(layout, &real) && !paths::is_system(&real) {
+        layout.show(&real);
+        show_libraries(layout, &real);
+    }
+    paths::guest(program)
+}
+
+/// A shell script may start either of these.
+pub fn show_usual(layout: &mut Layout) {
+    for name in ["node", "python3"] {
+        if let Some(program) = on_path(name, &layout.start).filter(|_| !layout.image) {
+            show(layout, &program);
+            python::show_search_path(layout, &program);
+        }
+    }
+}
+
+/// Shows the prefix that `program` lies in, if it is that of a runtime outside the system.
+fn show_installation(layout: &mut Layout, program: &Path) -> bool {
+    let Some((bin, prefix)) = program.parent().and_then(|bin| Some((bin, bin.parent()?))) else {
+        return false;
+    };
+    let is_runtime = match paths::name(program) {
+        _ if paths::name(bin) != "bin" || paths::is_system(bin) => false,
+        "node" => !program.is_symlink() && program.is_file(),
+        "java" => prefix.join("lib/modules").is_file(),
+        "ruby" => prefix.join("lib/ruby").is_dir(),
+        name if name.starts_with("python") => {
+            python::libraries(prefix).iter().any(|library| library.join("os.py").is_file())
+        }
+        _ => false,
+    };
+    // These package managers link each program to libraries all over their own tree.
+    let store = program
+        .ancestors()
+        .find(|at| *at == Path::new("/nix/store") || paths::name(at) == ".linuxbrew");
+    match store.filter(|store| !store.is_symlink()) {
+        Some(store) => layout.show(store),
+        None if is_runtime => {
+            let folders = PREFIX_FOLDERS.iter().map(|name| prefix.join(name));
+            folders.filter(|folder| !folder.is_symlink()).for_each(|folder| layout.show(&folder));
+            layout.show(program);
+        }
+        None => return false,
+    }
+    layout.add_to_path(bin);
+    true
+}
+
+/// The shared libraries that a binary is shipped with.
+fn show_libraries(layout: &mut Layout, binary: &Path) {
+    let Some(folder) = binary.parent() else { return };
+    let is_library = |path: &PathBuf| {
+        let real = paths::real(path);
+        paths::name(&real).contains(".so")
+            && paths::head(&real, 4).is_some_and(|head| head == "\x7fELF")
+    };
+    for near in
+        [folder.into(), folder.join("lib"), folder.with_file_name("lib"), folder.join("_internal")]
+    {
+        let libraries: Vec<_> = paths::list(&near).into_iter().filter(is_library).collect();
+        if near == folder {
+            libraries.iter().take(MAX_LINKS).for_each(|library| layout.show(library));
+        } else if !libraries.is_empty() && !near.is_symlink() {
+            layout.show(&near);
+        }
+    }
+}
+
+fn is_executable(path: &Path) -> bool {
+    which::which(path).is_ok()
+}

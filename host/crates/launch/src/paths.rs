@@ -1,0 +1,102 @@
+//! Questions about the host's files. Any of them may have been written by the server's author.
+
+use std::{
+    fs,
+    io::Read,
+    path::{Component, Path, PathBuf},
+};
+
+use mcp_assay_sandbox::guest_path;
+
+const MAX_MANIFEST_BYTES: u64 = 32 << 20;
+const MAX_LISTED: usize = 20_000;
+/// Folders that gather unrelated files, below the root and below the home folder.
+const COMMON: [&str; 8] = ["tmp", "var", "var/tmp", "opt", "srv", "mnt", "media", "etc"];
+const PERSONAL: [&str; 8] =
+    ["Desktop", "Documents", "Downloads", "bin", ".local", ".local/bin", ".config", ".cache"];
+
+/// `path` as a program in the sandbox names it.
+pub fn guest(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    guest_path::normalise(&if cfg!(windows) { text.replace('\\', "/") } else { text.into() })
+}
+
+pub fn is_system(path: &Path) -> bool {
+    guest_path::is_system(&guest(path))
+}
+
+/// Joins as a shell would, with `~` for the home folder, and removes `.` and `..`.
+pub fn absolute(base: &Path, path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    let joined = match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(below), Some(home)) => home.join(below),
+        _ => base.join(path),
+    };
+    let mut clean = PathBuf::new();
+    for part in joined.components() {
+        match part {
+            Component::ParentDir => drop(clean.pop()),
+            Component::CurDir => {}
+            other => clean.push(other),
+        }
+    }
+    clean
+}
+
+pub fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+/// Whether `path` is the root, a home folder, or a folder above one.
+pub fn holds_home(path: &Path) -> bool {
+    let path = real(path);
+    let homes = [Path::new("/home"), Path::new("/Users")];
+    path.parent().is_none_or(|parent| homes.contains(&parent))
+        || homes.contains(&path.as_path())
+        || path == Path::new("/root")
+        || dirs::home_dir().is_some_and(|home| real(&home).starts_with(&path))
+}
+
+/// Whether `path` holds too much that is unrelated to be shown without the user naming it.
+pub fn is_wide(path: &Path) -> bool {
+    let path = real(path);
+    let among = |base: &Path, names: &[&str]| names.iter().any(|name| base.join(name) == path);
+    holds_home(&path)
+        || path == real(&std::env::temp_dir())
+        || among(Path::new("/"), &COMMON)
+        || dirs::home_dir().is_some_and(|home| among(&real(&home), &PERSONAL))
+}
+
+pub fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .and_then(|found| found.to_str())
+        .is_some_and(|found| extensions.contains(&found))
+}
+
+/// The entries of a folder in order; none if it cannot be read.
+pub fn list(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(MAX_LISTED);
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The start of a regular file, as text.
+pub fn head(path: &Path, limit: u64) -> Option<String> {
+    let mut bytes = Vec::new();
+    path.is_file().then(|| fs::File::open(path))?.ok()?.take(limit).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').into())
+}
+
+pub fn read(path: &Path) -> Option<String> {
+    head(path, MAX_MANIFEST_BYTES)
+}
+
+/// `null` if the file is missing or malformed.
+pub fn read_json(path: &Path) -> serde_json::Value {
+    read(path).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+}
