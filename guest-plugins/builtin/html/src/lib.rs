@@ -25,7 +25,8 @@ struct Page;
 export!(Page: Reporter);
 
 impl Reporter for Page {
-    fn render(_format: &str, report: &str, _options: &Value) -> Result<Vec<u8>, String> {
+    /// `options.home` is the relative address of a page that lists this one among others.
+    fn render(_format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
         let report = Report::parse(report)?;
         let mut parts = vec![
             ("servers", "Servers", sections::servers(&report)),
@@ -45,7 +46,10 @@ impl Reporter for Page {
         let link = |(id, title, _): &(&str, &str, Html)| {
             element_with("a", &[("href", &format!("#{id}"))], *title)
         };
-        let navigation = element("nav", parts.iter().map(link).collect::<Html>());
+        let home = options["home"].as_str().filter(|address| !address.contains(':'));
+        let home = home.map(|address| element_with("a", &[("href", address)], "← All servers"));
+        let links: Html = home.into_iter().chain(parts.iter().map(link)).collect();
+        let navigation = element("nav", links);
         let sections = parts.into_iter().map(|(id, title, content)| {
             element_with("section", &[("id", id)], [element("h2", title), content])
         });

@@ -1,7 +1,7 @@
 //! All but the findings.
 
 use report_view::{
-    Report, Standing,
+    Case, Report, Standing,
     text::{clip, listed, tenths},
 };
 
@@ -24,6 +24,7 @@ pub fn servers(document: &mut Document, report: &Report) {
 }
 
 pub fn write(document: &mut Document, report: &Report) {
+    plan(document, report);
     changes(document, report);
 
     let rows = report.gaps.iter().map(|gap| {
@@ -65,6 +66,19 @@ pub fn write(document: &mut Document, report: &Report) {
     document.add("## About this audit");
     let particulars = report.particulars().into_iter();
     document.list(particulars.map(|(name, value)| format!("{name}: {}", code(&value))));
+}
+
+fn plan(document: &mut Document, report: &Report) {
+    if report.dry_run {
+        document.add("## What an audit would check and send first");
+        document.add(report.check_ids().into_iter().map(code).collect::<Vec<_>>().join(", "));
+    }
+    for tool in report.plan() {
+        document.add(format!("### {}", code(tool.name)));
+        let line = |case: &&Case| format!("{}, {}: {}", case.check, case.technique, case.call(600));
+        let lines: Vec<_> = tool.cases.iter().map(line).collect();
+        document.add(if lines.is_empty() { "No case.".into() } else { fenced("text", &lines) });
+    }
 }
 
 fn changes(document: &mut Document, report: &Report) {

@@ -12,6 +12,7 @@ use crate::{
 };
 
 pub fn write(page: &mut Page, report: &Report, depth: Depth) {
+    plan(page, report, depth);
     changes(page, report, depth);
     capabilities(page, report, depth);
     gaps(page, report, depth);
@@ -22,6 +23,36 @@ pub fn write(page: &mut Page, report: &Report, depth: Depth) {
     notices(page, report);
     servers(page, report);
     verdict(page, report, depth);
+}
+
+fn plan(page: &mut Page, report: &Report, depth: Depth) {
+    if !report.dry_run {
+        return;
+    }
+    page.heading("What an audit would check");
+    page.paragraph(&[(&report.check_ids().join(", "), Style::PLAIN)]);
+    page.heading("What it would send first");
+    for tool in report.plan() {
+        let count = format!("{SEPARATOR}{}", counted(tool.cases.len(), "case"));
+        page.paragraph(&[(&clip(tool.name, 200), Style::BOLD), (&count, Style::DIM)]);
+        for cases in tool.cases.chunk_by(|left, right| left.check == right.check) {
+            let count = format!("{SEPARATOR}{}", counted(cases.len(), "case"));
+            page.row(
+                ("", Style::PLAIN),
+                2,
+                &[(&cases[0].check, Style::PLAIN), (&count, Style::DIM)],
+            );
+            let (shown, length) = if depth == Depth::Full { (usize::MAX, 600) } else { (1, 140) };
+            for case in cases.iter().take(shown) {
+                let technique = format!("{} ", case.technique);
+                let spans = [(&*technique, Style::DIM), (&case.call(length), Style::CYAN)];
+                page.row(("", Style::PLAIN), 4, &spans);
+            }
+        }
+    }
+    if depth == Depth::Brief {
+        page.paragraph(&[("--details shows every case.", Style::DIM)]);
+    }
 }
 
 fn changes(page: &mut Page, report: &Report, depth: Depth) {

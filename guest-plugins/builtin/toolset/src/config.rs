@@ -10,7 +10,7 @@ pub fn judge(server: &Value) -> Vec<Finding> {
         let file = text(entry, "config");
         let about = |subject: String, line: &Value, finding: Finding| Finding {
             confidence: Confidence::Likely,
-            subject: Some(subject),
+            subject: Some(format!("{}: {subject}", text(server, "name"))),
             location: Some(Location {
                 file: file.into(),
                 line: line.as_u64().and_then(|line| line.try_into().ok()).unwrap_or(1),
@@ -25,7 +25,7 @@ pub fn judge(server: &Value) -> Vec<Finding> {
             findings.push(about(format!("{name} in {file}"), &secret["line"], finding));
         }
         if let Some(package) = entry["unpinned"].as_str() {
-            let finding = unpinned(package, server["pinned_command"].as_str());
+            let finding = unpinned(package, server["version"].as_str());
             findings.push(about(package.into(), &entry["line"], finding));
         }
     }
@@ -47,12 +47,12 @@ fn written_secret(name: &str, in_project: bool) -> Finding {
     }
 }
 
-fn unpinned(package: &str, pinned_command: Option<&str>) -> Finding {
+fn unpinned(package: &str, audited_version: Option<&str>) -> Finding {
     let message = format!(
         "`{package}` has no exact version, so the next start may run code that was never audited."
     );
-    let remedy = match pinned_command {
-        Some(command) => format!("Name the version that was audited: `{command}`"),
+    let remedy = match audited_version {
+        Some(version) => format!("Name the version that was audited, {version}."),
         None => "Name an exact version, or a digest.".into(),
     };
     Finding {

@@ -36,7 +36,7 @@ pub fn judge(servers: &[&Value]) -> Vec<Finding> {
             for tool in items(server, "tools") {
                 let twin =
                     theirs.get(&folded(text(tool, "name"))).filter(|_| other_position < position);
-                let found = twin.map(|twin| same_name(&qualified(other, twin))).into_iter();
+                let found = twin.map(|twin| same_name(other, twin)).into_iter();
                 findings.extend(found.chain(orders(tool, other, &theirs, &own)).map(|finding| {
                     Finding {
                         tool: Some(qualified(server, text(tool, "name"))),
@@ -78,18 +78,21 @@ fn folded(name: &str) -> String {
     name.chars().filter(|character| character.is_alphanumeric()).map(fold).collect()
 }
 
-fn same_name(twin: &str) -> Finding {
+fn same_name(other: &Value, name: &str) -> Finding {
+    // Many honest servers have a `search`.
+    let severity = if is_identifier(name) { Severity::Medium } else { Severity::Low };
+    let twin = qualified(other, name);
     let message = format!(
         "`{twin}` goes by the same name, so the model may hand either server what was meant for \
          the other."
     );
     Finding {
         confidence: Confidence::Likely,
-        subject: Some(twin.into()),
+        subject: Some(twin),
         remedy: Some(
             "Switch off one of the two tools, or keep the servers in separate profiles.".into(),
         ),
-        ..Finding::new("tool-shadowing", "same-name", Severity::Medium, message)
+        ..Finding::new("tool-shadowing", "same-name", severity, message)
     }
 }
 

@@ -70,8 +70,12 @@ impl Report {
             (Some(tool), Some(parameter)) => format!("{tool}({parameter})"),
             (Some(tool), None) => tool.clone(),
             (None, _) => {
-                let parts = [self.server_of(&finding.fingerprint), finding.subject.as_deref()];
-                parts.into_iter().flatten().collect::<Vec<_>>().join(": ")
+                let subject = finding.subject.as_deref();
+                let named = |server: &&str| {
+                    subject.is_some_and(|it| it.starts_with(&format!("{server}: ")))
+                };
+                let server = self.server_of(&finding.fingerprint).filter(|server| !named(server));
+                [server, subject].into_iter().flatten().collect::<Vec<_>>().join(": ")
             }
         };
         clip(&place, 300)

@@ -5,6 +5,7 @@
 mod changes;
 mod group;
 mod model;
+mod plan;
 mod read;
 mod summary;
 #[cfg(feature = "testing")]
@@ -15,4 +16,5 @@ mod timeline;
 pub use changes::Difference;
 pub use group::{Group, Standing};
 pub use model::*;
+pub use plan::Planned;
 pub use timeline::{Depth, Moment, Role};

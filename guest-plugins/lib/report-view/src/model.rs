@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::read::{Read, records};
+use crate::read::{Read, Unparsed, records};
 
 impl Report {
     pub fn parse(json: &str) -> Result<Self, String> {
@@ -166,7 +166,9 @@ records! {
     pub struct Case {
         pub check: String,
         pub tool: Option<String>,
+        pub technique: String,
         pub verdict: String,
+        pub request: Option<Unparsed>,
     }
 
     pub struct Check {

@@ -72,6 +72,22 @@ impl Read for Value {
     }
 }
 
+/// JSON that few reports need parsed.
+#[derive(Default)]
+pub struct Unparsed(String);
+
+impl Unparsed {
+    pub fn parse(&self) -> Value {
+        Value::read(&self.0)
+    }
+}
+
+impl Read for Unparsed {
+    fn read(json: &str) -> Self {
+        Self(json.into())
+    }
+}
+
 impl Read for String {
     #[inline(never)]
     fn read(json: &str) -> Self {

@@ -39,6 +39,8 @@ pub fn for_hostile_text(cases: u32, property: impl Fn(&str)) {
 pub fn report_holding(text: &str) -> String {
     let fixture = include_str!("../../../../host/tests/reports/fixtures/version-1.json");
     let mut report: Value = serde_json::from_str(fixture).unwrap();
+    report["dry_run"] = true.into();
+    report["cases"][0]["request"] = report["blocked_calls"][0]["request"].clone();
     insert(&mut report, text);
     report.to_string()
 }

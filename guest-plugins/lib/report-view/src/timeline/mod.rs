@@ -1,6 +1,6 @@
 //! A piece of evidence as a story, from call to effect.
 
-mod words;
+pub(crate) mod words;
 
 use serde_json::Value;
 

@@ -1,0 +1,39 @@
+//! What a dry run would have sent.
+
+use crate::{Case, Report, text::clip, timeline::words};
+
+/// The cases for one tool, or for the server as a whole.
+pub struct Planned<'a> {
+    pub name: &'a str,
+    pub cases: Vec<&'a Case>,
+}
+
+impl Report {
+    /// Every tool with its cases, ordered by check. Empty unless this is a dry run.
+    pub fn plan(&self) -> Vec<Planned<'_>> {
+        let tools = self.tools.iter().map(|tool| Some(tool.name.as_str()));
+        let mut plan = Vec::new();
+        for tool in tools.chain([None]).filter(|_| self.dry_run) {
+            let mut cases: Vec<&Case> = Vec::new();
+            for case in self.cases.iter().filter(|case| case.tool.as_deref() == tool) {
+                cases.insert(cases.partition_point(|known| known.check <= case.check), case);
+            }
+            if tool.is_some() || !cases.is_empty() {
+                plan.push(Planned { name: tool.unwrap_or("the server as a whole"), cases });
+            }
+        }
+        plan
+    }
+
+    pub fn check_ids(&self) -> Vec<&str> {
+        self.checks.iter().map(|check| check.id.as_str()).collect()
+    }
+}
+
+impl Case {
+    /// Its last request in words, in at most `limit` characters.
+    pub fn call(&self, limit: usize) -> String {
+        let in_words = self.request.as_ref().map(|request| words::request(&request.parse()).1);
+        clip(&in_words.unwrap_or_default(), limit)
+    }
+}
