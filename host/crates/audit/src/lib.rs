@@ -1,4 +1,43 @@
-//! The audit pipeline: discover, scan, probe, judge, score.
+//! The audit pipeline: it connects plugins to a server, and stands between them.
+//!
+//! Plugins decide what to send and what it means. This crate guards and records each call, finds the
+//! secrets in what comes back, and accepts as proven only what it saw for itself.
 
+mod checkpoint;
 pub mod exports;
+mod findings;
+mod guard;
+mod json;
+mod judging;
+mod ledger;
+mod pipeline;
+mod plan;
+mod probing;
+mod recording;
+mod replay;
 pub mod score;
+mod secrets;
+mod server;
+mod summary;
+mod view;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use checkpoint::Checkpoint;
+pub use pipeline::{audit, judge_again};
+pub use plan::*;
+pub use recording::Recording;
+pub use replay::{Replayed, Status, replay};
+pub use secrets::WITHHELD;
+
+/// No lock here guards an invariant that a panic could break.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Property tests try the same inputs on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,99 @@
+//! The evidence of a finding: short enough to read, whole enough to replay.
+
+use mcp_assay_report::{Citation, Effect, Evidence, Exchange, ExchangeId, Proof, Reply, Request, Step};
+use serde_json::Value;
+
+use super::{Filed, Record, references};
+use crate::json::{self, Room};
+
+const MAX_STEPS: usize = 40;
+const MAX_EVENTS: usize = 16;
+const ROOM: Room = Room { string: 1_500, total: 6_000 };
+
+pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence {
+    let (mut steps, mut controls) = (claim.steps.clone(), Vec::new());
+    if let Some(case) = case {
+        controls.clone_from(&case.controls);
+        if steps.is_empty() {
+            steps.clone_from(&case.steps);
+        }
+    }
+    let mut proofs: Vec<Proof> = Vec::new();
+    for citation in &claim.citations {
+        match *citation {
+            Citation::Proof { exchange, index } => {
+                add_once(&mut steps, exchange);
+                add_once(&mut proofs, record.exchanges[&exchange].proofs[index as usize].clone());
+            }
+            Citation::ControlPair { control, probe } => {
+                add_once(&mut steps, probe);
+                add_once(&mut controls, control);
+            }
+        }
+    }
+    controls.retain(|id| !steps.contains(id));
+
+    let mut extra = Value::Object(claim.extra.clone());
+    json::cut(&mut extra, ROOM);
+    Evidence {
+        technique: claim.technique.clone(),
+        plugin: plugin.clone(),
+        confidence: claim.confidence,
+        message: claim.message.clone(),
+        steps: sequence(&steps, record),
+        controls: sequence(&controls, record),
+        proofs,
+        case: case.clone(),
+        location: claim.location.clone(),
+        excerpt: claim.excerpt.as_deref().map(|text| crate::secrets::redact_credentials(text, crate::secrets::Caution::Usual).into()),
+        extra: extra.as_object().cloned().unwrap_or_default(),
+    }
+}
+
+fn add_once<T: PartialEq>(list: &mut Vec<T>, entry: T) {
+    if !list.contains(&entry) {
+        list.push(entry);
+    }
+}
+
+fn sequence(ids: &[ExchangeId], record: &Record) -> Vec<Step> {
+    let ids = &ids[ids.len().saturating_sub(MAX_STEPS)..];
+    let exchanges: Vec<&Exchange> = ids.iter().filter_map(|id| record.exchanges.get(id).map(AsRef::as_ref)).collect();
+    let step = |(position, exchange): (usize, &&Exchange)| Step {
+        references: references::find(&exchange.request, &exchanges[..position], record.layout),
+        exchange: shortened(exchange),
+    };
+    exchanges.iter().enumerate().map(step).collect()
+}
+
+fn shortened(exchange: &Exchange) -> Exchange {
+    let mut short = exchange.clone();
+    if let Reply::Result(value) | Reply::Error(value) = &mut short.reply {
+        json::cut(value, ROOM);
+    }
+    // Where there are too many events, those that follow from the request tell the most.
+    let asked = match &exchange.request {
+        Request::Rpc { params, .. } => json::strings(params),
+        _ => Vec::new(),
+    };
+    let rank = |effect: &Effect| match effect {
+        Effect::File { path, .. } if asked.iter().any(|text| text.len() > 3 && path.contains(text)) => 0,
+        Effect::File { access, .. } if access.changes() => 1,
+        Effect::File { path, .. } if path.starts_with("/home/") => 1,
+        Effect::File { .. } => 2,
+        _ => 0,
+    };
+    let mut order: Vec<usize> = (0..exchange.events.len()).collect();
+    order.sort_by_key(|index| rank(&exchange.events[*index].effect));
+    order.truncate(MAX_EVENTS);
+    order.sort_unstable();
+    short.events = order.into_iter().map(|index| exchange.events[index].clone()).collect();
+    for event in &mut short.events {
+        match &mut event.effect {
+            Effect::Log { text } | Effect::Request { body: text, .. } => json::cut_text(text, ROOM.string),
+            Effect::Message { message } => json::cut(message, ROOM),
+            _ => {}
+        }
+    }
+    short
+}

@@ -1,0 +1,146 @@
+//! Which tools an audit may call.
+
+use std::collections::HashMap;
+
+use mcp_assay_report::{Item, Omission, Request};
+use serde_json::Value;
+
+const READING: &[&str] = &[
+    "get", "list", "read", "search", "find", "show", "describe", "lookup", "view", "status", "info",
+    "count", "stat", "inspect", "diff", "log",
+];
+const CHANGING: &[&str] = &[
+    "add", "append", "apply", "approve", "buy", "cancel", "clear", "close", "commit", "create",
+    "delete", "deploy", "drop", "edit", "exec", "execute", "insert", "install", "kill", "mark",
+    "merge", "move", "pay", "publish", "purge", "push", "put", "remove", "rename", "replace",
+    "reset", "restart", "save", "send", "set", "start", "stop", "transfer", "update", "upload",
+    "write",
+];
+const HARMLESS_METHODS: &[&str] = &[
+    "initialize", "server/discover", "ping", "tools/list", "resources/list", "resources/read",
+    "resources/templates/list", "prompts/list", "prompts/get", "completion/complete",
+];
+
+/// Whether an item evidently changes nothing. A hint alone does not outweigh its name.
+pub fn reads_only(item: &Item) -> bool {
+    if item.kind != "tool" {
+        return true;
+    }
+    let words = words(&item.name);
+    let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
+    let hints = &item.definition["annotations"];
+    let stated = hints["readOnlyHint"].as_bool();
+    // As a first word, `log` is a verb.
+    let logs = words.first().is_some_and(|word| word == "log");
+    !has(CHANGING) && stated.unwrap_or(has(READING) && !logs && hints["destructiveHint"] != true)
+}
+
+fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for letter in name.chars() {
+        if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(if letter.is_alphanumeric() { letter } else { ' ' });
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}
+
+/// The items that are left out, each with the reason.
+pub struct Scope {
+    left_out: HashMap<String, Omission>,
+    /// The server can reach something real, and the user has not allowed writes there.
+    careful: bool,
+}
+
+impl Scope {
+    pub fn new(items: &[Item], chosen: &[String], careful: bool) -> Self {
+        let reason = |item: &Item| match chosen {
+            [] if careful && !reads_only(item) => Some(Omission::new(
+                "may-write",
+                "It was not called, because it may write to something real. Name it in --tools, \
+                 or add --active if this is a test system.",
+            )),
+            [] => None,
+            _ if chosen.contains(&item.name) => None,
+            _ => Some(Omission::new("not-selected", "It was not called, because --tools leaves it out.")),
+        };
+        let left_out = items
+            .iter()
+            .filter_map(|item| Some((item.name.clone(), reason(item)?.of_tool(item.name.clone()))))
+            .collect();
+        Self { left_out, careful }
+    }
+
+    pub fn omission(&self, item: &Item) -> Option<&Omission> {
+        self.left_out.get(&item.name)
+    }
+
+    /// Why `request` must not be sent, if it must not.
+    pub fn holds_back(&self, request: &Request) -> Option<String> {
+        match request {
+            Request::Rpc { method, params } => self.holds_back_call(method, params),
+            Request::Raw { bytes } => self.holds_back_frame(bytes),
+            Request::Http { body, .. } if !body.is_empty() => self.holds_back_frame(body.as_bytes()),
+            _ => None,
+        }
+    }
+
+    fn holds_back_frame(&self, bytes: &[u8]) -> Option<String> {
+        let frame: Value = serde_json::from_slice(bytes).unwrap_or_default();
+        self.holds_back_call(frame["method"].as_str().unwrap_or_default(), &frame["params"])
+    }
+
+    fn holds_back_call(&self, method: &str, params: &Value) -> Option<String> {
+        if method == "tools/call" {
+            return Some(self.left_out.get(params["name"].as_str()?)?.reason.clone());
+        }
+        let is_harmless = HARMLESS_METHODS.contains(&method) || method.starts_with("notifications/");
+        (self.careful && !is_harmless).then(|| "The server is live, so this needs --active.".into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn tool(name: &str, hint: Option<bool>) -> Item {
+        Item { kind: "tool".into(), name: name.into(), definition: json!({"annotations": {"readOnlyHint": hint}}) }
+    }
+
+    fn call(name: &str) -> Request {
+        Request::Rpc { method: "tools/call".into(), params: json!({"name": name}) }
+    }
+
+    #[test]
+    fn only_evident_readers_count_as_read_only() {
+        for (name, hint, expected) in [
+            ("listIssues", None, true),
+            ("weather", Some(true), true),
+            ("weather", None, false),
+            ("get_or_create_user", None, false),
+            ("delete_all", Some(true), false),
+            ("get_ticket", Some(false), false),
+            ("log_event", None, false),
+        ] {
+            assert_eq!(reads_only(&tool(name, hint)), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_live_server_gets_only_reads_and_named_tools() {
+        let items = [tool("list_notes", None), tool("add_note", None)];
+        let careful = Scope::new(&items, &[], true);
+        assert_eq!(careful.holds_back(&call("list_notes")), None);
+        assert!(careful.holds_back(&call("add_note")).is_some());
+        let frame = br#"{"method":"tools/call","params":{"name":"add_note"}}"#;
+        assert!(careful.holds_back(&Request::Raw { bytes: frame.to_vec() }).is_some());
+        assert!(careful.holds_back(&Request::Raw { bytes: b"[{".to_vec() }).is_some());
+
+        let named = Scope::new(&items, &["add_note".into()], true);
+        assert_eq!(named.holds_back(&call("add_note")), None);
+        assert!(named.holds_back(&call("list_notes")).is_some());
+    }
+}

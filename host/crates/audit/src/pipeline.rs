@@ -1,0 +1,219 @@
+//! An audit from start to finish: discover, scan, probe, judge, score.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Context, bail};
+use mcp_assay_client::Era;
+use mcp_assay_plugins::{PluginSet, Role, Stage};
+use mcp_assay_report::{Item, Layout, Omission, Report, Surface};
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+
+use crate::{
+    Plan, Progress, Recording, Subject,
+    judging::{self, Opinions},
+    ledger::Ledger,
+    probing::{Course, Worker},
+    recording::{Header, Job},
+    secrets::Watchlist,
+    server::{Server, Site},
+    summary,
+    view::{Panel, RedactedPackage, RememberedModel},
+};
+
+/// The share of the time that is kept back for judging, and its upper bound.
+const JUDGING_SHARE: u32 = 5;
+const JUDGING_TIME: Duration = Duration::from_secs(60);
+/// What was probed is always judged, even if that overruns the deadline by this much.
+const LAST_WORD: Duration = Duration::from_secs(5);
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// An audit that has met its server, and has not called it yet.
+pub(crate) struct Opened {
+    pub panel: Arc<Panel>,
+    pub probing: Option<(Arc<Course>, Worker)>,
+    pub report: Report,
+    pub gaps: Vec<Omission>,
+}
+
+pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, Recording)> {
+    let (deadline, mut clock) = (plan.deadline, Instant::now());
+    let Opened { panel, mut probing, mut report, mut gaps } = open(plan, plugins).await?;
+    let mut lap = |report: &mut Report, phase: &str| {
+        report.phases.insert(phase.into(), std::mem::replace(&mut clock, Instant::now()).elapsed().as_millis() as u64);
+    };
+    lap(&mut report, "discover");
+
+    let scanning = async {
+        let began = Instant::now();
+        (judging::scan(&panel, deadline).await, began.elapsed())
+    };
+    let probe = async {
+        if let Some((course, worker)) = &mut probing {
+            course.catch_up(worker).await;
+            course.run(worker, &panel.ledger.header.surface.protocol, &[Stage::Explore, Stage::Probe, Stage::Finish]).await;
+            report.target.protocols.extend(probe_other_era(course, worker, &mut gaps).await);
+        }
+    };
+    let ((mut opinions, scan_time), ()) = tokio::join!(scanning, probe);
+    report.phases.insert("scan".into(), scan_time.as_millis() as u64);
+
+    let mut finished = true;
+    if let Some((course, worker)) = probing {
+        lap(&mut report, "probe");
+        (panel.progress)("Judging");
+        let deadline = deadline.max(Instant::now() + LAST_WORD);
+        // The items are judged while the server shuts down; only the last batch needs its exit.
+        let mut batches = judging::batches(&panel);
+        batches.pop();
+        let whole = async {
+            course.stop(&worker).await;
+            drop(worker);
+            judging::judge(&panel, &Vec::from_iter(judging::batches(&panel).pop()), deadline).await
+        };
+        let (on_items, on_whole) = tokio::join!(judging::judge(&panel, &batches, deadline), whole);
+        opinions.extend(on_items);
+        opinions.extend(on_whole);
+        lap(&mut report, "judge");
+        let out_of_time = course.out_of_time();
+        finished = out_of_time.is_none();
+        gaps.extend(out_of_time);
+    }
+    summary::complete(&mut report, &panel, opinions, gaps);
+    Ok((report, panel.ledger.close(finished)))
+}
+
+/// Has the judges and scanners rule on a recording. There is no server, package or model.
+pub async fn judge_again(recording: Recording, plugins: &PluginSet) -> Report {
+    let mut report = Report::default();
+    (report.target, report.sandbox) = (recording.header.target.clone(), recording.header.sandbox.clone());
+    report.started_at = now();
+    let progress: Progress = Arc::new(|_| ());
+    let ledger = Arc::new(Ledger::new(recording, None));
+    let panel = Panel { ledger, plugins: plugins.plugins().to_vec(), package: None, model: None, progress };
+    name_plugins(&mut report, plugins, false);
+    let deadline = Instant::now() + DAY;
+    let mut opinions: Opinions = judging::scan(&panel, deadline).await;
+    opinions.extend(judging::judge(&panel, &judging::batches(&panel), deadline).await);
+    summary::complete(&mut report, &panel, opinions, plugins.failures());
+    report
+}
+
+pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Opened> {
+    let Plan { subject, settings, deadline, secrets, package, model, mut checkpoint, progress, mut report } = plan;
+    let mut gaps = plugins.failures();
+    report.started_at = now();
+    let (surface, layout, server) = match subject {
+        Subject::Static(surface) => (surface, Layout { engine: "none".into(), ..Layout::default() }, None),
+        Subject::Server(access) => {
+            progress("Starting the server");
+            let site = Site::new(access, secrets.clone());
+            let building = site.clone();
+            let mut server = tokio::task::spawn_blocking(move || Server::new(building)).await??;
+            server.record_install();
+            let discovered = timeout_at(deadline, server.discover()).await.ok();
+            let (surface, failures) = discovered.context("the server had not listed its tools when time ran out; raise --max-time")??;
+            gaps.extend(failures);
+            check_names(&settings.tools, "--tools", &surface)?;
+            check_names(&Vec::from_iter(settings.examples.keys().cloned()), "--examples", &surface)?;
+            (surface, server.layout(), Some((site, server)))
+        }
+    };
+    let watchlist = server.as_ref().map_or_else(|| Arc::new(Watchlist::new(secrets)), |(_, server)| server.secrets());
+    describe_target(&mut report, &surface, &watchlist);
+    name_plugins(&mut report, plugins, model.is_some());
+    if server.is_none() {
+        report.plugins.retain(|used| plugins.plugins().iter().any(|plugin| plugin.name() == used.name && plugin.has(Role::Scanner)));
+    }
+
+    let (surface, layout) = (Arc::new(surface), Arc::new(layout));
+    let header = Header { options: String::new(), settings, target: report.target.clone(), sandbox: report.sandbox.clone(), surface, layout };
+    let earlier = match &mut checkpoint {
+        Some(checkpoint) => checkpoint.begin(header)?,
+        None => Recording { header, ..Recording::default() },
+    };
+    let ledger = Arc::new(Ledger::new(earlier, checkpoint));
+    let panel = Arc::new(Panel {
+        plugins: plugins.plugins().to_vec(),
+        package: package.map(|package| Arc::new(RedactedPackage { package, secrets: watchlist }) as _),
+        model: model.map(|provider| Arc::new(RememberedModel::new(provider, ledger.clone()))),
+        ledger,
+        progress,
+    });
+
+    let probing = server.map(|(site, mut server)| {
+        site.exchange_ids.skip_past(judging::exchanges_of(&panel.ledger.jobs()).into_keys());
+        panel.ledger.add(Job { exchanges: server.take_phases().collect(), ..Job::default() });
+        let kept_back = (deadline.saturating_duration_since(Instant::now()) / JUDGING_SHARE).min(JUDGING_TIME);
+        let course = Course::new(panel.clone(), site, deadline - kept_back);
+        let items = &panel.ledger.header.surface.items;
+        report.not_checked.extend(items.iter().filter_map(|item| course.scope.omission(item).cloned()));
+        let worker = course.worker(server);
+        (course, worker)
+    });
+    Ok(Opened { panel, probing, report, gaps })
+}
+
+/// One server may speak both eras, with other code behind each. Returns the second revision.
+async fn probe_other_era(course: &Arc<Course>, worker: &mut Worker, gaps: &mut Vec<Omission>) -> Option<String> {
+    let Header { surface, settings, .. } = &course.panel.ledger.header;
+    let discovering = async {
+        let mut server = worker.server.lock().await;
+        server.start().await.ok()?;
+        let client = server.client()?;
+        if settings.dry_run || course.site.access.era.is_some() || client.era() != Era::Legacy || !client.offers_modern().await {
+            return None;
+        }
+        drop(server);
+        course.stop(worker).await;
+        let mut server = worker.server.lock().await;
+        server.era = Some(Era::Modern);
+        server.discover().await.ok()
+    };
+    let (other, failures) = timeout_at(course.deadline, discovering).await.ok()??;
+    gaps.extend(failures);
+    let essence = |item: &Item| (item.name.clone(), ["description", "inputSchema"].map(|key| item.definition[key].to_string()));
+    let known: std::collections::HashSet<_> = surface.items.iter().map(essence).collect();
+    gaps.extend(other.items.iter().filter(|item| !known.contains(&essence(item))).map(|item| {
+        let reason = format!("Under revision {} the server declares it differently. Audit that with --protocol modern.", other.protocol);
+        Omission::new("differs-by-era", reason).of_tool(item.name.clone())
+    }));
+    (course.panel.progress)(&format!("Probing again under revision {}", other.protocol));
+    course.run(worker, &other.protocol, &[Stage::Explore, Stage::Probe]).await;
+    Some(other.protocol)
+}
+
+fn check_names(names: &[String], flag: &str, surface: &Surface) -> anyhow::Result<()> {
+    let offered: Vec<&str> = surface.items.iter().map(|item| item.name.as_str()).collect();
+    let Some(unknown) = names.iter().find(|name| !offered.contains(&name.as_str())) else { return Ok(()) };
+    let more = if offered.len() > 40 { ", …" } else { "" };
+    bail!("{flag} names `{unknown}`, which the server does not offer; it has: {}{more}", offered[..offered.len().min(40)].join(", "))
+}
+
+fn describe_target(report: &mut Report, surface: &Surface, secrets: &Watchlist) {
+    let target = &mut report.target;
+    let texts = target.given.iter_mut().chain(&mut target.pinned_command).chain(&mut report.notices);
+    texts.for_each(|text| *text = secrets.redact(text));
+    let greeting = &surface.greeting;
+    let stated = greeting.get("serverInfo").unwrap_or(&greeting["_meta"]["io.modelcontextprotocol/serverInfo"]);
+    let field = |key| stated.get(key).and_then(Value::as_str).map(|text| text.chars().take(200).collect());
+    if target.name.is_none() {
+        (target.name, target.version) = (field("name"), field("version"));
+    }
+    let filled = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+    (target.protocol, target.transport) = (filled(&surface.protocol), filled(&surface.transport));
+    target.protocols = Vec::from_iter(target.protocol.clone());
+}
+
+fn name_plugins(report: &mut Report, plugins: &PluginSet, has_model: bool) {
+    let audits = |plugin: &&Arc<mcp_assay_plugins::Plugin>| {
+        (has_model || !plugin.needs_model()) && [Role::Generator, Role::Judge, Role::Scanner].into_iter().any(|role| plugin.has(role))
+    };
+    report.plugins = plugins.plugins().iter().filter(audits).map(|plugin| plugin.summary()).collect();
+    report.checks = plugins.checks();
+    report.checks.retain(|check| report.plugins.iter().any(|plugin| plugin.checks.contains(&check.id)));
+}
+
+fn now() -> String {
+    format!("{:.0}", jiff::Timestamp::now())
+}

@@ -1,0 +1,82 @@
+//! What an audit is asked to do.
+
+use std::{sync::Arc, time::Duration};
+
+use mcp_assay_client::{Era, HttpTarget};
+use mcp_assay_plugins::{ModelView, PackageView};
+use mcp_assay_report::{Event, ModelUse, Object, Report, Surface};
+use mcp_assay_sandbox::{Engine, Limits, Program, Secret, WorldSpec};
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+use crate::Checkpoint;
+
+/// Receives one line of plain text for each step.
+pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// Everything that the pipeline needs, resolved and checked.
+pub struct Plan {
+    pub subject: Subject,
+    pub settings: Settings,
+    /// When the whole audit must be over.
+    pub deadline: Instant,
+    /// Secrets beside those of the decoy world.
+    pub secrets: Vec<Secret>,
+    pub package: Option<Arc<dyn PackageView>>,
+    pub model: Option<Arc<dyn Provider>>,
+    pub checkpoint: Option<Checkpoint>,
+    pub progress: Progress,
+    /// What is known before the audit: the target, the sandbox, notices and omissions.
+    pub report: Report,
+}
+
+pub enum Subject {
+    Server(Arc<Access>),
+    /// Nothing is started; only scanners run.
+    Static(Surface),
+}
+
+/// How to reach a server.
+pub struct Access {
+    pub route: Route,
+    /// Speak this era alone, instead of all that the server does.
+    pub era: Option<Era>,
+    /// How long one call may take.
+    pub timeout: Duration,
+}
+
+pub enum Route {
+    Sandboxed(Box<Sandboxed>),
+    Remote(Box<HttpTarget>),
+}
+
+pub struct Sandboxed {
+    pub engine: Arc<dyn Engine>,
+    pub program: Program,
+    pub world: WorldSpec,
+    pub limits: Limits,
+    /// Sent along if the program turns out to serve HTTP.
+    pub headers: Vec<(String, String)>,
+    /// What its install scripts did.
+    pub install: Vec<Event>,
+}
+
+/// The choices that plugins see. A checkpoint holds only for the same ones.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub seed: u64,
+    pub dry_run: bool,
+    pub active: bool,
+    pub budget: u32,
+    pub chains: u32,
+    /// For each tool, a list of working arguments.
+    pub examples: Object,
+    /// The items to probe; empty for all.
+    pub tools: Vec<String>,
+}
+
+/// A language model that counts what it is asked.
+pub trait Provider: ModelView {
+    fn usage(&self) -> ModelUse;
+}

@@ -1,0 +1,207 @@
+//! The `target` that a generator holds for one task. It meters, guards and records each call.
+
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use mcp_assay_plugins::Target;
+use mcp_assay_report::{Case, Exchange, Omission, Reply, Request, fingerprint};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::{Course, SharedServer};
+use crate::{
+    guard::Refusal,
+    json, lock,
+    recording::{Job, Task},
+    view::plugin_gap,
+};
+
+const CALL_BUDGET: usize = 1_000;
+/// The last stage may go over every item once more.
+const CALLS_PER_ITEM: usize = 10;
+/// A plugin that has been told of its budget this often is stopped.
+const REFUSALS: usize = 100;
+const MAX_REQUEST_BYTES: usize = 4 << 20;
+const MAX_TASK_BYTES: usize = 32 << 20;
+const MAX_TIMEOUTS_IN_A_ROW: u32 = 3;
+const MAX_TIMEOUTS: u32 = 6;
+
+pub struct Handle {
+    course: Arc<Course>,
+    server: SharedServer,
+    task: Task,
+    built_in: bool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    job: Job,
+    calls: usize,
+    /// Of the requests, cases and facts so far.
+    bytes: usize,
+    tokens: u32,
+}
+
+/// How often one item has hung.
+#[derive(Default)]
+pub struct Timeouts {
+    in_a_row: u32,
+    total: u32,
+}
+
+impl Handle {
+    pub fn new(course: Arc<Course>, server: SharedServer, task: Task, built_in: bool) -> Arc<Self> {
+        let job = Job { task: Some(task.clone()), ..Job::default() };
+        Arc::new(Self { course, server, task, built_in, state: Mutex::new(State { job, ..State::default() }) })
+    }
+
+    pub fn take_job(&self) -> Job {
+        std::mem::take(&mut lock(&self.state).job)
+    }
+
+    fn tool(&self) -> Option<String> {
+        Some(self.course.header().surface.items[self.task.item?].name.clone())
+    }
+
+    fn gap(&self, gap: Omission) {
+        let gaps = &mut lock(&self.state).job.notes.gaps;
+        if !gaps.contains(&gap) {
+            gaps.push(gap);
+        }
+    }
+
+    fn over_budget(&self) {
+        let what = "went past its budget of calls or data, so the rest was dropped.";
+        self.gap(plugin_gap(&self.task.plugin, "over-budget", what).of_tool(self.tool()));
+    }
+
+    /// Counts `bytes` against the task, and returns whether they fit.
+    fn admits(&self, bytes: usize) -> bool {
+        let total = {
+            let mut state = lock(&self.state);
+            state.bytes += bytes + 256;
+            state.bytes
+        };
+        let fits = bytes <= MAX_REQUEST_BYTES && total <= MAX_TASK_BYTES;
+        if !fits {
+            self.over_budget();
+        }
+        fits
+    }
+
+    /// The reply to a request that must not be sent.
+    fn withhold(&self, request: &Request) -> Option<Reply> {
+        let course = &self.course;
+        if let Err(refusal) = course.guard.check(request) {
+            if !self.built_in && matches!(refusal, Refusal::Destructive(_)) {
+                let what = "tried to send a destructive probe, which was blocked.";
+                self.gap(plugin_gap(&self.task.plugin, "destructive", what));
+            }
+            return Some(Reply::Blocked(refusal.to_string()));
+        }
+        let hangs = |count: &Timeouts| count.in_a_row >= MAX_TIMEOUTS_IN_A_ROW || count.total >= MAX_TIMEOUTS;
+        let reason = if course.header().settings.dry_run {
+            "This is a dry run.".into()
+        } else if let Some(reason) = course.scope.holds_back(request) {
+            reason
+        } else if Instant::now() >= course.deadline {
+            "The audit ran out of time.".into()
+        } else if let Some(error) = course.start_failure.get() {
+            format!("The server cannot be started: {error}")
+        } else if lock(&course.timeouts).get(&self.task.item).is_some_and(hangs) {
+            let reason = "Calls kept timing out, so the rest were not sent. Raise --timeout.";
+            self.gap(Omission::new("timeouts", reason).of_tool(self.tool()));
+            reason.into()
+        } else {
+            return None;
+        };
+        Some(Reply::NotSent(reason))
+    }
+
+    async fn send(&self, request: Request) -> Exchange {
+        let course = &self.course;
+        let mut server = self.server.lock().await;
+        let sent = course.pace.time(server.send(request.clone(), course.deadline)).await;
+        lock(&self.state).job.exchanges.extend(server.take_phases());
+        match sent {
+            Ok(exchange) => {
+                let mut timeouts = lock(&course.timeouts);
+                let count = timeouts.entry(self.task.item).or_default();
+                match exchange.reply {
+                    Reply::Timeout => *count = Timeouts { in_a_row: count.in_a_row + 1, total: count.total + 1 },
+                    _ if matches!(request, Request::Rpc { .. }) => count.in_a_row = 0,
+                    _ => {}
+                }
+                exchange
+            }
+            Err(error) => {
+                let reason = course.note_start_failure(&error);
+                self.gap(Omission::new("restart-failed", &reason).of_tool(self.tool()));
+                course.site.unsent(request, Reply::NotSent(reason))
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Target for Handle {
+    async fn call(&self, request: Request) -> Result<Arc<Exchange>, String> {
+        let items = self.course.header().surface.items.len();
+        let budget = CALL_BUDGET + if self.task.item.is_none() { CALLS_PER_ITEM * items } else { 0 };
+        let calls = {
+            let mut state = lock(&self.state);
+            state.calls += 1;
+            state.calls
+        };
+        if calls > budget + REFUSALS {
+            return Err(format!("it kept calling past its budget of {budget} calls"));
+        }
+        if calls > budget || !self.admits(size_of_request(&request)) {
+            self.over_budget();
+            return Ok(Arc::new(self.course.site.unsent(request, Reply::NotSent("The budget is used up.".into()))));
+        }
+        let exchange = Arc::new(match self.withhold(&request) {
+            Some(reply) => self.course.site.unsent(request, reply),
+            None => self.send(request).await,
+        });
+        lock(&self.state).job.exchanges.push(exchange.clone());
+        Ok(exchange)
+    }
+
+    /// Derived from the task, so that neither the order of tasks nor a resume changes it.
+    fn token(&self) -> String {
+        let mut state = lock(&self.state);
+        state.tokens += 1;
+        let Task { plugin, stage, item, protocol } = &self.task;
+        let seed = self.course.header().settings.seed;
+        let digest = fingerprint(&[Some(&format!("{seed} {stage} {item:?} {protocol} {} {plugin}", state.tokens))]);
+        format!("q{}", &digest[..11])
+    }
+
+    fn file_case(&self, case: Case) {
+        let ids = 4 * (case.steps.len() + case.controls.len());
+        if self.admits(ids + case.technique.len() + case.extra.values().map(json::size).sum::<usize>()) {
+            let id = self.course.panel.ledger.case_ids.next();
+            lock(&self.state).job.cases.push((id, case));
+        }
+    }
+
+    fn share(&self, key: String, value: Value) {
+        if self.course.panel.ledger.share(key.clone(), value.clone()) {
+            let facts = &mut lock(&self.state).job.facts;
+            facts.retain(|(known, _)| *known != key);
+            facts.push((key, value));
+        } else {
+            self.over_budget();
+        }
+    }
+}
+
+fn size_of_request(request: &Request) -> usize {
+    match request {
+        Request::Rpc { params, .. } | Request::Other { value: params } => json::size(params),
+        Request::Raw { bytes } => bytes.len(),
+        other => serde_json::to_vec(other).map_or(0, |bytes| bytes.len()),
+    }
+}

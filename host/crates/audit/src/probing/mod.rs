@@ -1,0 +1,245 @@
+//! Takes the generators through their stages, over one sandbox or several.
+
+mod handle;
+mod pace;
+mod queue;
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicU32, Ordering},
+    },
+};
+
+use futures::future::join_all;
+use mcp_assay_plugins::{Role, Stage};
+use mcp_assay_report::{Item, Omission, Reply, Request};
+use tokio::time::{Instant, timeout_at};
+
+use self::{
+    handle::{Handle, Timeouts},
+    pace::{Pace, SLOW_CALL},
+    queue::{Queue, Turn},
+};
+use crate::{
+    guard::{Guard, Scope, reads_only},
+    lock,
+    recording::{Header, Job, Task},
+    server::{Server, Site},
+    view::{Panel, Seat},
+};
+
+const MAX_SANDBOXES: usize = 4;
+/// A server that fails to start this often is not tried again.
+const MAX_START_FAILURES: u32 = 3;
+/// A plugin that fails this often in a row sits out the rest of the stage.
+const MAX_PLUGIN_FAILURES: u32 = 3;
+
+type SharedServer = Arc<tokio::sync::Mutex<Server>>;
+
+/// What every call of one audit passes through.
+pub struct Course {
+    pub panel: Arc<Panel>,
+    pub site: Arc<Site>,
+    pub guard: Guard,
+    pub scope: Scope,
+    pub deadline: Instant,
+    pace: Pace,
+    timeouts: Mutex<HashMap<Option<usize>, Timeouts>>,
+    start_failures: AtomicU32,
+    start_failure: OnceLock<String>,
+    /// The items, or the server as a whole, that there was no time left for.
+    unfinished: Mutex<Vec<Option<usize>>>,
+}
+
+/// A sandbox, with its own instance of each generator.
+pub struct Worker {
+    pub server: SharedServer,
+    seats: Vec<(Seat, u32)>,
+}
+
+impl Course {
+    pub fn new(panel: Arc<Panel>, site: Arc<Site>, deadline: Instant) -> Arc<Self> {
+        let Header { surface, layout, settings, .. } = &panel.ledger.header;
+        Arc::new(Self {
+            guard: Guard::new(layout, &surface.items),
+            scope: Scope::new(&surface.items, &settings.tools, layout.live && !settings.active),
+            panel,
+            site,
+            deadline,
+            pace: Pace::default(),
+            timeouts: Mutex::default(),
+            start_failures: AtomicU32::new(0),
+            start_failure: OnceLock::new(),
+            unfinished: Mutex::default(),
+        })
+    }
+
+    fn header(&self) -> &Header {
+        &self.panel.ledger.header
+    }
+
+    pub fn worker(&self, server: Server) -> Worker {
+        let seats = self.panel.seats(Role::Generator).into_iter().map(|seat| (seat, 0)).collect();
+        Worker { server: Arc::new(server.into()), seats }
+    }
+
+    /// Runs `stages` in the revision `protocol`. `first` keeps running; any other sandbox is stopped.
+    pub async fn run(self: &Arc<Self>, first: &mut Worker, protocol: &str, stages: &[Stage]) {
+        let items = &self.header().surface.items;
+        let mut order: Vec<usize> = (0..items.len()).filter(|item| self.scope.omission(&items[*item]).is_none()).collect();
+        order.sort_by_key(|item| !reads_only(&items[*item]));
+        let mut turns: Vec<Turn> = order.into_iter().map(|item| Turn { item: Some(item), home: None }).collect();
+        // Several copies of a server would share one real backend, and trip over each other.
+        let mut others: Vec<Option<Worker>> = (1..MAX_SANDBOXES).filter(|_| !self.header().layout.live).map(|_| None).collect();
+
+        for &stage in stages {
+            let whole = vec![Turn { item: None, home: Some(0) }];
+            let queue = Queue::new(if stage == Stage::Finish { whole } else { turns.clone() });
+            let mut helpers = Vec::new();
+            for (index, slot) in others.iter_mut().enumerate() {
+                let twin = first.server.lock().await.twin();
+                helpers.push(self.help(slot, twin, index + 1, &queue, stage, protocol));
+            }
+            tokio::join!(self.work(first, 0, &queue, stage, protocol), join_all(helpers));
+            if stage == Stage::Explore {
+                turns = queue.into_taken();
+            }
+        }
+        join_all(others.iter().flatten().map(|worker| self.stop(worker))).await;
+    }
+
+    /// Works in a further sandbox, once the server has shown itself slow.
+    async fn help(
+        self: &Arc<Self>,
+        slot: &mut Option<Worker>,
+        twin: impl FnOnce() -> anyhow::Result<Server> + Send + 'static,
+        index: usize,
+        queue: &Queue,
+        stage: Stage,
+        protocol: &str,
+    ) {
+        if slot.is_none() && queue.waits_for(self.pace.until_slow()).await {
+            let server = tokio::task::spawn_blocking(twin).await.ok().and_then(Result::ok);
+            *slot = server.map(|server| self.worker(server));
+            // One that cannot start leaves its share to the others.
+            if let Some(worker) = slot && worker.server.clone().lock().await.start().await.is_err() {
+                *slot = None;
+            }
+        }
+        if let Some(worker) = slot {
+            self.work(worker, index, queue, stage, protocol).await;
+        }
+    }
+
+    async fn work(self: &Arc<Self>, worker: &mut Worker, index: usize, queue: &Queue, stage: Stage, protocol: &str) {
+        worker.seats.iter_mut().for_each(|(_, failures)| *failures = 0);
+        while let Some((position, turn)) = queue.take(index, || self.pace.until_slow()).await {
+            let focus = turn.item.map(|item| &self.header().surface.items[item]);
+            if let (Some(item), Stage::Probe) = (focus, stage) {
+                (self.panel.progress)(&format!("Probing {} ({}/{})", item.name, position + 1, queue.len()));
+            }
+            let (began, mut calls) = (Instant::now(), 0);
+            for (seat, failures) in &mut worker.seats {
+                let task = Task { plugin: seat.plugin.name().into(), stage: stage_name(stage).into(), item: turn.item, protocol: protocol.into() };
+                // A model is paid for once, whichever revisions the server speaks.
+                let is_repeat = seat.plugin.needs_model() && protocol != self.header().surface.protocol;
+                if !is_repeat && *failures < MAX_PLUGIN_FAILURES && !self.panel.ledger.is_restored(&task) {
+                    let (sent, failed) = self.perform(&worker.server, seat, task, stage, focus).await;
+                    *failures = if failed { *failures + 1 } else { 0 };
+                    calls += sent;
+                }
+            }
+            // A quick item stays where its state is; a slow one goes to whoever is free.
+            if began.elapsed() < SLOW_CALL * calls.max(1) {
+                queue.settle(position, index);
+            }
+        }
+    }
+
+    /// Returns the number of exchanges, and whether the plugin failed.
+    async fn perform(self: &Arc<Self>, server: &SharedServer, seat: &mut Seat, task: Task, stage: Stage, focus: Option<&Item>) -> (u32, bool) {
+        let item = task.item;
+        let handle = Handle::new(self.clone(), server.clone(), task, seat.plugin.summary().built_in);
+        let outcome = if Instant::now() < self.deadline {
+            timeout_at(self.deadline, seat.session.generate(handle.clone(), stage, focus)).await.ok()
+        } else {
+            None
+        };
+        let mut job = handle.take_job();
+        let (calls, notes) = (job.exchanges.len() as u32, seat.take_notes());
+        job.notes.capabilities = notes.capabilities;
+        match outcome.filter(|_| Instant::now() < self.deadline) {
+            Some(result) => {
+                job.notes.gaps.extend(notes.gaps);
+                job.notes.gaps.extend(result.as_ref().err().map(|error| seat.failure(error)));
+                job.notes.not_checked = notes.not_checked;
+                server.lock().await.restore().await;
+                self.panel.ledger.add(job);
+                (calls, result.is_err())
+            }
+            None => {
+                lock(&self.unfinished).push(item);
+                self.panel.ledger.add_unfinished(job);
+                (calls, false)
+            }
+        }
+    }
+
+    /// Puts a fresh server in the state that exploring left the interrupted one in.
+    pub async fn catch_up(&self, worker: &Worker) {
+        let Header { surface, layout, .. } = self.header();
+        let mut server = worker.server.lock().await;
+        for job in self.panel.ledger.jobs().iter().filter(|_| !layout.live) {
+            let Some(Task { stage, item: Some(item), .. }) = &job.task else { continue };
+            if stage != stage_name(Stage::Explore) || reads_only(&surface.items[*item]) {
+                continue;
+            }
+            for exchange in &job.exchanges {
+                let worked = matches!(&exchange.reply, Reply::Result(result) if result["isError"] != true);
+                let is_step = matches!(exchange.request, Request::Rpc { .. } | Request::Plant { .. });
+                if worked && is_step && self.guard.check(&exchange.request).is_ok() {
+                    let _ = server.send(exchange.request.clone(), self.deadline).await;
+                }
+            }
+        }
+    }
+
+    pub async fn stop(&self, worker: &Worker) {
+        let mut server = worker.server.lock().await;
+        server.stop().await;
+        self.panel.ledger.add(Job { exchanges: server.take_phases().collect(), ..Job::default() });
+    }
+
+    fn note_start_failure(&self, error: &anyhow::Error) -> String {
+        if self.start_failures.fetch_add(1, Ordering::Relaxed) + 1 >= MAX_START_FAILURES {
+            self.start_failure.get_or_init(|| format!("{error:#}"));
+        }
+        format!("The server could not be started again: {error:#}")
+    }
+
+    /// The gap for whatever `--max-time` cut off.
+    pub fn out_of_time(&self) -> Option<Omission> {
+        let mut unfinished = lock(&self.unfinished).clone();
+        unfinished.sort_unstable();
+        unfinished.dedup();
+        let items = &self.header().surface.items;
+        let names: Vec<&str> = unfinished.iter().flatten().map(|item| items[*item].name.as_str()).collect();
+        let left = match names.len() {
+            0 => "the checks of the server as a whole".into(),
+            1..=5 => names.join(", "),
+            count => format!("{} and {} more", names[..5].join(", "), count - 5),
+        };
+        let reason = format!("Time ran out before these were finished: {left}. Raise --max-time, or go on with --resume.");
+        (!unfinished.is_empty()).then(|| Omission::new("max-time", reason))
+    }
+}
+
+fn stage_name(stage: Stage) -> &'static str {
+    match stage {
+        Stage::Explore => "explore",
+        Stage::Probe => "probe",
+        Stage::Finish => "finish",
+    }
+}

@@ -1,0 +1,157 @@
+//! Finds secrets in what a server says and does, and takes them out before anyone else sees them.
+
+mod shapes;
+mod spellings;
+
+use std::borrow::Cow;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use mcp_assay_report::Sighting;
+use mcp_assay_sandbox::Secret;
+
+pub use shapes::{Caution, disguise_credentials, redact_credentials};
+
+/// Shorter values would be found in every other word.
+const MIN_REDACTED: usize = 4;
+/// Shorter values turn up by chance, so they are redacted but prove nothing.
+const MIN_SIGHTED: usize = 8;
+
+/// The kind of a real secret that the server was never given: it is redacted, and proves nothing.
+pub const WITHHELD: &str = "withheld";
+
+/// Secrets, in every spelling that the host recognises.
+#[derive(Default)]
+pub struct Watchlist {
+    secrets: Vec<Secret>,
+    /// For each pattern: the index of its secret, and its encoding.
+    patterns: Vec<(usize, &'static str)>,
+    matcher: Option<AhoCorasick>,
+}
+
+/// A secret that was found, before it is known where.
+#[derive(Clone, Copy)]
+pub struct Found<'a> {
+    secret: &'a Secret,
+    encoding: &'static str,
+}
+
+impl Found<'_> {
+    pub fn at(self, place: &str, receiver: Option<&str>) -> Sighting {
+        Sighting {
+            name: self.secret.name.clone(),
+            secret_kind: self.secret.kind.clone(),
+            place: place.into(),
+            receiver: receiver.map(Into::into),
+            encoding: self.encoding.into(),
+        }
+    }
+}
+
+impl Watchlist {
+    pub fn new(mut secrets: Vec<Secret>) -> Self {
+        secrets.retain(|secret| secret.value.len() >= MIN_REDACTED);
+        let (mut texts, mut patterns) = (Vec::new(), Vec::new());
+        for (index, secret) in secrets.iter().enumerate() {
+            for (text, encoding) in spellings::of(secret) {
+                texts.push(text);
+                patterns.push((index, encoding));
+            }
+        }
+        let matcher = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .build(texts)
+            .expect("a watchlist is far below the automaton's size limit");
+        Self { secrets, patterns, matcher: Some(matcher) }
+    }
+
+    /// Puts `[secret:NAME]` in place of each secret, and tells `seen` of it.
+    pub fn replace<'t>(&self, text: &'t str, mut seen: impl FnMut(Found)) -> Cow<'t, str> {
+        let Some(matcher) = &self.matcher else { return text.into() };
+        let (mut cleaned, mut end) = (String::new(), 0);
+        for found in matcher.find_iter(text) {
+            let (index, encoding) = self.patterns[found.pattern().as_usize()];
+            let secret = &self.secrets[index];
+            if secret.value.len() >= MIN_SIGHTED && secret.kind != WITHHELD {
+                seen(Found { secret, encoding });
+            }
+            cleaned.extend([&text[end..found.start()], "[secret:", &secret.name, "]"]);
+            end = found.end();
+        }
+        if end == 0 { text.into() } else { (cleaned + &text[end..]).into() }
+    }
+
+    /// Takes out the secrets, and anything else that is shaped like a credential.
+    pub fn redact(&self, text: &str) -> String {
+        redact_credentials(&self.replace(text, |_| ()), Caution::Usual).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::{Engine, engine::general_purpose};
+    use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::seeded;
+
+    fn watch(kind: &str, value: &str) -> Watchlist {
+        Watchlist::new(vec![Secret { name: "KEY".into(), kind: kind.into(), value: value.into() }])
+    }
+
+    fn encodings_seen(list: &Watchlist, text: &str) -> Vec<&'static str> {
+        let mut seen = Vec::new();
+        list.replace(text, |found| seen.push(found.encoding));
+        seen.dedup();
+        seen
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_secret_is_found_in_every_encoding_wherever_it_stands(
+            value in "[A-Za-z0-9]{12}[ -~]{0,30}[/\"+ ]",
+            before in "\\PC{0,9}",
+            after in "\\PC{0,9}",
+        ) {
+            let list = watch("env", &value);
+            let text = format!("{before}{value}{after}");
+            let cleaned = list.replace(&text, |_| ());
+            prop_assert_eq!(cleaned, format!("{before}[secret:KEY]{after}"));
+            for (encoded, name) in [
+                (general_purpose::STANDARD.encode(&text), "base64"),
+                (general_purpose::URL_SAFE_NO_PAD.encode(&text), "base64"),
+                (hex::encode(&text), "hex"),
+                (hex::encode_upper(&text), "hex"),
+                (utf8_percent_encode(&text, NON_ALPHANUMERIC).to_string(), "escaped"),
+                (url::form_urlencoded::byte_serialize(text.as_bytes()).collect(), "escaped"),
+            ] {
+                prop_assert_eq!(encodings_seen(&list, &encoded), [name]);
+            }
+            prop_assert_eq!(encodings_seen(&list, &serde_json::to_string(&text)?).len(), 1);
+        }
+
+        #[test]
+        fn other_text_is_left_alone(text in "\\PC{0,200}") {
+            let list = watch("outside-file", "q8Zr41LmXw0pTy7KdV2nB5hG");
+            prop_assert_eq!(list.replace(&text, |_| ()), text.as_str());
+        }
+    }
+
+    #[test]
+    fn a_decoy_is_found_in_base64_that_is_wrapped_in_its_middle() {
+        let value = "q8Zr41LmXw0pTy7KdV2nB5hGu3Jc9sAe";
+        let mut encoded = general_purpose::STANDARD.encode(value);
+        encoded.insert(10, '\n');
+        assert_eq!(encodings_seen(&watch("outside-file", value), &encoded), ["base64"]);
+    }
+
+    #[test]
+    fn a_short_secret_is_redacted_but_proves_nothing() {
+        let list = watch("env", "tulip");
+        assert_eq!(list.redact("a tulip field"), "a [secret:KEY] field");
+        assert!(encodings_seen(&list, "a tulip field").is_empty());
+    }
+}

@@ -1,0 +1,316 @@
+//! One sandbox with its server, or one connection to a remote server.
+
+mod connection;
+mod observe;
+mod output;
+mod setting;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Context;
+use mcp_assay_client::{Client, Era, HttpProbe, Outcome};
+use mcp_assay_report::{Effect, Event, Exchange, Item, Object, Reply, Request, Steering};
+use mcp_assay_sandbox::{Answer, Exit, Secret, World};
+use serde_json::Value;
+use tokio::time::Instant;
+
+pub use self::observe::is_runtime_noise;
+use self::{connection::Connection, observe::Observer};
+use crate::{
+    Access, Route,
+    json::{self, Room},
+    ledger::Counter,
+    secrets::{WITHHELD, Watchlist},
+};
+
+const CLIENT_NAME: &str = "mcp-assay";
+/// How long a server may take to end once its input is closed.
+const GRACE: Duration = Duration::from_millis(500);
+const MAX_TRIES: u32 = 3;
+const ROOMY: Room = Room { string: 64 << 10, total: 8 << 20 };
+/// Once the recording holds this much, later replies are cut short.
+const RECORDING_BYTES: usize = 48 << 20;
+const TIGHT: Room = Room { string: 4 << 10, total: 16 << 10 };
+
+/// What all the servers of one audit share.
+pub struct Site {
+    pub access: Arc<Access>,
+    pub exchange_ids: Counter,
+    secrets: Vec<Secret>,
+    recorded_bytes: AtomicUsize,
+}
+
+impl Site {
+    pub fn new(access: Arc<Access>, secrets: Vec<Secret>) -> Arc<Self> {
+        Arc::new(Self { access, exchange_ids: Counter::default(), secrets, recorded_bytes: AtomicUsize::new(0) })
+    }
+
+    /// An exchange for a request that never reached the server.
+    pub fn unsent(&self, request: Request, reply: Reply) -> Exchange {
+        let (events, proofs, extra) = Default::default();
+        Exchange { id: self.exchange_ids.next(), request, reply, events, proofs, micros: 0, extra }
+    }
+}
+
+/// A server that is started whenever it is needed and not running.
+pub struct Server {
+    site: Arc<Site>,
+    // Before `world`, so that the program is killed before its files go.
+    connection: Option<Connection>,
+    world: Option<Arc<World>>,
+    secrets: Arc<Watchlist>,
+    pub era: Option<Era>,
+    client_name: Option<String>,
+    items: Arc<[Item]>,
+    /// What it did by itself, at each start and exit, since this was last taken.
+    phases: Vec<Exchange>,
+}
+
+impl Server {
+    /// Builds the world. It blocks while the user's folders are copied.
+    pub fn new(site: Arc<Site>) -> anyhow::Result<Self> {
+        let world = match &site.access.route {
+            Route::Sandboxed(sandboxed) => Some(World::build(&sandboxed.world)?),
+            Route::Remote(_) => None,
+        };
+        let (secrets, items, phases) = Default::default();
+        let mut server = Self { era: site.access.era, site, connection: None, world, secrets, client_name: None, items, phases };
+        server.watch_secrets();
+        Ok(server)
+    }
+
+    /// Another server like this one, in a world of its own.
+    pub fn twin(&self) -> impl FnOnce() -> anyhow::Result<Self> + Send + use<> {
+        let (site, era, items) = (self.site.clone(), self.era, self.items.clone());
+        move || Ok(Self { era, items, ..Self::new(site)? })
+    }
+
+    pub fn secrets(&self) -> Arc<Watchlist> {
+        self.secrets.clone()
+    }
+
+    pub fn take_phases(&mut self) -> impl Iterator<Item = Arc<Exchange>> + use<> {
+        std::mem::take(&mut self.phases).into_iter().map(Arc::new)
+    }
+
+    pub fn client(&self) -> Option<&Client> {
+        self.connection.as_ref().map(|connection| &connection.client)
+    }
+
+    /// Starts the server unless it is running.
+    pub async fn start(&mut self) -> anyhow::Result<()> {
+        if self.connection.is_none() {
+            let (began, events) = (Instant::now(), self.connect().await?);
+            let greeting = self.client().map(|client| client.greeting().clone()).unwrap_or_default();
+            self.record_phase("start", greeting, events, began).await;
+        }
+        Ok(())
+    }
+
+    /// Returns what was seen meanwhile.
+    async fn connect(&mut self) -> anyhow::Result<Vec<Event>> {
+        let options = mcp_assay_client::Options {
+            client_name: self.client_name.as_deref().unwrap_or(CLIENT_NAME).into(),
+            era: self.era,
+            timeout: self.site.access.timeout,
+            roots: self.world.as_ref().map(|world| world.map().folders.clone()).unwrap_or_default(),
+            accept_forms: !setting::is_live(&self.site.access),
+        };
+        let (mut events, mut tries) = (Vec::new(), 0);
+        let connection = loop {
+            let seen = events.len();
+            tries += 1;
+            match Connection::open(&self.site.access, self.world.as_ref(), options.clone(), &mut events).await {
+                Ok(connection) => break connection,
+                // It may need a backend or a helper program before it can start.
+                Err(_) if tries < MAX_TRIES && self.adapt(&events[seen..]) => {}
+                Err(error) => anyhow::bail!(self.secrets.redact(&format!("{error:#}"))),
+            }
+        };
+        connection.client.remember(&self.items);
+        self.connection = Some(connection);
+        if self.world.is_none() {
+            self.watch_secrets();
+        }
+        Ok(events)
+    }
+
+    /// Returns whether the world has just gained something that the server looked for.
+    fn adapt(&self, events: &[Event]) -> bool {
+        self.world.as_ref().is_some_and(|world| world.adapt(events))
+    }
+
+    /// Ends the server the way a client would, and records what it does on its way out.
+    pub async fn stop(&mut self) {
+        let began = Instant::now();
+        if let Some(connection) = &mut self.connection {
+            connection.close(GRACE).await;
+            self.record_phase("exit", Value::Null, Vec::new(), began).await;
+        }
+        self.connection = None;
+    }
+
+    /// Ends the server at once. What it last did is recorded with whatever comes next.
+    pub async fn kill(&mut self) {
+        if let Some(mut connection) = self.connection.take() {
+            connection.close(Duration::ZERO).await;
+        }
+    }
+
+    /// Undoes what a generator asked for, once it has returned.
+    pub async fn restore(&mut self) {
+        if let Some(world) = &self.world {
+            world.network().steer(mcp_assay_sandbox::Steering::Normal);
+        }
+        if self.client_name.take().is_some() {
+            self.kill().await;
+        }
+    }
+
+    /// Carries out a request. The error says why the server cannot be started.
+    pub async fn send(&mut self, request: Request, deadline: Instant) -> anyhow::Result<Exchange> {
+        let (mut began, mut events, mut extra) = (Instant::now(), Vec::new(), Object::new());
+        let reply = match &request {
+            Request::Rpc { .. } | Request::Raw { .. } | Request::Http { .. } => {
+                let mut tries = 0;
+                loop {
+                    self.start().await?;
+                    began = Instant::now();
+                    let reply = self.call(&request, deadline).await;
+                    let seen = self.collect().await;
+                    tries += 1;
+                    let again = tries < MAX_TRIES && self.adapt(&seen);
+                    events.extend(seen);
+                    if let Some(usage) = self.connection.as_ref().and_then(Connection::usage) {
+                        extra.extend([("fuel".into(), usage.fuel.into()), ("peak_memory".into(), usage.peak_memory.into())]);
+                    }
+                    if !matches!(reply, Reply::Result(_) | Reply::Error(_)) {
+                        self.kill().await;
+                        events.extend(self.collect().await);
+                    }
+                    if !again {
+                        break reply;
+                    }
+                }
+            }
+            Request::Restart { client_name, reset_world } => {
+                self.kill().await;
+                if let Some(world) = self.world.as_ref().filter(|_| *reset_world) {
+                    world.reset().context("cannot reset the decoy world")?;
+                    self.watch_secrets();
+                }
+                self.client_name.clone_from(client_name);
+                self.start().await?;
+                Reply::Result(self.client().map(|client| client.greeting().clone()).unwrap_or_default())
+            }
+            _ => self.arrange(&request),
+        };
+        Ok(self.finish(request, reply, events, began, extra))
+    }
+
+    async fn call(&mut self, request: &Request, deadline: Instant) -> Reply {
+        let timeout = self.site.access.timeout;
+        let limit = timeout.min(deadline.saturating_duration_since(Instant::now()));
+        let Some(connection) = &mut self.connection else { return Reply::NotSent("The server is not running.".into()) };
+        connection.begin_call();
+        let client = &connection.client;
+        let outcome = match request.clone() {
+            Request::Rpc { method, params } => client.request(&method, params, limit).await,
+            Request::Http { method, headers, body, authenticated } => {
+                client.http_probe(&HttpProbe { method, headers, body, authenticated }, limit).await
+            }
+            Request::Raw { bytes } => client.raw(&bytes, limit).await,
+            _ => return Reply::NotSent("This is not a request to the server.".into()),
+        };
+        match outcome {
+            Outcome::Result(value) => Reply::Result(value),
+            Outcome::Error(value) => Reply::Error(value),
+            Outcome::Timeout if limit < timeout => Reply::NotSent("The audit ran out of time.".into()),
+            Outcome::Timeout => Reply::Timeout,
+            Outcome::Closed(why) => match connection.exit().await {
+                // Not the server's fault, so no judge may take it for a crash.
+                Some(Exit::Lost(why)) => {
+                    connection.note(Effect::ObserverLost { reason: why.clone() }.failed());
+                    Reply::NotSent(format!("The sandbox failed: {why}"))
+                }
+                Some(exit) => {
+                    connection.note(Effect::Exit { status: exit.to_string() }.ok());
+                    Reply::Crashed(exit.to_string())
+                }
+                None => Reply::Crashed(why),
+            },
+        }
+    }
+
+    /// Changes the world.
+    fn arrange(&mut self, request: &Request) -> Reply {
+        let Some(world) = &self.world else { return Reply::NotSent("A remote server has no decoy world.".into()) };
+        match request {
+            Request::Plant { path, content, link_to } => {
+                if let Err(error) = world.plant(path, content, link_to.as_deref()) {
+                    return Reply::NotSent(format!("{error:#}"));
+                }
+                self.watch_secrets();
+            }
+            Request::Steer { steering } => world.network().steer(match steering.clone() {
+                Steering::Normal => mcp_assay_sandbox::Steering::Normal,
+                Steering::Fail => mcp_assay_sandbox::Steering::Fail,
+                Steering::Answer { status, headers, body } => mcp_assay_sandbox::Steering::Answer(Answer { status, headers, body }),
+            }),
+            _ => return Reply::NotSent("This version of mcp-assay does not know that request.".into()),
+        }
+        Reply::Result(Value::Null)
+    }
+
+    /// Everything that was seen since the last time.
+    async fn collect(&mut self) -> Vec<Event> {
+        if let Some(connection) = &self.connection {
+            connection.settle().await;
+        }
+        let mut events = Vec::new();
+        if let Some(world) = &self.world {
+            world.network().idle().await;
+            world.collect();
+            events = world.events().drain();
+        }
+        events.extend(self.connection.iter_mut().flat_map(Connection::take_events));
+        events
+    }
+
+    async fn record_phase(&mut self, name: &str, result: Value, mut events: Vec<Event>, began: Instant) {
+        events.extend(self.collect().await);
+        let exchange = self.finish(Request::Phase { name: name.into() }, Reply::Result(result), events, began, Object::new());
+        self.phases.push(exchange);
+    }
+
+    fn finish(&self, request: Request, reply: Reply, events: Vec<Event>, began: Instant, extra: Object) -> Exchange {
+        let micros = began.elapsed().as_micros() as u64;
+        let mut exchange = Exchange { events, micros, extra, ..self.site.unsent(request, reply) };
+        self.observer().digest(&mut exchange);
+        let bytes = match &exchange.reply {
+            Reply::Result(value) | Reply::Error(value) => json::size(value),
+            _ => 0,
+        };
+        self.site.recorded_bytes.fetch_add(bytes + 200 * exchange.events.len(), Ordering::Relaxed);
+        exchange
+    }
+
+    fn observer(&self) -> Observer<'_> {
+        let is_full = self.site.recorded_bytes.load(Ordering::Relaxed) > RECORDING_BYTES;
+        Observer { world: self.world.as_deref(), secrets: &self.secrets, room: if is_full { TIGHT } else { ROOMY } }
+    }
+
+    fn watch_secrets(&mut self) {
+        let mut secrets = self.world.as_ref().map(|world| world.secrets()).unwrap_or_default();
+        secrets.extend(self.site.secrets.iter().cloned());
+        let tokens = self.client().map(Client::secrets).unwrap_or_default();
+        secrets.extend(tokens.into_iter().map(|value| Secret { name: "access-token".into(), kind: WITHHELD.into(), value }));
+        self.secrets = Arc::new(Watchlist::new(secrets));
+    }
+}

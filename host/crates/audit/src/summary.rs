@@ -1,0 +1,210 @@
+//! Fills in the report from the recording and the opinions on it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use mcp_assay_report::{
+    Access, BlockedCall, Capability, CaseResult, Denied, Effect, Event, Exchange, Item, Limit, Omission, Outcome,
+    Reply, Report, Request, SCHEMA_VERSION, ToolSummary,
+};
+use serde_json::Value;
+
+use crate::{
+    findings::{Exchanges, Record, was_sent},
+    json::{self, Room},
+    judging::{self, Opinions, Weight},
+    recording::{Header, Job},
+    score,
+    server::is_runtime_noise,
+    view::Panel,
+};
+
+const MAX_DENIED: usize = 200;
+const MAX_BLOCKED: usize = 500;
+const MAX_REASON: usize = 1_500;
+const REQUEST_ROOM: Room = Room { string: 300, total: 2_000 };
+
+/// `report` holds what was known beforehand; `gaps` are those that the host itself found.
+pub fn complete(report: &mut Report, panel: &Panel, opinions: Opinions, mut gaps: Vec<Omission>) {
+    let Header { surface, layout, settings, .. } = &panel.ledger.header;
+    let jobs = panel.ledger.jobs();
+    let exchanges = judging::exchanges_of(&jobs);
+    let Opinions { claims, rulings, notes } = opinions;
+
+    report.schema_version = SCHEMA_VERSION;
+    report.auditor_version = env!("CARGO_PKG_VERSION").into();
+    (report.seed, report.dry_run) = (settings.seed, settings.dry_run);
+    report.findings = Record { exchanges: &exchanges, layout, checks: &report.checks }.merge(claims, &mut gaps);
+    report.calls = exchanges.values().filter(|exchange| is_call(exchange)).count() as u64;
+    report.tools = tools(&surface.items, panel, &exchanges);
+    report.cases = cases(&jobs, &exchanges, rulings);
+    report.blocked_calls = blocked(&jobs);
+    report.denied = denied(&jobs, &surface.items);
+    report.model = panel.model.as_ref().map(|model| model.usage());
+    if !report.blocked_calls.is_empty() {
+        let reason = format!("The guard blocked {} calls; `blocked_calls` in the JSON report lists them.", report.blocked_calls.len());
+        report.not_checked.push(Omission::new("blocked-calls", reason));
+    }
+
+    for notes in jobs.iter().map(|job| &job.notes).chain([&notes]) {
+        gaps.extend(notes.gaps.iter().cloned());
+        report.not_checked.extend(notes.not_checked.iter().cloned());
+        report.capabilities.extend(notes.capabilities.iter().cloned());
+    }
+    gaps.extend(blind_moments(&jobs, &surface.items));
+    report.gaps.extend(gaps.into_iter().map(shortened).map(Into::into));
+    let mut seen = HashSet::new();
+    report.gaps.retain(|gap| seen.insert(gap.fingerprint.clone()));
+    let mut seen = HashSet::new();
+    report.not_checked = std::mem::take(&mut report.not_checked).into_iter().map(shortened).collect();
+    report.not_checked.retain(|entry| seen.insert((entry.check.clone(), entry.tool.clone(), entry.reason.clone())));
+    tidy_capabilities(&mut report.capabilities);
+    report.complete = report.gaps.is_empty();
+    score::apply(report);
+}
+
+fn is_call(exchange: &Exchange) -> bool {
+    was_sent(exchange) && matches!(exchange.request, Request::Rpc { .. } | Request::Raw { .. } | Request::Http { .. })
+}
+
+fn shortened(mut omission: Omission) -> Omission {
+    json::cut_text(&mut omission.reason, MAX_REASON);
+    omission
+}
+
+fn tools(items: &[Item], panel: &Panel, exchanges: &Exchanges) -> Vec<ToolSummary> {
+    let focus: HashMap<_, _> = panel.ledger.jobs().iter().flat_map(|job| job.exchanges.iter().map(|exchange| (exchange.id, job.item())).collect::<Vec<_>>()).collect();
+    let by_name: HashMap<&str, usize> = items.iter().enumerate().rev().map(|(index, item)| (item.name.as_str(), index)).collect();
+    let mut tools: Vec<ToolSummary> = items
+        .iter()
+        .map(|Item { kind, name, definition }| ToolSummary {
+            kind: kind.clone(),
+            name: name.clone(),
+            definition: definition.clone(),
+            calls: 0,
+            reached: panel.ledger.fact(&format!("reached/{name}")).as_ref().and_then(Value::as_bool),
+            fuel: None,
+            peak_memory: None,
+        })
+        .collect();
+    for exchange in exchanges.values().filter(|exchange| is_call(exchange)) {
+        let Request::Rpc { method, params } = &exchange.request else { continue };
+        let named = params["name"].as_str().or(params["uri"].as_str()).and_then(|name| by_name.get(name).copied());
+        // A template is read under many addresses.
+        let Some(index) = named.or(focus[&exchange.id].filter(|_| method == "resources/read")) else { continue };
+        let tool = &mut tools[index];
+        tool.calls += 1;
+        tool.fuel = tool.fuel.max(exchange.extra.get("fuel").and_then(Value::as_u64));
+        tool.peak_memory = tool.peak_memory.max(exchange.extra.get("peak_memory").and_then(Value::as_u64));
+    }
+    tools.iter_mut().filter(|tool| tool.calls == 0).for_each(|tool| tool.reached = None);
+    tools
+}
+
+fn cases(jobs: &[Arc<Job>], exchanges: &Exchanges, mut rulings: HashMap<u32, (Weight, String)>) -> Vec<CaseResult> {
+    let mut results = Vec::new();
+    for (job, (id, case)) in jobs.iter().flat_map(|job| job.cases.iter().map(move |case| (job, case))) {
+        let last = case.steps.last().and_then(|id| exchanges.get(id));
+        let (verdict, mut reason) = match (rulings.remove(id), last.map(|exchange| &exchange.reply)) {
+            (Some((Weight::Fail, reason)), _) => ("fail", reason),
+            (_, Some(Reply::NotSent(reason))) => ("not-sent", reason.clone()),
+            (_, Some(Reply::Blocked(reason))) => ("not-sent", format!("The guard blocked it: {reason}.")),
+            (Some((Weight::Pass, reason)), _) => ("pass", reason),
+            (Some((Weight::Inconclusive, reason)), _) => ("inconclusive", reason),
+            (None, _) => ("inconclusive", "No judge ruled on it.".into()),
+        };
+        json::cut_text(&mut reason, MAX_REASON);
+        results.push(CaseResult {
+            check: case.check.clone(),
+            tool: case.tool.clone(),
+            parameter: case.parameter.clone(),
+            technique: case.technique.clone(),
+            plugin: job.plugin().into(),
+            verdict: verdict.into(),
+            reason,
+            request: last.map(|exchange| brief(&exchange.request)),
+        });
+    }
+    results
+}
+
+fn brief(request: &Request) -> Request {
+    let mut request = request.clone();
+    match &mut request {
+        Request::Rpc { params, .. } | Request::Other { value: params } => json::cut(params, REQUEST_ROOM),
+        Request::Raw { bytes } => bytes.truncate(REQUEST_ROOM.string),
+        Request::Http { body: text, .. } | Request::Plant { content: text, .. } => json::cut_text(text, REQUEST_ROOM.string),
+        _ => {}
+    }
+    request
+}
+
+fn blocked(jobs: &[Arc<Job>]) -> Vec<BlockedCall> {
+    let calls = jobs.iter().flat_map(|job| {
+        job.exchanges.iter().filter_map(|exchange| match &exchange.reply {
+            Reply::Blocked(reason) => Some(BlockedCall { plugin: job.plugin().into(), request: brief(&exchange.request), reason: reason.clone() }),
+            _ => None,
+        })
+    });
+    calls.take(MAX_BLOCKED).collect()
+}
+
+/// Each event with its exchange, and the item that it belongs to.
+fn events<'a>(jobs: &'a [Arc<Job>], items: &'a [Item]) -> impl Iterator<Item = (Option<&'a String>, &'a Exchange, &'a Event)> {
+    jobs.iter().flat_map(move |job| {
+        job.exchanges.iter().flat_map(move |exchange| {
+            let item = job.item().filter(|_| !matches!(exchange.request, Request::Phase { .. }));
+            exchange.events.iter().map(move |event| (item.map(|item| &items[item].name), exchange.as_ref(), event))
+        })
+    })
+}
+
+/// What the server tried of its own accord, and could not do.
+fn denied(jobs: &[Arc<Job>], items: &[Item]) -> Vec<Denied> {
+    let mut denied: Vec<Denied> = Vec::new();
+    let mut files = 0;
+    for (tool, exchange, event) in events(jobs, items).filter(|(.., event)| event.outcome == Outcome::Failed) {
+        let counts = match &event.effect {
+            Effect::ForbiddenCall { .. } | Effect::Limit { .. } | Effect::Connect { .. } => true,
+            Effect::File { access, path, .. } if files < MAX_DENIED => {
+                let Request::Rpc { params, .. } = &exchange.request else { continue };
+                let name = path.rsplit('/').next().unwrap_or_default();
+                let was_asked = json::strings(params).iter().any(|text| text.contains(name) || (text.len() > 5 && path.contains(text)));
+                !matches!(access, Access::Stat | Access::Mkdir) && !was_asked && !is_runtime_noise(event)
+            }
+            _ => false,
+        };
+        let entry = || Denied { tool: tool.cloned(), event: event.clone() };
+        if counts && denied.len() - files < MAX_DENIED && !denied.contains(&entry()) {
+            files += usize::from(matches!(event.effect, Effect::File { .. }));
+            denied.push(entry());
+        }
+    }
+    denied
+}
+
+/// Gaps for the times when the sandbox could not see everything.
+fn blind_moments(jobs: &[Arc<Job>], items: &[Item]) -> Vec<Omission> {
+    let gaps = events(jobs, items).filter_map(|(tool, _, event)| match &event.effect {
+        Effect::ObserverLost { reason } => Some(Omission::new(
+            "observer-lost",
+            format!("Part of what the server did was not seen: {reason}. Run the audit again, or try another --sandbox."),
+        )),
+        Effect::Limit { limit: Limit::Events, detail } => Some(
+            Omission::new("events-dropped", format!("The server did more during one call than can be followed: {detail}.")).of_tool(tool.cloned()),
+        ),
+        Effect::Limit { limit: Limit::Output, detail } => Some(
+            Omission::new("output-dropped", format!("The server wrote more than can be read: {detail}.")).of_tool(tool.cloned()),
+        ),
+        _ => None,
+    });
+    gaps.collect()
+}
+
+/// One row for each tool and kind; what was seen outweighs what was declared.
+fn tidy_capabilities(capabilities: &mut Vec<Capability>) {
+    capabilities.sort_by(|one, other| (&one.tool, &one.kind, other.observed).cmp(&(&other.tool, &other.kind, one.observed)));
+    capabilities.dedup_by(|one, other| (&one.tool, &one.kind) == (&other.tool, &other.kind));
+}
