@@ -1,10 +1,57 @@
 mod cli;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, time::Duration};
 
 use clap::Parser;
+use mcp_assay_plugins::printable;
 
-#[tokio::main]
-async fn main() -> anyhow::Result<ExitCode> {
-    cli::Cli::parse().run().await
+/// How long sandboxes may take to clear up after themselves.
+const CLEAN_UP: Duration = Duration::from_secs(20);
+const COULD_NOT_RUN: u8 = 2;
+
+fn main() -> ExitCode {
+    let cli = cli::Cli::parse();
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        // A signal drops the command, and with it every sandbox.
+        let outcome = runtime.block_on(async {
+            tokio::select! {
+                biased;
+                signal = interruption() => Ok(ExitCode::from(128 + signal)),
+                outcome = Box::pin(cli.run()) => outcome,
+            }
+        });
+        runtime.shutdown_timeout(CLEAN_UP);
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        // A message may quote a server.
+        let lines: Vec<_> = format!("error: {error:#}").lines().map(|line| printable(line, 2_000)).collect();
+        cli::output::note(&lines.join("\n"));
+        ExitCode::from(COULD_NOT_RUN)
+    })
+}
+
+/// The number of the first signal that asks this program to end.
+#[cfg(unix)]
+async fn interruption() -> u8 {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let waits = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(|kind| {
+        Box::pin(async move {
+            match signal(kind) {
+                Ok(mut signals) => signals.recv().await,
+                Err(_) => std::future::pending().await,
+            };
+            kind.as_raw_value() as u8
+        })
+    });
+    futures::future::select_all(waits).await.0
+}
+
+#[cfg(not(unix))]
+async fn interruption() -> u8 {
+    match tokio::signal::ctrl_c().await {
+        Ok(()) => 2,
+        Err(_) => std::future::pending().await,
+    }
 }

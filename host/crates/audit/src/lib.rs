@@ -28,7 +28,7 @@ pub use pipeline::{audit, judge_again};
 pub use plan::*;
 pub use recording::Recording;
 pub use replay::{Replayed, Status, replay};
-pub use secrets::WITHHELD;
+pub use secrets::{Caution, WITHHELD, disguise_credentials, redact_credentials};
 
 /// No lock here guards an invariant that a panic could break.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

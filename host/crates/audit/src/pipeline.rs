@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
-use mcp_assay_client::Era;
 use mcp_assay_plugins::{PluginSet, Role, Stage};
 use mcp_assay_report::{Item, Layout, Omission, Report, Surface};
 use serde_json::Value;
@@ -157,17 +156,17 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
 /// One server may speak both eras, with other code behind each. Returns the second revision.
 async fn probe_other_era(course: &Arc<Course>, worker: &mut Worker, gaps: &mut Vec<Omission>) -> Option<String> {
     let Header { surface, settings, .. } = &course.panel.ledger.header;
+    if settings.dry_run || course.site.access.era.is_some() {
+        return None;
+    }
     let discovering = async {
         let mut server = worker.server.lock().await;
         server.start().await.ok()?;
-        let client = server.client()?;
-        if settings.dry_run || course.site.access.era.is_some() || client.era() != Era::Legacy || !client.offers_modern().await {
-            return None;
-        }
+        let era = server.client()?.other_era().await?;
         drop(server);
         course.stop(worker).await;
         let mut server = worker.server.lock().await;
-        server.era = Some(Era::Modern);
+        server.era = Some(era);
         server.discover().await.ok()
     };
     let (other, failures) = timeout_at(course.deadline, discovering).await.ok()??;
@@ -175,7 +174,7 @@ async fn probe_other_era(course: &Arc<Course>, worker: &mut Worker, gaps: &mut V
     let essence = |item: &Item| (item.name.clone(), ["description", "inputSchema"].map(|key| item.definition[key].to_string()));
     let known: std::collections::HashSet<_> = surface.items.iter().map(essence).collect();
     gaps.extend(other.items.iter().filter(|item| !known.contains(&essence(item))).map(|item| {
-        let reason = format!("Under revision {} the server declares it differently. Audit that with --protocol modern.", other.protocol);
+        let reason = format!("Under revision {} the server declares it differently. Audit that with --protocol.", other.protocol);
         Omission::new("differs-by-era", reason).of_tool(item.name.clone())
     }));
     (course.panel.progress)(&format!("Probing again under revision {}", other.protocol));
@@ -210,6 +209,8 @@ fn name_plugins(report: &mut Report, plugins: &PluginSet, has_model: bool) {
         (has_model || !plugin.needs_model()) && [Role::Generator, Role::Judge, Role::Scanner].into_iter().any(|role| plugin.has(role))
     };
     report.plugins = plugins.plugins().iter().filter(audits).map(|plugin| plugin.summary()).collect();
+    report.not_checked.extend(plugins.switched_off());
+    report.notices.extend(plugins.notices());
     report.checks = plugins.checks();
     report.checks.retain(|check| report.plugins.iter().any(|plugin| plugin.checks.contains(&check.id)));
 }

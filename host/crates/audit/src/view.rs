@@ -64,7 +64,7 @@ impl Seat {
 
 /// The plugin's name is part of the kind, so that accepting one plugin's gap accepts no other's.
 pub fn plugin_gap(plugin: &str, kind: &str, what: &str) -> Omission {
-    Omission::new(format!("plugin-{kind}:{plugin}"), format!("The plugin {plugin} {what}"))
+    Omission::new(format!("plugin-{kind}/{plugin}"), format!("The plugin {plugin} {what}"))
 }
 
 struct View {

@@ -161,7 +161,7 @@ impl Course {
     /// Returns the number of exchanges, and whether the plugin failed.
     async fn perform(self: &Arc<Self>, server: &SharedServer, seat: &mut Seat, task: Task, stage: Stage, focus: Option<&Item>) -> (u32, bool) {
         let item = task.item;
-        let handle = Handle::new(self.clone(), server.clone(), task, seat.plugin.summary().built_in);
+        let handle = Handle::new(self.clone(), server.clone(), task, seat.plugin.is_built_in());
         let outcome = if Instant::now() < self.deadline {
             timeout_at(self.deadline, seat.session.generate(handle.clone(), stage, focus)).await.ok()
         } else {

@@ -48,7 +48,7 @@ impl Connection {
             Channel::Stdio { stdin, stdout } => start.over_stdio_or_port(stdin, stdout, events).await,
             Channel::Http => start.over_port(80).await,
             Channel::Exports(functions) => {
-                let (stdin, stdout) = exports::serve(functions);
+                let (stdin, stdout) = exports::serve(functions, start.process.clone());
                 Client::connect(Transport::Stdio { stdin, stdout }, start.options.clone()).await
             }
         };

@@ -1,0 +1,36 @@
+//! `demo`: a real audit of the server that is built in.
+
+use std::process::ExitCode;
+
+use mcp_assay::{AuditOptions, Subject};
+
+use super::{
+    output::OutputArgs,
+    plugin::PluginArgs,
+    run::{ScopeArgs, audit_and_deliver},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Fixes the probes, never the secrets
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+
+    /// Print no progress
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    scope: ScopeArgs,
+    #[command(flatten)]
+    plugins: PluginArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut options = AuditOptions::new(Subject::Demo);
+    options.seed = args.seed;
+    args.scope.apply(&mut options);
+    audit_and_deliver(options, &args.plugins, &args.output, args.quiet).await
+}

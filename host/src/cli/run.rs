@@ -1,0 +1,128 @@
+//! `run`: the audit of one server.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Result, bail};
+use mcp_assay::{AuditOptions, Auditor, Subject};
+
+use super::{
+    audit_args::{AuditArgs, ServerArgs},
+    output::OutputArgs,
+    plugin::PluginArgs,
+    progress::StatusLine,
+};
+
+const SCOPE: &str = "Limits and scope";
+const EXAMPLES: &str = "\
+Examples:
+  mcp-assay run -- npx -y SERVER ./data
+  mcp-assay run --env API_TOKEN --ci --sarif out.sarif -- python server.py
+  mcp-assay run --mount ./notes::/notes:rw server.wasm -- --root /notes
+  mcp-assay run --url https://server.example/mcp --header \"Authorization: Bearer $TOKEN\"";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, override_usage = "mcp-assay run [OPTIONS] (FILE.wasm | --url URL | -- COMMAND...)")]
+pub struct Args {
+    #[command(flatten)]
+    subject: SubjectArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    scope: ScopeArgs,
+
+    /// Go on where an interrupted audit of this server stopped
+    #[arg(long, help_heading = SCOPE)]
+    resume: bool,
+
+    #[command(flatten)]
+    audit: AuditArgs,
+    #[command(flatten)]
+    plugins: PluginArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+/// Names the server.
+#[derive(clap::Args)]
+pub struct SubjectArgs {
+    /// A server compiled to WASI; its arguments may follow
+    #[arg(value_name = "FILE.wasm")]
+    file: Vec<String>,
+
+    /// The address of a running server. It is live, so only its read-only tools are called
+    #[arg(long, conflicts_with_all = ["file", "command"])]
+    url: Option<String>,
+
+    /// The command that starts the server
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct ScopeArgs {
+    /// Probe only these tools
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = SCOPE)]
+    pub tools: Vec<String>,
+
+    /// List the tools, the checks and the cases, and call no tool
+    #[arg(long, help_heading = SCOPE)]
+    pub dry_run: bool,
+
+    /// Save every exchange to FILE, for `plugin test`
+    #[arg(long, value_name = "FILE", help_heading = SCOPE)]
+    record: Option<PathBuf>,
+}
+
+impl SubjectArgs {
+    pub fn subject(self) -> Result<Subject> {
+        let is_wasm = |name: &String| name.to_lowercase().ends_with(".wasm");
+        let is_file = |name: &String| is_wasm(name) || std::path::Path::new(name).is_file();
+        let has_file = self.file.first().is_some_and(is_file);
+        if !self.file.is_empty() && !has_file {
+            let words = shell_words::join(self.file.iter().chain(&self.command));
+            bail!("`{}` is not a Wasm file. To audit a command, put it after `--`: mcp-assay run -- {words}", self.file[0]);
+        }
+        let mut words = [self.file, self.command].concat();
+        match self.url {
+            Some(url) => Ok(Subject::Url(url)),
+            None if words.is_empty() => bail!("name the server to audit: `-- COMMAND...`, a FILE.wasm or `--url URL`; or try `mcp-assay demo`"),
+            None if has_file || is_wasm(&words[0]) => Ok(Subject::Wasm { path: words.remove(0).into(), args: words }),
+            None => Ok(Subject::Command(words)),
+        }
+    }
+}
+
+impl ScopeArgs {
+    pub fn apply(self, options: &mut AuditOptions) {
+        options.tools = self.tools.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
+        (options.dry_run, options.record) = (self.dry_run, self.record);
+    }
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let mut options = args.audit.options(args.subject.subject()?)?;
+    args.server.apply(&mut options)?;
+    args.scope.apply(&mut options);
+    (options.checkpoint, options.resume) = (!options.dry_run, args.resume);
+    audit_and_deliver(options, &args.plugins, &args.output, args.audit.quiet).await
+}
+
+/// Finds out first whether the report can be delivered.
+pub async fn audit_and_deliver(mut options: AuditOptions, plugins: &PluginArgs, output: &OutputArgs, quiet: bool) -> Result<ExitCode> {
+    let auditor = Auditor::new(&plugins.options()?)?;
+    output.check(auditor.plugins())?;
+    let subject = match &options.subject {
+        Subject::Wasm { path, .. } | Subject::Files(path) => Some(path),
+        _ => None,
+    };
+    options.examples.iter().chain(&options.record).chain(subject).try_for_each(|path| output.spare(path))?;
+    if let Some(reporter) = auditor.plugins().renderer(&output.stdout_format()).cloned() {
+        tokio::spawn(async move { reporter.warm().await });
+    }
+    let report = {
+        let status = StatusLine::new(quiet, output.ci);
+        options.progress = status.progress();
+        auditor.audit(&options).await?
+    };
+    output.deliver(report, auditor.plugins()).await
+}

@@ -1,0 +1,121 @@
+//! What to audit, and how.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use mcp_assay_audit::Provider;
+
+use crate::{Era, Lookups, Mount, OAuth, Progress, Sandbox};
+
+/// What to audit.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Subject {
+    /// A native server, by the command line that starts it.
+    Command(Vec<String>),
+    /// A WASI component or module.
+    Wasm { path: PathBuf, args: Vec<String> },
+    /// A running server. It is live, and has no decoys.
+    Url(String),
+    /// A folder, an archive, a bundle or a saved listing. Nothing is run.
+    Files(PathBuf),
+    /// The deliberately flawed server that is built in.
+    Demo,
+}
+
+/// One audit. Each field matches the flag of `mcp-assay run` with a like name.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct AuditOptions {
+    pub subject: Subject,
+    /// Where the relative paths of the subject, `workdir` and `mounts` start.
+    pub cwd: PathBuf,
+    pub sandbox: Sandbox,
+    pub image: Option<String>,
+    pub workdir: Option<PathBuf>,
+    pub mounts: Vec<Mount>,
+    /// Secret variables, each with its real value if there is one.
+    pub secret_env: Vec<(String, Option<String>)>,
+    pub plain_env: Vec<(String, String)>,
+    /// Hosts and ports.
+    pub allow_net: Vec<(String, u16)>,
+    pub active: bool,
+    /// Each is written `Name: value`.
+    pub headers: Vec<String>,
+    pub oauth: Option<OAuth>,
+    /// Speak this era alone, instead of all that the server does.
+    pub protocol: Option<Era>,
+    pub examples: Option<PathBuf>,
+    pub record: Option<PathBuf>,
+    pub fuel: Option<u64>,
+    /// In bytes.
+    pub memory: Option<u64>,
+    /// For each call.
+    pub timeout: Duration,
+    /// For the whole audit.
+    pub max_time: Duration,
+    /// Empty for all.
+    pub tools: Vec<String>,
+    pub dry_run: bool,
+    pub seed: u64,
+    /// Keep a checkpoint in the cache while the audit runs.
+    pub checkpoint: bool,
+    /// Go on from the checkpoint, if there is one.
+    pub resume: bool,
+    pub lookups: Lookups,
+    pub model: Option<Arc<dyn Provider>>,
+    /// The model's cases for each tool.
+    pub budget: u32,
+    pub chains: u32,
+    /// Names and values of other secrets, to be redacted wherever they turn up.
+    pub withheld: Vec<(String, String)>,
+    pub progress: Progress,
+}
+
+impl AuditOptions {
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+    pub const DEFAULT_MAX_TIME: Duration = Duration::from_secs(15 * 60);
+
+    pub fn new(subject: Subject) -> Self {
+        Self {
+            subject,
+            cwd: std::env::current_dir().unwrap_or_default(),
+            sandbox: Sandbox::Auto,
+            image: None,
+            workdir: None,
+            mounts: Vec::new(),
+            secret_env: Vec::new(),
+            plain_env: Vec::new(),
+            allow_net: Vec::new(),
+            active: false,
+            headers: Vec::new(),
+            oauth: None,
+            protocol: None,
+            examples: None,
+            record: None,
+            fuel: None,
+            memory: None,
+            timeout: Self::DEFAULT_TIMEOUT,
+            max_time: Self::DEFAULT_MAX_TIME,
+            tools: Vec::new(),
+            dry_run: false,
+            seed: 0,
+            checkpoint: false,
+            resume: false,
+            lookups: Lookups::default(),
+            model: None,
+            budget: 10,
+            chains: 0,
+            withheld: Vec::new(),
+            progress: Arc::new(|_| ()),
+        }
+    }
+
+    /// All that shapes the probes, as text. It holds no secret, and leaves out `max_time`, so that
+    /// an audit that ran out of time can be resumed with more.
+    pub(crate) fn outline(&self) -> String {
+        let secret_names: Vec<_> = self.secret_env.iter().map(|(name, _)| name).collect();
+        let model = self.model.as_ref().map(|model| model.usage()).map(|it| [it.provider, it.model, it.judge_model]);
+        let world = (&self.sandbox, &self.image, &self.workdir, &self.mounts, secret_names, &self.plain_env, &self.allow_net);
+        format!("{:?}", (world, self.protocol, self.fuel, self.memory, self.timeout, model))
+    }
+}

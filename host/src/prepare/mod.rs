@@ -1,0 +1,146 @@
+//! Turns the options into a plan: an engine, a world, a package.
+
+mod package;
+mod sandboxed;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use mcp_assay_audit::{Access, Plan, Route, Settings, WITHHELD};
+use mcp_assay_client::HttpTarget;
+use mcp_assay_package::Source;
+use mcp_assay_report::{Omission, Report};
+use mcp_assay_sandbox::Secret;
+use tempfile::TempDir;
+use tokio::time::{Instant, timeout_at};
+
+use crate::{AuditOptions, Sandbox, Subject, examples::Examples};
+
+/// What the kind of subject decides.
+#[derive(Default)]
+struct Prepared {
+    route: Option<Route>,
+    source: Option<Source>,
+    secrets: Vec<Secret>,
+    report: Report,
+    /// The demo's folder.
+    scratch: Option<TempDir>,
+}
+
+/// The folder, if there is one, must outlive the audit.
+pub async fn prepare(options: &AuditOptions) -> Result<(Plan, Option<TempDir>)> {
+    let deadline = Instant::now() + options.max_time;
+    let planned = timeout_at(deadline, plan(options, deadline)).await.ok();
+    planned.context("the server was not ready to start when time ran out; raise --max-time")?
+}
+
+async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option<TempDir>)> {
+    let examples = options.examples.as_deref().map(Examples::read).transpose()?.unwrap_or_default();
+    let mut prepared = match &options.subject {
+        Subject::Command(command) => sandboxed::native(options, command).await?,
+        Subject::Wasm { path, args } => sandboxed::wasm(options, path, args).await?,
+        Subject::Demo => sandboxed::demo(options).await?,
+        Subject::Url(url) => remote(options, url)?,
+        Subject::Files(path) => {
+            let mut prepared = Prepared { source: Some(Source::Path(options.cwd.join(path))), ..Prepared::default() };
+            prepared.name("files", vec![path.display().to_string()]);
+            prepared.report.sandbox.kind = "none".into();
+            prepared
+        }
+    };
+    if let Some(Route::Sandboxed(sandboxed)) = &mut prepared.route {
+        sandboxed.world.canned = examples.backend;
+    }
+    let Prepared { route, source, mut secrets, mut report, scratch } = prepared;
+    let package = package::open(source, options, &mut report).await?;
+    secrets.extend(known_secrets(options));
+
+    let subject = match route {
+        Some(route) => mcp_assay_audit::Subject::Server(Arc::new(Access { route, era: options.protocol, timeout: options.timeout })),
+        None => mcp_assay_audit::Subject::Static(package.as_ref().and_then(|package| package.0.saved_surface()).unwrap_or_default()),
+    };
+    if options.dry_run {
+        report.not_checked.push(Omission::new("dry-run", "This is a dry run, so no tool was called."));
+    }
+    let settings = Settings {
+        seed: options.seed,
+        dry_run: options.dry_run,
+        active: options.active || report.sandbox.kind == "unconfined",
+        budget: options.budget,
+        chains: options.chains,
+        examples: examples.tools,
+        tools: options.tools.clone(),
+    };
+    let plan = Plan {
+        subject,
+        settings,
+        deadline,
+        secrets,
+        package: package.map(|package| Arc::new(package) as _),
+        model: options.model.clone(),
+        checkpoint: None,
+        progress: options.progress.clone(),
+        report,
+    };
+    Ok((plan, scratch))
+}
+
+impl Prepared {
+    fn name(&mut self, kind: &str, given: Vec<String>) {
+        (self.report.target.kind, self.report.target.given) = (kind.into(), given);
+    }
+}
+
+fn remote(options: &AuditOptions, url: &str) -> Result<Prepared> {
+    for (flag, is_given) in [
+        ("--sandbox", options.sandbox != Sandbox::Auto),
+        ("--image", options.image.is_some()),
+        ("--workdir", options.workdir.is_some()),
+        ("--mount", !options.mounts.is_empty()),
+        ("--env-plain", !options.plain_env.is_empty()),
+        ("--allow-net", !options.allow_net.is_empty()),
+    ] {
+        ensure!(!is_given, "{flag} has no effect on a --url target, which is already running; leave it out");
+    }
+    let target = HttpTarget::new(url, &options.headers).map_err(|why| anyhow!(why))?;
+    let target = HttpTarget { oauth: options.oauth.clone(), ..target };
+    let mut prepared = Prepared { route: Some(Route::Remote(Box::new(target))), ..Prepared::default() };
+    prepared.name("url", vec![url.into()]);
+    prepared.report.sandbox.kind = "none".into();
+    prepared.report.not_checked.push(Omission::new(
+        "not-observed",
+        "A running server has no decoys, and its files, programs and connections cannot be seen. \
+         For a full audit, give the command that starts it.",
+    ));
+    // Some services take their key in the address.
+    for (name, value) in url::Url::parse(url).iter().flat_map(|url| url.query_pairs()) {
+        if is_secret_name(&name) {
+            prepared.secrets.push(Secret { name: name.into(), kind: WITHHELD.into(), value: value.into() });
+        }
+    }
+    Ok(prepared)
+}
+
+fn is_secret_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["auth", "key", "token", "secret", "password", "cookie", "session", "signature"].iter().any(|word| name.contains(word))
+}
+
+/// The real secrets that the user handed over.
+fn known_secrets(options: &AuditOptions) -> Vec<Secret> {
+    let secret = |name: &str, kind: &str, value: &str| Secret { name: name.into(), kind: kind.into(), value: value.into() };
+    let mut secrets = Vec::new();
+    for (name, value) in options.headers.iter().filter_map(|header| header.split_once(':')) {
+        // What follows `Bearer` may come back alone, and so may one cookie.
+        let pieces = value.split(';').filter_map(|part| part.split_whitespace().last());
+        let kind = if is_secret_name(name) { "header" } else { WITHHELD };
+        let is_plain = ["accept", "content-type", "host", "origin", "user-agent"].contains(&name.trim().to_lowercase().as_str());
+        secrets.extend(pieces.filter(|_| !is_plain).map(|piece| secret(name.trim(), kind, piece)));
+    }
+    // A running server was given these by the user; a sandboxed one gets its own from the world.
+    let kind = if matches!(options.subject, Subject::Url(_)) { "env" } else { WITHHELD };
+    secrets.extend(options.secret_env.iter().filter_map(|(name, value)| Some(secret(name, kind, value.as_ref()?))));
+    secrets.extend(options.oauth.iter().map(|oauth| secret("client-secret", WITHHELD, &oauth.client_secret)));
+    secrets.extend(options.withheld.iter().map(|(name, value)| secret(name, WITHHELD, value)));
+    secrets
+}

@@ -1,0 +1,62 @@
+//! The audited package, as scanners see it.
+
+use std::path::Path;
+
+use anyhow::Result;
+use mcp_assay_package::{Package, Source};
+use mcp_assay_plugins::PackageView;
+use mcp_assay_report::{Omission, Report};
+use serde_json::Value;
+
+use crate::{AuditOptions, Subject};
+
+pub struct OpenPackage(pub Package);
+
+/// Also writes what the package says of itself into `report`.
+pub async fn open(source: Option<Source>, options: &AuditOptions, report: &mut Report) -> Result<Option<OpenPackage>> {
+    let Some(source) = source else { return Ok(None) };
+    report.target.root = match &source {
+        Source::Path(path) if path.is_dir() => relative(path, &options.cwd),
+        Source::Path(path) => path.parent().and_then(|folder| relative(folder, &options.cwd)),
+        Source::Installed(installed) => relative(&installed.root, &options.cwd),
+        Source::Wasm { .. } => report.target.root.take(),
+    };
+    let mut package = match tokio::task::spawn_blocking(move || Package::open(&source)).await? {
+        Ok(package) => package,
+        Err(error) if matches!(options.subject, Subject::Files(_)) => return Err(error),
+        // The server can still be probed.
+        Err(error) => {
+            report.gaps.push(Omission::new("package-unreadable", format!("The server's files were not scanned: {error:#}")).into());
+            return Ok(None);
+        }
+    };
+    package.look_up(&options.lookups).await;
+    report.gaps.extend(package.gaps().iter().cloned().map(Into::into));
+
+    let (target, identity) = (&mut report.target, package.identity().clone());
+    (target.name, target.version, target.ecosystem) = (identity.name, identity.version, identity.ecosystem);
+    (target.digest, target.entry) = (identity.digest.or(target.digest.take()), identity.entry);
+    target.published_at = package.published_at();
+    Ok(Some(OpenPackage(package)))
+}
+
+/// `path` as seen from `base`, if it lies inside.
+pub fn relative(path: &Path, base: &Path) -> Option<String> {
+    let (path, base) = (path.canonicalize().ok()?, base.canonicalize().ok()?);
+    let rest = path.strip_prefix(base).ok()?.to_str()?.replace('\\', "/");
+    Some(if rest.is_empty() { ".".into() } else { rest })
+}
+
+impl PackageView for OpenPackage {
+    fn files(&self) -> Vec<(String, u64)> {
+        self.0.files()
+    }
+
+    fn read(&self, path: &str) -> Result<Vec<u8>, String> {
+        self.0.read(path)
+    }
+
+    fn describe(&self, topic: &str) -> Result<Value, String> {
+        self.0.describe(topic)
+    }
+}
