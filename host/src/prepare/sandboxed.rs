@@ -1,0 +1,128 @@
+//! Plans for servers that we start ourselves.
+
+use std::{borrow::Cow, path::Path, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use mcp_assay_audit::{Route, Sandboxed};
+use mcp_assay_launch::{Launch, Request};
+use mcp_assay_package::{Installed, Source};
+use mcp_assay_report::{MountSummary, Omission};
+use mcp_assay_sandbox::{Confinement, Engine, Limits, Program, Share, ShareMode, WorldSpec};
+use mcp_assay_wasi::{DEMO, DEMO_FOLDER, WasiEngine};
+use tokio::task::spawn_blocking;
+
+use super::{Prepared, package::relative};
+use crate::{AuditOptions, Sandbox};
+
+const MAX_WASM_BYTES: u64 = 512 << 20;
+
+pub async fn native(options: &AuditOptions, command: &[String]) -> Result<Prepared> {
+    ensure!(!command.is_empty(), "the command is empty; give the one that starts the server");
+    let docker_run = mcp_assay_launch::image_target(command)?;
+    let image = options.image.as_deref().or(docker_run.as_ref().map(|target| target.image.as_str()));
+    let engine = mcp_assay_native::select(options.sandbox, image).await?;
+    let mut launch = launch(options, command.to_vec(), engine.as_ref(), false).await?;
+    if options.sandbox == Sandbox::Unconfined {
+        launch.world.confinement = Confinement::Unconfined;
+    }
+
+    let mut prepared = Prepared::default();
+    prepared.name("command", command.to_vec());
+    if let Some(package) = launch.package.take() {
+        prepared.report.target.pinned_command = package.pinned_command;
+        prepared.source = Some(Source::Installed(Installed {
+            root: package.root,
+            entry: package.entry,
+            name: package.name,
+            version: package.version,
+            ecosystem: package.ecosystem,
+            digest: package.digest,
+            dependency_dirs: package.dependency_dirs,
+        }));
+    }
+    prepared.confine(options, engine, launch, Limits::default())
+}
+
+pub async fn wasm(options: &AuditOptions, path: &Path, args: &[String]) -> Result<Prepared> {
+    let (file, shown) = (options.cwd.join(path), path.display().to_string());
+    let read = || {
+        let found = file.metadata()?;
+        ensure!(found.is_file() && found.len() <= MAX_WASM_BYTES, "it is not a file of up to {} MB", MAX_WASM_BYTES >> 20);
+        Ok(std::fs::read(&file)?)
+    };
+    let bytes = read().with_context(|| format!("cannot read {shown}; give the path of a .wasm file"))?;
+    ensure!(
+        bytes.starts_with(b"\0asm"),
+        "{shown} is not a Wasm file. To audit a native server, put its command after `--`, as in: mcp-assay run -- node server.js"
+    );
+    (options.progress)("Compiling the server");
+    let (engine, bytes) = compile(bytes.into()).await.with_context(|| format!("cannot audit {shown}"))?;
+    let command = [std::slice::from_ref(&shown), args].concat();
+    let launch = launch(options, command.clone(), engine.as_ref(), true).await?;
+
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+    let mut prepared = Prepared { source: Some(Source::Wasm { name, bytes }), ..Prepared::default() };
+    prepared.name("wasm", command);
+    prepared.report.target.root = file.parent().and_then(|folder| relative(folder, &options.cwd));
+    prepared.confine(options, engine, launch, Limits::default())
+}
+
+pub async fn demo(options: &AuditOptions) -> Result<Prepared> {
+    let (engine, bytes) = compile(DEMO.into()).await?;
+    let folder = tempfile::Builder::new().prefix("mcp-assay-demo-").tempdir().context("cannot make a scratch folder; check TMPDIR")?;
+    let share = Share { host: folder.path().into(), guest: DEMO_FOLDER.into(), mode: ShareMode::Copy, granted: true };
+    let launch = Launch {
+        program: Program { argv: vec!["demo".into()] },
+        world: WorldSpec { shares: vec![share], ..WorldSpec::default() },
+        ..Launch::default()
+    };
+    let source = Some(Source::Wasm { name: "demo.wasm".into(), bytes });
+    let mut prepared = Prepared { source, scratch: Some(folder), ..Prepared::default() };
+    prepared.name("wasm", vec!["demo".into()]);
+    prepared.confine(options, engine, launch, mcp_assay_wasi::demo_limits())
+}
+
+async fn compile(bytes: Cow<'static, [u8]>) -> Result<(Arc<dyn Engine>, Vec<u8>)> {
+    let load = move || {
+        let engine = WasiEngine::load(&bytes, mcp_assay_files::cache_dir().as_deref())?;
+        Ok((Arc::new(engine) as _, bytes.into_owned()))
+    };
+    spawn_blocking(load).await?
+}
+
+async fn launch(options: &AuditOptions, command: Vec<String>, engine: &dyn Engine, wasm: bool) -> Result<Launch> {
+    let request = Request { command, cwd: options.cwd.clone(), workdir: options.workdir.clone(), mounts: options.mounts.clone(), wasm };
+    mcp_assay_launch::prepare(&request, engine, options.progress.as_ref()).await
+}
+
+impl Prepared {
+    fn confine(mut self, options: &AuditOptions, engine: Arc<dyn Engine>, launch: Launch, defaults: Limits) -> Result<Self> {
+        let Launch { program, mut world, install, install_secrets, notices, .. } = launch;
+        world.env.extend(options.plain_env.iter().cloned());
+        world.secret_env.extend(options.secret_env.iter().cloned());
+        world.allow_net.clone_from(&options.allow_net);
+
+        let (info, report) = (engine.describe(), &mut self.report);
+        let sandbox = &mut report.sandbox;
+        (sandbox.kind, sandbox.version) = (info.kind.into(), info.version);
+        (sandbox.image, sandbox.image_digest) = (info.image, info.image_digest);
+        sandbox.allow_net = world.allow_net.iter().map(|(host, port)| format!("{host}:{port}")).collect();
+        let summary = |share: &Share| MountSummary {
+            path: share.guest.clone(),
+            mode: if share.mode == ShareMode::ReadOnly { "read-only" } else { "copy" }.into(),
+        };
+        sandbox.mounts = world.shares.iter().map(summary).collect();
+        report.not_checked.extend(info.blind_spots.into_iter().map(|spot| Omission::new("not-observed", spot)));
+        report.notices = notices;
+
+        let headers = mcp_assay_client::HttpTarget::new("http://localhost/", &options.headers).map_err(anyhow::Error::msg)?.headers;
+        let limits = Limits {
+            fuel: options.fuel.unwrap_or(defaults.fuel),
+            memory_bytes: options.memory.unwrap_or(defaults.memory_bytes),
+            ..defaults
+        };
+        self.secrets = install_secrets;
+        self.route = Some(Route::Sandboxed(Box::new(Sandboxed { engine, program, world, limits, headers, install })));
+        Ok(self)
+    }
+}
