@@ -1,11 +1,12 @@
 //! The entry point of the library.
 
-use std::{fs::File, io::BufReader, path::Path, time::Duration};
+use std::{fmt::Debug, fs::File, io::BufReader, path::Path, time::Duration};
 
 use anyhow::{Context, Result};
 use mcp_assay_audit::{Checkpoint, Plan, Recording};
 use mcp_assay_plugins::Role;
-use mcp_assay_report::{Report, fingerprint};
+use mcp_assay_report::{Omission, Report, fingerprint};
+use tempfile::TempDir;
 use tokio::time::Instant;
 
 use crate::{AuditOptions, PluginOptions, PluginSet, Replayed, Subject, prepare::prepare};
@@ -13,12 +14,26 @@ use crate::{AuditOptions, PluginOptions, PluginSet, Replayed, Subject, prepare::
 /// A set of plugins, compiled once and used for any number of audits, also side by side.
 pub struct Auditor {
     plugins: PluginSet,
+    /// Stands for the plugins, with what they are granted and told.
+    plugins_digest: String,
+}
+
+/// An audit whose server has been fetched, and not started yet.
+pub struct Audit<'a> {
+    auditor: &'a Auditor,
+    options: &'a AuditOptions,
+    plan: Plan,
+    began: Instant,
+    _scratch: Option<TempDir>,
 }
 
 impl Auditor {
     /// Fails if a plugin asks for more than it was granted.
     pub fn new(options: &PluginOptions) -> Result<Self> {
-        Ok(Self { plugins: PluginSet::load(options)? })
+        let plugins = PluginSet::load(options)?;
+        let digests: Vec<_> = plugins.plugins().iter().map(|plugin| plugin.summary().digest).collect();
+        let plugins_digest = digest((digests, &options.grants, &options.config));
+        Ok(Self { plugins, plugins_digest })
     }
 
     pub fn plugins(&self) -> &PluginSet {
@@ -27,22 +42,22 @@ impl Auditor {
 
     /// An error means that the audit could not run. Work that fails later is a gap in the report.
     pub async fn audit(&self, options: &AuditOptions) -> Result<Report> {
+        self.prepare(options).await?.run().await
+    }
+
+    /// The first half of [`Self::audit`], for callers that skip a package that they know.
+    pub async fn prepare<'a>(&'a self, options: &'a AuditOptions) -> Result<Audit<'a>> {
         let began = Instant::now();
         options.record.as_deref().map(mcp_assay_files::check_writable).transpose()?;
         self.warm(options);
-        let (mut plan, _scratch) = prepare(options).await?;
-        plan.checkpoint = self.checkpoint(options, &plan)?;
-        let launch = began.elapsed();
+        let (plan, _scratch) = prepare(options).await?;
+        Ok(Audit { auditor: self, options, plan, began, _scratch })
+    }
 
-        let (mut report, recording) = mcp_assay_audit::audit(plan, &self.plugins).await?;
-        if let Some(path) = &options.record && let Err(error) = mcp_assay_files::write_atomic(path, &recording.to_bytes()) {
-            let gap = mcp_assay_report::Omission::new("record-failed", format!("The recording was not saved: {error:#}"));
-            report.gaps.push(gap.into());
-            report.complete = false;
-        }
-        let millis = |time: Duration| time.as_millis() as u64;
-        report.phases.extend([("launch".into(), millis(launch)), ("total".into(), millis(began.elapsed()))]);
-        Ok(report)
+    /// Differs whenever the auditor, its plugins or the options would audit a server differently.
+    /// It leaves out the subject and `max_time`.
+    pub fn method_digest(&self, options: &AuditOptions) -> String {
+        digest((env!("CARGO_PKG_VERSION"), &self.plugins_digest, options.outline()))
     }
 
     /// Runs the evidence of each finding in `earlier` again, with fresh decoys.
@@ -71,17 +86,39 @@ impl Auditor {
             }
         }
     }
+}
 
-    fn checkpoint(&self, options: &AuditOptions, plan: &Plan) -> Result<Option<Checkpoint>> {
+impl Audit<'_> {
+    /// The digest of the package, file or image; a running server has none.
+    pub fn digest(&self) -> Option<&str> {
+        let Report { target, sandbox, .. } = &self.plan.report;
+        target.digest.as_deref().or(sandbox.image_digest.as_deref())
+    }
+
+    pub async fn run(mut self) -> Result<Report> {
+        self.plan.checkpoint = self.checkpoint()?;
+        let launch = self.began.elapsed();
+
+        let (mut report, recording) = mcp_assay_audit::audit(self.plan, &self.auditor.plugins).await?;
+        if let Some(path) = &self.options.record && let Err(error) = mcp_assay_files::write_atomic(path, recording.to_bytes()) {
+            let gap = Omission::new("record-failed", format!("The recording was not saved: {error:#}"));
+            report.gaps.push(gap.into());
+            report.complete = false;
+        }
+        let millis = |time: Duration| time.as_millis() as u64;
+        report.phases.extend([("launch".into(), millis(launch)), ("total".into(), millis(self.began.elapsed()))]);
+        Ok(report)
+    }
+
+    fn checkpoint(&self) -> Result<Option<Checkpoint>> {
+        let options = self.options;
         let Some(cache) = mcp_assay_files::cache_dir().filter(|_| options.checkpoint || options.resume) else {
             return Ok(None);
         };
-        let digest = |text: String| fingerprint(&[Some(&text)]);
-        let plugins: Vec<_> = self.plugins.plugins().iter().map(|plugin| plugin.summary().digest).collect();
         let checkpoint = Checkpoint::open(
-            &cache.join("checkpoints").join(digest(options.cwd.display().to_string())),
-            &digest(format!("{:?}", options.subject)),
-            digest(format!("{} {:?} {plugins:?}", options.outline(), plan.settings)),
+            &cache.join("checkpoints").join(digest(&options.cwd)),
+            &digest(&options.subject),
+            self.auditor.method_digest(options),
             options.resume,
         )?;
         if options.resume {
@@ -90,4 +127,8 @@ impl Auditor {
         }
         Ok(checkpoint)
     }
+}
+
+fn digest(value: impl Debug) -> String {
+    fingerprint(&[Some(&format!("{value:?}"))])
 }

@@ -28,7 +28,7 @@ mod examples;
 mod options;
 mod prepare;
 
-pub use auditor::Auditor;
+pub use auditor::{Audit, Auditor};
 pub use mcp_assay_audit::{Progress, Replayed, Status as ReplayStatus};
 pub use mcp_assay_client::{Era, OAuth};
 pub use mcp_assay_launch::MountArg as Mount;

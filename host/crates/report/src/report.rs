@@ -58,6 +58,20 @@ pub struct Report {
     /// The servers that `installed` audited together.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub servers: Vec<crate::ServerSummary>,
+    /// The entry of a fleet's list that this report is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listing: Option<Listing>,
+}
+
+/// A server as a fleet's list names it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Listing {
+    /// The same from one version of the server to the next.
+    pub name: String,
+    pub description: Option<String>,
+    /// A digest of the entry, the plugins and the options. While it holds, so does the report.
+    pub method: String,
 }
 
 /// What was audited.
