@@ -5,7 +5,7 @@
 mod archive;
 mod dependencies;
 mod folder;
-mod http;
+pub mod http;
 mod identity;
 mod open;
 mod osv;

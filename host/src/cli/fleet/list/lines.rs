@@ -1,0 +1,157 @@
+//! A file of targets: one to a line, each written as for `mcp-assay run`.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::Parser;
+use mcp_assay::{AuditOptions, Subject};
+use mcp_assay_audit::{Caution, redact_credentials};
+
+use super::{Origin, Target, for_subject};
+use crate::cli::audit_args::ServerArgs;
+
+/// A file may start with `#version N`. Without that line, it is of the first version.
+const VERSION: u32 = 1;
+
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_flag = true)]
+struct Line {
+    #[arg(long)]
+    name: Option<String>,
+    #[arg(long, conflicts_with = "words")]
+    url: Option<String>,
+    #[arg(long, value_delimiter = ',')]
+    tools: Vec<String>,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[arg(trailing_var_arg = true)]
+    words: Vec<String>,
+}
+
+impl Line {
+    fn read(text: &str) -> Result<Self> {
+        let words = shell_words::split(&text.replace('\u{a0}', " ")).map_err(|error| anyhow!("it has a {error}"))?;
+        let mut line = Self::try_parse_from(words).map_err(|error| {
+            let message = error.to_string();
+            let cause = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            anyhow!("{cause}; a line takes --name, --tools and the flags of `run` that concern one server")
+        })?;
+        if let [word] = &line.words[..] && (word.starts_with("https://") || word.starts_with("http://")) {
+            line.url = line.words.pop();
+        }
+        ensure!(line.url.is_some() || !line.words.is_empty(), "it names no server; add a command, a FILE.wasm or a URL");
+        // The server's own arguments may be set off, as for `run`.
+        if line.is_wasm() && line.words.get(1).is_some_and(|word| word == "--") {
+            line.words.remove(1);
+        }
+        Ok(line)
+    }
+
+    fn is_wasm(&self) -> bool {
+        self.words.first().is_some_and(|word| word.to_lowercase().ends_with(".wasm"))
+    }
+
+    /// The name without versions, and the one with them. Both are published, so they hold no secret.
+    fn names(&self) -> [String; 2] {
+        let address = self.url.as_ref().map(|url| match url::Url::parse(url) {
+            Ok(url) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
+            Err(_) => "a malformed address".into(),
+        });
+        let redacted = |words: Vec<&str>| redact_credentials(&words.join(" "), Caution::Usual).into_owned();
+        let words = || self.words.iter().chain(&address).map(String::as_str);
+        let made = [redacted(words().map(without_version).collect()), redacted(words().collect())];
+        made.map(|made| self.name.clone().unwrap_or(made))
+    }
+}
+
+fn without_version(word: &str) -> &str {
+    let is_version = |text: &str| text == "latest" || text.starts_with(|first: char| first.is_ascii_digit());
+    match word.split_once("==").or(word.rsplit_once('@')) {
+        Some((name, version)) if !name.is_empty() && is_version(version) && !word.contains("://") => name,
+        _ => word,
+    }
+}
+
+pub fn read(text: &str, path: &Path) -> Result<Vec<Target>> {
+    let stated = text.trim_start().lines().next().and_then(|line| line.strip_prefix("#version")?.trim().parse::<u32>().ok());
+    if let Some(version) = stated.filter(|version| *version > VERSION) {
+        bail!("{} has format version {version}; upgrade mcp-assay to read it", path.display());
+    }
+    let folder: Arc<Path> = std::path::absolute(path)?.parent().unwrap_or(path).into();
+    let (mut read, mut seen) = (Vec::new(), HashSet::new());
+    let mut uses: HashMap<String, usize> = HashMap::new();
+    for (number, text) in (1..).zip(text.lines().map(str::trim)) {
+        if text.is_empty() || text.starts_with('#') || !seen.insert(text) {
+            continue;
+        }
+        let line = Line::read(text).with_context(|| format!("{}:{number}", path.display()))?;
+        let kind = if line.url.is_some() { "url" } else if line.is_wasm() { "wasm" } else { "command" };
+        let names = line.names();
+        *uses.entry(names[0].clone()).or_default() += 1;
+        read.push((number, names, Origin::Line { text: text.into(), folder: folder.clone(), kind }));
+    }
+
+    let mut lines_by_name = HashMap::new();
+    let target = |(number, [short, full], origin): (u32, [String; 2], Origin)| {
+        let name = if uses[&short] == 1 { short } else { full };
+        if let Some(other) = lines_by_name.insert(name.clone(), number) {
+            bail!("{}:{number}: line {other} is named `{name}` too; give each its own --name", path.display());
+        }
+        Ok(Target { name, version: None, description: None, origin })
+    };
+    read.into_iter().map(target).collect()
+}
+
+/// Relative paths start from `folder`.
+pub fn options(text: &str, folder: &Path, shared: &AuditOptions) -> Result<AuditOptions> {
+    let mut line = Line::read(text)?;
+    let subject = match line.url.take() {
+        Some(url) => Subject::Url(url),
+        None if line.is_wasm() => Subject::Wasm { path: line.words.remove(0).into(), args: line.words },
+        None => Subject::Command(line.words),
+    };
+    let mut options = for_subject(shared, subject);
+    (options.cwd, options.tools) = (folder.into(), line.tools);
+    line.server.apply(&mut options)?;
+    options.examples = options.examples.take().map(|path| folder.join(path));
+    Ok(options)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(text: &str) -> Result<Vec<String>, String> {
+        let targets = read(text, Path::new("list.txt")).map_err(|error| format!("{error:#}"))?;
+        Ok(targets.into_iter().map(|target| target.name).collect())
+    }
+
+    #[test]
+    fn a_name_outlasts_the_version_unless_two_versions_are_listed() {
+        let text = "# servers\n\nnpx -y @a/b@1.0.0 --port 1 # why\nuvx c==1\nuvx c==2\nuvx c==2\n--name d -- e\nf.wasm -- -x";
+        assert_eq!(names(text).unwrap(), ["npx -y @a/b --port 1", "uvx c==1", "uvx c==2", "d", "f.wasm -x"]);
+    }
+
+    #[test]
+    fn a_name_has_no_credentials() {
+        let text = "--header 'Authorization: hunter2' https://me:hunter2@a.example/mcp?key=hunter2";
+        assert_eq!(names(text).unwrap(), ["https://a.example/mcp"]);
+    }
+
+    #[test]
+    fn a_bad_line_is_named_with_its_cause() {
+        for (text, expected) in [
+            ("a\nb 'c", "list.txt:2: it has a missing closing quote"),
+            ("--evn X -- a", "list.txt:1: unexpected argument '--evn'"),
+            ("--env X", "list.txt:1: it names no server"),
+            ("a\n--env X a", "list.txt:2: line 1 is named `a` too"),
+            ("#version 2\na", "list.txt has format version 2"),
+        ] {
+            assert!(names(text).unwrap_err().starts_with(expected), "{:?}", names(text));
+        }
+    }
+}

@@ -1,0 +1,159 @@
+// Searches, filters and sorts index.json. A server's text only ever becomes a text node.
+
+/**
+ * @typedef {object} Server
+ * @property {string} id
+ * @property {string} name
+ * @property {?string} description
+ * @property {?string} version
+ * @property {string} status
+ * @property {?string} cause
+ * @property {?number} score
+ * @property {string} risk
+ * @property {?string} severity
+ * @property {Record<string, number>} findings
+ * @property {string[]} checks
+ * @property {?number} cves
+ * @property {?string} published_at
+ * @property {string} audited_at
+ * @property {?{version: ?string, score: ?number, new: string[], fixed: string[]}} previous
+ * @typedef {Server & {words: string, time: number, worst: number}} Entry
+ */
+
+const PAGE_SIZE = 100;
+const DAY = 24 * 60 * 60 * 1000;
+const SEVERITIES = ["info", "low", "medium", "high", "critical"];
+
+/**
+ * The smallest comes first. What is not known comes last in every order.
+ * @type {Record<string, (entry: Entry) => number>}
+ */
+const SORT_KEYS = {
+  "": (entry) => entry.score ?? 11,
+  best: (entry) => -(entry.score ?? -1),
+  severity: (entry) => (entry.score === null && entry.worst < 0 ? 2 : -entry.worst),
+  cves: (entry) => -(entry.cves ?? -1),
+  recent: (entry) => -entry.time,
+  name: () => 0,
+};
+
+const form = /** @type {HTMLFormElement} */ (document.getElementById("view"));
+const [count, rows, more] = ["count", "rows", "more"].map(
+  (id) => /** @type {HTMLElement} */ (document.getElementById(id)),
+);
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string>} attributes
+ * @param {...(Node | string)} children
+ */
+function element(tag, attributes, ...children) {
+  const made = document.createElement(tag);
+  Object.entries(attributes).forEach(([name, value]) => made.setAttribute(name, value));
+  made.append(...children);
+  return made;
+}
+
+/** @type {(tone: string, text: string) => HTMLElement} */
+const pill = (tone, text) => element("span", { "data-tone": tone }, text);
+/** @type {(text: ?string | false) => HTMLElement | string} */
+const detail = (text) => (text ? element("small", {}, text) : "");
+
+/** @param {Entry} entry */
+function scoreCell({ score, risk, status, previous }) {
+  const tone = risk === "low" ? (status === "complete" ? "passed" : "unknown") : risk;
+  const before = previous?.score ?? null;
+  return [
+    pill(tone, score === null ? "unknown" : `${score.toFixed(1)} ${risk} risk`),
+    detail(status === "incomplete" && "incomplete"),
+    detail(before !== null && `was ${before.toFixed(1)}`),
+  ];
+}
+
+/** @param {Entry} entry */
+function findingsCell({ findings, status, previous }) {
+  const present = SEVERITIES.filter((severity) => findings[severity]).reverse();
+  const pills = present.map((severity) => pill(severity, `${findings[severity]} ${severity}`));
+  return [
+    ...(pills.length ? pills : [status === "unknown" ? "not tested" : "none"]),
+    detail(previous?.new.length ? `new: ${previous.new.join(", ")}` : null),
+    detail(previous?.fixed.length ? `fixed: ${previous.fixed.join(", ")}` : null),
+  ];
+}
+
+/** @param {Entry} entry */
+function row(entry) {
+  const link = element("a", { href: `servers/${encodeURIComponent(entry.id)}.html` }, entry.name);
+  const version = element("span", { class: "muted" }, entry.version ?? "");
+  const cells = [
+    [link, version, detail(entry.description), detail(entry.cause)],
+    scoreCell(entry),
+    findingsCell(entry),
+    [entry.cves === null ? "not checked" : String(entry.cves)],
+    [
+      (entry.published_at ?? entry.audited_at).slice(0, 10),
+      detail(entry.published_at ? "released" : "audited"),
+    ],
+  ];
+  return element("tr", {}, ...cells.map((cell) => element("td", {}, ...cell)));
+}
+
+/**
+ * @param {Entry[]} entries
+ * @param {Record<string, string>} view
+ */
+function select(entries, { q = "", risk, severity, cves, days, sort = "" }) {
+  const words = q.toLowerCase().split(/\s+/);
+  const [since, least] = [Date.now() - Number(days) * DAY, SEVERITIES.indexOf(severity)];
+  /** @type {(entry: Entry) => string} */
+  const cveState = (entry) => (entry.cves === null ? "unchecked" : entry.cves ? "some" : "none");
+  const key = SORT_KEYS[sort];
+  return entries
+    .filter((entry) => entry.worst >= least && (!risk || entry.risk === risk))
+    .filter((entry) => (!cves || cveState(entry) === cves) && (!days || entry.time >= since))
+    .filter((entry) => words.every((word) => entry.words.includes(word)))
+    .sort((one, other) => key(one) - key(other));
+}
+
+/** @param {Server[]} servers */
+function start(servers) {
+  const entries = servers.map((server) => ({
+    ...server,
+    words: [server.name, server.description, ...server.checks].join(" ").toLowerCase(),
+    time: Date.parse(server.published_at ?? server.audited_at) || 0,
+    worst: SEVERITIES.indexOf(server.severity ?? ""),
+  }));
+  entries.sort((one, other) => (one.words < other.words ? -1 : 1));
+  let selected = entries;
+
+  const showMore = () => {
+    rows.append(...selected.slice(rows.childElementCount).slice(0, PAGE_SIZE).map(row));
+    more.hidden = rows.childElementCount === selected.length;
+  };
+  const refresh = () => {
+    const fields = [...new FormData(form)].map(([name, value]) => [name, String(value)]);
+    const view = Object.fromEntries(fields.filter(([, value]) => value));
+    history.replaceState(null, "", `?${new URLSearchParams(view)}`);
+    selected = select(entries, view);
+    const [shown, all] = [selected, entries].map((list) => list.length.toLocaleString("en"));
+    count.textContent = `${shown} of ${all} servers`;
+    rows.replaceChildren();
+    showMore();
+  };
+
+  for (const [name, value] of new URLSearchParams(location.search)) {
+    const field = form.elements.namedItem(name);
+    if (field instanceof HTMLInputElement || field instanceof HTMLSelectElement) field.value = value;
+  }
+  form.addEventListener("input", refresh);
+  form.addEventListener("submit", (event) => event.preventDefault());
+  more.addEventListener("click", showMore);
+  refresh();
+}
+
+fetch("index.json")
+  .then((response) => response.json())
+  .then((index) => start(index.servers))
+  .catch((error) => {
+    count.textContent = `index.json could not be loaded (${error.message}). Open this page through a web server.`;
+  });

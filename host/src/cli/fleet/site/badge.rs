@@ -1,0 +1,32 @@
+//! A server's badge. It holds no text of the server's.
+
+use super::row::{Row, Status};
+
+const LABEL: &str = "mcp-assay";
+const GREY: &str = "#6b7280";
+
+pub fn badge(row: &Row) -> String {
+    let (risk, color) = match row.risk.as_str() {
+        "low" => ("low", if row.status == Status::Complete { "#146a38" } else { GREY }),
+        "moderate" => ("moderate", "#855200"),
+        "high" => ("high", "#b3201a"),
+        "critical" => ("critical", "#8f1468"),
+        _ => ("unknown", GREY),
+    };
+    let text = match (row.score, row.status) {
+        (None, _) => "unknown".into(),
+        (Some(score), Status::Complete) => format!("{score:.1}, {risk} risk"),
+        (Some(score), _) => format!("{score:.1}, incomplete"),
+    };
+    let [left, right] = [LABEL, text.as_str()].map(|text| 12 + 13 * text.len() / 2);
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{}\" height=\"20\" role=\"img\" aria-label=\"{LABEL}: {text}\">\
+         <rect width=\"{left}\" height=\"20\" fill=\"#333\"/>\
+         <rect x=\"{left}\" width=\"{right}\" height=\"20\" fill=\"{color}\"/>\
+         <g fill=\"#fff\" font-family=\"Verdana,sans-serif\" font-size=\"11\" text-anchor=\"middle\">\
+         <text x=\"{}\" y=\"14\">{LABEL}</text><text x=\"{}\" y=\"14\">{text}</text></g></svg>\n",
+        left + right,
+        left / 2,
+        left + right / 2,
+    )
+}

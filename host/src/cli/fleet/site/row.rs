@@ -1,0 +1,99 @@
+//! One server in the JSON index.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mcp_assay_report::{Report, Severity};
+use serde::Serialize;
+
+use super::Changes;
+use crate::cli::fleet::store;
+
+pub const DEPENDENCY_CHECK: &str = "vulnerable-dependency";
+const MAX_TEXT: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Complete,
+    Incomplete,
+    /// Nothing could be tested.
+    Unknown,
+}
+
+#[derive(Serialize)]
+pub struct Row {
+    /// Its page is `servers/ID.html`, and its badge `servers/ID.svg`.
+    pub id: String,
+    pub name: String,
+    description: Option<String>,
+    version: Option<String>,
+    ecosystem: Option<String>,
+    pub status: Status,
+    /// Why the status is unknown.
+    cause: Option<String>,
+    pub score: Option<f64>,
+    pub risk: String,
+    /// That of the worst finding.
+    severity: Option<Severity>,
+    /// How many flaws it has of each severity; findings with one cause count once.
+    findings: BTreeMap<Severity, usize>,
+    checks: BTreeSet<String>,
+    /// The advisories on its dependencies; null if they were not looked up.
+    cves: Option<usize>,
+    published_at: Option<String>,
+    audited_at: String,
+    pub withheld: bool,
+    previous: Option<Changes>,
+}
+
+impl Row {
+    pub fn new(id: &str, name: String, report: &Report, previous: Option<Changes>, withheld: bool) -> Self {
+        let status = match (report.score, report.complete) {
+            (None, _) => Status::Unknown,
+            (_, true) => Status::Complete,
+            (_, false) => Status::Incomplete,
+        };
+        let cause = store::failure(report).or(report.gaps.first().map(|gap| gap.omission.reason.as_str()));
+        let cause = cause.unwrap_or("It has no tool that could be called.").lines().next().map(shortened);
+        let (mut findings, mut groups) = (BTreeMap::new(), BTreeSet::new());
+        for finding in report.findings.iter().filter(|finding| groups.insert(&finding.group)) {
+            *findings.entry(finding.severity).or_default() += 1;
+        }
+        Self {
+            id: id.into(),
+            name,
+            description: report.listing.as_ref().and_then(|listing| listing.description.as_deref()).map(shortened),
+            version: report.target.version.as_deref().map(shortened),
+            ecosystem: report.target.ecosystem.clone(),
+            status,
+            cause: cause.filter(|_| status == Status::Unknown),
+            score: report.score,
+            risk: report.risk.clone(),
+            severity: findings.keys().next_back().copied(),
+            findings,
+            checks: report.findings.iter().map(|finding| finding.check.clone()).collect(),
+            cves: advisories(report),
+            published_at: report.target.published_at.clone(),
+            audited_at: report.started_at.clone(),
+            withheld,
+            previous,
+        }
+    }
+}
+
+fn shortened(text: &str) -> String {
+    text.chars().take(MAX_TEXT).collect()
+}
+
+fn advisories(report: &Report) -> Option<usize> {
+    let mut ids = BTreeSet::new();
+    for finding in report.findings.iter().filter(|finding| finding.check == DEPENDENCY_CHECK) {
+        let listed = finding.evidence.iter().filter_map(|evidence| evidence.extra.get("advisories")?.as_array());
+        let listed: Vec<_> = listed.flatten().filter_map(|id| id.as_str()).collect();
+        ids.extend(if listed.is_empty() { vec![finding.fingerprint.as_str()] } else { listed });
+    }
+    let mut omissions = report.not_checked.iter().chain(report.gaps.iter().map(|gap| &gap.omission));
+    let was_looked_up = report.checks.iter().any(|check| check.id == DEPENDENCY_CHECK)
+        && omissions.all(|omission| omission.check.as_deref() != Some(DEPENDENCY_CHECK));
+    (was_looked_up || !ids.is_empty()).then_some(ids.len())
+}

@@ -1,0 +1,46 @@
+//! Takes out of a report whatever would show a reader where its flaws are.
+
+use std::collections::HashMap;
+
+use mcp_assay_audit::score;
+use mcp_assay_report::{Confidence, Report};
+
+use super::row::DEPENDENCY_CHECK;
+
+const WITHHELD: &str = "The details are withheld until the server's author has been told.";
+
+pub fn applies_to(report: &Report) -> bool {
+    report.findings.iter().any(|finding| finding.confidence == Confidence::Proven && finding.check != DEPENDENCY_CHECK)
+}
+
+/// Lesser findings, passed cases and capabilities point to a proven flaw too, so they go with it.
+/// Advisories are public already.
+pub fn strip(report: &mut Report) {
+    let mut numbers = HashMap::new();
+    // A fingerprint could be guessed back into its tool and parameter.
+    let mut renumber = |fingerprint: &mut String| {
+        let next = numbers.len();
+        *fingerprint = format!("withheld-{}", numbers.entry(fingerprint.clone()).or_insert(next));
+    };
+    for finding in report.findings.iter_mut().filter(|finding| finding.check != DEPENDENCY_CHECK) {
+        renumber(&mut finding.fingerprint);
+        renumber(&mut finding.group);
+        (finding.tool, finding.parameter, finding.subject, finding.location) = (None, None, None, None);
+        finding.evidence.clear();
+        finding.message = WITHHELD.into();
+        let general = report.checks.iter().find(|check| check.id == finding.check);
+        finding.remedy = general.map(|check| check.remedy.clone()).unwrap_or_default();
+    }
+    report.gaps.iter_mut().for_each(|gap| gap.omission.reason = WITHHELD.into());
+    report.cases.clear();
+    report.capabilities.clear();
+    report.denied.clear();
+    report.blocked_calls.clear();
+    report.notices.insert(0, WITHHELD.into());
+
+    // The lines of the score name tools. The score itself must stay as it was.
+    let rating = (report.score, report.risk.clone());
+    score::apply(report);
+    (report.score, report.risk) = rating;
+    report.tools.clear();
+}

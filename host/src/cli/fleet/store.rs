@@ -1,0 +1,114 @@
+//! A fleet's folder. Each server has one report, and at most one more of an earlier version.
+//!
+//! There is no other state, so the folders of several shards merge by copying.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use mcp_assay_files::{read_report, write_atomic};
+use mcp_assay_report::{Report, fingerprint};
+
+/// The kind of the one gap in the report of a server that never ran.
+pub const NOT_AUDITED: &str = "not-audited";
+const MAX_SLUG: usize = 80;
+/// No write takes this long, so an older draft is a killed run's.
+const DRAFT_LIFE: Duration = Duration::from_secs(60);
+
+pub struct Store {
+    reports: PathBuf,
+    previous: PathBuf,
+}
+
+impl Store {
+    pub fn open(folder: &Path) -> Self {
+        Self { reports: folder.join("reports"), previous: folder.join("previous") }
+    }
+
+    pub fn create(folder: &Path) -> Result<Self> {
+        let store = Self::open(folder);
+        fs::create_dir_all(&store.reports).with_context(|| format!("cannot make {}; choose another --out", store.reports.display()))?;
+        mcp_assay_files::check_writable(store.path("trial"))?;
+        let files = [&store.reports, &store.previous].into_iter().flat_map(fs::read_dir).flatten().flatten();
+        for draft in files.filter(|file| file.file_name().as_encoded_bytes().starts_with(b".mcp-assay-")) {
+            let age = draft.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
+            if age.is_some_and(|age| age > DRAFT_LIFE) {
+                let _ = fs::remove_file(draft.path());
+            }
+        }
+        Ok(store)
+    }
+
+    /// The ids of the reports, sorted.
+    pub fn ids(&self) -> Result<Vec<String>> {
+        let files = fs::read_dir(&self.reports)
+            .with_context(|| format!("cannot read {}; give the --out folder of `mcp-assay fleet run`", self.reports.display()))?;
+        let mut ids = Vec::new();
+        for file in files {
+            ids.extend(file?.file_name().to_str().and_then(|name| name.strip_suffix(".json")).map(String::from));
+        }
+        ids.retain(|id| !id.starts_with('.'));
+        ids.sort_unstable();
+        Ok(ids)
+    }
+
+    pub fn read(&self, id: &str) -> Result<Report> {
+        read_report(self.path(id))
+    }
+
+    pub fn read_previous(&self, id: &str) -> Option<Report> {
+        read_report(self.previous.join(format!("{id}.json"))).ok()
+    }
+
+    /// A report on another version, or one that `report` cannot stand in for, is kept.
+    pub fn write(&self, id: &str, report: &Report, old: Option<&Report>) -> Result<()> {
+        if let Some(old) = old.filter(|old| failure(old).is_none() && !is_same_version(old, report)) {
+            write_atomic(self.previous.join(format!("{id}.json")), serde_json::to_vec(old)?)?;
+        }
+        write_atomic(self.path(id), serde_json::to_vec(report)?)
+    }
+
+    fn path(&self, id: &str) -> PathBuf {
+        self.reports.join(format!("{id}.json"))
+    }
+}
+
+/// A name that is safe in a path and an address, and that no other server can take.
+pub fn id_of(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut slug = words.map(|word| word.to_ascii_lowercase() + "-").collect::<String>();
+    slug.truncate(MAX_SLUG);
+    slug + &fingerprint(&[Some(name)])
+}
+
+/// Why the server never ran, if it did not.
+pub fn failure(report: &Report) -> Option<&str> {
+    report.gaps.iter().find(|gap| gap.omission.kind == NOT_AUDITED).map(|gap| gap.omission.reason.as_str())
+}
+
+pub fn digest_of(report: &Report) -> Option<&str> {
+    report.target.digest.as_deref().or(report.sandbox.image_digest.as_deref())
+}
+
+pub fn is_same_version(one: &Report, other: &Report) -> bool {
+    let (is_known, version) = (failure(one).is_none() && failure(other).is_none(), &one.target.version);
+    is_known && digest_of(one) == digest_of(other) && *version == other.target.version
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_is_plain_and_tells_look_alikes_apart() {
+        assert!(id_of("org.example/Notes").starts_with("org-example-notes-"));
+        assert_ne!(id_of("a/b"), id_of("a-b"));
+        for name in ["../../etc/passwd", "<b>", "名前", "", &"x".repeat(999)] {
+            let id = id_of(name);
+            assert!(id.len() < 100 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'), "{id}");
+        }
+    }
+}
