@@ -1,0 +1,105 @@
+use std::{collections::BTreeMap, fs, process::Command};
+
+use serde_json::{Value, json};
+
+use crate::{project_with, release_new_version, run_fleet, serve, support::Project};
+
+const MARKUP: &str = "<img src=x onerror=alert(1)>";
+
+fn audited() -> Project {
+    let project = project_with(&format!(
+        "--name flawed --tools read_note notes.wasm\n--name safe --tools read_attachment notes.wasm\n--name '{MARKUP}' missing.wasm"
+    ));
+    run_fleet(&project, &[], "2 audited");
+    project
+}
+
+/// Builds the site, and gives its rows by name.
+fn index(project: &Project, flags: &[&str]) -> BTreeMap<String, Value> {
+    let run = project.run(["fleet", "index", "out"].iter().chain(flags));
+    assert_eq!(run.code, Some(0), "{run:#?}");
+    let index: Value = serde_json::from_slice(&fs::read(project.path("out/site/index.json")).unwrap()).unwrap();
+    index["servers"].as_array().unwrap().iter().map(|row| (row["name"].as_str().unwrap().into(), row.clone())).collect()
+}
+
+fn file_of(project: &Project, row: &Value, extension: &str) -> String {
+    fs::read_to_string(project.path(&format!("out/site/servers/{}.{extension}", row["id"].as_str().unwrap()))).unwrap()
+}
+
+#[test]
+fn a_server_that_was_not_tested_is_unknown() {
+    let project = audited();
+    let rows = index(&project, &[]);
+    let (unknown, safe) = (&rows[MARKUP], &rows["safe"]);
+    assert_eq!([&unknown["status"], &unknown["risk"], &unknown["score"]], [&json!("unknown"), &json!("unknown"), &Value::Null]);
+    assert!(file_of(&project, unknown, "svg").contains(">unknown<"));
+    assert!(!file_of(&project, unknown, "html").contains(MARKUP));
+    assert!(file_of(&project, safe, "svg").contains("low risk"));
+    assert_eq!(safe["cves"], Value::Null, "nothing was looked up");
+}
+
+#[test]
+fn evidence_is_withheld_until_the_server_is_disclosed() {
+    let project = audited();
+    let open = index(&project, &[]).remove("flawed").unwrap();
+    assert!(file_of(&project, &open, "html").contains("read_note"));
+
+    let withheld = index(&project, &["--withhold-evidence"]).remove("flawed").unwrap();
+    let page = file_of(&project, &withheld, "html");
+    assert!(page.contains("path-traversal") && !page.contains("read_note") && !page.contains("../"), "{page}");
+    assert_eq!((&withheld["score"], &withheld["withheld"]), (&open["score"], &json!(true)));
+
+    project.write("told.txt", "# told in May\nflawed\n");
+    index(&project, &["--withhold-evidence", "--disclosed", "told.txt"]);
+    assert!(file_of(&project, &open, "html").contains("read_note"));
+}
+
+#[test]
+fn a_new_version_shows_what_changed() {
+    let project = project_with("--name notes --tools read_attachment notes.wasm");
+    run_fleet(&project, &[], "1 audited");
+    assert_eq!(index(&project, &[])["notes"]["previous"], Value::Null);
+
+    release_new_version(&project);
+    project.write("list.txt", "--name notes --tools read_note notes.wasm");
+    run_fleet(&project, &[], "1 audited");
+    let row = &index(&project, &[])["notes"];
+    assert!(row["previous"]["new"].as_array().unwrap().contains(&json!("path-traversal")), "{row}");
+    assert!(file_of(&project, row, "html").contains("New since"));
+}
+
+#[test]
+fn another_site_is_not_overwritten() {
+    let project = audited();
+    project.write("www/index.html", "mine");
+    project.run(["fleet", "index", "out", "--site", "www"]).assert_refused(&["another site"]);
+    assert_eq!(fs::read_to_string(project.path("www/index.html")).unwrap(), "mine");
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_page_searches_filters_and_sorts() {
+    let project = audited();
+    index(&project, &[]);
+    let site = project.path("out/site");
+    let address = serve(move |path| {
+        let name = path.split('?').next()?.trim_start_matches('/');
+        let kinds = [(".js", "text/javascript"), (".css", "text/css"), ("", "text/html")];
+        Some((kinds.iter().find(|(end, _)| name.ends_with(end))?.1, fs::read(site.join(name)).ok()?))
+    });
+    let names = |query: &str| -> Vec<String> {
+        let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+                     --disable-component-update --disable-sync --virtual-time-budget=20000 --dump-dom";
+        let mut chromium = Command::new("chromium");
+        chromium.args(flags.split_whitespace()).arg(format!("--user-data-dir={}", project.path("browser").display()));
+        chromium.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
+        let page = String::from_utf8(chromium.arg(format!("{address}/index.html?{query}")).output().unwrap().stdout).unwrap();
+        let links = page.split("<a href=\"servers/").skip(1);
+        links.map(|link| link.split_once('>').unwrap().1.split_once("</a>").unwrap().0.into()).collect()
+    };
+    let escaped = "&lt;img src=x onerror=alert(1)&gt;";
+    assert_eq!(names(""), ["flawed", "safe", escaped]);
+    assert_eq!(names("sort=best"), ["safe", "flawed", escaped]);
+    assert_eq!(names("q=TRAVERSAL&severity=medium"), ["flawed"]);
+    assert_eq!(names("risk=unknown&days=7&cves=unchecked"), [escaped]);
+}
