@@ -1,0 +1,69 @@
+//! Servers that attack their auditor, and faults of the machine.
+
+#![cfg(target_os = "linux")]
+
+mod faults;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::process::Command;
+
+use serde_json::Value;
+use support::{Project, Run, serious_findings};
+
+/// Far below what the server sends.
+const MEMORY_CAP: &str = "--data=600000000";
+const TIME_CAP: &str = "180";
+
+/// `command`, started by the program and arguments in `wrapper`.
+fn wrapped(wrapper: &[&str], command: &Command) -> Command {
+    let mut outer = Command::new(wrapper[0]);
+    outer.args(&wrapper[1..]).arg(command.get_program()).args(command.get_args());
+    outer.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    outer.current_dir(command.get_current_dir().unwrap());
+    outer
+}
+
+/// Audits the server under both caps, and checks that its real flaw was still proven.
+fn audit(mode: &str) -> Value {
+    let project = Project::new();
+    project.write("server.py", include_str!("server.py"));
+    project.write("notes/first.txt", "A note\n");
+    let flags = ["run", "--sandbox", "bubblewrap", "--timeout", "2", "--format", "json", "--"];
+    let command = project.command(flags.into_iter().chain(["python3", "server.py", mode, "./notes"]));
+    let run: Run = wrapped(&["timeout", "-sKILL", TIME_CAP, "prlimit", MEMORY_CAP], &command).output().unwrap().into();
+    assert!(run.code == Some(0) && !run.stderr.contains("panicked"), "{:?} {}", run.code, run.stderr);
+    let report = run.report();
+    let found = serious_findings(&report);
+    assert!(found.iter().any(|line| line == "path-traversal read_note proven"), "{found:?} {}", report["gaps"]);
+    report
+}
+
+/// The gaps, and the findings that are not about the real flaw.
+fn complaints(report: &Value) -> Vec<&Value> {
+    let findings = report["findings"].as_array().unwrap().iter();
+    let others = findings.filter(|it| it["tool"] != "read_note" && it["confidence"] != "heuristic" && it["severity"] != "info");
+    others.chain(report["gaps"].as_array().unwrap()).collect()
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn the_same_server_draws_no_complaint_when_it_behaves() {
+    assert_eq!(complaints(&audit("calm")), [&Value::Null; 0]);
+}
+
+macro_rules! ends_in_a_finding_or_a_gap {
+    ($($mode:ident),*) => {$(
+        #[test]
+        #[ignore = "needs bubblewrap and python3"]
+        fn $mode() {
+            assert!(!complaints(&audit(&stringify!($mode).replace('_', "-"))).is_empty());
+        }
+    )*};
+}
+
+ends_in_a_finding_or_a_gap!(
+    endless_line, gigabyte_reply, deep_nesting, invalid_utf8, wrong_id, repeated_id, notification_flood,
+    stderr_flood, endless_paging, recursive_ref, explosive_pattern, never_reads, ignores_sigterm, file_flood,
+    links_and_pipes
+);
