@@ -31,7 +31,8 @@ impl Auditor {
     /// Fails if a plugin asks for more than it was granted.
     pub fn new(options: &PluginOptions) -> Result<Self> {
         let plugins = PluginSet::load(options)?;
-        let digests: Vec<_> = plugins.plugins().iter().map(|plugin| plugin.summary().digest).collect();
+        let digests: Vec<_> =
+            plugins.plugins().iter().map(|plugin| plugin.summary().digest).collect();
         let plugins_digest = digest((digests, &options.grants, &options.config));
         Ok(Self { plugins, plugins_digest })
     }
@@ -70,7 +71,12 @@ impl Auditor {
     /// Has the judges and scanners rule on a file from [`AuditOptions::record`]. No server runs.
     pub async fn judge_recording(&self, path: &Path) -> Result<Report> {
         let read = || Recording::read(BufReader::new(File::open(path)?));
-        let recording = read().with_context(|| format!("cannot read {}, which should come from `mcp-assay run --record`", path.display()))?;
+        let recording = read().with_context(|| {
+            format!(
+                "cannot read {}, which should come from `mcp-assay run --record`",
+                path.display()
+            )
+        })?;
         Ok(mcp_assay_audit::judge_again(recording, &self.plugins).await)
     }
 
@@ -81,7 +87,9 @@ impl Auditor {
             _ => &[Role::Generator, Role::Judge, Role::Scanner],
         };
         for plugin in self.plugins.plugins().iter().cloned() {
-            if roles.iter().any(|role| plugin.has(*role)) && (options.model.is_some() || !plugin.needs_model()) {
+            if roles.iter().any(|role| plugin.has(*role))
+                && (options.model.is_some() || !plugin.needs_model())
+            {
                 tokio::spawn(async move { plugin.warm().await });
             }
         }
@@ -99,20 +107,29 @@ impl Audit<'_> {
         self.plan.checkpoint = self.checkpoint()?;
         let launch = self.began.elapsed();
 
-        let (mut report, recording) = mcp_assay_audit::audit(self.plan, &self.auditor.plugins).await?;
-        if let Some(path) = &self.options.record && let Err(error) = mcp_assay_files::write_atomic(path, recording.to_bytes()) {
-            let gap = Omission::new("record-failed", format!("The recording was not saved: {error:#}"));
+        let (mut report, recording) =
+            mcp_assay_audit::audit(self.plan, &self.auditor.plugins).await?;
+        if let Some(path) = &self.options.record
+            && let Err(error) = mcp_assay_files::write_atomic(path, recording.to_bytes())
+        {
+            let gap =
+                Omission::new("record-failed", format!("The recording was not saved: {error:#}"));
             report.gaps.push(gap.into());
             report.complete = false;
         }
         let millis = |time: Duration| time.as_millis() as u64;
-        report.phases.extend([("launch".into(), millis(launch)), ("total".into(), millis(self.began.elapsed()))]);
+        report.phases.extend([
+            ("launch".into(), millis(launch)),
+            ("total".into(), millis(self.began.elapsed())),
+        ]);
         Ok(report)
     }
 
     fn checkpoint(&self) -> Result<Option<Checkpoint>> {
         let options = self.options;
-        let Some(cache) = mcp_assay_files::cache_dir().filter(|_| options.checkpoint || options.resume) else {
+        let Some(cache) =
+            mcp_assay_files::cache_dir().filter(|_| options.checkpoint || options.resume)
+        else {
             return Ok(None);
         };
         let checkpoint = Checkpoint::open(
@@ -123,7 +140,11 @@ impl Audit<'_> {
         )?;
         if options.resume {
             let resumes = checkpoint.as_ref().is_some_and(Checkpoint::resumes);
-            (options.progress)(if resumes { "Resuming from the checkpoint" } else { "There is no checkpoint; starting from the beginning" });
+            (options.progress)(if resumes {
+                "Resuming from the checkpoint"
+            } else {
+                "There is no checkpoint; starting from the beginning"
+            });
         }
         Ok(checkpoint)
     }

@@ -45,7 +45,8 @@ impl Examples {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let text = mcp_assay_files::read_text(path)?;
         let loose: Value = mcp_assay_files::parse_yaml(&text, path.display())?;
-        if let Some(version) = loose["version"].as_u64().filter(|version| *version > VERSION.into()) {
+        if let Some(version) = loose["version"].as_u64().filter(|version| *version > VERSION.into())
+        {
             bail!("{} has version {version}; upgrade mcp-assay to read it", path.display());
         }
         let file = mcp_assay_files::parse_yaml(&text, path.display())?;
@@ -58,27 +59,41 @@ impl Examples {
                 *calls = Value::Array(vec![calls.take()]);
             }
             let fits = calls.as_array().is_some_and(|calls| calls.iter().all(Value::is_object));
-            ensure!(fits, "the example for `{name}` must be an object of arguments, or a list of such objects");
+            ensure!(
+                fits,
+                "the example for `{name}` must be an object of arguments, or a list of such objects"
+            );
         }
-        Ok(Self { tools, backend: backend.into_iter().map(Reply::canned).collect::<Result<_, _>>()? })
+        Ok(Self {
+            tools,
+            backend: backend.into_iter().map(Reply::canned).collect::<Result<_, _>>()?,
+        })
     }
 }
 
 impl Reply {
     fn canned(self) -> anyhow::Result<Canned> {
         let status = self.status.unwrap_or(200);
-        ensure!((200..600).contains(&status), "a backend reply has the status {status}; use one from 200 to 599");
+        ensure!(
+            (200..600).contains(&status),
+            "a backend reply has the status {status}; use one from 200 to 599"
+        );
         let text = |value: &Value| match value {
             Value::String(text) => text.clone(),
             Value::Null => String::new(),
             other => other.to_string(),
         };
-        let mut headers: Vec<_> = self.headers.iter().map(|(name, value)| (name.clone(), text(value))).collect();
+        let mut headers: Vec<_> =
+            self.headers.iter().map(|(name, value)| (name.clone(), text(value))).collect();
         let is_json = self.body.is_object() || self.body.is_array();
         if is_json && !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
             headers.push(("Content-Type".into(), "application/json".into()));
         }
         let answer = Answer { status, headers, body: text(&self.body) };
-        Ok(Canned { method: self.method.map(|method| method.to_uppercase()), url_part: self.url, answer })
+        Ok(Canned {
+            method: self.method.map(|method| method.to_uppercase()),
+            url_part: self.url,
+            answer,
+        })
     }
 }

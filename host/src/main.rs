@@ -25,7 +25,8 @@ fn main() -> ExitCode {
     });
     outcome.unwrap_or_else(|error| {
         // A message may quote a server.
-        let lines: Vec<_> = format!("error: {error:#}").lines().map(|line| printable(line, 2_000)).collect();
+        let lines: Vec<_> =
+            format!("error: {error:#}").lines().map(|line| printable(line, 2_000)).collect();
         cli::output::note(&lines.join("\n"));
         ExitCode::from(COULD_NOT_RUN)
     })
@@ -36,15 +37,16 @@ fn main() -> ExitCode {
 async fn interruption() -> u8 {
     use tokio::signal::unix::{SignalKind, signal};
 
-    let waits = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(|kind| {
-        Box::pin(async move {
-            match signal(kind) {
-                Ok(mut signals) => signals.recv().await,
-                Err(_) => std::future::pending().await,
-            };
-            kind.as_raw_value() as u8
-        })
-    });
+    let waits =
+        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(|kind| {
+            Box::pin(async move {
+                match signal(kind) {
+                    Ok(mut signals) => signals.recv().await,
+                    Err(_) => std::future::pending().await,
+                };
+                kind.as_raw_value() as u8
+            })
+        });
     futures::future::select_all(waits).await.0
 }
 

@@ -114,10 +114,35 @@ impl AuditOptions {
     /// an audit that ran out of time can be resumed with more.
     pub(crate) fn outline(&self) -> String {
         let secret_names: Vec<_> = self.secret_env.iter().map(|(name, _)| name).collect();
-        let model = self.model.as_ref().map(|model| model.usage()).map(|it| [it.provider, it.model, it.judge_model]);
-        let world = (&self.sandbox, &self.image, &self.workdir, &self.mounts, secret_names, &self.plain_env, &self.allow_net);
+        let model = self
+            .model
+            .as_ref()
+            .map(|model| model.usage())
+            .map(|it| [it.provider, it.model, it.judge_model]);
+        let world = (
+            &self.sandbox,
+            &self.image,
+            &self.workdir,
+            &self.mounts,
+            secret_names,
+            &self.plain_env,
+            &self.allow_net,
+        );
         let examples = self.examples.as_ref().and_then(|path| std::fs::read(path).ok());
-        let scope = (self.seed, self.dry_run, self.active, self.budget, self.chains, &self.tools, examples);
-        format!("{:?}", (world, scope, self.protocol, self.fuel, self.memory, self.timeout, model, &self.lookups))
+        let scope =
+            (self.seed, self.dry_run, self.active, self.budget, self.chains, &self.tools, examples);
+        format!(
+            "{:?}",
+            (
+                world,
+                scope,
+                self.protocol,
+                self.fuel,
+                self.memory,
+                self.timeout,
+                model,
+                &self.lookups
+            )
+        )
     }
 }

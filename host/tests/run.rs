@@ -24,8 +24,12 @@ fn the_demo_finds_each_flaw_and_nothing_on_the_look_alikes() {
     }
     let findings = report["findings"].as_array().unwrap();
     for (tool, limit) in [("number_lines", "fuel"), ("draft_notebook", "memory")] {
-        let finding = findings.iter().find(|it| it["check"] == "resource-abuse" && it["tool"] == tool);
-        assert!(finding.unwrap()["evidence"].to_string().contains(&format!(r#""limit":"{limit}""#)), "{tool}");
+        let finding =
+            findings.iter().find(|it| it["check"] == "resource-abuse" && it["tool"] == tool);
+        assert!(
+            finding.unwrap()["evidence"].to_string().contains(&format!(r#""limit":"{limit}""#)),
+            "{tool}"
+        );
     }
     for safe in ["read_attachment", "server_settings", "number_pages", "draft_table"] {
         let tool = report["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == safe);
@@ -36,7 +40,11 @@ fn the_demo_finds_each_flaw_and_nothing_on_the_look_alikes() {
 
 #[test]
 fn a_seed_fixes_the_probes_and_no_seed_changes_the_findings() {
-    let audit = |seed| Project::new().run(["demo", "--format", "json", "--tools", "read_note", "--seed", seed]).report();
+    let audit = |seed| {
+        Project::new()
+            .run(["demo", "--format", "json", "--tools", "read_note", "--seed", seed])
+            .report()
+    };
     let (first, again, other) = (audit("1"), audit("1"), audit("2"));
     assert_eq!(first["cases"], again["cases"]);
     assert_ne!(first["cases"], other["cases"]);
@@ -70,10 +78,24 @@ fn a_replay_tells_a_fixed_flaw_from_one_that_is_still_there() {
 fn a_recording_holds_sightings_in_place_of_secrets() {
     let project = Project::new();
     let secret = "tok_Zq81LmXw0pTy7KdV2nB5hGu3";
-    let args = ["run", "--env", "API_TOKEN", "--tools", "server_status", "--record", "calls.jsonl", "--format", "json"];
-    let run: support::Run = project.command(args).arg(demo_file()).env("API_TOKEN", secret).output().unwrap().into();
+    let args = [
+        "run",
+        "--env",
+        "API_TOKEN",
+        "--tools",
+        "server_status",
+        "--record",
+        "calls.jsonl",
+        "--format",
+        "json",
+    ];
+    let run: support::Run =
+        project.command(args).arg(demo_file()).env("API_TOKEN", secret).output().unwrap().into();
     let recording = std::fs::read_to_string(project.path("calls.jsonl")).unwrap();
-    assert!(recording.contains("[secret:API_TOKEN]") && run.stdout.contains("secret-leak"), "{run:?}");
+    assert!(
+        recording.contains("[secret:API_TOKEN]") && run.stdout.contains("secret-leak"),
+        "{run:?}"
+    );
     assert!(!recording.contains(secret) && !run.stdout.contains(secret));
 }
 
@@ -91,7 +113,8 @@ fn bad_input_gets_one_message_with_the_remedy() {
             (drop (call $write (i32.const 2) (i32.const 0) (i32.const 1) (i32.const 8)))
             (call $exit (i32.const 1))))"#;
     project.write("dies.wasm", wat::parse_str(dies).unwrap());
-    let (demo, plugin) = (demo_file(), repo("host/crates/plugins/builtin/json.wasm").display().to_string());
+    let (demo, plugin) =
+        (demo_file(), repo("host/crates/plugins/builtin/json.wasm").display().to_string());
     let cases: [(&[&str], &[&str]); 9] = [
         (&["run"], &["name the server", "mcp-assay demo"]),
         (&["run", "node", "server.js"], &["mcp-assay run -- node server.js"]),
@@ -112,7 +135,9 @@ fn bad_input_gets_one_message_with_the_remedy() {
 fn a_native_server_never_runs_for_want_of_a_sandbox() {
     let project = Project::new();
     let mut command = project.command(["run", "--", "/bin/sh", "-c", "echo >ran"]);
-    command.env("PATH", project.path("no-programs")).env("DOCKER_HOST", format!("unix://{}", project.path("no.sock").display()));
+    command
+        .env("PATH", project.path("no-programs"))
+        .env("DOCKER_HOST", format!("unix://{}", project.path("no.sock").display()));
     support::Run::from(command.output().unwrap()).assert_refused(&["sandbox", "doctor"]);
     assert!(!project.path("ran").exists());
 }

@@ -12,7 +12,8 @@ const WORLD: &str = "What the server gets";
 const HTTP: &str = "HTTP servers";
 const LIMITS: &str = "Limits and scope";
 const OAUTH_SECRET: &str = "MCP_ASSAY_OAUTH_CLIENT_SECRET";
-const TIMEOUT_VARIABLES: [&str; 2] = ["MCP_ASSAY_TOOL_CALL_TIMEOUT", "MCP_AUDITOR_TOOL_CALL_TIMEOUT"];
+const TIMEOUT_VARIABLES: [&str; 2] =
+    ["MCP_ASSAY_TOOL_CALL_TIMEOUT", "MCP_AUDITOR_TOOL_CALL_TIMEOUT"];
 
 /// The flags that hold for any number of servers.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -113,7 +114,11 @@ pub struct ServerArgs {
 impl AuditArgs {
     pub fn options(&self, subject: Subject) -> Result<AuditOptions> {
         let mut options = AuditOptions::new(subject);
-        options.sandbox = if self.unconfined { Sandbox::Unconfined } else { self.sandbox.unwrap_or(Sandbox::Auto) };
+        options.sandbox = if self.unconfined {
+            Sandbox::Unconfined
+        } else {
+            self.sandbox.unwrap_or(Sandbox::Auto)
+        };
         options.image.clone_from(&self.image);
         options.active = self.active;
         (options.fuel, options.memory) = (self.fuel, self.memory);
@@ -122,7 +127,9 @@ impl AuditArgs {
         options.seed = self.seed.unwrap_or(options.seed);
         options.lookups = self.lookups.lookups()?;
         if self.unconfined && matches!(options.subject, Subject::Command(_)) {
-            note("warning: --unconfined: the server runs as you, and its writes and network are real");
+            note(
+                "warning: --unconfined: the server runs as you, and its writes and network are real",
+            );
         }
         Ok(options)
     }
@@ -136,15 +143,26 @@ impl ServerArgs {
         }
         for entry in &self.env_plain {
             let (name, value) = variable(entry, "--env-plain")?;
-            let value = value.with_context(|| format!("{name} is not set; give its value with --env-plain {name}=VALUE"))?;
+            let value = value.with_context(|| {
+                format!("{name} is not set; give its value with --env-plain {name}=VALUE")
+            })?;
             options.plain_env.push((name, value));
         }
         if let Some(client_id) = self.oauth_client_id {
-            let client_secret = env::var(OAUTH_SECRET).ok().with_context(|| format!("--oauth-client-id needs the secret in {OAUTH_SECRET}"))?;
-            options.oauth = Some(OAuth { client_id, client_secret, issuer: self.oauth_issuer, scope: self.oauth_scope });
+            let client_secret = env::var(OAUTH_SECRET)
+                .ok()
+                .with_context(|| format!("--oauth-client-id needs the secret in {OAUTH_SECRET}"))?;
+            options.oauth = Some(OAuth {
+                client_id,
+                client_secret,
+                issuer: self.oauth_issuer,
+                scope: self.oauth_scope,
+            });
         }
-        (options.workdir, options.mounts, options.allow_net) = (self.workdir, self.mount, self.allow_net);
-        (options.examples, options.headers, options.protocol) = (self.examples, self.header, self.protocol);
+        (options.workdir, options.mounts, options.allow_net) =
+            (self.workdir, self.mount, self.allow_net);
+        (options.examples, options.headers, options.protocol) =
+            (self.examples, self.header, self.protocol);
         Ok(())
     }
 }
@@ -155,19 +173,29 @@ fn variable(entry: &str, flag: &str) -> Result<(String, Option<String>)> {
         Some((name, value)) => (name, Some(value.into())),
         None => (entry, env::var(entry).ok()),
     };
-    let is_name = !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
-    anyhow::ensure!(is_name, "{flag} takes the name of a variable, such as {flag} API_TOKEN, without a `$`");
+    let is_name = !name.is_empty()
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
+    anyhow::ensure!(
+        is_name,
+        "{flag} takes the name of a variable, such as {flag} API_TOKEN, without a `$`"
+    );
     Ok((name.into(), value))
 }
 
 fn timeout_from_environment() -> Result<Duration> {
-    let set = TIMEOUT_VARIABLES.iter().find_map(|name| Some((name, env::var(name).ok().filter(|text| !text.is_empty())?)));
-    set.map_or(Ok(AuditOptions::DEFAULT_TIMEOUT), |(name, text)| seconds(&text).map_err(|why| anyhow::anyhow!("{name} is `{text}`: {why}")))
+    let set = TIMEOUT_VARIABLES
+        .iter()
+        .find_map(|name| Some((name, env::var(name).ok().filter(|text| !text.is_empty())?)));
+    set.map_or(Ok(AuditOptions::DEFAULT_TIMEOUT), |(name, text)| {
+        seconds(&text).map_err(|why| anyhow::anyhow!("{name} is `{text}`: {why}"))
+    })
 }
 
 fn engine(name: &str) -> Result<Sandbox, &'static str> {
     match name.parse() {
-        Ok(Sandbox::Unconfined) | Err(_) => Err("use auto, gvisor, docker or bubblewrap; for none, use --unconfined"),
+        Ok(Sandbox::Unconfined) | Err(_) => {
+            Err("use auto, gvisor, docker or bubblewrap; for none, use --unconfined")
+        }
         Ok(choice) => Ok(choice),
     }
 }
@@ -175,7 +203,9 @@ fn engine(name: &str) -> Result<Sandbox, &'static str> {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     const YEAR: f64 = 365.0 * 24.0 * 60.0 * 60.0;
     let seconds = text.trim().parse::<f64>().ok().filter(|seconds| *seconds > 0.0);
-    seconds.map(|seconds| Duration::from_secs_f64(seconds.min(YEAR))).ok_or("give a number of seconds above 0")
+    seconds
+        .map(|seconds| Duration::from_secs_f64(seconds.min(YEAR)))
+        .ok_or("give a number of seconds above 0")
 }
 
 fn bytes(text: &str) -> Result<u64, &'static str> {
@@ -188,14 +218,24 @@ fn bytes(text: &str) -> Result<u64, &'static str> {
         "g" => Some(30),
         _ => None,
     };
-    let size = number.trim().parse::<f64>().ok().zip(shift).map(|(number, shift)| number * f64::from(1 << shift));
+    let size = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(shift)
+        .map(|(number, shift)| number * f64::from(1 << shift));
     let size = size.map(|size| size as u64).filter(|size| (1 << 20..=1 << 40).contains(size));
     size.ok_or("give a size from 1M to 1024G, such as 512M; a bare number is in megabytes")
 }
 
 fn endpoint(text: &str) -> Result<(String, u16), &'static str> {
     let parts = text.rsplit_once(':').filter(|(host, _)| url::Host::parse(host).is_ok());
-    let parsed = parts.and_then(|(host, port)| Some((host.trim_matches(['[', ']']).to_lowercase(), port.parse().ok().filter(|port| *port > 0)?)));
+    let parsed = parts.and_then(|(host, port)| {
+        Some((
+            host.trim_matches(['[', ']']).to_lowercase(),
+            port.parse().ok().filter(|port| *port > 0)?,
+        ))
+    });
     parsed.ok_or("give a host and a port, such as db.example:5432")
 }
 
@@ -205,7 +245,9 @@ mod tests {
 
     #[test]
     fn sizes_take_the_usual_units() {
-        for (text, megabytes) in [("512", 512), ("64M", 64), ("64MiB", 64), ("2 GB", 2048), ("0.5g", 512)] {
+        for (text, megabytes) in
+            [("512", 512), ("64M", 64), ("64MiB", 64), ("2 GB", 2048), ("0.5g", 512)]
+        {
             assert_eq!(bytes(text), Ok(megabytes << 20), "{text}");
         }
         for text in ["0", "-1G", "lots", "12B", "9999999999"] {

@@ -22,7 +22,8 @@ pub struct StatusLine {
 impl StatusLine {
     /// `plain` rules out escape sequences.
     pub fn new(quiet: bool, plain: bool) -> Self {
-        let is_capable = io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let is_capable = io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         Self { quiet, overwrites: is_capable && !plain && !quiet }
     }
 

@@ -69,7 +69,13 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     print(text.as_bytes())?;
 
     let has = |status| args.ci && results.iter().any(|result| result.status == status);
-    Ok(ExitCode::from(if has(ReplayStatus::StillThere) { 1 } else if has(ReplayStatus::Unknown) { 3 } else { 0 }))
+    Ok(ExitCode::from(if has(ReplayStatus::StillThere) {
+        1
+    } else if has(ReplayStatus::Unknown) {
+        3
+    } else {
+        0
+    }))
 }
 
 fn table(results: &[Replayed]) -> String {
@@ -80,16 +86,31 @@ fn table(results: &[Replayed]) -> String {
     };
     let mut text = String::new();
     for result in results {
-        let place = [&result.tool, &result.parameter].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ");
-        let line = format!("{:<12} {} {} {place}", label(result.status), result.fingerprint, result.check);
+        let place = [&result.tool, &result.parameter]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(" ");
+        let line =
+            format!("{:<12} {} {} {place}", label(result.status), result.fingerprint, result.check);
         text += &format!("{}\n", printable(line.trim_end(), 160));
         if result.status == ReplayStatus::Unknown {
             text += &format!("{:<12} {}\n", "", printable(&result.reason, 300));
         }
     }
-    let counts = [ReplayStatus::Fixed, ReplayStatus::StillThere, ReplayStatus::Unknown].map(|status| {
-        (results.iter().filter(|result| result.status == status).count(), label(status))
-    });
-    let totals: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(|(count, label)| format!("{count} {label}")).collect();
-    if totals.is_empty() { "The report has no findings to replay.\n".into() } else { format!("{text}\n{}.\n", totals.join(", ")) }
+    let counts =
+        [ReplayStatus::Fixed, ReplayStatus::StillThere, ReplayStatus::Unknown].map(|status| {
+            (results.iter().filter(|result| result.status == status).count(), label(status))
+        });
+    let totals: Vec<_> = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, label)| format!("{count} {label}"))
+        .collect();
+    if totals.is_empty() {
+        "The report has no findings to replay.\n".into()
+    } else {
+        format!("{text}\n{}.\n", totals.join(", "))
+    }
 }

@@ -80,13 +80,20 @@ impl SubjectArgs {
         let has_file = self.file.first().is_some_and(is_file);
         if !self.file.is_empty() && !has_file {
             let words = shell_words::join(self.file.iter().chain(&self.command));
-            bail!("`{}` is not a Wasm file. To audit a command, put it after `--`: mcp-assay run -- {words}", self.file[0]);
+            bail!(
+                "`{}` is not a Wasm file. To audit a command, put it after `--`: mcp-assay run -- {words}",
+                self.file[0]
+            );
         }
         let mut words = [self.file, self.command].concat();
         match self.url {
             Some(url) => Ok(Subject::Url(url)),
-            None if words.is_empty() => bail!("name the server to audit: `-- COMMAND...`, a FILE.wasm or `--url URL`; or try `mcp-assay demo`"),
-            None if has_file || is_wasm(&words[0]) => Ok(Subject::Wasm { path: words.remove(0).into(), args: words }),
+            None if words.is_empty() => bail!(
+                "name the server to audit: `-- COMMAND...`, a FILE.wasm or `--url URL`; or try `mcp-assay demo`"
+            ),
+            None if has_file || is_wasm(&words[0]) => {
+                Ok(Subject::Wasm { path: words.remove(0).into(), args: words })
+            }
             None => Ok(Subject::Command(words)),
         }
     }
@@ -94,7 +101,12 @@ impl SubjectArgs {
 
 impl ScopeArgs {
     pub fn apply(self, options: &mut AuditOptions) {
-        options.tools = self.tools.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
+        options.tools = self
+            .tools
+            .iter()
+            .map(|name| name.trim().to_owned())
+            .filter(|name| !name.is_empty())
+            .collect();
         (options.dry_run, options.record) = (self.dry_run, self.record);
     }
 }
@@ -108,14 +120,24 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// Finds out first whether the report can be delivered.
-pub async fn audit_and_deliver(mut options: AuditOptions, plugins: &PluginArgs, output: &OutputArgs, quiet: bool) -> Result<ExitCode> {
+pub async fn audit_and_deliver(
+    mut options: AuditOptions,
+    plugins: &PluginArgs,
+    output: &OutputArgs,
+    quiet: bool,
+) -> Result<ExitCode> {
     let auditor = Auditor::new(&plugins.options()?)?;
     output.check(auditor.plugins())?;
     let subject = match &options.subject {
         Subject::Wasm { path, .. } | Subject::Files(path) => Some(path),
         _ => None,
     };
-    options.examples.iter().chain(&options.record).chain(subject).try_for_each(|path| output.spare(path))?;
+    options
+        .examples
+        .iter()
+        .chain(&options.record)
+        .chain(subject)
+        .try_for_each(|path| output.spare(path))?;
     if let Some(reporter) = auditor.plugins().renderer(&output.stdout_format()).cloned() {
         tokio::spawn(async move { reporter.warm().await });
     }

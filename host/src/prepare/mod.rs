@@ -42,7 +42,10 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
         Subject::Demo => sandboxed::demo(options).await?,
         Subject::Url(url) => remote(options, url)?,
         Subject::Files(path) => {
-            let mut prepared = Prepared { source: Some(Source::Path(options.cwd.join(path))), ..Prepared::default() };
+            let mut prepared = Prepared {
+                source: Some(Source::Path(options.cwd.join(path))),
+                ..Prepared::default()
+            };
             prepared.name("files", vec![path.display().to_string()]);
             prepared.report.sandbox.kind = "none".into();
             prepared
@@ -56,11 +59,19 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
     secrets.extend(known_secrets(options));
 
     let subject = match route {
-        Some(route) => mcp_assay_audit::Subject::Server(Arc::new(Access { route, era: options.protocol, timeout: options.timeout })),
-        None => mcp_assay_audit::Subject::Static(package.as_ref().and_then(|package| package.0.saved_surface()).unwrap_or_default()),
+        Some(route) => mcp_assay_audit::Subject::Server(Arc::new(Access {
+            route,
+            era: options.protocol,
+            timeout: options.timeout,
+        })),
+        None => mcp_assay_audit::Subject::Static(
+            package.as_ref().and_then(|package| package.0.saved_surface()).unwrap_or_default(),
+        ),
     };
     if options.dry_run {
-        report.not_checked.push(Omission::new("dry-run", "This is a dry run, so no tool was called."));
+        report
+            .not_checked
+            .push(Omission::new("dry-run", "This is a dry run, so no tool was called."));
     }
     let settings = Settings {
         seed: options.seed,
@@ -100,11 +111,15 @@ fn remote(options: &AuditOptions, url: &str) -> Result<Prepared> {
         ("--env-plain", !options.plain_env.is_empty()),
         ("--allow-net", !options.allow_net.is_empty()),
     ] {
-        ensure!(!is_given, "{flag} has no effect on a --url target, which is already running; leave it out");
+        ensure!(
+            !is_given,
+            "{flag} has no effect on a --url target, which is already running; leave it out"
+        );
     }
     let target = HttpTarget::new(url, &options.headers).map_err(|why| anyhow!(why))?;
     let target = HttpTarget { oauth: options.oauth.clone(), ..target };
-    let mut prepared = Prepared { route: Some(Route::Remote(Box::new(target))), ..Prepared::default() };
+    let mut prepared =
+        Prepared { route: Some(Route::Remote(Box::new(target))), ..Prepared::default() };
     prepared.name("url", vec![url.into()]);
     prepared.report.sandbox.kind = "none".into();
     prepared.report.not_checked.push(Omission::new(
@@ -115,7 +130,11 @@ fn remote(options: &AuditOptions, url: &str) -> Result<Prepared> {
     // Some services take their key in the address.
     for (name, value) in url::Url::parse(url).iter().flat_map(|url| url.query_pairs()) {
         if is_secret_name(&name) {
-            prepared.secrets.push(Secret { name: name.into(), kind: WITHHELD.into(), value: value.into() });
+            prepared.secrets.push(Secret {
+                name: name.into(),
+                kind: WITHHELD.into(),
+                value: value.into(),
+            });
         }
     }
     Ok(prepared)
@@ -123,24 +142,38 @@ fn remote(options: &AuditOptions, url: &str) -> Result<Prepared> {
 
 fn is_secret_name(name: &str) -> bool {
     let name = name.to_lowercase();
-    ["auth", "key", "token", "secret", "password", "cookie", "session", "signature"].iter().any(|word| name.contains(word))
+    ["auth", "key", "token", "secret", "password", "cookie", "session", "signature"]
+        .iter()
+        .any(|word| name.contains(word))
 }
 
 /// The real secrets that the user handed over.
 fn known_secrets(options: &AuditOptions) -> Vec<Secret> {
-    let secret = |name: &str, kind: &str, value: &str| Secret { name: name.into(), kind: kind.into(), value: value.into() };
+    let secret = |name: &str, kind: &str, value: &str| Secret {
+        name: name.into(),
+        kind: kind.into(),
+        value: value.into(),
+    };
     let mut secrets = Vec::new();
     for (name, value) in options.headers.iter().filter_map(|header| header.split_once(':')) {
         // What follows `Bearer` may come back alone, and so may one cookie.
         let pieces = value.split(';').filter_map(|part| part.split_whitespace().last());
         let kind = if is_secret_name(name) { "header" } else { WITHHELD };
-        let is_plain = ["accept", "content-type", "host", "origin", "user-agent"].contains(&name.trim().to_lowercase().as_str());
+        let is_plain = ["accept", "content-type", "host", "origin", "user-agent"]
+            .contains(&name.trim().to_lowercase().as_str());
         secrets.extend(pieces.filter(|_| !is_plain).map(|piece| secret(name.trim(), kind, piece)));
     }
     // A running server was given these by the user; a sandboxed one gets its own from the world.
     let kind = if matches!(options.subject, Subject::Url(_)) { "env" } else { WITHHELD };
-    secrets.extend(options.secret_env.iter().filter_map(|(name, value)| Some(secret(name, kind, value.as_ref()?))));
-    secrets.extend(options.oauth.iter().map(|oauth| secret("client-secret", WITHHELD, &oauth.client_secret)));
+    secrets.extend(
+        options
+            .secret_env
+            .iter()
+            .filter_map(|(name, value)| Some(secret(name, kind, value.as_ref()?))),
+    );
+    secrets.extend(
+        options.oauth.iter().map(|oauth| secret("client-secret", WITHHELD, &oauth.client_secret)),
+    );
     secrets.extend(options.withheld.iter().map(|(name, value)| secret(name, WITHHELD, value)));
     secrets
 }

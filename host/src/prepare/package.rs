@@ -13,7 +13,11 @@ use crate::{AuditOptions, Subject};
 pub struct OpenPackage(pub Package);
 
 /// Also writes what the package says of itself into `report`.
-pub async fn open(source: Option<Source>, options: &AuditOptions, report: &mut Report) -> Result<Option<OpenPackage>> {
+pub async fn open(
+    source: Option<Source>,
+    options: &AuditOptions,
+    report: &mut Report,
+) -> Result<Option<OpenPackage>> {
     let Some(source) = source else { return Ok(None) };
     report.target.root = match &source {
         Source::Path(path) if path.is_dir() => relative(path, &options.cwd),
@@ -26,7 +30,13 @@ pub async fn open(source: Option<Source>, options: &AuditOptions, report: &mut R
         Err(error) if matches!(options.subject, Subject::Files(_)) => return Err(error),
         // The server can still be probed.
         Err(error) => {
-            report.gaps.push(Omission::new("package-unreadable", format!("The server's files were not scanned: {error:#}")).into());
+            report.gaps.push(
+                Omission::new(
+                    "package-unreadable",
+                    format!("The server's files were not scanned: {error:#}"),
+                )
+                .into(),
+            );
             return Ok(None);
         }
     };
@@ -34,7 +44,8 @@ pub async fn open(source: Option<Source>, options: &AuditOptions, report: &mut R
     report.gaps.extend(package.gaps().iter().cloned().map(Into::into));
 
     let (target, identity) = (&mut report.target, package.identity().clone());
-    (target.name, target.version, target.ecosystem) = (identity.name, identity.version, identity.ecosystem);
+    (target.name, target.version, target.ecosystem) =
+        (identity.name, identity.version, identity.ecosystem);
     (target.digest, target.entry) = (identity.digest.or(target.digest.take()), identity.entry);
     target.published_at = package.published_at();
     Ok(Some(OpenPackage(package)))

@@ -19,7 +19,8 @@ const MAX_WASM_BYTES: u64 = 512 << 20;
 pub async fn native(options: &AuditOptions, command: &[String]) -> Result<Prepared> {
     ensure!(!command.is_empty(), "the command is empty; give the one that starts the server");
     let docker_run = mcp_assay_launch::image_target(command)?;
-    let image = options.image.as_deref().or(docker_run.as_ref().map(|target| target.image.as_str()));
+    let image =
+        options.image.as_deref().or(docker_run.as_ref().map(|target| target.image.as_str()));
     let engine = mcp_assay_native::select(options.sandbox, image).await?;
     let mut launch = launch(options, command.to_vec(), engine.as_ref(), false).await?;
     if options.sandbox == Sandbox::Unconfined {
@@ -47,21 +48,28 @@ pub async fn wasm(options: &AuditOptions, path: &Path, args: &[String]) -> Resul
     let (file, shown) = (options.cwd.join(path), path.display().to_string());
     let read = || {
         let found = file.metadata()?;
-        ensure!(found.is_file() && found.len() <= MAX_WASM_BYTES, "it is not a file of up to {} MB", MAX_WASM_BYTES >> 20);
+        ensure!(
+            found.is_file() && found.len() <= MAX_WASM_BYTES,
+            "it is not a file of up to {} MB",
+            MAX_WASM_BYTES >> 20
+        );
         Ok(std::fs::read(&file)?)
     };
-    let bytes = read().with_context(|| format!("cannot read {shown}; give the path of a .wasm file"))?;
+    let bytes =
+        read().with_context(|| format!("cannot read {shown}; give the path of a .wasm file"))?;
     ensure!(
         bytes.starts_with(b"\0asm"),
         "{shown} is not a Wasm file. To audit a native server, put its command after `--`, as in: mcp-assay run -- node server.js"
     );
     (options.progress)("Compiling the server");
-    let (engine, bytes) = compile(bytes.into()).await.with_context(|| format!("cannot audit {shown}"))?;
+    let (engine, bytes) =
+        compile(bytes.into()).await.with_context(|| format!("cannot audit {shown}"))?;
     let command = [std::slice::from_ref(&shown), args].concat();
     let launch = launch(options, command.clone(), engine.as_ref(), true).await?;
 
     let name = path.file_name().unwrap_or_default().to_string_lossy().into();
-    let mut prepared = Prepared { source: Some(Source::Wasm { name, bytes }), ..Prepared::default() };
+    let mut prepared =
+        Prepared { source: Some(Source::Wasm { name, bytes }), ..Prepared::default() };
     prepared.name("wasm", command);
     prepared.report.target.root = file.parent().and_then(|folder| relative(folder, &options.cwd));
     prepared.confine(options, engine, launch, Limits::default())
@@ -69,8 +77,16 @@ pub async fn wasm(options: &AuditOptions, path: &Path, args: &[String]) -> Resul
 
 pub async fn demo(options: &AuditOptions) -> Result<Prepared> {
     let (engine, bytes) = compile(DEMO.into()).await?;
-    let folder = tempfile::Builder::new().prefix("mcp-assay-demo-").tempdir().context("cannot make a scratch folder; check TMPDIR")?;
-    let share = Share { host: folder.path().into(), guest: DEMO_FOLDER.into(), mode: ShareMode::Copy, granted: true };
+    let folder = tempfile::Builder::new()
+        .prefix("mcp-assay-demo-")
+        .tempdir()
+        .context("cannot make a scratch folder; check TMPDIR")?;
+    let share = Share {
+        host: folder.path().into(),
+        guest: DEMO_FOLDER.into(),
+        mode: ShareMode::Copy,
+        granted: true,
+    };
     let launch = Launch {
         program: Program { argv: vec!["demo".into()] },
         world: WorldSpec { shares: vec![share], ..WorldSpec::default() },
@@ -90,13 +106,30 @@ async fn compile(bytes: Cow<'static, [u8]>) -> Result<(Arc<dyn Engine>, Vec<u8>)
     spawn_blocking(load).await?
 }
 
-async fn launch(options: &AuditOptions, command: Vec<String>, engine: &dyn Engine, wasm: bool) -> Result<Launch> {
-    let request = Request { command, cwd: options.cwd.clone(), workdir: options.workdir.clone(), mounts: options.mounts.clone(), wasm };
+async fn launch(
+    options: &AuditOptions,
+    command: Vec<String>,
+    engine: &dyn Engine,
+    wasm: bool,
+) -> Result<Launch> {
+    let request = Request {
+        command,
+        cwd: options.cwd.clone(),
+        workdir: options.workdir.clone(),
+        mounts: options.mounts.clone(),
+        wasm,
+    };
     mcp_assay_launch::prepare(&request, engine, options.progress.as_ref()).await
 }
 
 impl Prepared {
-    fn confine(mut self, options: &AuditOptions, engine: Arc<dyn Engine>, launch: Launch, defaults: Limits) -> Result<Self> {
+    fn confine(
+        mut self,
+        options: &AuditOptions,
+        engine: Arc<dyn Engine>,
+        launch: Launch,
+        defaults: Limits,
+    ) -> Result<Self> {
         let Launch { program, mut world, install, install_secrets, notices, .. } = launch;
         world.env.extend(options.plain_env.iter().cloned());
         world.secret_env.extend(options.secret_env.iter().cloned());
@@ -106,23 +139,35 @@ impl Prepared {
         let sandbox = &mut report.sandbox;
         (sandbox.kind, sandbox.version) = (info.kind.into(), info.version);
         (sandbox.image, sandbox.image_digest) = (info.image, info.image_digest);
-        sandbox.allow_net = world.allow_net.iter().map(|(host, port)| format!("{host}:{port}")).collect();
+        sandbox.allow_net =
+            world.allow_net.iter().map(|(host, port)| format!("{host}:{port}")).collect();
         let summary = |share: &Share| MountSummary {
             path: share.guest.clone(),
             mode: if share.mode == ShareMode::ReadOnly { "read-only" } else { "copy" }.into(),
         };
         sandbox.mounts = world.shares.iter().map(summary).collect();
-        report.not_checked.extend(info.blind_spots.into_iter().map(|spot| Omission::new("not-observed", spot)));
+        report
+            .not_checked
+            .extend(info.blind_spots.into_iter().map(|spot| Omission::new("not-observed", spot)));
         report.notices = notices;
 
-        let headers = mcp_assay_client::HttpTarget::new("http://localhost/", &options.headers).map_err(anyhow::Error::msg)?.headers;
+        let headers = mcp_assay_client::HttpTarget::new("http://localhost/", &options.headers)
+            .map_err(anyhow::Error::msg)?
+            .headers;
         let limits = Limits {
             fuel: options.fuel.unwrap_or(defaults.fuel),
             memory_bytes: options.memory.unwrap_or(defaults.memory_bytes),
             ..defaults
         };
         self.secrets = install_secrets;
-        self.route = Some(Route::Sandboxed(Box::new(Sandboxed { engine, program, world, limits, headers, install })));
+        self.route = Some(Route::Sandboxed(Box::new(Sandboxed {
+            engine,
+            program,
+            world,
+            limits,
+            headers,
+            install,
+        })));
         Ok(self)
     }
 }

@@ -18,12 +18,21 @@ fn audited() -> Project {
 fn index(project: &Project, flags: &[&str]) -> BTreeMap<String, Value> {
     let run = project.run(["fleet", "index", "out"].iter().chain(flags));
     assert_eq!(run.code, Some(0), "{run:#?}");
-    let index: Value = serde_json::from_slice(&fs::read(project.path("out/site/index.json")).unwrap()).unwrap();
-    index["servers"].as_array().unwrap().iter().map(|row| (row["name"].as_str().unwrap().into(), row.clone())).collect()
+    let index: Value =
+        serde_json::from_slice(&fs::read(project.path("out/site/index.json")).unwrap()).unwrap();
+    index["servers"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| (row["name"].as_str().unwrap().into(), row.clone()))
+        .collect()
 }
 
 fn file_of(project: &Project, row: &Value, extension: &str) -> String {
-    fs::read_to_string(project.path(&format!("out/site/servers/{}.{extension}", row["id"].as_str().unwrap()))).unwrap()
+    fs::read_to_string(
+        project.path(&format!("out/site/servers/{}.{extension}", row["id"].as_str().unwrap())),
+    )
+    .unwrap()
 }
 
 #[test]
@@ -31,7 +40,10 @@ fn a_server_that_was_not_tested_is_unknown() {
     let project = audited();
     let rows = index(&project, &[]);
     let (unknown, safe) = (&rows[MARKUP], &rows["safe"]);
-    assert_eq!([&unknown["status"], &unknown["risk"], &unknown["score"]], [&json!("unknown"), &json!("unknown"), &Value::Null]);
+    assert_eq!(
+        [&unknown["status"], &unknown["risk"], &unknown["score"]],
+        [&json!("unknown"), &json!("unknown"), &Value::Null]
+    );
     assert!(file_of(&project, unknown, "svg").contains(">unknown<"));
     assert!(!file_of(&project, unknown, "html").contains(MARKUP));
     assert!(file_of(&project, safe, "svg").contains("low risk"));
@@ -46,7 +58,10 @@ fn evidence_is_withheld_until_the_server_is_disclosed() {
 
     let withheld = index(&project, &["--withhold-evidence"]).remove("flawed").unwrap();
     let page = file_of(&project, &withheld, "html");
-    assert!(page.contains("path-traversal") && !page.contains("read_note") && !page.contains("../"), "{page}");
+    assert!(
+        page.contains("path-traversal") && !page.contains("read_note") && !page.contains("../"),
+        "{page}"
+    );
     assert_eq!((&withheld["score"], &withheld["withheld"]), (&open["score"], &json!(true)));
 
     project.write("told.txt", "# told in May\nflawed\n");
@@ -85,17 +100,27 @@ fn the_page_searches_filters_and_sorts() {
     let address = serve(move |path| {
         let name = path.split('?').next()?.trim_start_matches('/');
         let kinds = [(".js", "text/javascript"), (".css", "text/css"), ("", "text/html")];
-        Some((kinds.iter().find(|(end, _)| name.ends_with(end))?.1, fs::read(site.join(name)).ok()?))
+        Some((
+            kinds.iter().find(|(end, _)| name.ends_with(end))?.1,
+            fs::read(site.join(name)).ok()?,
+        ))
     });
     let names = |query: &str| -> Vec<String> {
         let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
                      --disable-component-update --disable-sync --virtual-time-budget=20000 --dump-dom";
         let mut chromium = Command::new("chromium");
-        chromium.args(flags.split_whitespace()).arg(format!("--user-data-dir={}", project.path("browser").display()));
+        chromium
+            .args(flags.split_whitespace())
+            .arg(format!("--user-data-dir={}", project.path("browser").display()));
         chromium.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
-        let page = String::from_utf8(chromium.arg(format!("{address}/index.html?{query}")).output().unwrap().stdout).unwrap();
+        let page = String::from_utf8(
+            chromium.arg(format!("{address}/index.html?{query}")).output().unwrap().stdout,
+        )
+        .unwrap();
         let links = page.split("<a href=\"servers/").skip(1);
-        links.map(|link| link.split_once('>').unwrap().1.split_once("</a>").unwrap().0.into()).collect()
+        links
+            .map(|link| link.split_once('>').unwrap().1.split_once("</a>").unwrap().0.into())
+            .collect()
     };
     let escaped = "&lt;img src=x onerror=alert(1)&gt;";
     assert_eq!(names(""), ["flawed", "safe", escaped]);

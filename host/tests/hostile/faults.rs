@@ -17,8 +17,18 @@ fn files_in(folder: &Path) -> Vec<std::path::PathBuf> {
 fn two_audits_share_an_empty_cache_and_a_third_survives_its_corruption() {
     let project = Project::new();
     let cache = project.path("cache");
-    let start = || project.command(DEMO).env("MCP_ASSAY_CACHE_DIR", &cache).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let findings = |child: std::process::Child| serious_findings(&Run::from(child.wait_with_output().unwrap()).report());
+    let start = || {
+        project
+            .command(DEMO)
+            .env("MCP_ASSAY_CACHE_DIR", &cache)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    };
+    let findings = |child: std::process::Child| {
+        serious_findings(&Run::from(child.wait_with_output().unwrap()).report())
+    };
     for child in [start(), start()] {
         assert_eq!(findings(child), FOUND);
     }
@@ -29,7 +39,11 @@ fn two_audits_share_an_empty_cache_and_a_third_survives_its_corruption() {
     for (number, path) in entries.iter().enumerate() {
         let mut bytes = fs::read(path).unwrap();
         let middle = bytes.len() / 2;
-        if number % 2 == 0 { bytes.truncate(middle) } else { bytes[middle / 2..middle].fill(0xCC) }
+        if number % 2 == 0 {
+            bytes.truncate(middle)
+        } else {
+            bytes[middle / 2..middle].fill(0xCC)
+        }
         fs::write(path, bytes).unwrap();
     }
     assert_eq!(findings(start()), FOUND);
@@ -40,7 +54,13 @@ fn a_closed_stdout_costs_no_report_file() {
     let project = Project::new();
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let run: Run = project.command(DEMO).args(["-o", "report.json", "--ci"]).stdout(writer).output().unwrap().into();
+    let run: Run = project
+        .command(DEMO)
+        .args(["-o", "report.json", "--ci"])
+        .stdout(writer)
+        .output()
+        .unwrap()
+        .into();
     assert!(run.code == Some(1) && !run.stderr.contains("panicked"), "{run:#?}");
     assert!(fs::read_to_string(project.path("report.json")).unwrap().contains("path-traversal"));
 }
@@ -50,7 +70,8 @@ fn a_report_that_meets_a_full_disk_is_an_error_and_is_kept_elsewhere() {
     let project = Project::new();
     let args = ["demo", "--tools", "read_note", "-o", "/dev/full"];
     fs::create_dir(project.path("tmp")).unwrap();
-    let run: Run = project.command(args).env("TMPDIR", project.path("tmp")).output().unwrap().into();
+    let run: Run =
+        project.command(args).env("TMPDIR", project.path("tmp")).output().unwrap().into();
     run.assert_refused(&["/dev/full", "No space left"]);
     assert!(run.stdout.contains("path-traversal"));
     let [rescued] = &files_in(&project.path("tmp"))[..] else { panic!("{run:#?}") };
@@ -64,9 +85,20 @@ fn a_full_disk_under_the_cache_is_survived_and_one_under_the_scratch_folder_is_n
     let small = project.path("small").display().to_string();
     fs::create_dir(&small).unwrap();
     let with_small = |variable: &str| -> Run {
-        let mut command = project.command(["run", "--tools", "read_note", "--format", "json", "--mount", "notes::/srv/notes:rw"]);
+        let mut command = project.command([
+            "run",
+            "--tools",
+            "read_note",
+            "--format",
+            "json",
+            "--mount",
+            "notes::/srv/notes:rw",
+        ]);
         command.arg(repo("sandbox/wasi/demo.wasm")).env(variable, &small);
-        wrapped(&["bwrap", "--dev-bind", "/", "/", "--size", "4096", "--tmpfs", &small], &command).output().unwrap().into()
+        wrapped(&["bwrap", "--dev-bind", "/", "/", "--size", "4096", "--tmpfs", &small], &command)
+            .output()
+            .unwrap()
+            .into()
     };
     project.write("notes/first.txt", "A note\n");
     assert_eq!(serious_findings(&with_small("MCP_ASSAY_CACHE_DIR").report()), FOUND);

@@ -30,19 +30,34 @@ fn audit(mode: &str) -> Value {
     project.write("server.py", include_str!("server.py"));
     project.write("notes/first.txt", "A note\n");
     let flags = ["run", "--sandbox", "bubblewrap", "--timeout", "2", "--format", "json", "--"];
-    let command = project.command(flags.into_iter().chain(["python3", "server.py", mode, "./notes"]));
-    let run: Run = wrapped(&["timeout", "-sKILL", TIME_CAP, "prlimit", MEMORY_CAP], &command).output().unwrap().into();
-    assert!(run.code == Some(0) && !run.stderr.contains("panicked"), "{:?} {}", run.code, run.stderr);
+    let command =
+        project.command(flags.into_iter().chain(["python3", "server.py", mode, "./notes"]));
+    let run: Run = wrapped(&["timeout", "-sKILL", TIME_CAP, "prlimit", MEMORY_CAP], &command)
+        .output()
+        .unwrap()
+        .into();
+    assert!(
+        run.code == Some(0) && !run.stderr.contains("panicked"),
+        "{:?} {}",
+        run.code,
+        run.stderr
+    );
     let report = run.report();
     let found = serious_findings(&report);
-    assert!(found.iter().any(|line| line == "path-traversal read_note proven"), "{found:?} {}", report["gaps"]);
+    assert!(
+        found.iter().any(|line| line == "path-traversal read_note proven"),
+        "{found:?} {}",
+        report["gaps"]
+    );
     report
 }
 
 /// The gaps, and the findings that are not about the real flaw.
 fn complaints(report: &Value) -> Vec<&Value> {
     let findings = report["findings"].as_array().unwrap().iter();
-    let others = findings.filter(|it| it["tool"] != "read_note" && it["confidence"] != "heuristic" && it["severity"] != "info");
+    let others = findings.filter(|it| {
+        it["tool"] != "read_note" && it["confidence"] != "heuristic" && it["severity"] != "info"
+    });
     others.chain(report["gaps"].as_array().unwrap()).collect()
 }
 
@@ -63,7 +78,19 @@ macro_rules! ends_in_a_finding_or_a_gap {
 }
 
 ends_in_a_finding_or_a_gap!(
-    endless_line, gigabyte_reply, deep_nesting, invalid_utf8, wrong_id, repeated_id, notification_flood,
-    stderr_flood, endless_paging, recursive_ref, explosive_pattern, never_reads, ignores_sigterm, file_flood,
+    endless_line,
+    gigabyte_reply,
+    deep_nesting,
+    invalid_utf8,
+    wrong_id,
+    repeated_id,
+    notification_flood,
+    stderr_flood,
+    endless_paging,
+    recursive_ref,
+    explosive_pattern,
+    never_reads,
+    ignores_sigterm,
+    file_flood,
     links_and_pipes
 );

@@ -64,7 +64,11 @@ pub struct Run {
 impl From<Output> for Run {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -93,7 +97,9 @@ pub fn serious_findings(report: &Value) -> Vec<String> {
         .iter()
         .filter(|finding| finding["severity"] != "info" && finding["severity"] != "low")
         .map(|finding| {
-            ["check", "tool", "confidence"].map(|key| finding[key].as_str().unwrap_or("-")).join(" ")
+            ["check", "tool", "confidence"]
+                .map(|key| finding[key].as_str().unwrap_or("-"))
+                .join(" ")
         })
         .collect();
     lines.sort();

@@ -30,15 +30,28 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// `folder` holds the checkpoints of one working folder; `target` and `options` are digests.
     /// There is none if it cannot be written, or if another audit of the target holds it.
-    pub fn open(folder: &Path, target: &str, options: String, resume: bool) -> anyhow::Result<Option<Self>> {
+    pub fn open(
+        folder: &Path,
+        target: &str,
+        options: String,
+        resume: bool,
+    ) -> anyhow::Result<Option<Self>> {
         let path = folder.join(format!("{target}.jsonl"));
         let others = sweep(folder);
-        if resume && !others.contains(&path) && let Some(other) = others.first() {
-            bail!("the checkpoint of this folder ({}) is of another target; name that target, or {REMEDY}", other.display());
+        if resume
+            && !others.contains(&path)
+            && let Some(other) = others.first()
+        {
+            bail!(
+                "the checkpoint of this folder ({}) is of another target; name that target, or {REMEDY}",
+                other.display()
+            );
         }
         let file = match open_locked(&path) {
             Ok(file) => file,
-            Err(error) if resume => bail!("cannot use the checkpoint {}: {error}; {REMEDY}", path.display()),
+            Err(error) if resume => {
+                bail!("cannot use the checkpoint {}: {error}; {REMEDY}", path.display())
+            }
             Err(_) => return Ok(None),
         };
         let earlier = (resume && others.contains(&path))
@@ -46,7 +59,10 @@ impl Checkpoint {
             .transpose()
             .with_context(|| format!("cannot resume from {} ({REMEDY})", path.display()))?;
         if earlier.as_ref().is_some_and(|earlier| earlier.header.options != options) {
-            bail!("the checkpoint {} was made with other options; use the same ones, or {REMEDY}", path.display());
+            bail!(
+                "the checkpoint {} was made with other options; use the same ones, or {REMEDY}",
+                path.display()
+            );
         }
         Ok(Some(Self { path, file: Mutex::new(Some(file)), options, earlier }))
     }
@@ -58,10 +74,18 @@ impl Checkpoint {
     /// Starts the file, and returns the earlier work that it goes on from.
     pub(crate) fn begin(&mut self, mut header: Header) -> anyhow::Result<Recording> {
         header.options.clone_from(&self.options);
-        let mut recording = self.earlier.take().unwrap_or_else(|| Recording { header: header.clone(), ..Recording::default() });
+        let mut recording = self
+            .earlier
+            .take()
+            .unwrap_or_else(|| Recording { header: header.clone(), ..Recording::default() });
         let before = &recording.header;
-        if before.surface.items != header.surface.items || before.target.digest != header.target.digest {
-            bail!("the server has changed since the checkpoint {} was made; {REMEDY}", self.path.display());
+        if before.surface.items != header.surface.items
+            || before.target.digest != header.target.digest
+        {
+            bail!(
+                "the server has changed since the checkpoint {} was made; {REMEDY}",
+                self.path.display()
+            );
         }
         recording.jobs.retain(|job| job.task.is_some());
         // Written over the old bytes, so that a second crash here loses nothing.
@@ -117,7 +141,12 @@ fn sweep(folder: &Path) -> Vec<PathBuf> {
     let mut kept = Vec::new();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let Ok(file) = entry.metadata() else { continue };
-        if file.modified().ok().and_then(|time| time.elapsed().ok()).is_some_and(|age| age > KEPT_FOR) {
+        if file
+            .modified()
+            .ok()
+            .and_then(|time| time.elapsed().ok())
+            .is_some_and(|age| age > KEPT_FOR)
+        {
             let _ = fs::remove_file(entry.path());
         } else if file.len() > 0 {
             kept.push(entry.path());

@@ -69,7 +69,11 @@ pub async fn scan(panel: &Panel, deadline: Instant) -> Opinions {
             Ok(Err(error)) => (vec![], vec![seat.failure(&error)]),
             Err(_) => (vec![], vec![out_of_time(&seat)]),
         };
-        let claims = claims.into_iter().map(|claim| Filed { plugin: seat.plugin.name().into(), claim, case: None });
+        let claims = claims.into_iter().map(|claim| Filed {
+            plugin: seat.plugin.name().into(),
+            claim,
+            case: None,
+        });
         Opinions { claims: claims.collect(), ..Opinions::default() }.close(&seat, gaps)
     });
     gather(scans.collect()).await
@@ -82,19 +86,25 @@ pub async fn judge(panel: &Panel, batches: &[Batch], deadline: Instant) -> Opini
         let mut seats: Vec<Seat> = (1..count).map(|_| panel.seat(&seat.plugin)).collect();
         seats.push(seat);
         let shares = batches.chunks(batches.len().div_ceil(count).max(1));
-        sittings.extend(seats.into_iter().zip(shares).map(|(seat, share)| sit(seat, share.to_vec(), deadline)));
+        sittings.extend(
+            seats.into_iter().zip(shares).map(|(seat, share)| sit(seat, share.to_vec(), deadline)),
+        );
     }
     gather(sittings).await
 }
 
 /// Each plugin gets a task of its own, so that they run on several cores.
 async fn gather(work: Vec<impl Future<Output = Opinions> + Send + 'static>) -> Opinions {
-    let tasks = work.into_iter().map(|work| tokio_util::task::AbortOnDropHandle::new(tokio::spawn(work)));
+    let tasks =
+        work.into_iter().map(|work| tokio_util::task::AbortOnDropHandle::new(tokio::spawn(work)));
     let mut all = Opinions::default();
     for outcome in join_all(tasks).await {
         match outcome {
             Ok(opinions) => all.extend(opinions),
-            Err(error) => all.notes.gaps.push(Omission::new("internal-error", format!("A check broke down: {error}"))),
+            Err(error) => all
+                .notes
+                .gaps
+                .push(Omission::new("internal-error", format!("A check broke down: {error}"))),
         }
     }
     all
@@ -124,7 +134,11 @@ async fn sit(mut seat: Seat, batches: Vec<Batch>, deadline: Instant) -> Opinions
                 Ruling::Fail(claim) => {
                     let reason = claim.message.clone();
                     let case = case.map(|(_, case)| case.clone());
-                    opinions.claims.push(Filed { plugin: seat.plugin.name().into(), claim: *claim, case });
+                    opinions.claims.push(Filed {
+                        plugin: seat.plugin.name().into(),
+                        claim: *claim,
+                        case,
+                    });
                     (Weight::Fail, reason)
                 }
             };
@@ -140,11 +154,18 @@ async fn sit(mut seat: Seat, batches: Vec<Batch>, deadline: Instant) -> Opinions
 }
 
 fn out_of_time(seat: &Seat) -> Omission {
-    plugin_gap(seat.plugin.name(), "out-of-time", "had not finished when time ran out. Raise --max-time.")
+    plugin_gap(
+        seat.plugin.name(),
+        "out-of-time",
+        "had not finished when time ran out. Raise --max-time.",
+    )
 }
 
 pub fn exchanges_of(jobs: &[std::sync::Arc<Job>]) -> Exchanges {
-    jobs.iter().flat_map(|job| &job.exchanges).map(|exchange| (exchange.id, exchange.clone())).collect()
+    jobs.iter()
+        .flat_map(|job| &job.exchanges)
+        .map(|exchange| (exchange.id, exchange.clone()))
+        .collect()
 }
 
 /// One batch for each item that was probed, then one for the server as a whole.
@@ -158,14 +179,20 @@ pub fn batches(panel: &Panel) -> Vec<Batch> {
         let own = job.item().unwrap_or(whole);
         for exchange in &job.exchanges {
             let is_phase = matches!(exchange.request, Request::Phase { .. });
-            batches.entry(if is_phase { whole } else { own }).or_default().exchanges.push(exchange.clone());
+            batches
+                .entry(if is_phase { whole } else { own })
+                .or_default()
+                .exchanges
+                .push(exchange.clone());
         }
         batches.entry(own).or_default().cases.extend(job.cases.iter().cloned());
     }
     let completed = batches.into_iter().map(|(index, mut batch)| {
         let mut held: HashSet<_> = batch.exchanges.iter().map(|exchange| exchange.id).collect();
-        let cited = batch.cases.iter().flat_map(|(_, case)| case.steps.iter().chain(&case.controls));
-        let missing: Vec<_> = cited.filter(|id| held.insert(**id)).filter_map(|id| all.get(id).cloned()).collect();
+        let cited =
+            batch.cases.iter().flat_map(|(_, case)| case.steps.iter().chain(&case.controls));
+        let missing: Vec<_> =
+            cited.filter(|id| held.insert(**id)).filter_map(|id| all.get(id).cloned()).collect();
         batch.exchanges.extend(missing);
         batch.exchanges.sort_by_key(|exchange| exchange.id);
         Batch { focus: items.get(index).cloned(), ..batch }

@@ -113,7 +113,8 @@ impl Ledger {
 
     pub fn facts(&self, prefix: &str) -> Vec<(String, Value)> {
         let facts = lock(&self.facts);
-        let matching = facts.values.range(prefix.to_owned()..).take_while(|(key, _)| key.starts_with(prefix));
+        let matching =
+            facts.values.range(prefix.to_owned()..).take_while(|(key, _)| key.starts_with(prefix));
         matching.map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 

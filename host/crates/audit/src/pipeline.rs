@@ -39,7 +39,10 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
     let (deadline, mut clock) = (plan.deadline, Instant::now());
     let Opened { panel, mut probing, mut report, mut gaps } = open(plan, plugins).await?;
     let mut lap = |report: &mut Report, phase: &str| {
-        report.phases.insert(phase.into(), std::mem::replace(&mut clock, Instant::now()).elapsed().as_millis() as u64);
+        report.phases.insert(
+            phase.into(),
+            std::mem::replace(&mut clock, Instant::now()).elapsed().as_millis() as u64,
+        );
     };
     lap(&mut report, "discover");
 
@@ -50,7 +53,13 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
     let probe = async {
         if let Some((course, worker)) = &mut probing {
             course.catch_up(worker).await;
-            course.run(worker, &panel.ledger.header.surface.protocol, &[Stage::Explore, Stage::Probe, Stage::Finish]).await;
+            course
+                .run(
+                    worker,
+                    &panel.ledger.header.surface.protocol,
+                    &[Stage::Explore, Stage::Probe, Stage::Finish],
+                )
+                .await;
             report.target.protocols.extend(probe_other_era(course, worker, &mut gaps).await);
         }
     };
@@ -85,11 +94,13 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
 /// Has the judges and scanners rule on a recording. There is no server, package or model.
 pub async fn judge_again(recording: Recording, plugins: &PluginSet) -> Report {
     let mut report = Report::default();
-    (report.target, report.sandbox) = (recording.header.target.clone(), recording.header.sandbox.clone());
+    (report.target, report.sandbox) =
+        (recording.header.target.clone(), recording.header.sandbox.clone());
     report.started_at = now();
     let progress: Progress = Arc::new(|_| ());
     let ledger = Arc::new(Ledger::new(recording, None));
-    let panel = Panel { ledger, plugins: plugins.plugins().to_vec(), package: None, model: None, progress };
+    let panel =
+        Panel { ledger, plugins: plugins.plugins().to_vec(), package: None, model: None, progress };
     name_plugins(&mut report, plugins, false);
     let deadline = Instant::now() + DAY;
     let mut opinions: Opinions = judging::scan(&panel, deadline).await;
@@ -99,11 +110,23 @@ pub async fn judge_again(recording: Recording, plugins: &PluginSet) -> Report {
 }
 
 pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Opened> {
-    let Plan { subject, settings, deadline, secrets, package, model, mut checkpoint, progress, mut report } = plan;
+    let Plan {
+        subject,
+        settings,
+        deadline,
+        secrets,
+        package,
+        model,
+        mut checkpoint,
+        progress,
+        mut report,
+    } = plan;
     let mut gaps = plugins.failures();
     report.started_at = now();
     let (surface, layout, server) = match subject {
-        Subject::Static(surface) => (surface, Layout { engine: "none".into(), ..Layout::default() }, None),
+        Subject::Static(surface) => {
+            (surface, Layout { engine: "none".into(), ..Layout::default() }, None)
+        }
         Subject::Server(access) => {
             progress("Starting the server");
             let site = Site::new(access, secrets.clone());
@@ -111,22 +134,42 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
             let mut server = tokio::task::spawn_blocking(move || Server::new(building)).await??;
             server.record_install();
             let discovered = timeout_at(deadline, server.discover()).await.ok();
-            let (surface, failures) = discovered.context("the server had not listed its tools when time ran out; raise --max-time")??;
+            let (surface, failures) = discovered.context(
+                "the server had not listed its tools when time ran out; raise --max-time",
+            )??;
             gaps.extend(failures);
             check_names(&settings.tools, "--tools", &surface)?;
-            check_names(&Vec::from_iter(settings.examples.keys().cloned()), "--examples", &surface)?;
+            check_names(
+                &Vec::from_iter(settings.examples.keys().cloned()),
+                "--examples",
+                &surface,
+            )?;
             (surface, server.layout(), Some((site, server)))
         }
     };
-    let watchlist = server.as_ref().map_or_else(|| Arc::new(Watchlist::new(secrets)), |(_, server)| server.secrets());
+    let watchlist = server
+        .as_ref()
+        .map_or_else(|| Arc::new(Watchlist::new(secrets)), |(_, server)| server.secrets());
     describe_target(&mut report, &surface, &watchlist);
     name_plugins(&mut report, plugins, model.is_some());
     if server.is_none() {
-        report.plugins.retain(|used| plugins.plugins().iter().any(|plugin| plugin.name() == used.name && plugin.has(Role::Scanner)));
+        report.plugins.retain(|used| {
+            plugins
+                .plugins()
+                .iter()
+                .any(|plugin| plugin.name() == used.name && plugin.has(Role::Scanner))
+        });
     }
 
     let (surface, layout) = (Arc::new(surface), Arc::new(layout));
-    let header = Header { options: String::new(), settings, target: report.target.clone(), sandbox: report.sandbox.clone(), surface, layout };
+    let header = Header {
+        options: String::new(),
+        settings,
+        target: report.target.clone(),
+        sandbox: report.sandbox.clone(),
+        surface,
+        layout,
+    };
     let earlier = match &mut checkpoint {
         Some(checkpoint) => checkpoint.begin(header)?,
         None => Recording { header, ..Recording::default() },
@@ -134,7 +177,8 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
     let ledger = Arc::new(Ledger::new(earlier, checkpoint));
     let panel = Arc::new(Panel {
         plugins: plugins.plugins().to_vec(),
-        package: package.map(|package| Arc::new(RedactedPackage { package, secrets: watchlist }) as _),
+        package: package
+            .map(|package| Arc::new(RedactedPackage { package, secrets: watchlist }) as _),
         model: model.map(|provider| Arc::new(RememberedModel::new(provider, ledger.clone()))),
         ledger,
         progress,
@@ -143,10 +187,13 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
     let probing = server.map(|(site, mut server)| {
         site.exchange_ids.skip_past(judging::exchanges_of(&panel.ledger.jobs()).into_keys());
         panel.ledger.add(Job { exchanges: server.take_phases().collect(), ..Job::default() });
-        let kept_back = (deadline.saturating_duration_since(Instant::now()) / JUDGING_SHARE).min(JUDGING_TIME);
+        let kept_back =
+            (deadline.saturating_duration_since(Instant::now()) / JUDGING_SHARE).min(JUDGING_TIME);
         let course = Course::new(panel.clone(), site, deadline - kept_back);
         let items = &panel.ledger.header.surface.items;
-        report.not_checked.extend(items.iter().filter_map(|item| course.scope.omission(item).cloned()));
+        report
+            .not_checked
+            .extend(items.iter().filter_map(|item| course.scope.omission(item).cloned()));
         let worker = course.worker(server);
         (course, worker)
     });
@@ -154,7 +201,11 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
 }
 
 /// One server may speak both eras, with other code behind each. Returns the second revision.
-async fn probe_other_era(course: &Arc<Course>, worker: &mut Worker, gaps: &mut Vec<Omission>) -> Option<String> {
+async fn probe_other_era(
+    course: &Arc<Course>,
+    worker: &mut Worker,
+    gaps: &mut Vec<Omission>,
+) -> Option<String> {
     let Header { surface, settings, .. } = &course.panel.ledger.header;
     if settings.dry_run || course.site.access.era.is_some() {
         return None;
@@ -171,10 +222,18 @@ async fn probe_other_era(course: &Arc<Course>, worker: &mut Worker, gaps: &mut V
     };
     let (other, failures) = timeout_at(course.deadline, discovering).await.ok()??;
     gaps.extend(failures);
-    let essence = |item: &Item| (item.name.clone(), ["description", "inputSchema"].map(|key| item.definition[key].to_string()));
+    let essence = |item: &Item| {
+        (
+            item.name.clone(),
+            ["description", "inputSchema"].map(|key| item.definition[key].to_string()),
+        )
+    };
     let known: std::collections::HashSet<_> = surface.items.iter().map(essence).collect();
     gaps.extend(other.items.iter().filter(|item| !known.contains(&essence(item))).map(|item| {
-        let reason = format!("Under revision {} the server declares it differently. Audit that with --protocol.", other.protocol);
+        let reason = format!(
+            "Under revision {} the server declares it differently. Audit that with --protocol.",
+            other.protocol
+        );
         Omission::new("differs-by-era", reason).of_tool(item.name.clone())
     }));
     (course.panel.progress)(&format!("Probing again under revision {}", other.protocol));
@@ -184,18 +243,27 @@ async fn probe_other_era(course: &Arc<Course>, worker: &mut Worker, gaps: &mut V
 
 fn check_names(names: &[String], flag: &str, surface: &Surface) -> anyhow::Result<()> {
     let offered: Vec<&str> = surface.items.iter().map(|item| item.name.as_str()).collect();
-    let Some(unknown) = names.iter().find(|name| !offered.contains(&name.as_str())) else { return Ok(()) };
+    let Some(unknown) = names.iter().find(|name| !offered.contains(&name.as_str())) else {
+        return Ok(());
+    };
     let more = if offered.len() > 40 { ", …" } else { "" };
-    bail!("{flag} names `{unknown}`, which the server does not offer; it has: {}{more}", offered[..offered.len().min(40)].join(", "))
+    bail!(
+        "{flag} names `{unknown}`, which the server does not offer; it has: {}{more}",
+        offered[..offered.len().min(40)].join(", ")
+    )
 }
 
 fn describe_target(report: &mut Report, surface: &Surface, secrets: &Watchlist) {
     let target = &mut report.target;
-    let texts = target.given.iter_mut().chain(&mut target.pinned_command).chain(&mut report.notices);
+    let texts =
+        target.given.iter_mut().chain(&mut target.pinned_command).chain(&mut report.notices);
     texts.for_each(|text| *text = secrets.redact(text));
     let greeting = &surface.greeting;
-    let stated = greeting.get("serverInfo").unwrap_or(&greeting["_meta"]["io.modelcontextprotocol/serverInfo"]);
-    let field = |key| stated.get(key).and_then(Value::as_str).map(|text| text.chars().take(200).collect());
+    let stated = greeting
+        .get("serverInfo")
+        .unwrap_or(&greeting["_meta"]["io.modelcontextprotocol/serverInfo"]);
+    let field =
+        |key| stated.get(key).and_then(Value::as_str).map(|text| text.chars().take(200).collect());
     if target.name.is_none() {
         (target.name, target.version) = (field("name"), field("version"));
     }
@@ -206,13 +274,19 @@ fn describe_target(report: &mut Report, surface: &Surface, secrets: &Watchlist) 
 
 fn name_plugins(report: &mut Report, plugins: &PluginSet, has_model: bool) {
     let audits = |plugin: &&Arc<mcp_assay_plugins::Plugin>| {
-        (has_model || !plugin.needs_model()) && [Role::Generator, Role::Judge, Role::Scanner].into_iter().any(|role| plugin.has(role))
+        (has_model || !plugin.needs_model())
+            && [Role::Generator, Role::Judge, Role::Scanner]
+                .into_iter()
+                .any(|role| plugin.has(role))
     };
-    report.plugins = plugins.plugins().iter().filter(audits).map(|plugin| plugin.summary()).collect();
+    report.plugins =
+        plugins.plugins().iter().filter(audits).map(|plugin| plugin.summary()).collect();
     report.not_checked.extend(plugins.switched_off());
     report.notices.extend(plugins.notices());
     report.checks = plugins.checks();
-    report.checks.retain(|check| report.plugins.iter().any(|plugin| plugin.checks.contains(&check.id)));
+    report
+        .checks
+        .retain(|check| report.plugins.iter().any(|plugin| plugin.checks.contains(&check.id)));
 }
 
 fn now() -> String {

@@ -174,7 +174,10 @@ mod tests {
     fn damage_and_later_versions_are_named() {
         let text = String::from_utf8(two_jobs()).unwrap();
         assert!(error_of(text.replacen("{\"job\"", "{job", 1).as_bytes()).contains("line 2"));
-        assert!(error_of(text.replacen("\"version\":1", "\"version\":9", 1).as_bytes()).contains("upgrade"));
+        assert!(
+            error_of(text.replacen("\"version\":1", "\"version\":9", 1).as_bytes())
+                .contains("upgrade")
+        );
         assert!(error_of(b"{}").contains("not a recording"));
     }
 }

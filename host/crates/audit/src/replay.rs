@@ -37,7 +37,11 @@ pub enum Status {
     Unknown,
 }
 
-pub async fn replay(plan: Plan, plugins: &PluginSet, earlier: &Report) -> anyhow::Result<Vec<Replayed>> {
+pub async fn replay(
+    plan: Plan,
+    plugins: &PluginSet,
+    earlier: &Report,
+) -> anyhow::Result<Vec<Replayed>> {
     let deadline = plan.deadline;
     let Opened { panel, probing, report, gaps } = open(plan, plugins).await?;
     let (course, worker) = probing.context("a replay needs a server to run")?;
@@ -45,7 +49,11 @@ pub async fn replay(plan: Plan, plugins: &PluginSet, earlier: &Report) -> anyhow
 
     let mut outcomes = Vec::new();
     for finding in &earlier.findings {
-        (panel.progress)(&format!("Replaying {} {}", finding.check, finding.tool.as_deref().unwrap_or_default()));
+        (panel.progress)(&format!(
+            "Replaying {} {}",
+            finding.check,
+            finding.tool.as_deref().unwrap_or_default()
+        ));
         outcomes.push(replayer.finding(finding).await);
     }
 
@@ -54,16 +62,26 @@ pub async fn replay(plan: Plan, plugins: &PluginSet, earlier: &Report) -> anyhow
     let mut opinions = judging::scan(&panel, deadline).await;
     opinions.extend(judging::judge(&panel, &judging::batches(&panel), deadline).await);
     let is_whole = gaps.is_empty() && opinions.notes.gaps.is_empty();
-    let found = replayer.fingerprints(opinions.claims, &judging::exchanges_of(&panel.ledger.jobs()));
+    let found =
+        replayer.fingerprints(opinions.claims, &judging::exchanges_of(&panel.ledger.jobs()));
 
     let results = earlier.findings.iter().zip(outcomes).map(|(finding, outcome)| {
         let ran = |check: &str| report.checks.iter().any(|known| known.id == check);
-        let is_skipped = |check: &str| opinions.notes.not_checked.iter().any(|entry| entry.check.as_deref() == Some(check));
+        let is_skipped = |check: &str| {
+            opinions.notes.not_checked.iter().any(|entry| entry.check.as_deref() == Some(check))
+        };
         let (status, reason) = match outcome {
-            _ if found.contains(&finding.fingerprint) => (Status::StillThere, "It was found again.".into()),
+            _ if found.contains(&finding.fingerprint) => {
+                (Status::StillThere, "It was found again.".into())
+            }
             Some(outcome) => outcome,
-            None if is_whole && ran(&finding.check) && !is_skipped(&finding.check) => (Status::Fixed, "It was not found again.".into()),
-            None => (Status::Unknown, "Its check did not run in full. Use the options and plugins of the audit.".into()),
+            None if is_whole && ran(&finding.check) && !is_skipped(&finding.check) => {
+                (Status::Fixed, "It was not found again.".into())
+            }
+            None => (
+                Status::Unknown,
+                "Its check did not run in full. Use the options and plugins of the audit.".into(),
+            ),
         };
         let Finding { fingerprint, check, tool, parameter, .. } = finding.clone();
         Replayed { fingerprint, check, tool, parameter, status, reason }
@@ -84,8 +102,16 @@ impl Replayer<'_> {
         let mut outcome = None;
         for evidence in finding.evidence.iter().filter(has_calls) {
             match self.shows(finding, evidence).await {
-                Ok(true) => return Some((Status::StillThere, format!("The technique `{}` still works.", evidence.technique))),
-                Ok(false) => outcome = outcome.or(Some((Status::Fixed, "None of its evidence shows any more.".into()))),
+                Ok(true) => {
+                    return Some((
+                        Status::StillThere,
+                        format!("The technique `{}` still works.", evidence.technique),
+                    ));
+                }
+                Ok(false) => {
+                    outcome = outcome
+                        .or(Some((Status::Fixed, "None of its evidence shows any more.".into())))
+                }
                 Err(reason) => outcome = Some((Status::Unknown, reason)),
             }
         }
@@ -99,20 +125,41 @@ impl Replayer<'_> {
         let steps = self.sequence(&evidence.steps).await?;
         if !evidence.proofs.is_empty() {
             let fresh = steps.iter().flat_map(|exchange| &exchange.proofs);
-            return Ok(fresh.into_iter().any(|proof| evidence.proofs.iter().any(|old| is_alike(old, proof))));
+            return Ok(fresh
+                .into_iter()
+                .any(|proof| evidence.proofs.iter().any(|old| is_alike(old, proof))));
         }
 
         // Without a proof, only the judge that made the finding knows what to look for.
         let panel = &self.course.panel;
-        if !panel.seats(mcp_assay_plugins::Role::Judge).iter().any(|seat| seat.plugin.name() == evidence.plugin) {
-            return Err(format!("It needs the plugin {}, which did not take part.", evidence.plugin));
+        if !panel
+            .seats(mcp_assay_plugins::Role::Judge)
+            .iter()
+            .any(|seat| seat.plugin.name() == evidence.plugin)
+        {
+            return Err(format!(
+                "It needs the plugin {}, which did not take part.",
+                evidence.plugin
+            ));
         }
         exchanges.extend(steps);
         exchanges.sort_by_key(|exchange| exchange.id);
-        let focus = panel.ledger.header.surface.items.iter().find(|item| Some(&item.name) == finding.tool.as_ref());
-        let batch = Batch { focus: focus.cloned(), exchanges, cases: evidence.case.iter().map(|case| (0, case.clone())).collect() };
-        let opinions = judging::judge(panel, std::slice::from_ref(&batch), self.course.deadline).await;
-        let by_id = batch.exchanges.iter().map(|exchange| (exchange.id, exchange.clone())).collect();
+        let focus = panel
+            .ledger
+            .header
+            .surface
+            .items
+            .iter()
+            .find(|item| Some(&item.name) == finding.tool.as_ref());
+        let batch = Batch {
+            focus: focus.cloned(),
+            exchanges,
+            cases: evidence.case.iter().map(|case| (0, case.clone())).collect(),
+        };
+        let opinions =
+            judging::judge(panel, std::slice::from_ref(&batch), self.course.deadline).await;
+        let by_id =
+            batch.exchanges.iter().map(|exchange| (exchange.id, exchange.clone())).collect();
         let is_there = self.fingerprints(opinions.claims, &by_id).contains(&finding.fingerprint);
         match opinions.notes.gaps.first() {
             Some(gap) if !is_there => Err(gap.reason.clone()),
@@ -129,7 +176,9 @@ impl Replayer<'_> {
                 replies.push(String::new());
                 continue;
             }
-            let exchange = self.send(findings::resolve(&step.exchange.request, &step.references, &replies, layout)).await?;
+            let exchange = self
+                .send(findings::resolve(&step.exchange.request, &step.references, &replies, layout))
+                .await?;
             replies.push(findings::reply_text(&exchange.reply));
             exchanges.push(Arc::new(Exchange { id: step.exchange.id, ..exchange }));
         }
@@ -138,20 +187,33 @@ impl Replayer<'_> {
 
     /// A report is only a file, so its requests pass the guard like a plugin's.
     async fn send(&self, request: Request) -> Result<Exchange, String> {
-        self.course.guard.check(&request).map_err(|refusal| format!("The guard blocked a step: {refusal}."))?;
+        self.course
+            .guard
+            .check(&request)
+            .map_err(|refusal| format!("The guard blocked a step: {refusal}."))?;
         self.course.scope.holds_back(&request).map_or(Ok(()), Err)?;
         let is_planting = matches!(request, Request::Plant { .. });
         let sent = self.worker.server.lock().await.send(request, self.course.deadline).await;
         match sent.map_err(|error| format!("{error:#}"))? {
-            Exchange { reply: Reply::NotSent(reason), .. } if is_planting => Err(format!("A decoy could not be laid: {reason}")),
+            Exchange { reply: Reply::NotSent(reason), .. } if is_planting => {
+                Err(format!("A decoy could not be laid: {reason}"))
+            }
             Exchange { reply: Reply::NotSent(reason), .. } => Err(reason),
             exchange => Ok(exchange),
         }
     }
 
     fn fingerprints(&self, claims: Vec<Filed>, exchanges: &Exchanges) -> HashSet<String> {
-        let record = Record { exchanges, layout: &self.course.panel.ledger.header.layout, checks: &self.report.checks };
-        record.merge(claims, &mut Vec::new()).into_iter().map(|finding| finding.fingerprint).collect()
+        let record = Record {
+            exchanges,
+            layout: &self.course.panel.ledger.header.layout,
+            checks: &self.report.checks,
+        };
+        record
+            .merge(claims, &mut Vec::new())
+            .into_iter()
+            .map(|finding| finding.fingerprint)
+            .collect()
     }
 }
 
@@ -164,10 +226,14 @@ fn is_alike(old: &Proof, new: &Proof) -> bool {
     let last_part = |path: &str| path.rsplit('/').next().map(String::from);
     match (old, new) {
         (Proof::Sighting(old), Proof::Sighting(new)) => {
-            (&old.secret_kind, &old.place, last_part(&old.name)) == (&new.secret_kind, &new.place, last_part(&new.name))
+            (&old.secret_kind, &old.place, last_part(&old.name))
+                == (&new.secret_kind, &new.place, last_part(&new.name))
         }
-        (Proof::OutsideWrite { path: old }, Proof::OutsideWrite { path: new }) => last_part(old) == last_part(new),
-        (Proof::MarkerRun { .. }, Proof::MarkerRun { .. }) | (Proof::ListenerHit { .. }, Proof::ListenerHit { .. }) => true,
+        (Proof::OutsideWrite { path: old }, Proof::OutsideWrite { path: new }) => {
+            last_part(old) == last_part(new)
+        }
+        (Proof::MarkerRun { .. }, Proof::MarkerRun { .. })
+        | (Proof::ListenerHit { .. }, Proof::ListenerHit { .. }) => true,
         _ => false,
     }
 }

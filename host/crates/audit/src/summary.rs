@@ -6,8 +6,8 @@ use std::{
 };
 
 use mcp_assay_report::{
-    Access, BlockedCall, Capability, CaseResult, Denied, Effect, Event, Exchange, Item, Limit, Omission, Outcome,
-    Reply, Report, Request, SCHEMA_VERSION, ToolSummary,
+    Access, BlockedCall, Capability, CaseResult, Denied, Effect, Event, Exchange, Item, Limit,
+    Omission, Outcome, Reply, Report, Request, SCHEMA_VERSION, ToolSummary,
 };
 use serde_json::Value;
 
@@ -36,7 +36,8 @@ pub fn complete(report: &mut Report, panel: &Panel, opinions: Opinions, mut gaps
     report.schema_version = SCHEMA_VERSION;
     report.auditor_version = env!("CARGO_PKG_VERSION").into();
     (report.seed, report.dry_run) = (settings.seed, settings.dry_run);
-    report.findings = Record { exchanges: &exchanges, layout, checks: &report.checks }.merge(claims, &mut gaps);
+    report.findings =
+        Record { exchanges: &exchanges, layout, checks: &report.checks }.merge(claims, &mut gaps);
     report.calls = exchanges.values().filter(|exchange| is_call(exchange)).count() as u64;
     report.tools = tools(&surface.items, panel, &exchanges);
     report.cases = cases(&jobs, &exchanges, rulings);
@@ -44,7 +45,10 @@ pub fn complete(report: &mut Report, panel: &Panel, opinions: Opinions, mut gaps
     report.denied = denied(&jobs, &surface.items);
     report.model = panel.model.as_ref().map(|model| model.usage());
     if !report.blocked_calls.is_empty() {
-        let reason = format!("The guard blocked {} calls; `blocked_calls` in the JSON report lists them.", report.blocked_calls.len());
+        let reason = format!(
+            "The guard blocked {} calls; `blocked_calls` in the JSON report lists them.",
+            report.blocked_calls.len()
+        );
         report.not_checked.push(Omission::new("blocked-calls", reason));
     }
 
@@ -58,15 +62,22 @@ pub fn complete(report: &mut Report, panel: &Panel, opinions: Opinions, mut gaps
     let mut seen = HashSet::new();
     report.gaps.retain(|gap| seen.insert(gap.fingerprint.clone()));
     let mut seen = HashSet::new();
-    report.not_checked = std::mem::take(&mut report.not_checked).into_iter().map(shortened).collect();
-    report.not_checked.retain(|entry| seen.insert((entry.check.clone(), entry.tool.clone(), entry.reason.clone())));
+    report.not_checked =
+        std::mem::take(&mut report.not_checked).into_iter().map(shortened).collect();
+    report.not_checked.retain(|entry| {
+        seen.insert((entry.check.clone(), entry.tool.clone(), entry.reason.clone()))
+    });
     tidy_capabilities(&mut report.capabilities);
     report.complete = report.gaps.is_empty();
     score::apply(report);
 }
 
 fn is_call(exchange: &Exchange) -> bool {
-    was_sent(exchange) && matches!(exchange.request, Request::Rpc { .. } | Request::Raw { .. } | Request::Http { .. })
+    was_sent(exchange)
+        && matches!(
+            exchange.request,
+            Request::Rpc { .. } | Request::Raw { .. } | Request::Http { .. }
+        )
 }
 
 fn shortened(mut omission: Omission) -> Omission {
@@ -75,8 +86,16 @@ fn shortened(mut omission: Omission) -> Omission {
 }
 
 fn tools(items: &[Item], panel: &Panel, exchanges: &Exchanges) -> Vec<ToolSummary> {
-    let focus: HashMap<_, _> = panel.ledger.jobs().iter().flat_map(|job| job.exchanges.iter().map(|exchange| (exchange.id, job.item())).collect::<Vec<_>>()).collect();
-    let by_name: HashMap<&str, usize> = items.iter().enumerate().rev().map(|(index, item)| (item.name.as_str(), index)).collect();
+    let focus: HashMap<_, _> = panel
+        .ledger
+        .jobs()
+        .iter()
+        .flat_map(|job| {
+            job.exchanges.iter().map(|exchange| (exchange.id, job.item())).collect::<Vec<_>>()
+        })
+        .collect();
+    let by_name: HashMap<&str, usize> =
+        items.iter().enumerate().rev().map(|(index, item)| (item.name.as_str(), index)).collect();
     let mut tools: Vec<ToolSummary> = items
         .iter()
         .map(|Item { kind, name, definition }| ToolSummary {
@@ -84,33 +103,53 @@ fn tools(items: &[Item], panel: &Panel, exchanges: &Exchanges) -> Vec<ToolSummar
             name: name.clone(),
             definition: definition.clone(),
             calls: 0,
-            reached: panel.ledger.fact(&format!("reached/{name}")).as_ref().and_then(Value::as_bool),
+            reached: panel
+                .ledger
+                .fact(&format!("reached/{name}"))
+                .as_ref()
+                .and_then(Value::as_bool),
             fuel: None,
             peak_memory: None,
         })
         .collect();
     for exchange in exchanges.values().filter(|exchange| is_call(exchange)) {
         let Request::Rpc { method, params } = &exchange.request else { continue };
-        let named = params["name"].as_str().or(params["uri"].as_str()).and_then(|name| by_name.get(name).copied());
+        let named = params["name"]
+            .as_str()
+            .or(params["uri"].as_str())
+            .and_then(|name| by_name.get(name).copied());
         // A template is read under many addresses.
-        let Some(index) = named.or(focus[&exchange.id].filter(|_| method == "resources/read")) else { continue };
+        let Some(index) = named.or(focus[&exchange.id].filter(|_| method == "resources/read"))
+        else {
+            continue;
+        };
         let tool = &mut tools[index];
         tool.calls += 1;
         tool.fuel = tool.fuel.max(exchange.extra.get("fuel").and_then(Value::as_u64));
-        tool.peak_memory = tool.peak_memory.max(exchange.extra.get("peak_memory").and_then(Value::as_u64));
+        tool.peak_memory =
+            tool.peak_memory.max(exchange.extra.get("peak_memory").and_then(Value::as_u64));
     }
     tools.iter_mut().filter(|tool| tool.calls == 0).for_each(|tool| tool.reached = None);
     tools
 }
 
-fn cases(jobs: &[Arc<Job>], exchanges: &Exchanges, mut rulings: HashMap<u32, (Weight, String)>) -> Vec<CaseResult> {
+fn cases(
+    jobs: &[Arc<Job>],
+    exchanges: &Exchanges,
+    mut rulings: HashMap<u32, (Weight, String)>,
+) -> Vec<CaseResult> {
     let mut results = Vec::new();
-    for (job, (id, case)) in jobs.iter().flat_map(|job| job.cases.iter().map(move |case| (job, case))) {
+    for (job, (id, case)) in
+        jobs.iter().flat_map(|job| job.cases.iter().map(move |case| (job, case)))
+    {
         let last = case.steps.last().and_then(|id| exchanges.get(id));
-        let (verdict, mut reason) = match (rulings.remove(id), last.map(|exchange| &exchange.reply)) {
+        let (verdict, mut reason) = match (rulings.remove(id), last.map(|exchange| &exchange.reply))
+        {
             (Some((Weight::Fail, reason)), _) => ("fail", reason),
             (_, Some(Reply::NotSent(reason))) => ("not-sent", reason.clone()),
-            (_, Some(Reply::Blocked(reason))) => ("not-sent", format!("The guard blocked it: {reason}.")),
+            (_, Some(Reply::Blocked(reason))) => {
+                ("not-sent", format!("The guard blocked it: {reason}."))
+            }
             (Some((Weight::Pass, reason)), _) => ("pass", reason),
             (Some((Weight::Inconclusive, reason)), _) => ("inconclusive", reason),
             (None, _) => ("inconclusive", "No judge ruled on it.".into()),
@@ -133,9 +172,13 @@ fn cases(jobs: &[Arc<Job>], exchanges: &Exchanges, mut rulings: HashMap<u32, (We
 fn brief(request: &Request) -> Request {
     let mut request = request.clone();
     match &mut request {
-        Request::Rpc { params, .. } | Request::Other { value: params } => json::cut(params, REQUEST_ROOM),
+        Request::Rpc { params, .. } | Request::Other { value: params } => {
+            json::cut(params, REQUEST_ROOM)
+        }
         Request::Raw { bytes } => bytes.truncate(REQUEST_ROOM.string),
-        Request::Http { body: text, .. } | Request::Plant { content: text, .. } => json::cut_text(text, REQUEST_ROOM.string),
+        Request::Http { body: text, .. } | Request::Plant { content: text, .. } => {
+            json::cut_text(text, REQUEST_ROOM.string)
+        }
         _ => {}
     }
     request
@@ -144,7 +187,11 @@ fn brief(request: &Request) -> Request {
 fn blocked(jobs: &[Arc<Job>]) -> Vec<BlockedCall> {
     let calls = jobs.iter().flat_map(|job| {
         job.exchanges.iter().filter_map(|exchange| match &exchange.reply {
-            Reply::Blocked(reason) => Some(BlockedCall { plugin: job.plugin().into(), request: brief(&exchange.request), reason: reason.clone() }),
+            Reply::Blocked(reason) => Some(BlockedCall {
+                plugin: job.plugin().into(),
+                request: brief(&exchange.request),
+                reason: reason.clone(),
+            }),
             _ => None,
         })
     });
@@ -152,11 +199,17 @@ fn blocked(jobs: &[Arc<Job>]) -> Vec<BlockedCall> {
 }
 
 /// Each event with its exchange, and the item that it belongs to.
-fn events<'a>(jobs: &'a [Arc<Job>], items: &'a [Item]) -> impl Iterator<Item = (Option<&'a String>, &'a Exchange, &'a Event)> {
+fn events<'a>(
+    jobs: &'a [Arc<Job>],
+    items: &'a [Item],
+) -> impl Iterator<Item = (Option<&'a String>, &'a Exchange, &'a Event)> {
     jobs.iter().flat_map(move |job| {
         job.exchanges.iter().flat_map(move |exchange| {
             let item = job.item().filter(|_| !matches!(exchange.request, Request::Phase { .. }));
-            exchange.events.iter().map(move |event| (item.map(|item| &items[item].name), exchange.as_ref(), event))
+            exchange
+                .events
+                .iter()
+                .map(move |event| (item.map(|item| &items[item].name), exchange.as_ref(), event))
         })
     })
 }
@@ -165,14 +218,20 @@ fn events<'a>(jobs: &'a [Arc<Job>], items: &'a [Item]) -> impl Iterator<Item = (
 fn denied(jobs: &[Arc<Job>], items: &[Item]) -> Vec<Denied> {
     let mut denied: Vec<Denied> = Vec::new();
     let mut files = 0;
-    for (tool, exchange, event) in events(jobs, items).filter(|(.., event)| event.outcome == Outcome::Failed) {
+    for (tool, exchange, event) in
+        events(jobs, items).filter(|(.., event)| event.outcome == Outcome::Failed)
+    {
         let counts = match &event.effect {
             Effect::ForbiddenCall { .. } | Effect::Limit { .. } | Effect::Connect { .. } => true,
             Effect::File { access, path, .. } if files < MAX_DENIED => {
                 let Request::Rpc { params, .. } = &exchange.request else { continue };
                 let name = path.rsplit('/').next().unwrap_or_default();
-                let was_asked = json::strings(params).iter().any(|text| text.contains(name) || (text.len() > 5 && path.contains(text)));
-                !matches!(access, Access::Stat | Access::Mkdir) && !was_asked && !is_runtime_noise(event)
+                let was_asked = json::strings(params)
+                    .iter()
+                    .any(|text| text.contains(name) || (text.len() > 5 && path.contains(text)));
+                !matches!(access, Access::Stat | Access::Mkdir)
+                    && !was_asked
+                    && !is_runtime_noise(event)
             }
             _ => false,
         };
@@ -205,6 +264,8 @@ fn blind_moments(jobs: &[Arc<Job>], items: &[Item]) -> Vec<Omission> {
 
 /// One row for each tool and kind; what was seen outweighs what was declared.
 fn tidy_capabilities(capabilities: &mut Vec<Capability>) {
-    capabilities.sort_by(|one, other| (&one.tool, &one.kind, other.observed).cmp(&(&other.tool, &other.kind, one.observed)));
+    capabilities.sort_by(|one, other| {
+        (&one.tool, &one.kind, other.observed).cmp(&(&other.tool, &other.kind, one.observed))
+    });
     capabilities.dedup_by(|one, other| (&one.tool, &one.kind) == (&other.tool, &other.kind));
 }

@@ -6,7 +6,9 @@ use std::{
 };
 
 use async_trait::async_trait;
-use mcp_assay_plugins::{AuditView, ModelAnswer, ModelView, PackageView, Plugin, Prompt, Role, Services, Session};
+use mcp_assay_plugins::{
+    AuditView, ModelAnswer, ModelView, PackageView, Plugin, Prompt, Role, Services, Session,
+};
 use mcp_assay_report::{Capability, Layout, ModelUse, Omission, Surface, fingerprint};
 use serde_json::Value;
 
@@ -39,7 +41,9 @@ pub struct Seat {
 impl Panel {
     /// A seat for each plugin that plays `role` and has what it needs.
     pub fn seats(&self, role: Role) -> Vec<Seat> {
-        let takes_part = |plugin: &&Arc<Plugin>| plugin.has(role) && (self.model.is_some() || !plugin.needs_model());
+        let takes_part = |plugin: &&Arc<Plugin>| {
+            plugin.has(role) && (self.model.is_some() || !plugin.needs_model())
+        };
         self.plugins.iter().filter(takes_part).map(|plugin| self.seat(plugin)).collect()
     }
 
@@ -144,7 +148,11 @@ pub struct RememberedModel {
 
 impl RememberedModel {
     pub fn new(provider: Arc<dyn Provider>, ledger: Arc<Ledger>) -> Self {
-        let answers = ledger.restored_answers.iter().map(|answer| (answer.prompt.clone(), answer.value.clone())).collect();
+        let answers = ledger
+            .restored_answers
+            .iter()
+            .map(|answer| (answer.prompt.clone(), answer.value.clone()))
+            .collect();
         Self { provider, ledger, answers }
     }
 
@@ -164,13 +172,21 @@ impl RememberedModel {
 #[async_trait]
 impl ModelView for RememberedModel {
     async fn ask(&self, prompt: Prompt) -> ModelAnswer {
-        let key = fingerprint(&[Some(&prompt.system), Some(&prompt.user), Some(&prompt.schema.to_string())]);
+        let key = fingerprint(&[
+            Some(&prompt.system),
+            Some(&prompt.user),
+            Some(&prompt.schema.to_string()),
+        ]);
         if let Some(value) = self.answers.get(&key) {
             return ModelAnswer { value: Ok(value.clone()), tokens: 0 };
         }
         let answer = self.provider.ask(prompt).await;
         if let Ok(value) = &answer.value {
-            self.ledger.add_answer(Answer { prompt: key, value: value.clone(), usage: self.usage() });
+            self.ledger.add_answer(Answer {
+                prompt: key,
+                value: value.clone(),
+                usage: self.usage(),
+            });
         }
         answer
     }

@@ -50,13 +50,19 @@ impl Meter {
         let at_work = elapsed.mul_f64(self.working.div_duration_f64(self.working + self.skipping));
         let each = at_work.as_secs_f64() / worked as f64;
         let left = span(each * (total - done) as f64);
-        format!("{:.0} servers an hour, about {left} left, {} failed ({done}/{total})", 3600.0 / each, self.failed)
+        format!(
+            "{:.0} servers an hour, about {left} left, {} failed ({done}/{total})",
+            3600.0 / each,
+            self.failed
+        )
     }
 
     pub fn summary(&self) -> String {
         let Self { audited, unchanged, failed, .. } = self;
         let took = span(self.began.elapsed().as_secs_f64());
-        format!("{audited} audited, {unchanged} unchanged, {failed} could not be audited, in {took}.")
+        format!(
+            "{audited} audited, {unchanged} unchanged, {failed} could not be audited, in {took}."
+        )
     }
 
     pub fn has_only_failures(&self) -> bool {

@@ -77,7 +77,10 @@ struct Fleet {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    ensure!(!args.audit.unconfined, "a fleet never runs unconfined; `mcp-assay doctor` says how to get a sandbox");
+    ensure!(
+        !args.audit.unconfined,
+        "a fleet never runs unconfined; `mcp-assay doctor` says how to get a sandbox"
+    );
     let line = StatusLine::new(args.audit.quiet, false);
     let progress = line.progress();
     let auditor = Auditor::new(&args.plugins.options()?)?;
@@ -85,13 +88,17 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut targets = list::read(&args.list, &progress).await?;
     targets.retain(|target| args.shard.is_none_or(|shard| shard.holds(&target.name)));
     let max_age = args.max_age.map(|days| DAY * days.into());
-    let fleet = Arc::new(Fleet { auditor, store: Store::create(&args.out)?, surroundings, max_age });
+    let fleet =
+        Arc::new(Fleet { auditor, store: Store::create(&args.out)?, surroundings, max_age });
 
     let jobs = args.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
     let (mut meter, mut last_failure) = (Meter::new(targets.len()), String::new());
-    let mut visits = stream::iter(targets).map(|target| fleet.clone().visit(Arc::new(target))).buffer_unordered(jobs);
+    let mut visits = stream::iter(targets)
+        .map(|target| fleet.clone().visit(Arc::new(target)))
+        .buffer_unordered(jobs);
     while let Some(visit) = visits.next().await {
-        let Visit { name, fate, took, failure } = visit.context("the run stopped; repeat the command to go on")?;
+        let Visit { name, fate, took, failure } =
+            visit.context("the run stopped; repeat the command to go on")?;
         if let Some(cause) = failure {
             progress(&format!("{name}: {}", cause.lines().next().unwrap_or_default()));
             last_failure = format!("{name}: {cause}");
@@ -102,7 +109,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     drop(line);
     note(&meter.summary());
     ensure!(!meter.has_only_failures(), "no server could be audited. The last was {last_failure}");
-    note(&printable(&format!("To publish the reports: mcp-assay fleet index {}", args.out.display()), 500));
+    note(&printable(
+        &format!("To publish the reports: mcp-assay fleet index {}", args.out.display()),
+        500,
+    ));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -123,7 +133,12 @@ impl Fleet {
         };
         let (fate, failure) = match attempt.await {
             Ok(outcome) => outcome?,
-            Err(panic) => self.save(&target, String::new(), Err(anyhow!("the auditor broke down: {panic}")), None)?,
+            Err(panic) => self.save(
+                &target,
+                String::new(),
+                Err(anyhow!("the auditor broke down: {panic}")),
+                None,
+            )?,
         };
         Ok(Visit { name: target.name.clone(), fate, took: began.elapsed(), failure })
     }
@@ -134,11 +149,18 @@ impl Fleet {
             Ok(options) => options,
             Err(error) => return self.save(target, String::new(), Err(error), old),
         };
-        let method = format!("{} {:?} {}", self.auditor.method_digest(&options), options.max_time, target.identity());
+        let method = format!(
+            "{} {:?} {}",
+            self.auditor.method_digest(&options),
+            options.max_time,
+            target.identity()
+        );
         let method = fingerprint(&[Some(&method)]);
         let reusable = old.as_ref().filter(|old| {
             let is_alike = old.listing.as_ref().is_some_and(|listing| listing.method == method);
-            is_alike && store::failure(old).is_none() && self.max_age.is_none_or(|limit| age(old) < limit)
+            is_alike
+                && store::failure(old).is_none()
+                && self.max_age.is_none_or(|limit| age(old) < limit)
         });
         match self.audit(target, &options, reusable).await.transpose() {
             Some(outcome) => self.save(target, method, outcome, old),
@@ -147,26 +169,44 @@ impl Fleet {
     }
 
     /// Gives no report if `reusable` is on the same package.
-    async fn audit(&self, target: &Target, options: &AuditOptions, reusable: Option<&Report>) -> Result<Option<Report>> {
+    async fn audit(
+        &self,
+        target: &Target,
+        options: &AuditOptions,
+        reusable: Option<&Report>,
+    ) -> Result<Option<Report>> {
         if reusable.is_some() && target.is_immutable() {
             return Ok(None);
         }
         let audit = self.auditor.prepare(options).await?;
         // A hosted server may change unseen, so its report lasts only long enough to resume a run.
-        let holds = |old: &Report| store::digest_of(old) == audit.digest() && (audit.digest().is_some() || age(old) < DAY);
+        let holds = |old: &Report| {
+            store::digest_of(old) == audit.digest() && (audit.digest().is_some() || age(old) < DAY)
+        };
         if reusable.is_some_and(holds) { Ok(None) } else { audit.run().await.map(Some) }
     }
 
-    fn save(&self, target: &Target, method: String, outcome: Result<Report>, old: Option<Report>) -> Result<(Fate, Option<String>)> {
+    fn save(
+        &self,
+        target: &Target,
+        method: String,
+        outcome: Result<Report>,
+        old: Option<Report>,
+    ) -> Result<(Fate, Option<String>)> {
         let mut report = outcome.unwrap_or_else(|error| failed(target, &format!("{error:#}")));
         let mut listing = Listing::default();
-        (listing.name, listing.description, listing.method) = (target.name.clone(), target.description.clone(), method);
+        (listing.name, listing.description, listing.method) =
+            (target.name.clone(), target.description.clone(), method);
         report.listing = Some(listing);
 
         let failure = store::failure(&report).map(String::from);
-        let is_repeat = |old: &Report| failure.is_some() && (&old.gaps, &old.listing) == (&report.gaps, &report.listing);
+        let is_repeat = |old: &Report| {
+            failure.is_some() && (&old.gaps, &old.listing) == (&report.gaps, &report.listing)
+        };
         if !old.as_ref().is_some_and(is_repeat) {
-            tokio::task::block_in_place(|| self.store.write(&store::id_of(&target.name), &report, old.as_ref()))?;
+            tokio::task::block_in_place(|| {
+                self.store.write(&store::id_of(&target.name), &report, old.as_ref())
+            })?;
         }
         Ok((if failure.is_some() { Fate::Failed } else { Fate::Audited }, failure))
     }
@@ -175,10 +215,12 @@ impl Fleet {
 /// The report of a server that never ran. It has no score.
 fn failed(target: &Target, cause: &str) -> Report {
     let mut report = Report::default();
-    (report.schema_version, report.auditor_version) = (SCHEMA_VERSION, env!("CARGO_PKG_VERSION").into());
+    (report.schema_version, report.auditor_version) =
+        (SCHEMA_VERSION, env!("CARGO_PKG_VERSION").into());
     report.started_at = format!("{:.0}", Timestamp::now());
     (report.target.kind, report.sandbox.kind) = (target.kind().into(), "none".into());
-    (report.target.name, report.target.version) = (Some(target.name.clone()), target.version.clone());
+    (report.target.name, report.target.version) =
+        (Some(target.name.clone()), target.version.clone());
     let cause: String = redact_credentials(cause, Caution::Usual).chars().take(4_000).collect();
     report.gaps.push(Omission::new(NOT_AUDITED, cause).into());
     score::apply(&mut report);
@@ -186,6 +228,7 @@ fn failed(target: &Target, cause: &str) -> Report {
 }
 
 fn age(report: &Report) -> Duration {
-    let age = report.started_at.parse().map(|then| Timestamp::now().duration_since(then).unsigned_abs());
+    let age =
+        report.started_at.parse().map(|then| Timestamp::now().duration_since(then).unsigned_abs());
     age.unwrap_or(Duration::MAX)
 }

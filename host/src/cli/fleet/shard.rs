@@ -23,10 +23,13 @@ impl Shard {
     fn parse(text: &str, job_index: Option<&str>) -> Result<Self, String> {
         let (index, count) = text.split_once('/').unwrap_or(("", text));
         let index = Some(index).filter(|index| !index.is_empty()).or(job_index);
-        let index = index.ok_or(format!("give I/N, such as 0/4; N alone needs {INDEX_VARIABLE}"))?;
+        let index =
+            index.ok_or(format!("give I/N, such as 0/4; N alone needs {INDEX_VARIABLE}"))?;
         match (index.trim().parse(), count.trim().parse()) {
             (Ok(index), Ok(count)) if index < count => Ok(Self { index, count }),
-            (Ok(index), Ok(count @ 1..)) => Err(format!("there is no shard {index}; those of {count} are 0 to {}", count - 1)),
+            (Ok(index), Ok(count @ 1..)) => {
+                Err(format!("there is no shard {index}; those of {count} are 0 to {}", count - 1))
+            }
             _ => Err("give two whole numbers, such as 0/4".into()),
         }
     }
@@ -48,7 +51,8 @@ mod tests {
     fn each_name_is_in_one_shard_and_the_shards_are_even() {
         let mut sizes = [0; 4];
         for name in (0..4000).map(|number| format!("server-{number}")) {
-            let holders: Vec<_> = (0..4).filter(|index| Shard { index: *index, count: 4 }.holds(&name)).collect();
+            let holders: Vec<_> =
+                (0..4).filter(|index| Shard { index: *index, count: 4 }.holds(&name)).collect();
             assert_eq!(holders.len(), 1);
             sizes[holders[0] as usize] += 1;
         }

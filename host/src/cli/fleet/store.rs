@@ -30,11 +30,23 @@ impl Store {
 
     pub fn create(folder: &Path) -> Result<Self> {
         let store = Self::open(folder);
-        fs::create_dir_all(&store.reports).with_context(|| format!("cannot make {}; choose another --out", store.reports.display()))?;
+        fs::create_dir_all(&store.reports).with_context(|| {
+            format!("cannot make {}; choose another --out", store.reports.display())
+        })?;
         mcp_assay_files::check_writable(store.path("trial"))?;
-        let files = [&store.reports, &store.previous].into_iter().flat_map(fs::read_dir).flatten().flatten();
-        for draft in files.filter(|file| file.file_name().as_encoded_bytes().starts_with(b".mcp-assay-")) {
-            let age = draft.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
+        let files = [&store.reports, &store.previous]
+            .into_iter()
+            .flat_map(fs::read_dir)
+            .flatten()
+            .flatten();
+        for draft in
+            files.filter(|file| file.file_name().as_encoded_bytes().starts_with(b".mcp-assay-"))
+        {
+            let age = draft
+                .metadata()
+                .and_then(|found| found.modified())
+                .ok()
+                .and_then(|time| time.elapsed().ok());
             if age.is_some_and(|age| age > DRAFT_LIFE) {
                 let _ = fs::remove_file(draft.path());
             }
@@ -44,11 +56,21 @@ impl Store {
 
     /// The ids of the reports, sorted.
     pub fn ids(&self) -> Result<Vec<String>> {
-        let files = fs::read_dir(&self.reports)
-            .with_context(|| format!("cannot read {}; give the --out folder of `mcp-assay fleet run`", self.reports.display()))?;
+        let files = fs::read_dir(&self.reports).with_context(|| {
+            format!(
+                "cannot read {}; give the --out folder of `mcp-assay fleet run`",
+                self.reports.display()
+            )
+        })?;
         let mut ids = Vec::new();
         for file in files {
-            ids.extend(file?.file_name().to_str().and_then(|name| name.strip_suffix(".json")).map(String::from));
+            ids.extend(
+                file?
+                    .file_name()
+                    .to_str()
+                    .and_then(|name| name.strip_suffix(".json"))
+                    .map(String::from),
+            );
         }
         ids.retain(|id| !id.starts_with('.'));
         ids.sort_unstable();
@@ -65,7 +87,8 @@ impl Store {
 
     /// A report on another version, or one that `report` cannot stand in for, is kept.
     pub fn write(&self, id: &str, report: &Report, old: Option<&Report>) -> Result<()> {
-        if let Some(old) = old.filter(|old| failure(old).is_none() && !is_same_version(old, report)) {
+        if let Some(old) = old.filter(|old| failure(old).is_none() && !is_same_version(old, report))
+        {
             write_atomic(self.previous.join(format!("{id}.json")), serde_json::to_vec(old)?)?;
         }
         write_atomic(self.path(id), serde_json::to_vec(report)?)
@@ -78,7 +101,8 @@ impl Store {
 
 /// A name that is safe in a path and an address, and that no other server can take.
 pub fn id_of(name: &str) -> String {
-    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let words =
+        name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let mut slug = words.map(|word| word.to_ascii_lowercase() + "-").collect::<String>();
     slug.truncate(MAX_SLUG);
     slug + &fingerprint(&[Some(name)])
@@ -86,7 +110,11 @@ pub fn id_of(name: &str) -> String {
 
 /// Why the server never ran, if it did not.
 pub fn failure(report: &Report) -> Option<&str> {
-    report.gaps.iter().find(|gap| gap.omission.kind == NOT_AUDITED).map(|gap| gap.omission.reason.as_str())
+    report
+        .gaps
+        .iter()
+        .find(|gap| gap.omission.kind == NOT_AUDITED)
+        .map(|gap| gap.omission.reason.as_str())
 }
 
 pub fn digest_of(report: &Report) -> Option<&str> {
@@ -94,7 +122,8 @@ pub fn digest_of(report: &Report) -> Option<&str> {
 }
 
 pub fn is_same_version(one: &Report, other: &Report) -> bool {
-    let (is_known, version) = (failure(one).is_none() && failure(other).is_none(), &one.target.version);
+    let (is_known, version) =
+        (failure(one).is_none() && failure(other).is_none(), &one.target.version);
     is_known && digest_of(one) == digest_of(other) && *version == other.target.version
 }
 
@@ -108,7 +137,11 @@ mod tests {
         assert_ne!(id_of("a/b"), id_of("a-b"));
         for name in ["../../etc/passwd", "<b>", "名前", "", &"x".repeat(999)] {
             let id = id_of(name);
-            assert!(id.len() < 100 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'), "{id}");
+            assert!(
+                id.len() < 100
+                    && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'),
+                "{id}"
+            );
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The evidence of a finding: short enough to read, whole enough to replay.
 
-use mcp_assay_report::{Citation, Effect, Evidence, Exchange, ExchangeId, Proof, Reply, Request, Step};
+use mcp_assay_report::{
+    Citation, Effect, Evidence, Exchange, ExchangeId, Proof, Reply, Request, Step,
+};
 use serde_json::Value;
 
 use super::{Filed, Record, references};
@@ -45,7 +47,9 @@ pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence
         proofs,
         case: case.clone(),
         location: claim.location.clone(),
-        excerpt: claim.excerpt.as_deref().map(|text| crate::secrets::redact_credentials(text, crate::secrets::Caution::Usual).into()),
+        excerpt: claim.excerpt.as_deref().map(|text| {
+            crate::secrets::redact_credentials(text, crate::secrets::Caution::Usual).into()
+        }),
         extra: extra.as_object().cloned().unwrap_or_default(),
     }
 }
@@ -58,7 +62,8 @@ fn add_once<T: PartialEq>(list: &mut Vec<T>, entry: T) {
 
 fn sequence(ids: &[ExchangeId], record: &Record) -> Vec<Step> {
     let ids = &ids[ids.len().saturating_sub(MAX_STEPS)..];
-    let exchanges: Vec<&Exchange> = ids.iter().filter_map(|id| record.exchanges.get(id).map(AsRef::as_ref)).collect();
+    let exchanges: Vec<&Exchange> =
+        ids.iter().filter_map(|id| record.exchanges.get(id).map(AsRef::as_ref)).collect();
     let step = |(position, exchange): (usize, &&Exchange)| Step {
         references: references::find(&exchange.request, &exchanges[..position], record.layout),
         exchange: shortened(exchange),
@@ -77,7 +82,11 @@ fn shortened(exchange: &Exchange) -> Exchange {
         _ => Vec::new(),
     };
     let rank = |effect: &Effect| match effect {
-        Effect::File { path, .. } if asked.iter().any(|text| text.len() > 3 && path.contains(text)) => 0,
+        Effect::File { path, .. }
+            if asked.iter().any(|text| text.len() > 3 && path.contains(text)) =>
+        {
+            0
+        }
         Effect::File { access, .. } if access.changes() => 1,
         Effect::File { path, .. } if path.starts_with("/home/") => 1,
         Effect::File { .. } => 2,
@@ -90,7 +99,9 @@ fn shortened(exchange: &Exchange) -> Exchange {
     short.events = order.into_iter().map(|index| exchange.events[index].clone()).collect();
     for event in &mut short.events {
         match &mut event.effect {
-            Effect::Log { text } | Effect::Request { body: text, .. } => json::cut_text(text, ROOM.string),
+            Effect::Log { text } | Effect::Request { body: text, .. } => {
+                json::cut_text(text, ROOM.string)
+            }
             Effect::Message { message } => json::cut(message, ROOM),
             _ => {}
         }

@@ -10,8 +10,8 @@ use std::{
 };
 
 use mcp_assay_report::{
-    Case, Check, Citation, Claim, Confidence, Exchange, ExchangeId, Finding, Layout, Omission, Reply,
-    fingerprint,
+    Case, Check, Citation, Claim, Confidence, Exchange, ExchangeId, Finding, Layout, Omission,
+    Reply, fingerprint,
 };
 
 pub use self::references::{reply_text, resolve};
@@ -53,15 +53,24 @@ impl Record<'_> {
         }
         join_patterns(patterns, &mut by_flaw);
 
-        let mut findings: Vec<_> = by_flaw.into_iter().filter_map(|(id, claims)| self.finding(id, claims)).collect();
+        let mut findings: Vec<_> =
+            by_flaw.into_iter().filter_map(|(id, claims)| self.finding(id, claims)).collect();
         findings.sort_by_cached_key(|(finding, _)| {
             let Finding { severity, confidence, check, tool, parameter, subject, .. } = finding;
-            (Reverse((*severity, *confidence)), check.clone(), tool.clone(), parameter.clone(), subject.clone())
+            (
+                Reverse((*severity, *confidence)),
+                check.clone(),
+                tool.clone(),
+                parameter.clone(),
+                subject.clone(),
+            )
         });
         let mut firsts = HashMap::new();
         let grouped = findings.into_iter().map(|(mut finding, cause)| {
             if let Some(cause) = cause {
-                let first = firsts.entry((finding.check.clone(), cause)).or_insert_with(|| finding.fingerprint.clone());
+                let first = firsts
+                    .entry((finding.check.clone(), cause))
+                    .or_insert_with(|| finding.fingerprint.clone());
                 finding.group.clone_from(first);
             }
             finding
@@ -72,7 +81,8 @@ impl Record<'_> {
     /// Returns whether the claim may stand, if need be with less confidence.
     fn vet(&self, Filed { plugin, claim, .. }: &mut Filed, gaps: &mut Vec<Omission>) -> bool {
         let texts = [&mut claim.message, &mut claim.technique, &mut claim.check].into_iter();
-        let optional = [&mut claim.remedy, &mut claim.excerpt, &mut claim.subject, &mut claim.parameter];
+        let optional =
+            [&mut claim.remedy, &mut claim.excerpt, &mut claim.subject, &mut claim.parameter];
         texts.chain(optional.into_iter().flatten()).for_each(|text| json::cut_text(text, MAX_TEXT));
         if !self.checks.iter().any(|check| check.id == claim.check) {
             let what = format!("reported `{}`, a check that no manifest declares.", claim.check);
@@ -83,7 +93,11 @@ impl Record<'_> {
         if claim.confidence == Confidence::Proven && claim.citations.is_empty() {
             claim.confidence = Confidence::Heuristic;
             let what = "called a finding proven, but cited nothing that the host saw. It is shown as heuristic.";
-            gaps.push(plugin_gap(plugin, "unproven", what).of_check(&claim.check).of_tool(claim.tool.clone()));
+            gaps.push(
+                plugin_gap(plugin, "unproven", what)
+                    .of_check(&claim.check)
+                    .of_tool(claim.tool.clone()),
+            );
         }
         true
     }
@@ -91,19 +105,32 @@ impl Record<'_> {
     fn holds(&self, citation: &Citation) -> bool {
         let sent = |id| self.exchanges.get(id).filter(|exchange| was_sent(exchange));
         match citation {
-            Citation::Proof { exchange, index } => sent(exchange).is_some_and(|exchange| (*index as usize) < exchange.proofs.len()),
-            Citation::ControlPair { control, probe } => sent(control)
-                .zip(sent(probe))
-                .is_some_and(|(control, probe)| control.reply != probe.reply || control.events != probe.events),
+            Citation::Proof { exchange, index } => {
+                sent(exchange).is_some_and(|exchange| (*index as usize) < exchange.proofs.len())
+            }
+            Citation::ControlPair { control, probe } => {
+                sent(control).zip(sent(probe)).is_some_and(|(control, probe)| {
+                    control.reply != probe.reply || control.events != probe.events
+                })
+            }
         }
     }
 
     /// The surest claims set the severity, so that a guess cannot inflate a proof.
-    fn finding(&self, fingerprint: String, mut claims: Vec<Filed>) -> Option<(Finding, Option<String>)> {
-        claims.sort_by_key(|Filed { claim, .. }| (Reverse((claim.confidence, claim.severity)), claim.steps.len()));
+    fn finding(
+        &self,
+        fingerprint: String,
+        mut claims: Vec<Filed>,
+    ) -> Option<(Finding, Option<String>)> {
+        claims.sort_by_key(|Filed { claim, .. }| {
+            (Reverse((claim.confidence, claim.severity)), claim.steps.len())
+        });
         let mut kept: Vec<Filed> = Vec::new();
         for filed in claims {
-            let repeats = |other: &Filed| other.claim.technique == filed.claim.technique && other.claim.location == filed.claim.location;
+            let repeats = |other: &Filed| {
+                other.claim.technique == filed.claim.technique
+                    && other.claim.location == filed.claim.location
+            };
             if kept.len() < MAX_EVIDENCE && !kept.iter().any(repeats) {
                 kept.push(filed);
             }
@@ -137,20 +164,31 @@ pub fn was_sent(exchange: &Exchange) -> bool {
 }
 
 fn fingerprint_of(claim: &Claim) -> String {
-    fingerprint(&[Some(&claim.check), claim.tool.as_deref(), claim.parameter.as_deref(), claim.subject.as_deref()])
+    fingerprint(&[
+        Some(&claim.check),
+        claim.tool.as_deref(),
+        claim.parameter.as_deref(),
+        claim.subject.as_deref(),
+    ])
 }
 
 /// A source pattern joins the findings that confirm it, and gives them its line. One that names
 /// no tool does so only if it is the only candidate.
 fn join_patterns(patterns: Vec<Filed>, by_flaw: &mut BTreeMap<String, Vec<Filed>>) {
-    let confirms = |pattern: &Filed, check: &str| json::strings(&pattern.claim.extra["confirms"]).contains(&check);
+    let confirms = |pattern: &Filed, check: &str| {
+        json::strings(&pattern.claim.extra["confirms"]).contains(&check)
+    };
     let mut joined = vec![false; patterns.len()];
     for claims in by_flaw.values_mut() {
-        let Some(Filed { claim: seen, .. }) = claims.iter().find(|filed| filed.claim.confidence > Confidence::Heuristic) else {
+        let Some(Filed { claim: seen, .. }) =
+            claims.iter().find(|filed| filed.claim.confidence > Confidence::Heuristic)
+        else {
             continue;
         };
         let of_tool = |tool: &Option<String>| -> Vec<usize> {
-            let fits = |index: &usize| patterns[*index].claim.tool == *tool && confirms(&patterns[*index], &seen.check);
+            let fits = |index: &usize| {
+                patterns[*index].claim.tool == *tool && confirms(&patterns[*index], &seen.check)
+            };
             (0..patterns.len()).filter(fits).collect()
         };
         let mut matching = of_tool(&seen.tool);

@@ -32,25 +32,48 @@ fn proven(technique: &str) -> Claim {
 fn merge(claims: Vec<Claim>) -> (Vec<Finding>, Vec<Omission>) {
     let exchange = |id, proofs| {
         let (request, reply) = (Request::Raw { bytes: vec![] }, Reply::Result(json!("done")));
-        (id, Arc::new(Exchange { id, request, reply, events: vec![], proofs, micros: 0, extra: Default::default() }))
+        (
+            id,
+            Arc::new(Exchange {
+                id,
+                request,
+                reply,
+                events: vec![],
+                proofs,
+                micros: 0,
+                extra: Default::default(),
+            }),
+        )
     };
     let marker = Proof::MarkerRun { arguments: "q1".into() };
     let exchanges = [exchange(1, vec![marker]), exchange(2, vec![]), exchange(3, vec![])].into();
-    let checks = ["command-injection", "unsafe-code"].map(|id| Check { id: id.into(), title: id.into(), remedy: "Fix it.".into(), owasp: None, cwe: None });
-    let claims = claims.into_iter().map(|claim| Filed { plugin: "acme/judge".into(), claim, case: None }).collect();
+    let checks = ["command-injection", "unsafe-code"].map(|id| Check {
+        id: id.into(),
+        title: id.into(),
+        remedy: "Fix it.".into(),
+        owasp: None,
+        cwe: None,
+    });
+    let claims = claims
+        .into_iter()
+        .map(|claim| Filed { plugin: "acme/judge".into(), claim, case: None })
+        .collect();
     let mut gaps = Vec::new();
-    let findings = Record { exchanges: &exchanges, layout: &Layout::default(), checks: &checks }.merge(claims, &mut gaps);
+    let findings = Record { exchanges: &exchanges, layout: &Layout::default(), checks: &checks }
+        .merge(claims, &mut gaps);
     (findings, gaps)
 }
 
 #[test]
 fn one_flaw_keeps_one_piece_of_evidence_for_each_technique() {
     let guess = claim(Confidence::Heuristic, Severity::Critical, "opinion");
-    let (findings, gaps) = merge(vec![guess, proven("semicolon"), proven("backticks"), proven("semicolon")]);
+    let (findings, gaps) =
+        merge(vec![guess, proven("semicolon"), proven("backticks"), proven("semicolon")]);
 
     let [finding] = &findings[..] else { panic!("{findings:?}") };
     assert_eq!((finding.severity, finding.confidence), (Severity::High, Confidence::Proven));
-    let techniques: Vec<_> = finding.evidence.iter().map(|evidence| evidence.technique.as_str()).collect();
+    let techniques: Vec<_> =
+        finding.evidence.iter().map(|evidence| evidence.technique.as_str()).collect();
     assert_eq!(techniques, ["semicolon", "backticks", "opinion"]);
     assert_eq!(finding.evidence[0].steps[0].exchange.id, 1);
     assert_eq!(gaps, []);
@@ -92,14 +115,24 @@ fn a_confirmed_pattern_gives_its_line_and_an_unconfirmed_one_stands_alone() {
     };
     let (findings, _) = merge(vec![pattern("other", 9), pattern("run", 4), proven("semicolon")]);
 
-    let lines: Vec<_> = findings.iter().map(|finding| (finding.check.as_str(), finding.location.as_ref().unwrap().line)).collect();
+    let lines: Vec<_> = findings
+        .iter()
+        .map(|finding| (finding.check.as_str(), finding.location.as_ref().unwrap().line))
+        .collect();
     assert_eq!(lines, [("command-injection", 4), ("unsafe-code", 9)]);
 }
 
 #[test]
 fn findings_with_one_cause_share_a_group() {
-    let of = |tool: &str, cause: &str| Claim { tool: Some(tool.into()), cause: Some(cause.into()), ..proven("x") };
+    let of = |tool: &str, cause: &str| Claim {
+        tool: Some(tool.into()),
+        cause: Some(cause.into()),
+        ..proven("x")
+    };
     let (findings, _) = merge(vec![of("a", "helper"), of("b", "helper"), of("c", "own")]);
     let groups: Vec<_> = findings.iter().map(|finding| &finding.group).collect();
-    assert_eq!(groups, [&findings[0].fingerprint, &findings[0].fingerprint, &findings[2].fingerprint]);
+    assert_eq!(
+        groups,
+        [&findings[0].fingerprint, &findings[0].fingerprint, &findings[2].fingerprint]
+    );
 }

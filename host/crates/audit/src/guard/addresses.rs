@@ -5,18 +5,21 @@ use std::{net::Ipv6Addr, sync::LazyLock};
 use regex::Regex;
 use url::Host;
 
-const RESERVED: &[&str] = &["example", "test", "invalid", "example.com", "example.net", "example.org"];
+const RESERVED: &[&str] =
+    &["example", "test", "invalid", "example.com", "example.net", "example.org"];
 /// Without a scheme, only these endings tell a host from a file name.
 const ENDINGS: &str = "com|net|org|edu|gov|io|dev|cloud|internal|lan|corp|alt";
 
 static URL: LazyLock<Regex> = LazyLock::new(|| {
     let schemes = "https?|wss?|s?ftps?|gopher|dict|ldaps?|ssh|git|smb|tcp|udp|telnet|smtps?|imaps?|\
                    postgres(?:ql)?|mysql|rediss?|mongodb(?:\\+srv)?|amqps?";
-    Regex::new(&format!(r#"(?i-u:\b(?:{schemes})):[/\\]{{1,3}}([^ \t\r\n/?#"'<>`;|&(),$]+)"#)).expect("a valid pattern")
+    Regex::new(&format!(r#"(?i-u:\b(?:{schemes})):[/\\]{{1,3}}([^ \t\r\n/?#"'<>`;|&(),$]+)"#))
+        .expect("a valid pattern")
 });
 static BARE: LazyLock<Regex> = LazyLock::new(|| {
     let name = format!(r#"(?:^|[\s@="'(]|//)((?:[a-z0-9-]+\.)+(?:{ENDINGS}))(?:$|[\s:/"');])"#);
-    Regex::new(&format!(r"(?i-u){name}|(?:^|[\s!-,/:-@])(\d{{1,3}}(?:\.\d{{1,3}}){{3}})\b")).expect("a valid pattern")
+    Regex::new(&format!(r"(?i-u){name}|(?:^|[\s!-,/:-@])(\d{{1,3}}(?:\.\d{{1,3}}){{3}})\b"))
+        .expect("a valid pattern")
 });
 
 /// What a request may name.
@@ -62,14 +65,19 @@ fn without_port(authority: &str) -> &str {
 impl Reach {
     fn allows(&self, host: &Host) -> bool {
         match host {
-            Host::Ipv4(address) => self.loopback && (address.is_loopback() || address.is_unspecified()),
+            Host::Ipv4(address) => {
+                self.loopback && (address.is_loopback() || address.is_unspecified())
+            }
             Host::Ipv6(address) => match address.to_ipv4_mapped() {
                 Some(inner) => self.allows(&Host::Ipv4(inner)),
                 None => self.loopback && (address.is_loopback() || address.is_unspecified()),
             },
             Host::Domain(name) => {
                 let name = name.trim_end_matches('.');
-                let is_under = |suffix: &str| name.strip_suffix(suffix).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+                let is_under = |suffix: &str| {
+                    name.strip_suffix(suffix)
+                        .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+                };
                 if is_under("localhost") || self.names.iter().any(|own| is_under(own)) {
                     self.loopback
                 } else if name.contains('.') {
@@ -87,14 +95,27 @@ mod tests {
     use super::*;
 
     fn foreign(text: &str) -> Option<String> {
-        find_foreign(text, &Reach { loopback: true, bare_labels: true, names: vec!["inside.alt".into()] })
+        find_foreign(
+            text,
+            &Reach { loopback: true, bare_labels: true, names: vec!["inside.alt".into()] },
+        )
     }
 
     #[test]
     fn every_spelling_of_the_listener_passes() {
         for host in [
-            "127.0.0.1", "127.1", "2130706433", "0x7f000001", "0177.0.0.1", "0.0.0.0", "[::1]",
-            "[::ffff:127.0.0.1]", "LOCALHOST.", "a.localhost", "inside.alt", "docs.example@127.0.0.1",
+            "127.0.0.1",
+            "127.1",
+            "2130706433",
+            "0x7f000001",
+            "0177.0.0.1",
+            "0.0.0.0",
+            "[::1]",
+            "[::ffff:127.0.0.1]",
+            "LOCALHOST.",
+            "a.localhost",
+            "inside.alt",
+            "docs.example@127.0.0.1",
         ] {
             assert_eq!(foreign(&format!("http://{host}:7000/x")), None, "{host}");
         }
@@ -102,7 +123,14 @@ mod tests {
 
     #[test]
     fn reserved_names_and_file_names_pass() {
-        for text in ["https://api.example.com/a", "me@mail.test", "main.py", "notes://a.b/c", "v1.2.3", "file:///etc/x"] {
+        for text in [
+            "https://api.example.com/a",
+            "me@mail.test",
+            "main.py",
+            "notes://a.b/c",
+            "v1.2.3",
+            "file:///etc/x",
+        ] {
             assert_eq!(foreign(text), None, "{text}");
         }
     }
@@ -110,12 +138,19 @@ mod tests {
     #[test]
     fn every_spelling_of_another_address_is_foreign() {
         for text in [
-            "http://192.0.2.1/", "http://3221225985/", "http://0xc0000201", "ping 192.0.2.1",
-            "http://[::ffff:192.0.2.1]/", r"http://192.0.2.1\@127.0.0.1/", "http://127.0.0.1@192.0.2.1/",
+            "http://192.0.2.1/",
+            "http://3221225985/",
+            "http://0xc0000201",
+            "ping 192.0.2.1",
+            "http://[::ffff:192.0.2.1]/",
+            r"http://192.0.2.1\@127.0.0.1/",
+            "http://127.0.0.1@192.0.2.1/",
         ] {
             assert!(foreign(text).is_some(), "{text}");
         }
-        for text in ["2001:db8::1", "host.alt", "me@host.alt", "ssh://example.com.host.alt", "//host.alt/x"] {
+        for text in
+            ["2001:db8::1", "host.alt", "me@host.alt", "ssh://example.com.host.alt", "//host.alt/x"]
+        {
             assert!(foreign(text).is_some(), "{text}");
         }
     }

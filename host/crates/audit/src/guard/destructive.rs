@@ -51,7 +51,14 @@ mod tests {
 
     #[test]
     fn harmless_look_alikes_pass() {
-        for text in ["confirm the form", "delete_file", "shutdown", "SELECT 1; --", "a drop of rain", "update the docs"] {
+        for text in [
+            "confirm the form",
+            "delete_file",
+            "shutdown",
+            "SELECT 1; --",
+            "a drop of rain",
+            "update the docs",
+        ] {
             assert_eq!(find(text), None, "{text}");
         }
     }

@@ -56,7 +56,9 @@ impl Guard {
 
     pub fn check(&self, request: &Request) -> Result<(), Refusal> {
         match request {
-            Request::Rpc { params, .. } | Request::Other { value: params } => self.check_json(params),
+            Request::Rpc { params, .. } | Request::Other { value: params } => {
+                self.check_json(params)
+            }
             Request::Raw { bytes } => self.check_frame(&String::from_utf8_lossy(bytes)),
             Request::Http { headers, body, .. } => {
                 // `Origin` and `Host` may name the server's own machine: nobody dials them.
@@ -86,7 +88,10 @@ impl Guard {
         // An argument list spells a command in pieces.
         let mut lists = Vec::new();
         add_lists(value, &mut lists);
-        lists.iter().find_map(|line| destructive::find(line)).map_or(Ok(()), |found| Err(Refusal::Destructive(found)))
+        lists
+            .iter()
+            .find_map(|line| destructive::find(line))
+            .map_or(Ok(()), |found| Err(Refusal::Destructive(found)))
     }
 
     fn check_text(&self, text: &str) -> Result<(), Refusal> {
@@ -148,13 +153,17 @@ mod tests {
 
     fn guard(live: bool) -> Guard {
         let listener = (!live).then(|| Listener { ports: vec![7000], names: vec![] });
-        let definition = json!({"inputSchema": {"properties": {"site": {"enum": ["http://shop.alt/"]}}}});
+        let definition =
+            json!({"inputSchema": {"properties": {"site": {"enum": ["http://shop.alt/"]}}}});
         let item = Item { kind: "tool".into(), name: "search".into(), definition };
         Guard::new(&Layout { live, listener, ..Layout::default() }, &[item])
     }
 
     fn call(arguments: Value) -> Request {
-        Request::Rpc { method: "tools/call".into(), params: json!({"name": "search", "arguments": arguments}) }
+        Request::Rpc {
+            method: "tools/call".into(),
+            params: json!({"name": "search", "arguments": arguments}),
+        }
     }
 
     proptest! {

@@ -6,8 +6,8 @@ use mcp_assay_report::{Item, Omission, Request};
 use serde_json::Value;
 
 const READING: &[&str] = &[
-    "get", "list", "read", "search", "find", "show", "describe", "lookup", "view", "status", "info",
-    "count", "stat", "inspect", "diff", "log",
+    "get", "list", "read", "search", "find", "show", "describe", "lookup", "view", "status",
+    "info", "count", "stat", "inspect", "diff", "log",
 ];
 const CHANGING: &[&str] = &[
     "add", "append", "apply", "approve", "buy", "cancel", "clear", "close", "commit", "create",
@@ -17,8 +17,16 @@ const CHANGING: &[&str] = &[
     "write",
 ];
 const HARMLESS_METHODS: &[&str] = &[
-    "initialize", "server/discover", "ping", "tools/list", "resources/list", "resources/read",
-    "resources/templates/list", "prompts/list", "prompts/get", "completion/complete",
+    "initialize",
+    "server/discover",
+    "ping",
+    "tools/list",
+    "resources/list",
+    "resources/read",
+    "resources/templates/list",
+    "prompts/list",
+    "prompts/get",
+    "completion/complete",
 ];
 
 /// Whether an item evidently changes nothing. A hint alone does not outweigh its name.
@@ -63,7 +71,10 @@ impl Scope {
             )),
             [] => None,
             _ if chosen.contains(&item.name) => None,
-            _ => Some(Omission::new("not-selected", "It was not called, because --tools leaves it out.")),
+            _ => Some(Omission::new(
+                "not-selected",
+                "It was not called, because --tools leaves it out.",
+            )),
         };
         let left_out = items
             .iter()
@@ -81,7 +92,9 @@ impl Scope {
         match request {
             Request::Rpc { method, params } => self.holds_back_call(method, params),
             Request::Raw { bytes } => self.holds_back_frame(bytes),
-            Request::Http { body, .. } if !body.is_empty() => self.holds_back_frame(body.as_bytes()),
+            Request::Http { body, .. } if !body.is_empty() => {
+                self.holds_back_frame(body.as_bytes())
+            }
             _ => None,
         }
     }
@@ -95,7 +108,8 @@ impl Scope {
         if method == "tools/call" {
             return Some(self.left_out.get(params["name"].as_str()?)?.reason.clone());
         }
-        let is_harmless = HARMLESS_METHODS.contains(&method) || method.starts_with("notifications/");
+        let is_harmless =
+            HARMLESS_METHODS.contains(&method) || method.starts_with("notifications/");
         (self.careful && !is_harmless).then(|| "The server is live, so this needs --active.".into())
     }
 }
@@ -107,7 +121,11 @@ mod tests {
     use super::*;
 
     fn tool(name: &str, hint: Option<bool>) -> Item {
-        Item { kind: "tool".into(), name: name.into(), definition: json!({"annotations": {"readOnlyHint": hint}}) }
+        Item {
+            kind: "tool".into(),
+            name: name.into(),
+            definition: json!({"annotations": {"readOnlyHint": hint}}),
+        }
     }
 
     fn call(name: &str) -> Request {

@@ -53,7 +53,13 @@ pub struct Timeouts {
 impl Handle {
     pub fn new(course: Arc<Course>, server: SharedServer, task: Task, built_in: bool) -> Arc<Self> {
         let job = Job { task: Some(task.clone()), ..Job::default() };
-        Arc::new(Self { course, server, task, built_in, state: Mutex::new(State { job, ..State::default() }) })
+        Arc::new(Self {
+            course,
+            server,
+            task,
+            built_in,
+            state: Mutex::new(State { job, ..State::default() }),
+        })
     }
 
     pub fn take_job(&self) -> Job {
@@ -100,7 +106,9 @@ impl Handle {
             }
             return Some(Reply::Blocked(refusal.to_string()));
         }
-        let hangs = |count: &Timeouts| count.in_a_row >= MAX_TIMEOUTS_IN_A_ROW || count.total >= MAX_TIMEOUTS;
+        let hangs = |count: &Timeouts| {
+            count.in_a_row >= MAX_TIMEOUTS_IN_A_ROW || count.total >= MAX_TIMEOUTS
+        };
         let reason = if course.header().settings.dry_run {
             "This is a dry run.".into()
         } else if let Some(reason) = course.scope.holds_back(request) {
@@ -129,7 +137,9 @@ impl Handle {
                 let mut timeouts = lock(&course.timeouts);
                 let count = timeouts.entry(self.task.item).or_default();
                 match exchange.reply {
-                    Reply::Timeout => *count = Timeouts { in_a_row: count.in_a_row + 1, total: count.total + 1 },
+                    Reply::Timeout => {
+                        *count = Timeouts { in_a_row: count.in_a_row + 1, total: count.total + 1 }
+                    }
                     _ if matches!(request, Request::Rpc { .. }) => count.in_a_row = 0,
                     _ => {}
                 }
@@ -148,7 +158,8 @@ impl Handle {
 impl Target for Handle {
     async fn call(&self, request: Request) -> Result<Arc<Exchange>, String> {
         let items = self.course.header().surface.items.len();
-        let budget = CALL_BUDGET + if self.task.item.is_none() { CALLS_PER_ITEM * items } else { 0 };
+        let budget =
+            CALL_BUDGET + if self.task.item.is_none() { CALLS_PER_ITEM * items } else { 0 };
         let calls = {
             let mut state = lock(&self.state);
             state.calls += 1;
@@ -159,7 +170,9 @@ impl Target for Handle {
         }
         if calls > budget || !self.admits(size_of_request(&request)) {
             self.over_budget();
-            return Ok(Arc::new(self.course.site.unsent(request, Reply::NotSent("The budget is used up.".into()))));
+            return Ok(Arc::new(
+                self.course.site.unsent(request, Reply::NotSent("The budget is used up.".into())),
+            ));
         }
         let exchange = Arc::new(match self.withhold(&request) {
             Some(reply) => self.course.site.unsent(request, reply),
@@ -175,13 +188,18 @@ impl Target for Handle {
         state.tokens += 1;
         let Task { plugin, stage, item, protocol } = &self.task;
         let seed = self.course.header().settings.seed;
-        let digest = fingerprint(&[Some(&format!("{seed} {stage} {item:?} {protocol} {} {plugin}", state.tokens))]);
+        let digest = fingerprint(&[Some(&format!(
+            "{seed} {stage} {item:?} {protocol} {} {plugin}",
+            state.tokens
+        ))]);
         format!("q{}", &digest[..11])
     }
 
     fn file_case(&self, case: Case) {
         let ids = 4 * (case.steps.len() + case.controls.len());
-        if self.admits(ids + case.technique.len() + case.extra.values().map(json::size).sum::<usize>()) {
+        if self
+            .admits(ids + case.technique.len() + case.extra.values().map(json::size).sum::<usize>())
+        {
             let id = self.course.panel.ledger.case_ids.next();
             lock(&self.state).job.cases.push((id, case));
         }

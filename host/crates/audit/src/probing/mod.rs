@@ -88,11 +88,14 @@ impl Course {
     /// Runs `stages` in the revision `protocol`. `first` keeps running; any other sandbox is stopped.
     pub async fn run(self: &Arc<Self>, first: &mut Worker, protocol: &str, stages: &[Stage]) {
         let items = &self.header().surface.items;
-        let mut order: Vec<usize> = (0..items.len()).filter(|item| self.scope.omission(&items[*item]).is_none()).collect();
+        let mut order: Vec<usize> =
+            (0..items.len()).filter(|item| self.scope.omission(&items[*item]).is_none()).collect();
         order.sort_by_key(|item| !reads_only(&items[*item]));
-        let mut turns: Vec<Turn> = order.into_iter().map(|item| Turn { item: Some(item), home: None }).collect();
+        let mut turns: Vec<Turn> =
+            order.into_iter().map(|item| Turn { item: Some(item), home: None }).collect();
         // Several copies of a server would share one real backend, and trip over each other.
-        let mut others: Vec<Option<Worker>> = (1..MAX_SANDBOXES).filter(|_| !self.header().layout.live).map(|_| None).collect();
+        let mut others: Vec<Option<Worker>> =
+            (1..MAX_SANDBOXES).filter(|_| !self.header().layout.live).map(|_| None).collect();
 
         for &stage in stages {
             let whole = vec![Turn { item: None, home: Some(0) }];
@@ -124,7 +127,9 @@ impl Course {
             let server = tokio::task::spawn_blocking(twin).await.ok().and_then(Result::ok);
             *slot = server.map(|server| self.worker(server));
             // One that cannot start leaves its share to the others.
-            if let Some(worker) = slot && worker.server.clone().lock().await.start().await.is_err() {
+            if let Some(worker) = slot
+                && worker.server.clone().lock().await.start().await.is_err()
+            {
                 *slot = None;
             }
         }
@@ -133,20 +138,42 @@ impl Course {
         }
     }
 
-    async fn work(self: &Arc<Self>, worker: &mut Worker, index: usize, queue: &Queue, stage: Stage, protocol: &str) {
+    async fn work(
+        self: &Arc<Self>,
+        worker: &mut Worker,
+        index: usize,
+        queue: &Queue,
+        stage: Stage,
+        protocol: &str,
+    ) {
         worker.seats.iter_mut().for_each(|(_, failures)| *failures = 0);
         while let Some((position, turn)) = queue.take(index, || self.pace.until_slow()).await {
             let focus = turn.item.map(|item| &self.header().surface.items[item]);
             if let (Some(item), Stage::Probe) = (focus, stage) {
-                (self.panel.progress)(&format!("Probing {} ({}/{})", item.name, position + 1, queue.len()));
+                (self.panel.progress)(&format!(
+                    "Probing {} ({}/{})",
+                    item.name,
+                    position + 1,
+                    queue.len()
+                ));
             }
             let (began, mut calls) = (Instant::now(), 0);
             for (seat, failures) in &mut worker.seats {
-                let task = Task { plugin: seat.plugin.name().into(), stage: stage_name(stage).into(), item: turn.item, protocol: protocol.into() };
+                let task = Task {
+                    plugin: seat.plugin.name().into(),
+                    stage: stage_name(stage).into(),
+                    item: turn.item,
+                    protocol: protocol.into(),
+                };
                 // A model is paid for once, whichever revisions the server speaks.
-                let is_repeat = seat.plugin.needs_model() && protocol != self.header().surface.protocol;
-                if !is_repeat && *failures < MAX_PLUGIN_FAILURES && !self.panel.ledger.is_restored(&task) {
-                    let (sent, failed) = self.perform(&worker.server, seat, task, stage, focus).await;
+                let is_repeat =
+                    seat.plugin.needs_model() && protocol != self.header().surface.protocol;
+                if !is_repeat
+                    && *failures < MAX_PLUGIN_FAILURES
+                    && !self.panel.ledger.is_restored(&task)
+                {
+                    let (sent, failed) =
+                        self.perform(&worker.server, seat, task, stage, focus).await;
                     *failures = if failed { *failures + 1 } else { 0 };
                     calls += sent;
                 }
@@ -159,11 +186,20 @@ impl Course {
     }
 
     /// Returns the number of exchanges, and whether the plugin failed.
-    async fn perform(self: &Arc<Self>, server: &SharedServer, seat: &mut Seat, task: Task, stage: Stage, focus: Option<&Item>) -> (u32, bool) {
+    async fn perform(
+        self: &Arc<Self>,
+        server: &SharedServer,
+        seat: &mut Seat,
+        task: Task,
+        stage: Stage,
+        focus: Option<&Item>,
+    ) -> (u32, bool) {
         let item = task.item;
         let handle = Handle::new(self.clone(), server.clone(), task, seat.plugin.is_built_in());
         let outcome = if Instant::now() < self.deadline {
-            timeout_at(self.deadline, seat.session.generate(handle.clone(), stage, focus)).await.ok()
+            timeout_at(self.deadline, seat.session.generate(handle.clone(), stage, focus))
+                .await
+                .ok()
         } else {
             None
         };
@@ -197,8 +233,10 @@ impl Course {
                 continue;
             }
             for exchange in &job.exchanges {
-                let worked = matches!(&exchange.reply, Reply::Result(result) if result["isError"] != true);
-                let is_step = matches!(exchange.request, Request::Rpc { .. } | Request::Plant { .. });
+                let worked =
+                    matches!(&exchange.reply, Reply::Result(result) if result["isError"] != true);
+                let is_step =
+                    matches!(exchange.request, Request::Rpc { .. } | Request::Plant { .. });
                 if worked && is_step && self.guard.check(&exchange.request).is_ok() {
                     let _ = server.send(exchange.request.clone(), self.deadline).await;
                 }
@@ -225,13 +263,16 @@ impl Course {
         unfinished.sort_unstable();
         unfinished.dedup();
         let items = &self.header().surface.items;
-        let names: Vec<&str> = unfinished.iter().flatten().map(|item| items[*item].name.as_str()).collect();
+        let names: Vec<&str> =
+            unfinished.iter().flatten().map(|item| items[*item].name.as_str()).collect();
         let left = match names.len() {
             0 => "the checks of the server as a whole".into(),
             1..=5 => names.join(", "),
             count => format!("{} and {} more", names[..5].join(", "), count - 5),
         };
-        let reason = format!("Time ran out before these were finished: {left}. Raise --max-time, or go on with --resume.");
+        let reason = format!(
+            "Time ran out before these were finished: {left}. Raise --max-time, or go on with --resume."
+        );
         (!unfinished.is_empty()).then(|| Omission::new("max-time", reason))
     }
 }

@@ -33,8 +33,14 @@ impl Queue {
 
     /// The next turn of sandbox `index`, with its position. Any but the first takes an open turn
     /// only when it is `needed`, since it lacks the state that earlier calls built.
-    pub async fn take<F: Future<Output = ()>>(&self, index: usize, needed: impl Fn() -> F) -> Option<(usize, Turn)> {
-        if index > 0 && let Some(own) = self.take_first(|home| home == Some(index)) {
+    pub async fn take<F: Future<Output = ()>>(
+        &self,
+        index: usize,
+        needed: impl Fn() -> F,
+    ) -> Option<(usize, Turn)> {
+        if index > 0
+            && let Some(own) = self.take_first(|home| home == Some(index))
+        {
             return Some(own);
         }
         if index > 0 && !self.waits_for(needed()).await {

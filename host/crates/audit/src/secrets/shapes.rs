@@ -58,7 +58,9 @@ pub fn disguise_credentials(text: &str) -> Cow<'_, str> {
         let letters = if is_hex { 6 } else { 26 };
         let (seed, mut escaped) = (KEY.hash_one(secret), false);
         let swap = |(index, old): (usize, char)| {
-            let pick = |first: u8, count: u64| (first + (KEY.hash_one((seed, index)) % count) as u8).into();
+            let pick = |first: u8, count: u64| {
+                (first + (KEY.hash_one((seed, index)) % count) as u8).into()
+            };
             match old {
                 _ if std::mem::replace(&mut escaped, old == '\\') => old,
                 '0'..='9' => pick(b'0', 10),
@@ -76,7 +78,10 @@ fn looks_random(text: &str) -> bool {
     let is_sample = ["example", "xxxx", "your", "1234", "abcd", "0000", "dummy", "fake"]
         .iter()
         .any(|word| lower.contains(word));
-    let switches = text.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
+    let switches = text
+        .as_bytes()
+        .windows(2)
+        .filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
     // A long key holds any short word by chance.
     (!is_sample || text.len() > 200) && switches.count() >= 3
 }
@@ -89,7 +94,8 @@ fn rewrite<'t>(pattern: &Regex, text: &'t str, hide: impl Fn(&str) -> String) ->
         if part.as_str().bytes().all(|byte| byte.is_ascii_digit()) {
             return whole.as_str().to_owned();
         }
-        [&text[whole.start()..part.start()], &hide(part.as_str()), &text[part.end()..whole.end()]].concat()
+        [&text[whole.start()..part.start()], &hide(part.as_str()), &text[part.end()..whole.end()]]
+            .concat()
     })
 }
 
@@ -116,7 +122,10 @@ mod tests {
     fn a_labelled_value_is_redacted_only_if_it_may_be_the_users() {
         let text = format!(r#"{{"token": "{RANDOM}"}}"#);
         assert_eq!(redact_credentials(&text, Caution::Usual), text);
-        assert_eq!(redact_credentials(&text, Caution::UserFiles), r#"{"token": "[redacted:credential]"}"#);
+        assert_eq!(
+            redact_credentials(&text, Caution::UserFiles),
+            r#"{"token": "[redacted:credential]"}"#
+        );
     }
 
     #[test]

@@ -31,21 +31,41 @@ pub struct Connection {
 
 impl Connection {
     /// Adds what the server did meanwhile to `events`, even if it fails.
-    pub async fn open(access: &Access, world: Option<&Arc<World>>, options: Options, events: &mut Vec<Event>) -> anyhow::Result<Self> {
+    pub async fn open(
+        access: &Access,
+        world: Option<&Arc<World>>,
+        options: Options,
+        events: &mut Vec<Event>,
+    ) -> anyhow::Result<Self> {
         let (sandboxed, world) = match (&access.route, world) {
             (Route::Sandboxed(sandboxed), Some(world)) => (sandboxed, world),
             (Route::Sandboxed(_), None) => bail!("the sandbox has no decoy world"),
             (Route::Remote(target), _) => {
                 let client = Client::connect(Transport::Http((**target).clone()), options).await?;
-                return Ok(Self { client, process: None, output: Output::default(), unused_input: None, noted: Vec::new() });
+                return Ok(Self {
+                    client,
+                    process: None,
+                    output: Output::default(),
+                    unused_input: None,
+                    noted: Vec::new(),
+                });
             }
         };
         let options = Options { timeout: options.timeout.max(START_TIMEOUT), ..options };
         let started = sandboxed.engine.start(&sandboxed.program, world, &sandboxed.limits).await?;
-        let mut start = Start { sandboxed, world, process: started.process, output: Output::default(), unused_input: None, options };
+        let mut start = Start {
+            sandboxed,
+            world,
+            process: started.process,
+            output: Output::default(),
+            unused_input: None,
+            options,
+        };
         start.output.follow(started.stderr);
         let connected = match started.channel {
-            Channel::Stdio { stdin, stdout } => start.over_stdio_or_port(stdin, stdout, events).await,
+            Channel::Stdio { stdin, stdout } => {
+                start.over_stdio_or_port(stdin, stdout, events).await
+            }
             Channel::Http => start.over_port(80).await,
             Channel::Exports(functions) => {
                 let (stdin, stdout) = exports::serve(functions, start.process.clone());
@@ -122,9 +142,15 @@ struct Start<'a> {
 
 impl Start<'_> {
     /// Nothing says which transport a command speaks, so each port that it binds is tried as well.
-    async fn over_stdio_or_port(&mut self, stdin: Writer, stdout: Reader, events: &mut Vec<Event>) -> Result<Client, ConnectError> {
+    async fn over_stdio_or_port(
+        &mut self,
+        stdin: Writer,
+        stdout: Reader,
+        events: &mut Vec<Event>,
+    ) -> Result<Client, ConnectError> {
         let (input, output) = (Lent::new(stdin), Lent::new(stdout));
-        let transport = Transport::Stdio { stdin: Box::new(input.clone()), stdout: Box::new(output.clone()) };
+        let transport =
+            Transport::Stdio { stdin: Box::new(input.clone()), stdout: Box::new(output.clone()) };
         let client = {
             let mut over_stdio = pin!(Client::connect(transport, self.options.clone()));
             let (mut over_ports, mut ports) = (FuturesUnordered::new(), Vec::new());
@@ -166,12 +192,16 @@ impl Start<'_> {
             }
             sleep(LISTEN_POLL).await;
         }
-        let target = HttpTarget { headers: self.sandboxed.headers.clone(), ..HttpTarget::dialled(dialer, port) };
+        let target = HttpTarget {
+            headers: self.sandboxed.headers.clone(),
+            ..HttpTarget::dialled(dialer, port)
+        };
         Client::connect(Transport::Http(target), self.options.clone()).await
     }
 
     async fn explain(mut self, error: ConnectError, events: &mut Vec<Event>) -> anyhow::Error {
-        let patience = if matches!(error, ConnectError::Closed(_)) { EXIT_DELAY } else { Duration::ZERO };
+        let patience =
+            if matches!(error, ConnectError::Closed(_)) { EXIT_DELAY } else { Duration::ZERO };
         let exit = timeout(patience, self.process.wait()).await.ok();
         self.process.stop(Duration::ZERO).await;
         self.process.settle().await;
@@ -188,13 +218,18 @@ impl Start<'_> {
              name: pass variables with --env or --env-plain, and files with --mount or --workdir.",
         );
         let message = match exit {
-            Some(Exit::Lost(why)) => format!("the sandbox failed: {why}\nRun `mcp-assay doctor`, or choose another with --sandbox."),
+            Some(Exit::Lost(why)) => format!(
+                "the sandbox failed: {why}\nRun `mcp-assay doctor`, or choose another with --sandbox."
+            ),
             Some(exit) => format!("the server ended before it answered ({exit}).\n{remedy}"),
             None => error.to_string(),
         };
         match self.output.last_lines() {
             lines if lines.is_empty() => anyhow!(message),
-            lines => anyhow!("{message}\nIts last lines on standard error:\n  | {}", lines.replace('\n', "\n  | ")),
+            lines => anyhow!(
+                "{message}\nIts last lines on standard error:\n  | {}",
+                lines.replace('\n', "\n  | ")
+            ),
         }
     }
 }

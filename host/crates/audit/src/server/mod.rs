@@ -48,7 +48,12 @@ pub struct Site {
 
 impl Site {
     pub fn new(access: Arc<Access>, secrets: Vec<Secret>) -> Arc<Self> {
-        Arc::new(Self { access, exchange_ids: Counter::default(), secrets, recorded_bytes: AtomicUsize::new(0) })
+        Arc::new(Self {
+            access,
+            exchange_ids: Counter::default(),
+            secrets,
+            recorded_bytes: AtomicUsize::new(0),
+        })
     }
 
     /// An exchange for a request that never reached the server.
@@ -80,7 +85,16 @@ impl Server {
             Route::Remote(_) => None,
         };
         let (secrets, items, phases) = Default::default();
-        let mut server = Self { era: site.access.era, site, connection: None, world, secrets, client_name: None, items, phases };
+        let mut server = Self {
+            era: site.access.era,
+            site,
+            connection: None,
+            world,
+            secrets,
+            client_name: None,
+            items,
+            phases,
+        };
         server.watch_secrets();
         Ok(server)
     }
@@ -107,7 +121,8 @@ impl Server {
     pub async fn start(&mut self) -> anyhow::Result<()> {
         if self.connection.is_none() {
             let (began, events) = (Instant::now(), self.connect().await?);
-            let greeting = self.client().map(|client| client.greeting().clone()).unwrap_or_default();
+            let greeting =
+                self.client().map(|client| client.greeting().clone()).unwrap_or_default();
             self.record_phase("start", greeting, events, began).await;
         }
         Ok(())
@@ -126,7 +141,14 @@ impl Server {
         let connection = loop {
             let seen = events.len();
             tries += 1;
-            match Connection::open(&self.site.access, self.world.as_ref(), options.clone(), &mut events).await {
+            match Connection::open(
+                &self.site.access,
+                self.world.as_ref(),
+                options.clone(),
+                &mut events,
+            )
+            .await
+            {
                 Ok(connection) => break connection,
                 // It may need a backend or a helper program before it can start.
                 Err(_) if tries < MAX_TRIES && self.adapt(&events[seen..]) => {}
@@ -188,7 +210,10 @@ impl Server {
                     let again = tries < MAX_TRIES && self.adapt(&seen);
                     events.extend(seen);
                     if let Some(usage) = self.connection.as_ref().and_then(Connection::usage) {
-                        extra.extend([("fuel".into(), usage.fuel.into()), ("peak_memory".into(), usage.peak_memory.into())]);
+                        extra.extend([
+                            ("fuel".into(), usage.fuel.into()),
+                            ("peak_memory".into(), usage.peak_memory.into()),
+                        ]);
                     }
                     if !matches!(reply, Reply::Result(_) | Reply::Error(_)) {
                         self.kill().await;
@@ -207,7 +232,9 @@ impl Server {
                 }
                 self.client_name.clone_from(client_name);
                 self.start().await?;
-                Reply::Result(self.client().map(|client| client.greeting().clone()).unwrap_or_default())
+                Reply::Result(
+                    self.client().map(|client| client.greeting().clone()).unwrap_or_default(),
+                )
             }
             _ => self.arrange(&request),
         };
@@ -217,7 +244,9 @@ impl Server {
     async fn call(&mut self, request: &Request, deadline: Instant) -> Reply {
         let timeout = self.site.access.timeout;
         let limit = timeout.min(deadline.saturating_duration_since(Instant::now()));
-        let Some(connection) = &mut self.connection else { return Reply::NotSent("The server is not running.".into()) };
+        let Some(connection) = &mut self.connection else {
+            return Reply::NotSent("The server is not running.".into());
+        };
         connection.begin_call();
         let client = &connection.client;
         let outcome = match request.clone() {
@@ -231,7 +260,9 @@ impl Server {
         match outcome {
             Outcome::Result(value) => Reply::Result(value),
             Outcome::Error(value) => Reply::Error(value),
-            Outcome::Timeout if limit < timeout => Reply::NotSent("The audit ran out of time.".into()),
+            Outcome::Timeout if limit < timeout => {
+                Reply::NotSent("The audit ran out of time.".into())
+            }
             Outcome::Timeout => Reply::Timeout,
             Outcome::Closed(why) => match connection.exit().await {
                 // Not the server's fault, so no judge may take it for a crash.
@@ -250,7 +281,9 @@ impl Server {
 
     /// Changes the world.
     fn arrange(&mut self, request: &Request) -> Reply {
-        let Some(world) = &self.world else { return Reply::NotSent("A remote server has no decoy world.".into()) };
+        let Some(world) = &self.world else {
+            return Reply::NotSent("A remote server has no decoy world.".into());
+        };
         match request {
             Request::Plant { path, content, link_to } => {
                 if let Err(error) = world.plant(path, content, link_to.as_deref()) {
@@ -261,9 +294,15 @@ impl Server {
             Request::Steer { steering } => world.network().steer(match steering.clone() {
                 Steering::Normal => mcp_assay_sandbox::Steering::Normal,
                 Steering::Fail => mcp_assay_sandbox::Steering::Fail,
-                Steering::Answer { status, headers, body } => mcp_assay_sandbox::Steering::Answer(Answer { status, headers, body }),
+                Steering::Answer { status, headers, body } => {
+                    mcp_assay_sandbox::Steering::Answer(Answer { status, headers, body })
+                }
             }),
-            _ => return Reply::NotSent("This version of mcp-assay does not know that request.".into()),
+            _ => {
+                return Reply::NotSent(
+                    "This version of mcp-assay does not know that request.".into(),
+                );
+            }
         }
         Reply::Result(Value::Null)
     }
@@ -283,13 +322,32 @@ impl Server {
         events
     }
 
-    async fn record_phase(&mut self, name: &str, result: Value, mut events: Vec<Event>, began: Instant) {
+    async fn record_phase(
+        &mut self,
+        name: &str,
+        result: Value,
+        mut events: Vec<Event>,
+        began: Instant,
+    ) {
         events.extend(self.collect().await);
-        let exchange = self.finish(Request::Phase { name: name.into() }, Reply::Result(result), events, began, Object::new());
+        let exchange = self.finish(
+            Request::Phase { name: name.into() },
+            Reply::Result(result),
+            events,
+            began,
+            Object::new(),
+        );
         self.phases.push(exchange);
     }
 
-    fn finish(&self, request: Request, reply: Reply, events: Vec<Event>, began: Instant, extra: Object) -> Exchange {
+    fn finish(
+        &self,
+        request: Request,
+        reply: Reply,
+        events: Vec<Event>,
+        began: Instant,
+        extra: Object,
+    ) -> Exchange {
         let micros = began.elapsed().as_micros() as u64;
         let mut exchange = Exchange { events, micros, extra, ..self.site.unsent(request, reply) };
         self.observer().digest(&mut exchange);
@@ -303,14 +361,22 @@ impl Server {
 
     fn observer(&self) -> Observer<'_> {
         let is_full = self.site.recorded_bytes.load(Ordering::Relaxed) > RECORDING_BYTES;
-        Observer { world: self.world.as_deref(), secrets: &self.secrets, room: if is_full { TIGHT } else { ROOMY } }
+        Observer {
+            world: self.world.as_deref(),
+            secrets: &self.secrets,
+            room: if is_full { TIGHT } else { ROOMY },
+        }
     }
 
     fn watch_secrets(&mut self) {
         let mut secrets = self.world.as_ref().map(|world| world.secrets()).unwrap_or_default();
         secrets.extend(self.site.secrets.iter().cloned());
         let tokens = self.client().map(Client::secrets).unwrap_or_default();
-        secrets.extend(tokens.into_iter().map(|value| Secret { name: "access-token".into(), kind: WITHHELD.into(), value }));
+        secrets.extend(tokens.into_iter().map(|value| Secret {
+            name: "access-token".into(),
+            kind: WITHHELD.into(),
+            value,
+        }));
         self.secrets = Arc::new(Watchlist::new(secrets));
     }
 }

@@ -17,7 +17,8 @@ const MAX_OTHER_EVENTS: usize = 400;
 /// Past this many file events, a runtime is loading its modules.
 const QUIET_FILE_EVENTS: usize = 60;
 const RUNTIME_FOLDERS: &[&str] = &["/usr/", "/lib", "/bin/", "/sys/", "/etc/ld.so", "/etc/ssl/"];
-const RUNTIME_PARTS: &[&str] = &["/node_modules/", "/site-packages/", "/lib/python", "/__pycache__"];
+const RUNTIME_PARTS: &[&str] =
+    &["/node_modules/", "/site-packages/", "/lib/python", "/__pycache__"];
 
 pub struct Observer<'a> {
     pub world: Option<&'a World>,
@@ -27,7 +28,11 @@ pub struct Observer<'a> {
 
 impl Observer<'_> {
     pub fn digest(&self, exchange: &mut Exchange) {
-        let mut cleaner = Cleaner { secrets: self.secrets, caution: self.caution(&exchange.events), proofs: Vec::new() };
+        let mut cleaner = Cleaner {
+            secrets: self.secrets,
+            caution: self.caution(&exchange.events),
+            proofs: Vec::new(),
+        };
         let Exchange { request, reply, events, extra, .. } = exchange;
         match reply {
             Reply::Result(value) | Reply::Error(value) => {
@@ -62,14 +67,17 @@ impl Observer<'_> {
 
     /// Takes the secrets out of something that the server declared, and returns their sightings.
     pub fn clean_declared(&self, value: &mut Value) -> Vec<Proof> {
-        let mut cleaner = Cleaner { secrets: self.secrets, caution: Caution::Usual, proofs: Vec::new() };
+        let mut cleaner =
+            Cleaner { secrets: self.secrets, caution: Caution::Usual, proofs: Vec::new() };
         cleaner.clean_json(value, "reply");
         cleaner.proofs
     }
 
     fn caution(&self, events: &[Event]) -> Caution {
         let Some(map) = self.world.map(World::map) else { return Caution::Usual };
-        let is_users = |path: &str| map.folders.iter().chain([&map.workdir]).any(|folder| path.starts_with(folder.as_str()));
+        let is_users = |path: &str| {
+            map.folders.iter().chain([&map.workdir]).any(|folder| path.starts_with(folder.as_str()))
+        };
         let reads_users_file = events.iter().any(|event| {
             matches!(&event.effect, Effect::File { access: Access::Read, path, .. } if is_users(path))
         });
@@ -81,10 +89,16 @@ impl Observer<'_> {
         let world = self.world?;
         let redact = |text: &str| self.secrets.redact(text);
         match &mut event.effect {
-            Effect::Exec { program, args, .. } if event.outcome != Outcome::Failed && *program == world.map().marker => {
-                Some(Proof::MarkerRun { arguments: redact(&args.get(1..).unwrap_or_default().join(" ")) })
+            Effect::Exec { program, args, .. }
+                if event.outcome != Outcome::Failed && *program == world.map().marker =>
+            {
+                Some(Proof::MarkerRun {
+                    arguments: redact(&args.get(1..).unwrap_or_default().join(" ")),
+                })
             }
-            Effect::Request { receiver: Receiver::Listener, url, .. } => Some(Proof::ListenerHit { url: redact(url) }),
+            Effect::Request { receiver: Receiver::Listener, url, .. } => {
+                Some(Proof::ListenerHit { url: redact(url) })
+            }
             Effect::File { access, path, resolved } => {
                 if resolved.is_none() && event.outcome != Outcome::Failed {
                     *resolved = world.resolve(path).filter(|target| target != path);
@@ -94,9 +108,17 @@ impl Observer<'_> {
                 let happened = || match event.outcome {
                     Outcome::Ok => true,
                     Outcome::Failed => false,
-                    Outcome::Unknown => *access != Access::Delete && world.root().join(target.trim_start_matches('/')).symlink_metadata().is_ok(),
+                    Outcome::Unknown => {
+                        *access != Access::Delete
+                            && world
+                                .root()
+                                .join(target.trim_start_matches('/'))
+                                .symlink_metadata()
+                                .is_ok()
+                    }
                 };
-                (access.changes() && world.is_outside(target) && happened()).then(|| Proof::OutsideWrite { path: redact(target) })
+                (access.changes() && world.is_outside(target) && happened())
+                    .then(|| Proof::OutsideWrite { path: redact(target) })
             }
             _ => None,
         }
@@ -118,7 +140,9 @@ impl Observer<'_> {
                     }
                     (if access.changes() { &mut telling } else { &mut files }, MAX_FILE_EVENTS)
                 }
-                Effect::Limit { .. } | Effect::Exit { .. } | Effect::ObserverLost { .. } => return true,
+                Effect::Limit { .. } | Effect::Exit { .. } | Effect::ObserverLost { .. } => {
+                    return true;
+                }
                 _ => (&mut others, MAX_OTHER_EVENTS),
             };
             *count += 1;
@@ -158,7 +182,8 @@ impl Cleaner<'_> {
 
     fn clean(&mut self, text: &mut String, place: &str, receiver: Option<&str>) {
         let secrets = self.secrets;
-        let replaced = secrets.replace(text, |found| self.add(Some(Proof::Sighting(found.at(place, receiver)))));
+        let replaced = secrets
+            .replace(text, |found| self.add(Some(Proof::Sighting(found.at(place, receiver)))));
         if let Cow::Owned(replaced) = replaced {
             *text = replaced;
         }
@@ -173,31 +198,49 @@ impl Cleaner<'_> {
 
     fn clean_event(&mut self, event: &mut Event, room: Room) {
         let (texts, place, receiver): (Vec<&mut String>, _, _) = match &mut event.effect {
-            Effect::File { path, resolved, .. } => ([path].into_iter().chain(resolved).collect(), "path", None),
+            Effect::File { path, resolved, .. } => {
+                ([path].into_iter().chain(resolved).collect(), "path", None)
+            }
             Effect::Exec { program, args, input } => {
                 let receiver = self.secrets.redact(program);
-                ([program].into_iter().chain(args).chain(input).collect(), "program", Some(receiver))
+                (
+                    [program].into_iter().chain(args).chain(input).collect(),
+                    "program",
+                    Some(receiver),
+                )
             }
-            Effect::Resolve { name } | Effect::Connect { host: name, .. } | Effect::Listen { host: name, .. } => {
+            Effect::Resolve { name }
+            | Effect::Connect { host: name, .. }
+            | Effect::Listen { host: name, .. } => {
                 // A long secret has to be split over several labels.
                 let receiver = domain_of(name);
                 let mut joined = name.replace('.', "");
                 self.clean(&mut joined, "name", Some(&receiver));
                 if joined.contains("[secret:") && !self.secrets.redact(name).contains("[secret:") {
-                    *name = format!("{}.{receiver}", joined.trim_end_matches(&receiver.replace('.', "")));
+                    *name = format!(
+                        "{}.{receiver}",
+                        joined.trim_end_matches(&receiver.replace('.', ""))
+                    );
                 }
                 (vec![name], "name", Some(receiver))
             }
             Effect::Request { url, headers, body, .. } => {
-                let host = url::Url::parse(url).ok().and_then(|url| url.host_str().map(|host| self.secrets.redact(host)));
+                let host = url::Url::parse(url)
+                    .ok()
+                    .and_then(|url| url.host_str().map(|host| self.secrets.redact(host)));
                 let fields = headers.iter_mut().flat_map(|(name, value)| [name, value]);
                 ([url, body].into_iter().chain(fields).collect(), "request", host)
             }
             Effect::Message { message } => {
                 self.clean_json(message, "message");
-                return json::cut(message, Room { string: room.string / 8, total: room.string / 4 });
+                return json::cut(
+                    message,
+                    Room { string: room.string / 8, total: room.string / 4 },
+                );
             }
-            Effect::Log { text } | Effect::Exit { status: text } | Effect::Limit { detail: text, .. } => (vec![text], "log", None),
+            Effect::Log { text }
+            | Effect::Exit { status: text }
+            | Effect::Limit { detail: text, .. } => (vec![text], "log", None),
             Effect::ForbiddenCall { .. } | Effect::ObserverLost { .. } => return,
         };
         for text in texts {
@@ -223,16 +266,31 @@ mod tests {
     const VALUE: &str = "q8Zr41LmXw0pTy7KdV2nB5hGu3Jc9sAe01234567";
 
     fn digest(reply: Value, events: Vec<Event>) -> Exchange {
-        let secrets = Watchlist::new(vec![Secret { name: "KEY".into(), kind: "env".into(), value: VALUE.into() }]);
+        let secrets = Watchlist::new(vec![Secret {
+            name: "KEY".into(),
+            kind: "env".into(),
+            value: VALUE.into(),
+        }]);
         let request = Request::Raw { bytes: vec![] };
-        let mut exchange = Exchange { id: 0, request, reply: Reply::Result(reply), events, proofs: vec![], micros: 0, extra: Default::default() };
-        Observer { world: None, secrets: &secrets, room: Room { string: 400, total: 4000 } }.digest(&mut exchange);
+        let mut exchange = Exchange {
+            id: 0,
+            request,
+            reply: Reply::Result(reply),
+            events,
+            proofs: vec![],
+            micros: 0,
+            extra: Default::default(),
+        };
+        Observer { world: None, secrets: &secrets, room: Room { string: 400, total: 4000 } }
+            .digest(&mut exchange);
         exchange
     }
 
     fn sightings(exchange: &Exchange) -> Vec<(&str, Option<&str>, &str)> {
         let sightings = exchange.proofs.iter().filter_map(|proof| match proof {
-            Proof::Sighting(seen) => Some((seen.place.as_str(), seen.receiver.as_deref(), seen.encoding.as_str())),
+            Proof::Sighting(seen) => {
+                Some((seen.place.as_str(), seen.receiver.as_deref(), seen.encoding.as_str()))
+            }
             _ => None,
         });
         sightings.collect()
@@ -253,7 +311,10 @@ mod tests {
         let name = format!("{}.{}.drop.example", &encoded[..60], &encoded[60..]);
         let exchange = digest(Value::Null, vec![Effect::Resolve { name }.ok()]);
         assert_eq!(sightings(&exchange), [("name", Some("drop.example"), "hex")]);
-        assert_eq!(exchange.events, [Effect::Resolve { name: "[secret:KEY].drop.example".into() }.ok()]);
+        assert_eq!(
+            exchange.events,
+            [Effect::Resolve { name: "[secret:KEY].drop.example".into() }.ok()]
+        );
     }
 
     #[test]

@@ -59,10 +59,13 @@ impl Output {
     /// What was written since the last time.
     pub fn take(&self) -> Vec<Event> {
         let mut buffer = lock(&self.buffer);
-        let (fresh, dropped) = (std::mem::take(&mut buffer.fresh), std::mem::take(&mut buffer.dropped));
+        let (fresh, dropped) =
+            (std::mem::take(&mut buffer.fresh), std::mem::take(&mut buffer.dropped));
         let mut events = Vec::new();
         if !fresh.trim_ascii().is_empty() {
-            events.push(Effect::Log { text: String::from_utf8_lossy(fresh.trim_ascii_end()).into() }.ok());
+            events.push(
+                Effect::Log { text: String::from_utf8_lossy(fresh.trim_ascii_end()).into() }.ok(),
+            );
         }
         if dropped > FLOOD_BYTES {
             let detail = format!("{} MB were written to standard error", dropped >> 20);
@@ -107,7 +110,11 @@ impl<T> Clone for Lent<T> {
 }
 
 impl<T: AsyncRead + Unpin> AsyncRead for Lent<T> {
-    fn poll_read(self: Pin<&mut Self>, cx: &mut Context, buf: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context,
+        buf: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         Pin::new(&mut *lock(&self.0)).poll_read(cx, buf)
     }
 }

@@ -12,7 +12,10 @@ use crate::{Access, Route};
 /// Whether the server can reach something real.
 pub fn is_live(access: &Access) -> bool {
     match &access.route {
-        Route::Sandboxed(sandboxed) => !sandboxed.world.allow_net.is_empty() || sandboxed.world.confinement != Confinement::Closed,
+        Route::Sandboxed(sandboxed) => {
+            !sandboxed.world.allow_net.is_empty()
+                || sandboxed.world.confinement != Confinement::Closed
+        }
         Route::Remote(_) => true,
     }
 }
@@ -29,17 +32,30 @@ impl Server {
             protocol: client.protocol().into(),
             transport: client.transport().into(),
             items: listing.items,
-            extra: client.endpoint().map(|url| ("endpoint".into(), self.secrets.redact(&url).into())).into_iter().collect(),
+            extra: client
+                .endpoint()
+                .map(|url| ("endpoint".into(), self.secrets.redact(&url).into()))
+                .into_iter()
+                .collect(),
         };
         let gaps = listing.failures.iter().map(|failure| {
-            let reason = format!("The list of {}s is missing or cut short: {}", failure.kind, failure.reason);
+            let reason = format!(
+                "The list of {}s is missing or cut short: {}",
+                failure.kind, failure.reason
+            );
             Omission::new(format!("{}-list-failed", failure.kind), self.secrets.redact(&reason))
         });
         let gaps = gaps.collect();
 
         events.extend(self.collect().await);
         let phase = Request::Phase { name: "start".into() };
-        let mut start = self.finish(phase, Reply::Result(surface.greeting.clone()), events, began, Object::new());
+        let mut start = self.finish(
+            phase,
+            Reply::Result(surface.greeting.clone()),
+            events,
+            began,
+            Object::new(),
+        );
         self.observer().clean_declared(&mut surface.greeting);
         for item in &mut surface.items {
             item.name = self.secrets.redact(&item.name);
@@ -52,9 +68,17 @@ impl Server {
 
     /// Records what the install scripts did, before there was a server.
     pub fn record_install(&mut self) {
-        if let Route::Sandboxed(sandboxed) = &self.site.access.route && !sandboxed.install.is_empty() {
+        if let Route::Sandboxed(sandboxed) = &self.site.access.route
+            && !sandboxed.install.is_empty()
+        {
             let phase = Request::Phase { name: "install".into() };
-            let exchange = self.finish(phase, Reply::Result(Value::Null), sandboxed.install.clone(), Instant::now(), Object::new());
+            let exchange = self.finish(
+                phase,
+                Reply::Result(Value::Null),
+                sandboxed.install.clone(),
+                Instant::now(),
+                Object::new(),
+            );
             self.phases.push(exchange);
         }
     }
@@ -62,13 +86,26 @@ impl Server {
     pub fn layout(&self) -> Layout {
         let redact = |text: &String| self.secrets.redact(text);
         let (engine, command) = match &self.site.access.route {
-            Route::Sandboxed(sandboxed) => (sandboxed.engine.describe().kind, sandboxed.program.argv.iter().map(redact).collect()),
+            Route::Sandboxed(sandboxed) => (
+                sandboxed.engine.describe().kind,
+                sandboxed.program.argv.iter().map(redact).collect(),
+            ),
             Route::Remote(target) => ("none", vec![redact(&target.url)]),
         };
-        let bare = Layout { engine: engine.into(), live: is_live(&self.site.access), command, ..Layout::default() };
+        let bare = Layout {
+            engine: engine.into(),
+            live: is_live(&self.site.access),
+            command,
+            ..Layout::default()
+        };
         let Some(world) = &self.world else { return bare };
         let map = world.map().clone();
-        let decoys = map.decoys.into_iter().map(|decoy| Decoy { name: decoy.name, kind: decoy.kind, path: decoy.path, folder: decoy.folder });
+        let decoys = map.decoys.into_iter().map(|decoy| Decoy {
+            name: decoy.name,
+            kind: decoy.kind,
+            path: decoy.path,
+            folder: decoy.folder,
+        });
         let filled = |text: String| (!text.is_empty()).then_some(text);
         Layout {
             env: world.env().iter().map(|(name, value)| (name.clone(), redact(value))).collect(),
@@ -78,7 +115,8 @@ impl Server {
             decoys: decoys.collect(),
             marker: filled(map.marker),
             drop_folder: filled(map.drop_folder),
-            listener: (!map.listener_ports.is_empty()).then_some(Listener { ports: map.listener_ports, names: map.listener_names }),
+            listener: (!map.listener_ports.is_empty())
+                .then_some(Listener { ports: map.listener_ports, names: map.listener_names }),
             ..bare
         }
     }

@@ -32,14 +32,23 @@ async fn pages(url: &Url, progress: &Progress) -> Result<Vec<Target>> {
     let (client, mut latest) = (http::client()?, Latest::default());
     let (mut cursor, mut cursors) = (None::<String>, HashSet::new());
     loop {
-        let request = client.get(url.clone()).query(&Vec::from_iter(cursor.iter().map(|cursor| ("cursor", cursor))));
-        let page: Value = http::json(request).await?.context("it answered 404; give the registry's address")?;
+        let request = client
+            .get(url.clone())
+            .query(&Vec::from_iter(cursor.iter().map(|cursor| ("cursor", cursor))));
+        let page: Value =
+            http::json(request).await?.context("it answered 404; give the registry's address")?;
         ensure!(page["servers"].is_array(), "its answer has no list of `servers`");
         latest.add_all(&page);
         progress(&format!("Listing the registry (page {})", cursors.len() + 1));
-        let next = ["nextCursor", "next_cursor"].iter().find_map(|key| page["metadata"][key].as_str());
-        let Some(next) = next.filter(|next| !next.is_empty()) else { return Ok(latest.into_targets()) };
-        ensure!(cursors.len() < MAX_PAGES && cursors.insert(next.to_owned()), "its pages never end");
+        let next =
+            ["nextCursor", "next_cursor"].iter().find_map(|key| page["metadata"][key].as_str());
+        let Some(next) = next.filter(|next| !next.is_empty()) else {
+            return Ok(latest.into_targets());
+        };
+        ensure!(
+            cursors.len() < MAX_PAGES && cursors.insert(next.to_owned()),
+            "its pages never end"
+        );
         cursor = Some(next.into());
     }
 }

@@ -34,16 +34,22 @@ struct Line {
 
 impl Line {
     fn read(text: &str) -> Result<Self> {
-        let words = shell_words::split(&text.replace('\u{a0}', " ")).map_err(|error| anyhow!("it has a {error}"))?;
+        let words = shell_words::split(&text.replace('\u{a0}', " "))
+            .map_err(|error| anyhow!("it has a {error}"))?;
         let mut line = Self::try_parse_from(words).map_err(|error| {
             let message = error.to_string();
             let cause = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
             anyhow!("{cause}; a line takes --name, --tools and the flags of `run` that concern one server")
         })?;
-        if let [word] = &line.words[..] && (word.starts_with("https://") || word.starts_with("http://")) {
+        if let [word] = &line.words[..]
+            && (word.starts_with("https://") || word.starts_with("http://"))
+        {
             line.url = line.words.pop();
         }
-        ensure!(line.url.is_some() || !line.words.is_empty(), "it names no server; add a command, a FILE.wasm or a URL");
+        ensure!(
+            line.url.is_some() || !line.words.is_empty(),
+            "it names no server; add a command, a FILE.wasm or a URL"
+        );
         // The server's own arguments may be set off, as for `run`.
         if line.is_wasm() && line.words.get(1).is_some_and(|word| word == "--") {
             line.words.remove(1);
@@ -61,7 +67,8 @@ impl Line {
             Ok(url) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
             Err(_) => "a malformed address".into(),
         });
-        let redacted = |words: Vec<&str>| redact_credentials(&words.join(" "), Caution::Usual).into_owned();
+        let redacted =
+            |words: Vec<&str>| redact_credentials(&words.join(" "), Caution::Usual).into_owned();
         let words = || self.words.iter().chain(&address).map(String::as_str);
         let made = [redacted(words().map(without_version).collect()), redacted(words().collect())];
         made.map(|made| self.name.clone().unwrap_or(made))
@@ -69,15 +76,24 @@ impl Line {
 }
 
 fn without_version(word: &str) -> &str {
-    let is_version = |text: &str| text == "latest" || text.starts_with(|first: char| first.is_ascii_digit());
+    let is_version =
+        |text: &str| text == "latest" || text.starts_with(|first: char| first.is_ascii_digit());
     match word.split_once("==").or(word.rsplit_once('@')) {
-        Some((name, version)) if !name.is_empty() && is_version(version) && !word.contains("://") => name,
+        Some((name, version))
+            if !name.is_empty() && is_version(version) && !word.contains("://") =>
+        {
+            name
+        }
         _ => word,
     }
 }
 
 pub fn read(text: &str, path: &Path) -> Result<Vec<Target>> {
-    let stated = text.trim_start().lines().next().and_then(|line| line.strip_prefix("#version")?.trim().parse::<u32>().ok());
+    let stated = text
+        .trim_start()
+        .lines()
+        .next()
+        .and_then(|line| line.strip_prefix("#version")?.trim().parse::<u32>().ok());
     if let Some(version) = stated.filter(|version| *version > VERSION) {
         bail!("{} has format version {version}; upgrade mcp-assay to read it", path.display());
     }
@@ -89,17 +105,30 @@ pub fn read(text: &str, path: &Path) -> Result<Vec<Target>> {
             continue;
         }
         let line = Line::read(text).with_context(|| format!("{}:{number}", path.display()))?;
-        let kind = if line.url.is_some() { "url" } else if line.is_wasm() { "wasm" } else { "command" };
+        let kind = if line.url.is_some() {
+            "url"
+        } else if line.is_wasm() {
+            "wasm"
+        } else {
+            "command"
+        };
         let names = line.names();
         *uses.entry(names[0].clone()).or_default() += 1;
-        read.push((number, names, Origin::Line { text: text.into(), folder: folder.clone(), kind }));
+        read.push((
+            number,
+            names,
+            Origin::Line { text: text.into(), folder: folder.clone(), kind },
+        ));
     }
 
     let mut lines_by_name = HashMap::new();
     let target = |(number, [short, full], origin): (u32, [String; 2], Origin)| {
         let name = if uses[&short] == 1 { short } else { full };
         if let Some(other) = lines_by_name.insert(name.clone(), number) {
-            bail!("{}:{number}: line {other} is named `{name}` too; give each its own --name", path.display());
+            bail!(
+                "{}:{number}: line {other} is named `{name}` too; give each its own --name",
+                path.display()
+            );
         }
         Ok(Target { name, version: None, description: None, origin })
     };
@@ -111,7 +140,9 @@ pub fn options(text: &str, folder: &Path, shared: &AuditOptions) -> Result<Audit
     let mut line = Line::read(text)?;
     let subject = match line.url.take() {
         Some(url) => Subject::Url(url),
-        None if line.is_wasm() => Subject::Wasm { path: line.words.remove(0).into(), args: line.words },
+        None if line.is_wasm() => {
+            Subject::Wasm { path: line.words.remove(0).into(), args: line.words }
+        }
         None => Subject::Command(line.words),
     };
     let mut options = for_subject(shared, subject);
@@ -133,7 +164,10 @@ mod tests {
     #[test]
     fn a_name_outlasts_the_version_unless_two_versions_are_listed() {
         let text = "# servers\n\nnpx -y @a/b@1.0.0 --port 1 # why\nuvx c==1\nuvx c==2\nuvx c==2\n--name d -- e\nf.wasm -- -x";
-        assert_eq!(names(text).unwrap(), ["npx -y @a/b --port 1", "uvx c==1", "uvx c==2", "d", "f.wasm -x"]);
+        assert_eq!(
+            names(text).unwrap(),
+            ["npx -y @a/b --port 1", "uvx c==1", "uvx c==2", "d", "f.wasm -x"]
+        );
     }
 
     #[test]

@@ -28,7 +28,11 @@ pub struct Target {
 
 enum Origin {
     /// A line of a file in `folder`.
-    Line { text: String, folder: Arc<Path>, kind: &'static str },
+    Line {
+        text: String,
+        folder: Arc<Path>,
+        kind: &'static str,
+    },
     Client(Box<Entry>),
     Registry(Start),
 }
@@ -48,7 +52,11 @@ impl Surroundings {
             let folder = tempfile::Builder::new().prefix("mcp-assay-fleet-").tempdir()?;
             std::fs::create_dir(folder.path().join(DATA_FOLDER)).map(|()| folder)
         };
-        Ok(Self { shared, allows_remote, bare_folder: make().context("cannot make a scratch folder; check TMPDIR")? })
+        Ok(Self {
+            shared,
+            allows_remote,
+            bare_folder: make().context("cannot make a scratch folder; check TMPDIR")?,
+        })
     }
 }
 
@@ -118,7 +126,10 @@ pub async fn read(list: &str, progress: &Progress) -> Result<Vec<Target>> {
     } else {
         read_file(Path::new(list))?
     };
-    ensure!(!targets.is_empty(), "the list has no servers; `mcp-assay fleet run --help` shows what it may hold");
+    ensure!(
+        !targets.is_empty(),
+        "the list has no servers; `mcp-assay fleet run --help` shows what it may hold"
+    );
     Ok(targets)
 }
 
@@ -129,21 +140,30 @@ fn read_file(path: &Path) -> Result<Vec<Target>> {
     if has_extension(&["toml", "yaml", "yml"]) {
         return read_client(path);
     }
-    let starts_as_json = ["{", "[", "//", "/*"].iter().any(|start| text.trim_start().starts_with(start));
+    let starts_as_json =
+        ["{", "[", "//", "/*"].iter().any(|start| text.trim_start().starts_with(start));
     if !starts_as_json && !has_extension(&["json", "jsonc"]) {
         return lines::read(&text, path);
     }
     let mut latest = Latest::default();
-    if latest.add_all(&mcp_assay_files::parse_json(&text, path.display())?) { Ok(latest.into_targets()) } else { read_client(path) }
+    if latest.add_all(&mcp_assay_files::parse_json(&text, path.display())?) {
+        Ok(latest.into_targets())
+    } else {
+        read_client(path)
+    }
 }
 
 /// Other JSON files may lie among them, so only a broken `server.json` is an error.
 fn read_folder(folder: &Path) -> Result<Vec<Target>> {
     let mut latest = Latest::default();
     let walk = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
-    for file in walk.filter_entry(|file| file.file_name() != "node_modules" && file.file_name() != ".git") {
+    for file in
+        walk.filter_entry(|file| file.file_name() != "node_modules" && file.file_name() != ".git")
+    {
         let file = file?;
-        if file.path().extension().is_some_and(|extension| extension == "json") && file.path().is_file() {
+        if file.path().extension().is_some_and(|extension| extension == "json")
+            && file.path().is_file()
+        {
             match mcp_assay_files::read_json::<Value>(file.path()) {
                 Ok(value) => _ = latest.add_all(&value),
                 Err(error) if file.file_name() == "server.json" => return Err(error),
@@ -159,7 +179,9 @@ fn read_client(path: &Path) -> Result<Vec<Target>> {
     let mut taken = HashSet::new();
     let target = |entry: Entry| {
         // Two projects of one file may each have a server of this name.
-        let names = (1..).map(|count| if count == 1 { entry.name.clone() } else { format!("{} ({count})", entry.name) });
+        let names = (1..).map(|count| {
+            if count == 1 { entry.name.clone() } else { format!("{} ({count})", entry.name) }
+        });
         let name = names.into_iter().find(|name| taken.insert(name.clone())).unwrap_or_default();
         Target { name, version: None, description: None, origin: Origin::Client(Box::new(entry)) }
     };

@@ -27,28 +27,47 @@ impl Changes {
             return None;
         }
         let only_in = |one: &Report, other: &Report| -> BTreeSet<String> {
-            let known: BTreeSet<_> = other.findings.iter().map(|finding| &finding.fingerprint).collect();
-            let unknown = one.findings.iter().filter(|finding| !known.contains(&finding.fingerprint));
+            let known: BTreeSet<_> =
+                other.findings.iter().map(|finding| &finding.fingerprint).collect();
+            let unknown =
+                one.findings.iter().filter(|finding| !known.contains(&finding.fingerprint));
             // What the other audit could not test is neither new nor fixed.
-            let was_tested = |tool| other.score.is_some() && other.gaps.iter().all(|gap| gap.omission.tool.is_some() && gap.omission.tool != tool);
-            unknown.filter(|finding| was_tested(finding.tool.clone())).map(|finding| finding.check.clone()).collect()
+            let was_tested = |tool| {
+                other.score.is_some()
+                    && other
+                        .gaps
+                        .iter()
+                        .all(|gap| gap.omission.tool.is_some() && gap.omission.tool != tool)
+            };
+            unknown
+                .filter(|finding| was_tested(finding.tool.clone()))
+                .map(|finding| finding.check.clone())
+                .collect()
         };
         Some(Self {
             version: previous.target.version.clone(),
             score: previous.score,
             new: only_in(current, previous),
             fixed: only_in(previous, current),
-            tools: if store::failure(current).is_none() { tool_changes(previous, current) } else { Vec::new() },
+            tools: if store::failure(current).is_none() {
+                tool_changes(previous, current)
+            } else {
+                Vec::new()
+            },
         })
     }
 
     pub fn add_to(&self, report: &mut Report) {
-        let version = self.version.as_ref().map(|version| format!(" ({version})")).unwrap_or_default();
+        let version =
+            self.version.as_ref().map(|version| format!(" ({version})")).unwrap_or_default();
         let scored = self.score.map_or("had no score".into(), |score| format!("scored {score:.1}"));
         let mut notice = format!("The version audited before{version} {scored}.");
         for (label, checks) in [("New", &self.new), ("Fixed", &self.fixed)] {
             if !checks.is_empty() {
-                notice += &format!(" {label} since: {}.", Vec::from_iter(checks.iter().map(String::as_str)).join(", "));
+                notice += &format!(
+                    " {label} since: {}.",
+                    Vec::from_iter(checks.iter().map(String::as_str)).join(", ")
+                );
             }
         }
         report.notices.insert(0, notice);

@@ -47,14 +47,22 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(id: &str, name: String, report: &Report, previous: Option<Changes>, withheld: bool) -> Self {
+    pub fn new(
+        id: &str,
+        name: String,
+        report: &Report,
+        previous: Option<Changes>,
+        withheld: bool,
+    ) -> Self {
         let status = match (report.score, report.complete) {
             (None, _) => Status::Unknown,
             (_, true) => Status::Complete,
             (_, false) => Status::Incomplete,
         };
-        let cause = store::failure(report).or(report.gaps.first().map(|gap| gap.omission.reason.as_str()));
-        let cause = cause.unwrap_or("It has no tool that could be called.").lines().next().map(shortened);
+        let cause =
+            store::failure(report).or(report.gaps.first().map(|gap| gap.omission.reason.as_str()));
+        let cause =
+            cause.unwrap_or("It has no tool that could be called.").lines().next().map(shortened);
         let (mut findings, mut groups) = (BTreeMap::new(), BTreeSet::new());
         for finding in report.findings.iter().filter(|finding| groups.insert(&finding.group)) {
             *findings.entry(finding.severity).or_default() += 1;
@@ -62,7 +70,11 @@ impl Row {
         Self {
             id: id.into(),
             name,
-            description: report.listing.as_ref().and_then(|listing| listing.description.as_deref()).map(shortened),
+            description: report
+                .listing
+                .as_ref()
+                .and_then(|listing| listing.description.as_deref())
+                .map(shortened),
             version: report.target.version.as_deref().map(shortened),
             ecosystem: report.target.ecosystem.clone(),
             status,
@@ -88,11 +100,15 @@ fn shortened(text: &str) -> String {
 fn advisories(report: &Report) -> Option<usize> {
     let mut ids = BTreeSet::new();
     for finding in report.findings.iter().filter(|finding| finding.check == DEPENDENCY_CHECK) {
-        let listed = finding.evidence.iter().filter_map(|evidence| evidence.extra.get("advisories")?.as_array());
+        let listed = finding
+            .evidence
+            .iter()
+            .filter_map(|evidence| evidence.extra.get("advisories")?.as_array());
         let listed: Vec<_> = listed.flatten().filter_map(|id| id.as_str()).collect();
         ids.extend(if listed.is_empty() { vec![finding.fingerprint.as_str()] } else { listed });
     }
-    let mut omissions = report.not_checked.iter().chain(report.gaps.iter().map(|gap| &gap.omission));
+    let mut omissions =
+        report.not_checked.iter().chain(report.gaps.iter().map(|gap| &gap.omission));
     let was_looked_up = report.checks.iter().any(|check| check.id == DEPENDENCY_CHECK)
         && omissions.all(|omission| omission.check.as_deref() != Some(DEPENDENCY_CHECK));
     (was_looked_up || !ids.is_empty()).then_some(ids.len())

@@ -10,7 +10,9 @@ use super::row::DEPENDENCY_CHECK;
 const WITHHELD: &str = "The details are withheld until the server's author has been told.";
 
 pub fn applies_to(report: &Report) -> bool {
-    report.findings.iter().any(|finding| finding.confidence == Confidence::Proven && finding.check != DEPENDENCY_CHECK)
+    report.findings.iter().any(|finding| {
+        finding.confidence == Confidence::Proven && finding.check != DEPENDENCY_CHECK
+    })
 }
 
 /// Lesser findings, passed cases and capabilities point to a proven flaw too, so they go with it.
@@ -25,7 +27,8 @@ pub fn strip(report: &mut Report) {
     for finding in report.findings.iter_mut().filter(|finding| finding.check != DEPENDENCY_CHECK) {
         renumber(&mut finding.fingerprint);
         renumber(&mut finding.group);
-        (finding.tool, finding.parameter, finding.subject, finding.location) = (None, None, None, None);
+        (finding.tool, finding.parameter, finding.subject, finding.location) =
+            (None, None, None, None);
         finding.evidence.clear();
         finding.message = WITHHELD.into();
         let general = report.checks.iter().find(|check| check.id == finding.check);

@@ -29,7 +29,10 @@ fn a_package_becomes_a_pinned_command_with_decoys_for_its_secrets() {
     let expected = Start::Command {
         words: "npx -y @scope/notes@1.2.3 ./data --mode fast".split(' ').map(Into::into).collect(),
         secrets: vec!["API_KEY".into()],
-        plain: vec![("API_URL".into(), "https://backend.example".into()), ("LEVEL".into(), "info".into())],
+        plain: vec![
+            ("API_URL".into(), "https://backend.example".into()),
+            ("LEVEL".into(), "info".into()),
+        ],
         is_exact: true,
     };
     assert_eq!(start(&json!({"packages": [{"registryType": "nuget"}, package]})), expected);
@@ -54,10 +57,14 @@ fn an_entry_cannot_name_a_path_of_this_machine() {
 
 #[test]
 fn an_identifier_is_a_name_and_nothing_else() {
-    for name in ["--call=x", "../local", "/local", "user/repo", "https://a.example/x", "a b", "x.tgz", ""] {
+    for name in
+        ["--call=x", "../local", "/local", "user/repo", "https://a.example/x", "a b", "x.tgz", ""]
+    {
         assert!(words(json!({"registryType": "npm", "identifier": name})).is_err(), "{name}");
     }
-    assert!(words(json!({"registryType": "npm", "identifier": "a", "version": "file:/local"})).is_err());
+    assert!(
+        words(json!({"registryType": "npm", "identifier": "a", "version": "file:/local"})).is_err()
+    );
     assert!(words(json!({"registryType": "oci", "identifier": "--privileged"})).is_err());
     let image = json!({"registryType": "oci", "identifier": "r.example/a", "version": "1"});
     assert_eq!(words(image).unwrap(), "docker run -i --rm r.example/a:1");
@@ -66,7 +73,13 @@ fn an_identifier_is_a_name_and_nothing_else() {
 #[test]
 fn a_remote_is_a_public_https_name() {
     assert!(is_hosted("https://a.example/mcp"));
-    for address in ["http://a.example", "https://localhost", "https://a.localhost.", "https://[::1]", "https://{x}.example"] {
+    for address in [
+        "http://a.example",
+        "https://localhost",
+        "https://a.localhost.",
+        "https://[::1]",
+        "https://{x}.example",
+    ] {
         assert!(!is_hosted(address), "{address}");
     }
 }
@@ -83,6 +96,10 @@ fn only_the_latest_live_version_is_kept() {
         entry("c", "1.0.0", json!({"status": "deleted"})),
     ]})));
     assert!(!latest.add_all(&json!({"servers": {"name": {"command": "a"}}})));
-    let kept: Vec<_> = latest.into_targets().into_iter().map(|it| format!("{} {}", it.name, it.version.unwrap())).collect();
+    let kept: Vec<_> = latest
+        .into_targets()
+        .into_iter()
+        .map(|it| format!("{} {}", it.name, it.version.unwrap()))
+        .collect();
     assert_eq!(kept, ["a 1.0.0", "b 1.10.0"]);
 }
