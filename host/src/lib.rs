@@ -30,7 +30,7 @@ mod prepare;
 
 pub use auditor::{Audit, Auditor};
 pub use mcp_assay_audit::{Progress, Replayed, Status as ReplayStatus};
-pub use mcp_assay_client::{Era, OAuth};
+pub use mcp_assay_client::{Era, Login, OAuth};
 pub use mcp_assay_launch::MountArg as Mount;
 pub use mcp_assay_native::Choice as Sandbox;
 pub use mcp_assay_package::Lookups;

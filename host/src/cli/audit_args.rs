@@ -3,7 +3,7 @@
 use std::{env, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
-use mcp_assay::{AuditOptions, Era, Mount, OAuth, Sandbox, Subject};
+use mcp_assay::{AuditOptions, Era, Login, Mount, OAuth, Sandbox, Subject};
 
 use super::{output::note, scan::LookupArgs};
 
@@ -65,6 +65,7 @@ pub struct AuditArgs {
 
 /// The flags that concern one server.
 #[derive(Clone, Debug, Default, clap::Args)]
+#[command(group = clap::ArgGroup::new("oauth").multiple(true))]
 pub struct ServerArgs {
     /// Start the server in a private copy of DIR, at the same path
     #[arg(long, value_name = "DIR", help_heading = WORLD)]
@@ -95,15 +96,19 @@ pub struct ServerArgs {
     header: Vec<String>,
 
     /// Get a token by the client-credentials flow; the secret is in MCP_ASSAY_OAUTH_CLIENT_SECRET
-    #[arg(long, value_name = "ID", help_heading = HTTP)]
+    #[arg(long, value_name = "ID", group = "oauth", help_heading = HTTP)]
     oauth_client_id: Option<String>,
 
+    /// Get a token by signing in through a browser
+    #[arg(long, group = "oauth", help_heading = HTTP)]
+    oauth_login: bool,
+
     /// The authorization server that may see the secret, if it is not the audited origin
-    #[arg(long, value_name = "URL", requires = "oauth_client_id", help_heading = HTTP)]
+    #[arg(long, value_name = "URL", requires = "oauth", help_heading = HTTP)]
     oauth_issuer: Option<String>,
 
     /// The scope to ask for
-    #[arg(long, value_name = "SCOPE", requires = "oauth_client_id", help_heading = HTTP)]
+    #[arg(long, value_name = "SCOPE", requires = "oauth", help_heading = HTTP)]
     oauth_scope: Option<String>,
 
     /// Speak only `legacy` (up to 2025-11-25) or `modern` MCP [default: all that the server does]
@@ -148,15 +153,23 @@ impl ServerArgs {
             })?;
             options.plain_env.push((name, value));
         }
-        if let Some(client_id) = self.oauth_client_id {
-            let client_secret = env::var(OAUTH_SECRET)
-                .ok()
-                .with_context(|| format!("--oauth-client-id needs the secret in {OAUTH_SECRET}"))?;
+        if self.oauth_login || self.oauth_client_id.is_some() {
+            anyhow::ensure!(
+                matches!(options.subject, Subject::Url(_)),
+                "OAuth is for a --url target; give a server in the sandbox its token with --header"
+            );
+            let secret = env::var(OAUTH_SECRET).ok().filter(|secret| !secret.is_empty());
+            anyhow::ensure!(
+                secret.is_some() || self.oauth_login,
+                "--oauth-client-id needs the secret in {OAUTH_SECRET}, or --oauth-login"
+            );
+            let show = |page: &str| note(&format!("To sign in, open this in a browser:\n  {page}"));
             options.oauth = Some(OAuth {
-                client_id,
-                client_secret,
+                client_secret: self.oauth_client_id.as_ref().and(secret).unwrap_or_default(),
+                client_id: self.oauth_client_id.unwrap_or_default(),
                 issuer: self.oauth_issuer,
                 scope: self.oauth_scope,
+                login: self.oauth_login.then(|| Login::new(show)),
             });
         }
         (options.workdir, options.mounts, options.allow_net) =

@@ -3,9 +3,12 @@
 
 use std::{env, error::Error};
 
-use mcp_assay_client::{Client, ConnectError, Era, HttpTarget, OAuth, Options, Transport};
+use mcp_assay_client::{Client, ConnectError, Era, HttpTarget, Login, OAuth, Options, Transport};
 use mcp_assay_report::Item;
 use serde_json::{Value, json};
+
+/// The client id that the suite expects where an issuer takes metadata documents. It is not fetched.
+const METADATA_DOCUMENT: &str = "https://conformance-test.local/client-metadata.json";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
@@ -32,22 +35,37 @@ async fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// Does what a user would: reads the issuer off the 401, and names it.
+/// Does what a user would: reads the issuer off the 401, and names it if it is to get a secret.
 async fn connect(
     mut target: HttpTarget,
     options: Options,
     context: &Value,
 ) -> Result<Client, ConnectError> {
-    let attempt = Client::connect(Transport::Http(target.clone()), options.clone()).await;
-    let (Err(ConnectError::Unauthorized(challenge)), Some(id), Some(secret)) =
-        (&attempt, context["client_id"].as_str(), context["client_secret"].as_str())
-    else {
-        return attempt;
+    let text = |key: &str| context[key].as_str().unwrap_or_default().to_owned();
+    let scenario = env::var("MCP_CONFORMANCE_SCENARIO").unwrap_or_default();
+    let mut oauth = OAuth {
+        client_id: text("client_id"),
+        client_secret: text("client_secret"),
+        login: (!scenario.contains("client-credentials")).then(|| Login::new(browse)),
+        ..OAuth::default()
     };
-    let issuer = challenge.issuers.first().cloned();
-    target.oauth =
-        Some(OAuth { client_id: id.into(), client_secret: secret.into(), issuer, scope: None });
+    if scenario.ends_with("cimd") {
+        oauth.client_id = METADATA_DOCUMENT.into();
+    }
+    if !oauth.client_secret.is_empty() {
+        match Client::connect(Transport::Http(target.clone()), options.clone()).await {
+            Err(ConnectError::Unauthorized(asked)) => oauth.issuer = asked.issuers.first().cloned(),
+            settled => return settled,
+        }
+    }
+    target.oauth = Some(oauth);
     Client::connect(Transport::Http(target), options).await
+}
+
+/// Plays the browser. The suite's issuer asks no questions, and redirects at once.
+fn browse(page: &str) {
+    let browser = reqwest::Client::builder().no_proxy().build().expect("a plain client");
+    tokio::spawn(browser.get(page).send());
 }
 
 fn request_for(item: &Item, items: &[Item]) -> Option<(&'static str, Value)> {

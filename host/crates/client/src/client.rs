@@ -51,18 +51,15 @@ pub(crate) struct ToolNeeds {
 impl Client {
     /// Opens the transport and agrees on a protocol revision.
     pub async fn connect(transport: Transport, options: Options) -> Result<Self, ConnectError> {
-        let limit = options.timeout;
-        let connecting = async {
-            match transport {
-                Transport::Stdio { stdin, stdout } => {
-                    let inbox = Arc::new(Inbox::new(options));
-                    let wire = Wire::Stdio(Pipes::open(stdin, stdout, &inbox));
-                    handshake::greet(Self::new(inbox, wire)).await
-                }
-                Transport::Http(target) => crate::http::connect(target, options).await,
+        match transport {
+            Transport::Stdio { stdin, stdout } => {
+                let (limit, inbox) = (options.timeout, Arc::new(Inbox::new(options)));
+                let wire = Wire::Stdio(Pipes::open(stdin, stdout, &inbox));
+                let greeted = timeout(limit, handshake::greet(Self::new(inbox, wire))).await;
+                greeted.unwrap_or(Err(ConnectError::Timeout))
             }
-        };
-        timeout(limit, connecting).await.unwrap_or(Err(ConnectError::Timeout))
+            Transport::Http(target) => crate::http::connect(target, options).await,
+        }
     }
 
     pub(crate) fn new(inbox: Arc<Inbox>, wire: Wire) -> Self {
@@ -117,6 +114,19 @@ impl Client {
 
     /// Sends a request, and follows it through any rounds of input and any task.
     pub async fn request(&self, method: &str, params: Value, limit: Duration) -> Outcome {
+        let Wire::Http(session) = &self.wire else {
+            return self.request_once(method, params, limit).await;
+        };
+        let outcome = self.request_once(method, params.clone(), limit).await;
+        let is_denied = matches!(handshake::http_status(&outcome), Some(401 | 403));
+        // If the sign-in fails, the denial stands.
+        if is_denied && session.endpoint().sign_in(None).await == Ok(true) {
+            return self.request_once(method, params, limit).await;
+        }
+        outcome
+    }
+
+    async fn request_once(&self, method: &str, params: Value, limit: Duration) -> Outcome {
         let in_flight = AtomicU64::new(0);
         if let Ok(outcome) = timeout(limit, self.complete(method, params, &in_flight)).await {
             return outcome;

@@ -16,7 +16,7 @@ mod stdio;
 mod types;
 
 pub use client::Client;
-pub use http::{Challenge, Dialer, Duplex, HttpProbe, HttpTarget, OAuth, Stream};
+pub use http::{Challenge, Dialer, Duplex, HttpProbe, HttpTarget, Login, OAuth, Stream};
 pub use listing::{ListFailure, Listing};
 pub use types::{ConnectError, Era, Incident, Options, Outcome, Reader, Transport, Writer};
 

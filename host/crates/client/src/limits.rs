@@ -1,5 +1,7 @@
 //! How much of a server's output is taken in. `docs/http.md` and the other docs quote these.
 
+use std::time::Duration;
+
 /// One line on standard output, one HTTP body, or one server-sent event.
 pub const FRAME_BYTES: usize = 16 << 20;
 /// The estimated size of one parsed frame: short JSON can stand for a huge tree.
@@ -27,3 +29,9 @@ pub const REDIRECTS: usize = 5;
 pub const RESUMPTIONS: usize = 20;
 /// Error pages, authorization metadata and the answers to transport probes.
 pub const SMALL_BODY_BYTES: usize = 256 << 10;
+
+/// For each step with an authorization server.
+pub const ISSUER_PATIENCE: Duration = Duration::from_secs(30);
+pub const SIGN_IN_PATIENCE: Duration = Duration::from_secs(5 * 60);
+/// How often a person is asked to sign in during one audit.
+pub const SIGN_INS: usize = 3;

@@ -43,6 +43,11 @@ impl Challenge {
             .unwrap_or(Self { status, ..Self::default() })
     }
 
+    /// Whether a new token could help.
+    pub(crate) fn wants_token(&self) -> bool {
+        self.status == 401 || self.parameter("error") == Some("insufficient_scope")
+    }
+
     pub fn parameter(&self, name: &str) -> Option<&str> {
         self.parameters.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
@@ -84,8 +89,8 @@ impl fmt::Display for Challenge {
             write!(f, "\n  authorization server: {}", excerpt(issuer))?;
         }
         f.write_str(
-            "\nPass a valid token with --header 'Authorization: Bearer ...', or OAuth client \
-             credentials with --oauth-client-id",
+            "\nPass a valid token with --header 'Authorization: Bearer ...', sign in with \
+             --oauth-login, or give OAuth client credentials with --oauth-client-id",
         )
     }
 }

@@ -6,7 +6,7 @@ use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use url::Url;
 
 use super::{
-    Challenge, HttpTarget, OAuth,
+    Challenge, HttpTarget, Login, OAuth,
     link::{Link, Request, Response},
     oauth, vet,
 };
@@ -33,7 +33,9 @@ impl Endpoint {
             Some(dialer) => Link::Dialled(dialer.clone()),
             None => Link::network(&url)?,
         };
-        let state = Mutex::new(State { url, tokens: Vec::new(), challenge: None });
+        let login = target.oauth.as_ref().and_then(|oauth| oauth.login.as_ref());
+        let tokens = login.map(Login::tokens).unwrap_or_default();
+        let state = Mutex::new(State { url, tokens, challenge: None });
         Ok(Self { link, credentials, oauth: target.oauth.clone(), state })
     }
 
@@ -71,17 +73,34 @@ impl Endpoint {
         let (Some(challenge), Some(oauth)) = (self.note_challenge(&response), &self.oauth) else {
             return Ok(response);
         };
-        if challenge.status == 403 && challenge.parameter("error") != Some("insufficient_scope") {
+        if oauth.login.is_some() || !challenge.wants_token() {
             return Ok(response);
         }
         // From here on, what goes wrong is the flow, not the challenge.
         self.state().challenge = None;
-        let token = oauth.token(&self.link, &self.url(), &challenge).await;
-        let token = token.map_err(|why| format!("OAuth failed: {why}"))?;
-        self.state().tokens.push(token);
+        self.get_token(oauth, &challenge).await?;
         let response = self.follow(request).await?;
         self.note_challenge(&response);
         Ok(response)
+    }
+
+    /// Meets `challenge`, or else the last one, by having a person sign in. Returns whether one did.
+    /// That takes longer than any request may, so [`Self::send`] leaves it to the caller.
+    pub async fn sign_in(&self, challenge: Option<Challenge>) -> Result<bool, String> {
+        let Some(oauth @ OAuth { login: Some(login), .. }) = &self.oauth else { return Ok(false) };
+        match challenge.or_else(|| self.state().challenge.take()) {
+            Some(challenge) if challenge.wants_token() && login.may_ask() => {
+                self.get_token(oauth, &challenge).await.map(|()| true)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    async fn get_token(&self, oauth: &OAuth, challenge: &Challenge) -> Result<(), String> {
+        let token = oauth.token(&self.link, &self.url(), challenge).await;
+        let token = token.map_err(|why| format!("OAuth failed: {why}"))?;
+        self.state().tokens.push(token);
+        Ok(())
     }
 
     fn note_challenge(&self, response: &Response) -> Option<Challenge> {

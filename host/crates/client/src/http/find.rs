@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::time::timeout;
+
 use super::{HttpTarget, Session, endpoint::Endpoint, vet};
 use crate::{
     Client, ConnectError, Era, Options, Outcome,
@@ -14,13 +16,30 @@ const USUAL_PATHS: [&str; 3] = ["/mcp", "/sse", "/"];
 
 pub async fn connect(target: HttpTarget, options: Options) -> Result<Client, ConnectError> {
     let endpoint = Arc::new(Endpoint::new(&target).map_err(ConnectError::Http)?);
+    let find_in_time = || async {
+        let found = timeout(options.timeout, find(&target, &endpoint, &options)).await;
+        found.unwrap_or(Err(ConnectError::Timeout))
+    };
+    let found = find_in_time().await;
+    let Err(ConnectError::Unauthorized(challenge)) = &found else { return found };
+    match endpoint.sign_in(Some((**challenge).clone())).await.map_err(ConnectError::Http)? {
+        true => find_in_time().await,
+        false => found,
+    }
+}
+
+async fn find(
+    target: &HttpTarget,
+    endpoint: &Arc<Endpoint>,
+    options: &Options,
+) -> Result<Client, ConnectError> {
     let url = endpoint.url();
     let search = target.dialer.is_some() && url.path() == "/";
     let paths = if search { USUAL_PATHS.to_vec() } else { vec![url.path()] };
     let mut failures = Vec::new();
     for path in &paths {
         endpoint.set_path(path);
-        match attempt(&endpoint, &options).await {
+        match attempt(endpoint, options).await {
             Ok(client) => return Ok(client),
             Err(failure) => failures.push(failure),
         }

@@ -16,7 +16,7 @@ pub use challenge::Challenge;
 pub use events::EventParser;
 pub use find::connect;
 pub use headers::{Mirrored, mirrored_parameters};
-pub use oauth::OAuth;
+pub use oauth::{Login, OAuth};
 pub use probe::HttpProbe;
 pub use session::Session;
 pub use target::{Dialer, Duplex, HttpTarget, Stream};

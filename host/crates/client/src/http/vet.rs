@@ -19,9 +19,9 @@ pub fn same_origin(base: &Url, named: &str) -> Result<Url, String> {
     }
 }
 
-/// Accepts the token endpoint that a trusted issuer names: on its own origin, or under a public
+/// Accepts an endpoint that a trusted issuer names: on its own origin, or under a public
 /// name with TLS, whose certificate then rules out a name that merely resolves to an inner address.
-pub fn token_endpoint(issuer: &Url, named: &str) -> Result<Url, String> {
+pub fn issuer_endpoint(issuer: &Url, named: &str) -> Result<Url, String> {
     same_origin(issuer, named).or_else(|_| {
         let url = resolve(issuer, named)?;
         if url.scheme() == "https" && has_public_name(&url) {
@@ -33,6 +33,15 @@ pub fn token_endpoint(issuer: &Url, named: &str) -> Result<Url, String> {
             ))
         }
     })
+}
+
+/// Accepts an authorization server that will see no secret of the user's. A server on this machine
+/// may name another one here, which it could reach by itself.
+pub fn issuer(server: &Url, named: &str) -> Result<Url, String> {
+    match resolve(server, named)? {
+        url if is_loopback(server) && is_loopback(&url) => Ok(url),
+        _ => issuer_endpoint(server, named),
+    }
 }
 
 fn resolve(base: &Url, named: &str) -> Result<Url, String> {
@@ -107,10 +116,17 @@ mod tests {
     }
 
     #[test]
+    fn only_a_local_server_may_name_a_local_issuer() {
+        assert!(issuer(&url("http://localhost:7001/mcp"), "http://localhost:7002").is_ok());
+        assert!(issuer(&url("https://server.example/mcp"), "http://localhost:7002").is_err());
+        assert!(issuer(&url("https://server.example/mcp"), "https://login.example").is_ok());
+    }
+
+    #[test]
     fn a_token_endpoint_elsewhere_needs_a_public_name_and_tls() {
         let issuer = url("https://login.example");
         for named in ["/token", "https://tokens.example/token"] {
-            assert!(token_endpoint(&issuer, named).is_ok(), "{named}");
+            assert!(issuer_endpoint(&issuer, named).is_ok(), "{named}");
         }
         for named in [
             "http://tokens.example/token",
@@ -121,7 +137,7 @@ mod tests {
             "https://tokens.localhost./token",
             "https://example/token",
         ] {
-            assert!(token_endpoint(&issuer, named).is_err(), "{named}");
+            assert!(issuer_endpoint(&issuer, named).is_err(), "{named}");
         }
     }
 }

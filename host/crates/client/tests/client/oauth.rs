@@ -40,7 +40,8 @@ fn protected(issuer: &str, resource: Option<&str>) -> Web {
 
 async fn with_client(server: &Web, secret: &str, issuer: Option<&str>) -> HttpTarget {
     let issuer = issuer.map(String::from);
-    let oauth = OAuth { client_id: "id".into(), client_secret: secret.into(), issuer, scope: None };
+    let oauth =
+        OAuth { client_id: "id".into(), client_secret: secret.into(), issuer, ..OAuth::default() };
     HttpTarget { oauth: Some(oauth), ..server.target(&["X-Key: k"]).await }
 }
 
