@@ -1,0 +1,257 @@
+//! One server as a client's configuration describes it, with decoys in place of its secrets.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{clients::ConfigFile, expand::Scope, secrets};
+
+/// The sandbox sets these itself.
+const RESERVED_VARIABLES: [&str; 2] = ["PATH", "HOME"];
+
+pub struct Entry {
+    pub name: String,
+    pub file: ConfigFile,
+    pub line: u32,
+    pub enabled: bool,
+    pub launch: Launch,
+    /// The command line or URL as written, with its secrets masked.
+    pub shown: Vec<String>,
+    pub written_secrets: Vec<WrittenSecret>,
+    /// The names and real values of its secrets, to redact if the server finds them in a file.
+    pub withheld: Vec<(String, String)>,
+    /// What the client would do and the audit does not.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Launch {
+    Command {
+        words: Vec<String>,
+        cwd: PathBuf,
+        env: Vec<Variable>,
+    },
+    Url(String),
+    /// A valid entry that we have no way to start, and why.
+    Unsupported(&'static str),
+    Broken(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    pub name: String,
+    pub value: String,
+    /// Whether the value stands for a secret.
+    pub is_decoy: bool,
+}
+
+/// A secret that stands in the file in plain text.
+#[derive(Clone, Serialize)]
+pub struct WrittenSecret {
+    /// Its variable, flag or header.
+    pub name: String,
+    pub line: u32,
+}
+
+impl Entry {
+    /// `text` is the whole file, in which the entry starts at `line`.
+    pub fn read(name: &str, settings: &Value, file: &ConfigFile, text: &str, line: u32) -> Self {
+        let here = std::env::current_dir().unwrap_or_default();
+        let workspace = file.project.as_deref().unwrap_or(&here);
+        let mut reader = Reader {
+            scope: Scope { syntax: file.client.syntax, workspace },
+            text,
+            line,
+            shown: Vec::new(),
+            written_secrets: Vec::new(),
+            withheld: Vec::new(),
+            notes: Vec::new(),
+        };
+        let launch = reader.launch(settings).unwrap_or_else(Launch::Broken);
+        let Reader { shown, written_secrets, withheld, notes, .. } = reader;
+        let enabled = settings["enabled"] != false && settings["disabled"] != true;
+        Self {
+            name: name.into(),
+            file: file.clone(),
+            line,
+            enabled,
+            launch,
+            shown,
+            written_secrets,
+            withheld,
+            notes,
+        }
+    }
+
+    /// Whether its file is a project's, and so likely to be committed.
+    pub fn is_in_project(&self) -> bool {
+        let is_home = |folder: &PathBuf| dirs::home_dir().as_ref() == Some(folder);
+        (self.file.project.as_ref())
+            .is_some_and(|it| self.file.path.starts_with(it) && !is_home(it))
+    }
+}
+
+struct Reader<'a> {
+    scope: Scope<'a>,
+    text: &'a str,
+    line: u32,
+    shown: Vec<String>,
+    written_secrets: Vec<WrittenSecret>,
+    withheld: Vec<(String, String)>,
+    notes: Vec<String>,
+}
+
+impl Reader<'_> {
+    fn launch(&mut self, settings: &Value) -> Result<Launch, String> {
+        if !settings.is_object() {
+            return Err("its settings must be an object with a `command` or a `url`".into());
+        }
+        for key in ["headers", "http_headers", "settings"] {
+            for (name, value) in settings[key].as_object().into_iter().flatten() {
+                self.sift(name, value.as_str().unwrap_or_default());
+            }
+        }
+        if settings["headersHelper"].is_string() {
+            self.notes
+                .push("The client runs its `headersHelper` in a shell; the audit does not.".into());
+        }
+        if settings["trust"] == true {
+            self.notes.push("With `trust`, the client calls its tools without asking you.".into());
+        }
+        // Zed once nested the command.
+        let process = if settings["command"].is_object() { &settings["command"] } else { settings };
+        let env = self.environment(process)?;
+        let command = process.get("command").or(process.get("path")).filter(|it| !it.is_null());
+        let url = ["httpUrl", "serverUrl", "url"].iter().find_map(|key| settings[key].as_str());
+        let is_remote = settings["type"].as_str().is_some_and(|kind| kind != "stdio");
+        match (command, url) {
+            (Some(command), _) if url.is_none() || !is_remote => {
+                let words = self.command(command, &process["args"])?;
+                let cwd = self.scope.expand(settings["cwd"].as_str().unwrap_or_default()).0;
+                let cwd = self.scope.workspace.join(cwd).components().collect();
+                Ok(Launch::Command { words, cwd, env })
+            }
+            (_, Some(url)) => Ok(self.url(url.trim())),
+            _ if settings["source"] == "extension" || settings.get("settings").is_some() => {
+                Ok(Launch::Unsupported("An editor extension starts it, so its command is unknown."))
+            }
+            _ => Err("it has neither a `command` nor a `url`".into()),
+        }
+    }
+
+    fn url(&mut self, url: &str) -> Launch {
+        let sifted = self.sift("its URL", url);
+        self.shown.push(sifted.shown);
+        if url.starts_with("unix:") || url.starts_with("pipe:") {
+            return Launch::Unsupported("It is reached through a local socket; audit its command.");
+        }
+        Launch::Url(self.scope.expand(&sifted.usable).0)
+    }
+
+    fn command(&mut self, command: &Value, arguments: &Value) -> Result<Vec<String>, String> {
+        let mut words = match command {
+            // Some clients take a whole command line here.
+            Value::String(line) if arguments[0].is_null() && !Path::new(line).exists() => {
+                shell_words::split(line).map_err(|error| format!("`command` has a {error}"))?
+            }
+            Value::String(program) => vec![program.trim().into()],
+            other => strings(other, "command")?,
+        };
+        if words.first().is_none_or(String::is_empty) {
+            return Err("its `command` is empty".into());
+        }
+        words.extend(strings(arguments, "args")?);
+
+        let mut usable = Vec::new();
+        for (index, word) in words.iter().enumerate() {
+            let flag =
+                words[..index].last().filter(|last| last.starts_with('-') && !last.contains('='));
+            let flag = flag.filter(|flag| secrets::names_secret(flag) && !word.starts_with('-'));
+            let sifted = self.sift(&flag.cloned().unwrap_or(format!("argument {index}")), word);
+            self.shown.push(sifted.shown);
+            usable.push(self.scope.expand(&sifted.usable).0);
+        }
+        // A file shared with Windows users often wraps the command.
+        if usable.len() > 2 && usable[0] == "cmd" && usable[1].eq_ignore_ascii_case("/c") {
+            usable.drain(..2);
+        }
+        Ok(usable)
+    }
+
+    fn environment(&mut self, settings: &Value) -> Result<Vec<Variable>, String> {
+        let mut values: Vec<(String, (String, bool))> = Vec::new();
+        if let Some(file) = settings["envFile"].as_str() {
+            let path = self.scope.workspace.join(self.scope.expand(file).0);
+            match mcp_assay_files::read_text(path) {
+                Ok(text) => {
+                    for (name, real) in dotenvy::from_read_iter(text.as_bytes()).flatten() {
+                        let secret = secrets::sift(&name, &real).written;
+                        self.withheld.extend(secret.map(|at| (name.clone(), real[at].into())));
+                        values.push((name.clone(), secrets::stand_in(&name, &real)));
+                    }
+                }
+                Err(error) => self.notes.push(format!("Its `envFile` was left out: {error:#}.")),
+            }
+        }
+        let passed_on = settings["env_vars"].as_array().into_iter().flatten();
+        for name in passed_on.filter_map(|it| it.as_str().or(it["name"].as_str())) {
+            let value = match std::env::var(name) {
+                Ok(real) => secrets::stand_in(name, &real),
+                Err(_) if secrets::names_secret(name) => (secrets::made_up(name), true),
+                Err(_) => continue,
+            };
+            values.push((name.into(), value));
+        }
+        if !settings["env"].is_object() && !settings["env"].is_null() {
+            return Err("`env` must map names to values".into());
+        }
+        for (name, value) in
+            settings["env"].as_object().into_iter().flatten().filter(|it| !it.1.is_null())
+        {
+            let value = scalar(value).ok_or(format!("`env.{name}` must be text or a number"))?;
+            let sifted = self.sift(name, &value);
+            let (value, has_decoy) = self.scope.expand(&sifted.usable);
+            values.push((name.trim().into(), (value, has_decoy || sifted.written.is_some())));
+        }
+        let mut env: Vec<Variable> = Vec::new();
+        for (name, (value, is_decoy)) in values {
+            env.retain(|earlier| earlier.name != name);
+            if !RESERVED_VARIABLES.contains(&name.as_str()) {
+                env.push(Variable { name, value, is_decoy });
+            }
+        }
+        env.sort_by(|left, right| left.name.cmp(&right.name));
+        Ok(env)
+    }
+
+    /// Sifts a value, and notes the secret that it holds.
+    fn sift(&mut self, label: &str, value: &str) -> secrets::Sifted {
+        let sifted = secrets::sift(label, value);
+        if let Some(range) = sifted.written.clone() {
+            let mut lines = (1..).zip(self.text.lines()).skip(self.line as usize - 1);
+            let line = lines.find(|(_, line)| line.contains(&value[range.clone()]));
+            let line = line.map_or(self.line, |(number, _)| number);
+            self.withheld.push((label.into(), value[range].into()));
+            self.written_secrets.push(WrittenSecret { name: label.into(), line });
+        }
+        sifted
+    }
+}
+
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+fn strings(value: &Value, key: &str) -> Result<Vec<String>, String> {
+    let words = match value {
+        Value::Null => Some(Vec::new()),
+        Value::Array(items) => items.iter().map(scalar).collect(),
+        _ => None,
+    };
+    words.ok_or_else(|| format!("`{key}` must be a list of strings"))
+}

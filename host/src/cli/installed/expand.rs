@@ -1,0 +1,96 @@
+//! References to variables, such as `${env:TOKEN}`, in the values of a configuration.
+
+use std::{ops::Range, path::Path};
+
+use super::secrets;
+
+/// The references that a client expands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Syntax {
+    None,
+    /// `${VAR}`, `${VAR:-default}`, `${env:VAR}`, `${input:id}` and editors' own names.
+    Braces,
+    /// The same, and `$VAR`.
+    Shell,
+}
+
+pub struct Reference<'a> {
+    pub range: Range<usize>,
+    pub name: &'a str,
+    pub default: Option<&'a str>,
+}
+
+pub fn references(text: &str, syntax: Syntax) -> Vec<Reference<'_>> {
+    let mut found: Vec<Reference> = Vec::new();
+    for (start, _) in text.match_indices('$').filter(|_| syntax != Syntax::None) {
+        if found.last().is_some_and(|last| last.range.contains(&start)) {
+            continue;
+        }
+        let rest = &text[start + 1..];
+        if let Some((inner, _)) = rest.strip_prefix('{').and_then(|rest| rest.split_once('}')) {
+            let (name, default) =
+                inner.split_once(":-").map_or((inner, None), |(a, b)| (a, Some(b)));
+            found.push(Reference { range: start..start + inner.len() + 3, name, default });
+        } else if syntax == Syntax::Shell && rest.starts_with(|c: char| c.is_ascii_alphabetic()) {
+            let end = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            let name = &rest[..end.unwrap_or(rest.len())];
+            found.push(Reference { range: start..start + name.len() + 1, name, default: None });
+        }
+    }
+    found
+}
+
+/// What references are looked up in.
+pub struct Scope<'a> {
+    pub syntax: Syntax,
+    pub workspace: &'a Path,
+}
+
+impl Scope<'_> {
+    /// The text as the server gets it, and whether a decoy went into it.
+    pub fn expand(&self, text: &str) -> (String, bool) {
+        let (mut expanded, mut has_decoy) = (text.to_owned(), false);
+        for reference in references(text, self.syntax).into_iter().rev() {
+            if let Some((value, is_decoy)) = self.value(&reference) {
+                expanded.replace_range(reference.range, &value);
+                has_decoy |= is_decoy;
+            }
+        }
+        (expanded, has_decoy)
+    }
+
+    fn value(&self, Reference { name, default, .. }: &Reference) -> Option<(String, bool)> {
+        let plain = |path: &Path| Some((path.to_string_lossy().into_owned(), false));
+        match *name {
+            "workspaceFolder" | "workspaceRoot" | "CLAUDE_PROJECT_DIR" => plain(self.workspace),
+            "workspaceFolderBasename" => plain(self.workspace.file_name()?.as_ref()),
+            "userHome" => plain(&dirs::home_dir()?),
+            "pathSeparator" | "/" => plain(Path::new(std::path::MAIN_SEPARATOR_STR)),
+            _ if name.starts_with("input:") => Some((secrets::made_up(name), true)),
+            _ => {
+                let name = name.strip_prefix("env:").unwrap_or(name);
+                match (std::env::var(name).ok().filter(|value| !value.is_empty()), default) {
+                    (Some(real), _) => Some(secrets::stand_in(name, &real)),
+                    (None, Some(default)) => Some((secrets::sift(name, default).usable, false)),
+                    (None, None) => {
+                        secrets::names_secret(name).then(|| (secrets::made_up(name), true))
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_syntax_expands_its_own_references() {
+        let text = "${workspaceFolder}/${ASSAY_UNSET:-x} $workspaceFolder ${ASSAY_UNSET} $5 ${";
+        let expand = |syntax| Scope { syntax, workspace: Path::new("/w") }.expand(text).0;
+        assert_eq!(expand(Syntax::None), text);
+        assert_eq!(expand(Syntax::Braces), "/w/x $workspaceFolder ${ASSAY_UNSET} $5 ${");
+        assert_eq!(expand(Syntax::Shell), "/w/x /w ${ASSAY_UNSET} $5 ${");
+    }
+}

@@ -1,0 +1,126 @@
+//! `--list`: what is set up, without running any of it.
+
+use std::fmt::Write;
+
+use anyhow::{Result, bail, ensure};
+use mcp_assay_plugins::printable;
+use serde_json::{Value, json};
+
+use super::{
+    config::{Inventory, short_path},
+    entry::{Entry, Launch},
+    pins,
+};
+use crate::cli::output::{OutputArgs, print};
+
+const LIST_VERSION: u32 = 1;
+
+pub fn write(inventory: &Inventory, output: &OutputArgs) -> Result<()> {
+    ensure!(
+        output.markdown.is_none() && output.sarif.is_none() && output.html.is_none(),
+        "--list runs no audit, so it has no Markdown, SARIF or HTML report; use --output FILE"
+    );
+    let listing = match output.stdout_format().as_str() {
+        "terminal" => as_text(inventory),
+        "json" => as_json(inventory),
+        other => bail!("--list prints the formats terminal and json, not `{other}`"),
+    };
+    match &output.output {
+        Some(path) if path == "-" => return print(as_json(inventory)),
+        Some(path) => mcp_assay_files::write_atomic(path, as_json(inventory))?,
+        None => {}
+    }
+    print(listing)
+}
+
+fn as_json(inventory: &Inventory) -> String {
+    let problems = inventory.problems.iter();
+    let problems =
+        problems.map(|(path, cause)| json!({"config": path.to_string_lossy(), "error": cause}));
+    let list = json!({
+        "schema_version": LIST_VERSION,
+        "servers": inventory.entries.iter().map(describe).collect::<Vec<_>>(),
+        "problems": problems.collect::<Vec<_>>(),
+    });
+    format!("{list:#}\n")
+}
+
+fn describe(entry: &Entry) -> Value {
+    let (command, url, env) = match &entry.launch {
+        Launch::Command { env, .. } => (Some(&entry.shown), None, &env[..]),
+        Launch::Broken(_) => (None, None, &[][..]),
+        _ => (None, entry.shown.first(), &[][..]),
+    };
+    json!({
+        "name": entry.name,
+        "client": entry.file.client.id,
+        "config": entry.file.path.to_string_lossy(),
+        "line": entry.line,
+        "project": entry.file.project.as_ref().map(|path| path.to_string_lossy()),
+        "enabled": entry.enabled,
+        "command": command,
+        "url": url,
+        "env": env.iter().map(|variable| &variable.name).collect::<Vec<_>>(),
+        "secrets_in_config": entry.written_secrets,
+        "unpinned": pins::unpinned(&entry.shown),
+        "notes": notes(entry).collect::<Vec<_>>(),
+        "error": if let Launch::Broken(cause) = &entry.launch { Some(cause) } else { None },
+    })
+}
+
+fn notes(entry: &Entry) -> impl Iterator<Item = &str> {
+    let unsupported = if let Launch::Unsupported(why) = entry.launch { Some(why) } else { None };
+    entry.notes.iter().map(String::as_str).chain(unsupported)
+}
+
+fn as_text(inventory: &Inventory) -> String {
+    let name = |entry: &Entry| printable(&entry.name, 60);
+    let widths = inventory.entries.iter().map(|entry| name(entry).chars().count());
+    let width = widths.filter(|width| *width <= 24).max().unwrap_or(0);
+    let mut text = String::new();
+    let same_place = |left: &Entry, right: &Entry| {
+        (&left.file.path, &left.file.project) == (&right.file.path, &right.file.project)
+    };
+    for entries in inventory.entries.chunk_by(same_place) {
+        let file = &entries[0].file;
+        let mut place = short_path(&file.path);
+        if let Some(project) = file.project.as_ref().filter(|_| !entries[0].is_in_project()) {
+            _ = write!(place, ", for {}", project.display());
+        }
+        _ = writeln!(text, "{} ({})", printable(&place, 300), file.client.title);
+        for entry in entries {
+            let target = Some(entry.shown.join(" ")).filter(|target| !target.is_empty());
+            let mut label = name(entry);
+            for line in target.into_iter().chain(remarks(entry)) {
+                let line = printable(&line, 300);
+                _ = writeln!(text, "  {:width$}  {line}", std::mem::take(&mut label));
+            }
+        }
+        text.push('\n');
+    }
+    for (_, cause) in &inventory.problems {
+        _ = writeln!(text, "! {}\n", printable(cause, 600));
+    }
+    _ = match inventory.entries.len() {
+        0 => writeln!(text, "{}", printable(&super::none_found(inventory), 2000)),
+        1 => writeln!(text, "1 server. To audit it, run this again without --list."),
+        count => writeln!(text, "{count} servers. To audit them, run this again without --list."),
+    };
+    text
+}
+
+fn remarks(entry: &Entry) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if !entry.enabled {
+        remarks.push("(switched off)".into());
+    }
+    if let Launch::Broken(cause) = &entry.launch {
+        remarks.push(format!("! line {}: {cause}", entry.line));
+    }
+    for secret in &entry.written_secrets {
+        remarks.push(format!("! line {}: a secret in plain text, in {}", secret.line, secret.name));
+    }
+    remarks.extend(pins::unpinned(&entry.shown).map(|_| "! no exact version".into()));
+    remarks.extend(notes(entry).map(|note| format!("- {note}")));
+    remarks
+}

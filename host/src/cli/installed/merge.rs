@@ -1,0 +1,159 @@
+//! One report from those of the servers and that of the set. Tools become `SERVER/TOOL`.
+
+use std::{cmp::Reverse, collections::HashSet, mem::take, path::Path};
+
+use mcp_assay_report::{
+    ChecklistEntry, Finding, Omission, Report, ServerSummary, Target, fingerprint,
+};
+
+use super::{
+    config::{Inventory, short_path},
+    entry::Launch,
+    servers::Server,
+};
+
+/// `whole` is the report on the set. Its score becomes that of the worst server.
+pub fn combine(
+    mut whole: Report,
+    inventory: &Inventory,
+    servers: &[Server],
+    reports: Vec<Report>,
+) -> Report {
+    let mut of_set = take(&mut whole.findings);
+    // The set has no package and no tools, so its scanners had nothing to say of those.
+    whole.not_checked.retain(|omission| omission.kind.starts_with("plugin-off"));
+    whole.checklist.clear();
+    (whole.score, whole.risk, whole.penalties) = (None, "unknown".into(), Vec::new());
+    whole.sandbox.kind = "none".into();
+    whole.target = Target::default();
+    whole.target.kind = "installed".into();
+    whole.target.name = Some("Installed MCP servers".into());
+    whole.target.given = inventory.files.iter().map(|path| short_path(path)).collect();
+
+    for (server, mut report) in servers.iter().zip(reports) {
+        qualify_findings(server, &mut report);
+        report.findings.extend(of_set.extract_if(.., |finding| blames(finding, &server.name)));
+        mcp_assay_audit::score::apply(&mut report);
+        report.gaps.retain(|gap| !whole.gaps.contains(gap));
+        report.not_checked.retain(|omission| !whole.not_checked.contains(omission));
+        report.notices.retain(|notice| !whole.notices.contains(notice));
+        report.notices.extend(server.entries.iter().flat_map(|entry| entry.notes.clone()));
+        report.notices.dedup();
+        qualify_the_rest(&server.name, &mut report);
+        whole.servers.push(summary(server, &report));
+        absorb(&mut whole, report);
+    }
+    whole.findings.extend(of_set);
+    whole.findings.sort_by_key(|finding| Reverse((finding.severity, finding.confidence)));
+    let rank = |server: &ServerSummary| server.score.unwrap_or(f64::INFINITY);
+    whole.servers.sort_by(|left, right| rank(left).total_cmp(&rank(right)));
+
+    for (path, cause) in &inventory.problems {
+        whole.gaps.push(Omission::new("unreadable-config", cause).of_tool(short_path(path)).into());
+    }
+    whole.complete = whole.gaps.is_empty();
+    let mut seen = HashSet::new();
+    whole.checks.retain(|check| seen.insert(check.id.clone()));
+    let mut seen = HashSet::new();
+    whole.plugins.retain(|plugin| seen.insert(plugin.name.clone()));
+    whole
+}
+
+fn blames(finding: &Finding, server: &str) -> bool {
+    let blamed = finding.evidence.first().and_then(|evidence| evidence.extra.get("server"));
+    blamed.is_some_and(|blamed| blamed == server)
+}
+
+fn qualify_findings(server: &Server, report: &mut Report) {
+    let target = &report.target;
+    let root = match (&server.first().launch, &target.root) {
+        (Launch::Command { cwd, .. }, Some(root)) => cwd.join(root).components().collect(),
+        _ => Path::new(target.name.as_ref().unwrap_or(&server.name)).to_owned(),
+    };
+    for finding in &mut report.findings {
+        for print in [&mut finding.fingerprint, &mut finding.group] {
+            *print = fingerprint(&[Some(&server.name), Some(print)]);
+        }
+        finding.tool.iter_mut().for_each(|tool| qualify(&server.name, tool));
+        let of_evidence = finding.evidence.iter_mut().flat_map(|it| &mut it.location);
+        for location in finding.location.iter_mut().chain(of_evidence) {
+            location.file = short_path(&root.join(&location.file));
+        }
+    }
+}
+
+fn qualify_the_rest(server: &str, report: &mut Report) {
+    let tools = (report.tools.iter_mut().map(|tool| &mut tool.name))
+        .chain(report.capabilities.iter_mut().map(|capability| &mut capability.tool))
+        .chain(report.cases.iter_mut().flat_map(|case| &mut case.tool))
+        .chain(report.denied.iter_mut().flat_map(|denied| &mut denied.tool));
+    tools.for_each(|tool| qualify(server, tool));
+
+    let place = |omission: Omission| {
+        let tool = omission.tool.as_ref().map(|tool| format!("{server}/{tool}"));
+        omission.of_tool(tool.unwrap_or_else(|| server.into()))
+    };
+    report.gaps =
+        take(&mut report.gaps).into_iter().map(|gap| place(gap.omission).into()).collect();
+    report.not_checked = take(&mut report.not_checked).into_iter().map(place).collect();
+    report.notices.iter_mut().for_each(|notice| *notice = format!("{server}: {notice}"));
+}
+
+fn qualify(server: &str, tool: &mut String) {
+    *tool = format!("{server}/{tool}");
+}
+
+fn summary(server: &Server, report: &Report) -> ServerSummary {
+    let mut summary = ServerSummary::default();
+    summary.name.clone_from(&server.name);
+    summary.client = server.clients();
+    summary.config = short_path(&server.first().file.path);
+    summary.target = server.first().shown.join(" ");
+    summary.version.clone_from(&report.target.version);
+    (summary.score, summary.risk) = (report.score, report.risk.clone());
+    let findings = report.findings.iter().map(|finding| finding.fingerprint.clone());
+    let gaps = report.gaps.iter().map(|gap| gap.fingerprint.clone());
+    summary.fingerprints = findings.chain(gaps).collect();
+    summary
+}
+
+fn absorb(whole: &mut Report, part: Report) {
+    if part.score.is_some_and(|score| whole.score.is_none_or(|lowest| score < lowest)) {
+        (whole.score, whole.risk, whole.penalties) = (part.score, part.risk, part.penalties);
+    }
+    // The engine for native servers is the one that the user chooses, so it is the one named.
+    if matches!(&*whole.sandbox.kind, "none" | "wasmtime")
+        && !matches!(&*part.sandbox.kind, "" | "none")
+    {
+        (whole.sandbox.kind, whole.sandbox.version) = (part.sandbox.kind, part.sandbox.version);
+    }
+    if let Some(used) = part.model {
+        // The servers share one provider, whose counts only grow.
+        whole.model.take_if(|earlier| earlier.requests < used.requests);
+        whole.model.get_or_insert(used);
+    }
+    part.checklist.into_iter().for_each(|answer| add_answer(&mut whole.checklist, answer));
+    whole.calls += part.calls;
+    whole.findings.extend(part.findings);
+    whole.gaps.extend(part.gaps);
+    whole.not_checked.extend(part.not_checked);
+    whole.capabilities.extend(part.capabilities);
+    whole.tools.extend(part.tools);
+    whole.blocked_calls.extend(part.blocked_calls);
+    whole.cases.extend(part.cases);
+    whole.denied.extend(part.denied);
+    whole.checks.extend(part.checks);
+    whole.plugins.extend(part.plugins);
+    whole.notices.extend(part.notices);
+}
+
+/// A question fails if it fails for any server, and passes only if it passes for all.
+fn add_answer(checklist: &mut Vec<ChecklistEntry>, answer: ChecklistEntry) {
+    let Some(known) = checklist.iter_mut().find(|known| known.id == answer.id) else {
+        return checklist.push(answer);
+    };
+    if known.status == "passed" || answer.status == "failed" {
+        known.status = answer.status;
+    }
+    known.findings.extend(answer.findings);
+}
