@@ -52,7 +52,7 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
     };
     let probe = async {
         if let Some((course, worker)) = &mut probing {
-            course.catch_up(worker).await;
+            course.catch_up(&worker.server).await;
             course
                 .run(
                     worker,
@@ -75,7 +75,7 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
         let mut batches = judging::batches(&panel);
         batches.pop();
         let whole = async {
-            course.stop(&worker).await;
+            course.stop(&worker.server).await;
             drop(worker);
             judging::judge(&panel, &Vec::from_iter(judging::batches(&panel).pop()), deadline).await
         };
@@ -215,7 +215,7 @@ async fn probe_other_era(
         server.start().await.ok()?;
         let era = server.client()?.other_era().await?;
         drop(server);
-        course.stop(worker).await;
+        course.stop(&worker.server).await;
         let mut server = worker.server.lock().await;
         server.era = Some(era);
         server.discover().await.ok()

@@ -12,7 +12,7 @@ use crate::{
     findings::{self, Exchanges, Filed, Record},
     judging,
     pipeline::{Opened, open},
-    probing::{Course, Worker},
+    probing::{Course, SharedServer},
 };
 
 /// What became of one finding.
@@ -45,7 +45,7 @@ pub async fn replay(
     let deadline = plan.deadline;
     let Opened { panel, probing, report, gaps } = open(plan, plugins).await?;
     let (course, worker) = probing.context("a replay needs a server to run")?;
-    let replayer = Replayer { course: &course, worker: &worker, report: &report };
+    let replayer = Replayer { course: &course, server: &worker.server, report: &report };
 
     let mut outcomes = Vec::new();
     for finding in &earlier.findings {
@@ -58,7 +58,7 @@ pub async fn replay(
     }
 
     // What the server declares, ships and does by itself needs no calls.
-    course.stop(&worker).await;
+    course.stop(&worker.server).await;
     let mut opinions = judging::scan(&panel, deadline).await;
     opinions.extend(judging::judge(&panel, &judging::batches(&panel), deadline).await);
     let is_whole = gaps.is_empty() && opinions.notes.gaps.is_empty();
@@ -91,7 +91,7 @@ pub async fn replay(
 
 struct Replayer<'a> {
     course: &'a Course,
-    worker: &'a Worker,
+    server: &'a SharedServer,
     report: &'a Report,
 }
 
@@ -119,7 +119,7 @@ impl Replayer<'_> {
     }
 
     async fn shows(&self, finding: &Finding, evidence: &Evidence) -> Result<bool, String> {
-        self.worker.server.lock().await.restore().await;
+        self.server.lock().await.restore().await;
         self.send(Request::Restart { client_name: None, reset_world: true }).await?;
         let mut exchanges = self.sequence(&evidence.controls).await?;
         let steps = self.sequence(&evidence.steps).await?;
@@ -193,7 +193,7 @@ impl Replayer<'_> {
             .map_err(|refusal| format!("The guard blocked a step: {refusal}."))?;
         self.course.scope.holds_back(&request).map_or(Ok(()), Err)?;
         let is_planting = matches!(request, Request::Plant { .. });
-        let sent = self.worker.server.lock().await.send(request, self.course.deadline).await;
+        let sent = self.server.lock().await.send(request, self.course.deadline).await;
         match sent.map_err(|error| format!("{error:#}"))? {
             Exchange { reply: Reply::NotSent(reason), .. } if is_planting => {
                 Err(format!("A decoy could not be laid: {reason}"))

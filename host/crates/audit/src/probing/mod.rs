@@ -36,7 +36,7 @@ const MAX_START_FAILURES: u32 = 3;
 /// A plugin that fails this often in a row sits out the rest of the stage.
 const MAX_PLUGIN_FAILURES: u32 = 3;
 
-type SharedServer = Arc<tokio::sync::Mutex<Server>>;
+pub type SharedServer = Arc<tokio::sync::Mutex<Server>>;
 
 /// What every call of one audit passes through.
 pub struct Course {
@@ -110,7 +110,8 @@ impl Course {
                 turns = queue.into_taken();
             }
         }
-        join_all(others.iter().flatten().map(|worker| self.stop(worker))).await;
+        let servers: Vec<_> = others.into_iter().flatten().map(|worker| worker.server).collect();
+        join_all(servers.iter().map(|server| self.stop(server))).await;
     }
 
     /// Works in a further sandbox, once the server has shown itself slow.
@@ -224,9 +225,9 @@ impl Course {
     }
 
     /// Puts a fresh server in the state that exploring left the interrupted one in.
-    pub async fn catch_up(&self, worker: &Worker) {
+    pub async fn catch_up(&self, server: &SharedServer) {
         let Header { surface, layout, .. } = self.header();
-        let mut server = worker.server.lock().await;
+        let mut server = server.lock().await;
         for job in self.panel.ledger.jobs().iter().filter(|_| !layout.live) {
             let Some(Task { stage, item: Some(item), .. }) = &job.task else { continue };
             if stage != stage_name(Stage::Explore) || reads_only(&surface.items[*item]) {
@@ -244,8 +245,8 @@ impl Course {
         }
     }
 
-    pub async fn stop(&self, worker: &Worker) {
-        let mut server = worker.server.lock().await;
+    pub async fn stop(&self, server: &SharedServer) {
+        let mut server = server.lock().await;
         server.stop().await;
         self.panel.ledger.add(Job { exchanges: server.take_phases().collect(), ..Job::default() });
     }
