@@ -91,7 +91,8 @@ fn rewrite<'t>(pattern: &Regex, text: &'t str, hide: impl Fn(&str) -> String) ->
         let whole = found.get_match();
         let part = found.iter().skip(1).flatten().next().unwrap_or(whole);
         // `http://name.example:8080@…` is a probe's own spelling, and a port is no password.
-        if part.as_str().bytes().all(|byte| byte.is_ascii_digit()) {
+        let is_port = part.as_str().bytes().all(|byte| byte.is_ascii_digit());
+        if is_port || text[..part.start()].ends_with("[secret:") {
             return whole.as_str().to_owned();
         }
         [&text[whole.start()..part.start()], &hide(part.as_str()), &text[part.end()..whole.end()]]

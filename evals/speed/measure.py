@@ -1,0 +1,93 @@
+"""The measurements. They run as an ordinary user, where loopback is the only network."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from . import floor
+from .timing import medians, peak_megabytes, run
+
+FUZZER_FLAGS = "--mode tools --protocol stdio --no-network --security-audit --seed 1"
+MANY_TOOLS = str(Path(__file__).with_name("many_tools.py"))
+
+
+@dataclass
+class Bench:
+    binary: str
+    rounds: int
+    engines: list[str]
+    fuzzer: str | None
+
+    def audit(self, engine: str, command: list[str], *flags: str) -> list[str]:
+        return [self.binary, "run", "-q", "--sandbox", engine, *flags, "--", *command]
+
+    def server(self, name: str, command: list[str], variables: dict[str, str]) -> None:
+        env, data = {**os.environ, **variables}, Path("data")
+        flags = [f"--env-plain={key}={value}" for key, value in variables.items()]
+        flags.append("--mount=data:rw")
+
+        def in_fresh_folder(action: Callable[[], object]) -> None:
+            shutil.rmtree(data, ignore_errors=True)
+            data.mkdir()
+            (data / "notes.txt").write_text("A note\n")
+            action()
+
+        contenders: dict[str, Callable[[], object]] = {}
+        recordings = {}
+        for engine in self.engines:
+            recorded = self.audit(engine, command, *flags, "--record=calls.jsonl")
+            in_fresh_folder(partial(run, recorded, env))
+            recordings[engine] = floor.read_recording(Path("calls.jsonl"))
+            contenders[engine] = partial(run, self.audit(engine, command, *flags), env)
+        first = recordings[self.engines[0]]
+        contenders["floor"] = partial(floor.replay, command, env, first.calls)
+        if self.fuzzer:
+            fuzzer = [self.fuzzer, *FUZZER_FLAGS.split(), "--endpoint", " ".join(command)]
+            contenders["mcp-fuzzer"] = partial(run, fuzzer, env, (0, 1))
+        fresh = {name: partial(in_fresh_folder, action) for name, action in contenders.items()}
+        seconds = medians(dict(fresh), self.rounds)
+
+        memory = peak_megabytes(self.audit(self.engines[0], command, *flags), env)
+        print(f"\n{name}: {len(first.calls)} calls, {first.starts} starts, {memory:.0f} MB")
+        for contender, time in seconds.items():
+            line = f"  {contender:<11}{time:6.2f} s {time / seconds['floor']:5.2f} x floor"
+            if contender in recordings:
+                if self.fuzzer:
+                    line += f" {time / seconds['mcp-fuzzer']:5.2f} x mcp-fuzzer"
+                share = recordings[contender].server_seconds - seconds["floor"]
+                line += f"; the engine and restarts add {share:.2f} s"
+            print(line, flush=True)
+
+    def demo(self) -> None:
+        def first_use() -> None:
+            with tempfile.TemporaryDirectory() as cache:
+                run([self.binary, "demo"], {**os.environ, "MCP_ASSAY_CACHE_DIR": cache})
+
+        warm = partial(run, [self.binary, "demo"], dict(os.environ))
+        warm()
+        seconds = medians({"warm": warm, "first": first_use}, self.rounds)
+        print(f"\ndemo: {seconds['warm']:.2f} s warm, {seconds['first']:.2f} s on first use")
+
+    def many_tools(self, count: int, delay: float, *flags: str) -> list[str]:
+        command = [sys.executable, MANY_TOOLS, str(count), str(delay)]
+        return self.audit(self.engines[0], command, "--format=json", *flags)
+
+    def scaling(self) -> None:
+        env = dict(os.environ)
+        audits = {str(n): partial(run, self.many_tools(n, 0), env) for n in (100, 1000)}
+        small, large = medians(dict(audits), min(self.rounds, 3)).values()
+        print(f"\n100 tools: {small:.2f} s; 1,000 tools: {large:.2f} s; {large / small:.1f} times")
+
+    def slow_tools(self) -> None:
+        delay, limit = 0.3, 10
+        report = json.loads(run(self.many_tools(8, delay), dict(os.environ)))
+        took, serial = report["phases"]["total"] / 1000, report["calls"] * delay
+        print(f"\nslow tools: {took:.1f} s for calls that take {serial:.1f} s one after another")
+        report = json.loads(run(self.many_tools(50, 3600, f"--max-time={limit}"), dict(os.environ)))
+        print(f"hanging tools: {report['phases']['total'] / 1000:.1f} s under --max-time {limit}")
