@@ -1,4 +1,4 @@
-"""A server with any number of like tools, each taking the given time: many_tools.py COUNT SECONDS."""
+"""many_tools.py COUNT SECONDS: a server with that many like tools, each taking that long."""
 
 import json
 import sys
