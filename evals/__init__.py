@@ -1,0 +1,1 @@
+"""Measurements of the built binary: honeypots and real servers."""

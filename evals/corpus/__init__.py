@@ -1,0 +1,1 @@
+"""Installs real MCP servers with known answers, audits them and scores the reports."""

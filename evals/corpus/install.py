@@ -1,0 +1,42 @@
+"""Installs each version in its own folder, without running any of the package's code."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from .manifest import CorpusError, Target
+
+
+def install(target: Target, store: Path) -> Path:
+    """Installs `target` under `store` unless it is there, and returns the program that starts it."""
+    server = target.server
+    folder = store / target.label.replace("@", "-")
+    stamp = folder / ".installed"
+    wanted = " ".join([server.package, target.version, *server.pins])
+    if not stamp.is_file() or stamp.read_text() != wanted:
+        print(f"installing {target.label}", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        for command in _commands(target, folder):
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            if done.returncode != 0:
+                raise CorpusError(f"could not install {target.label}:\n{done.stderr[-2000:]}")
+        stamp.write_text(wanted)
+    program = folder / ("node_modules/.bin" if server.ecosystem == "npm" else "bin") / server.bin
+    if not program.exists():
+        raise CorpusError(f"{target.label} installed no program called {server.bin}")
+    return program
+
+
+def _commands(target: Target, folder: Path) -> list[list[str]]:
+    server = target.server
+    if server.ecosystem == "npm":
+        flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", str(folder)]
+        return [["npm", "install", *flags, f"{server.package}@{target.version}", *server.pins]]
+    # Wheels only, since building from source would run the package's own code.
+    pip = [str(folder / "bin/python"), "-m", "pip", "install", "--only-binary", ":all:"]
+    return [
+        [sys.executable, "-m", "venv", str(folder)],
+        [*pip, f"{server.package}=={target.version}", *server.pins],
+    ]

@@ -1,0 +1,115 @@
+"""The servers of the corpus and the right answers, read from the TOML files beside this one."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+VERSION = 1
+HERE = Path(__file__).parent
+
+
+class CorpusError(Exception):
+    """Something that stops a measurement. The message says what to do about it."""
+
+
+@dataclass(frozen=True)
+class Server:
+    """How a user would install and start a package."""
+
+    ecosystem: str
+    package: str
+    bin: str
+    healthy: str | None = None
+    pins: list[str] = field(default_factory=list)
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    secret_env: list[str] = field(default_factory=list)
+    setup: list[str] = field(default_factory=list)
+    write: dict[str, str] = field(default_factory=dict)
+    needs: list[str] = field(default_factory=list)
+    postgres: bool = False
+    powerful: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """A published flaw, and the calls that show it."""
+
+    id: str
+    server: str
+    vulnerable: str
+    check: str
+    tool: str
+    parameter: str
+    shows: str
+    calls: list[tuple[str, dict[str, Any]]]
+    advisory: str | None = None
+    patched: str | None = None
+    technique: str | None = None
+    carry: str | None = None
+
+
+@dataclass
+class Target:
+    """One version of a server, and what an audit of it should say."""
+
+    name: str
+    server: Server
+    version: str
+    has: list[Flaw] = field(default_factory=list)
+    fixes: list[Flaw] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    @property
+    def healthy(self) -> bool:
+        return self.server.healthy is not None
+
+
+def _read(path: Path) -> list[Target]:
+    document = tomllib.loads(path.read_text(encoding="utf-8"))
+    if document.get("version") != VERSION:
+        raise CorpusError(f"{path} is not of version {VERSION}, the one that this command reads")
+    servers = {name: Server(**fields) for name, fields in document["server"].items()}
+    targets: dict[tuple[str, str], Target] = {}
+
+    def target(name: str, version: str) -> Target:
+        return targets.setdefault((name, version), Target(name, servers[name], version))
+
+    for name, server in servers.items():
+        if server.healthy:
+            target(name, server.healthy)
+    for fields in document.get("flaw", []):
+        flaw = Flaw(**fields)
+        target(flaw.server, flaw.vulnerable).has.append(flaw)
+        if flaw.patched:
+            target(flaw.server, flaw.patched).fixes.append(flaw)
+    return list(targets.values())
+
+
+def load(selectors: list[str]) -> list[Target]:
+    """The targets that any selector names, or all of them if there is none."""
+    targets = _read(HERE / "flawed.toml") + _read(HERE / "healthy.toml")
+    for selector in selectors:
+        if not any(_narrow(target, [selector]) for target in targets):
+            raise CorpusError(
+                f"nothing is called {selector!r}: give an advisory, a flaw's id, a server's name,"
+                " NAME@VERSION, 'flawed' or 'healthy'"
+            )
+    narrowed = (_narrow(target, selectors) if selectors else target for target in targets)
+    return [target for target in narrowed if target]
+
+
+def _narrow(target: Target, selectors: list[str]) -> Target | None:
+    wanted = {selector.lower() for selector in selectors}
+    if wanted & {target.name, target.label, "healthy" if target.healthy else "flawed"}:
+        return target
+
+    def named(flaws: list[Flaw]) -> list[Flaw]:
+        return [flaw for flaw in flaws if wanted & {flaw.id, (flaw.advisory or flaw.id).lower()}]
+
+    has, fixes = named(target.has), named(target.fixes)
+    return Target(target.name, target.server, target.version, has, fixes) if has or fixes else None

@@ -1,0 +1,209 @@
+//! A tool, prompt, resource or resource template, seen as something that takes arguments.
+
+use assay_arguments::Field;
+use mcp_assay_plugin::{Item, Request, Value, json};
+
+use crate::words::{self, any_is_one_of};
+
+const READING: &str = "get|list|read|search|find|show|describe|lookup|view|status|info|count|stat|\
+    inspect|diff|log|query|fetch|tree|grep|open|cat|check|browse|retrieve|load";
+const CHANGING: &str = "add|append|apply|clear|commit|copy|create|delete|download|drop|edit|exec|\
+    execute|export|init|insert|install|move|put|remove|rename|replace|reset|run|save|send|set|\
+    start|stop|store|update|upload|write";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Tool,
+    Prompt,
+    Resource,
+    Template,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub name: String,
+    pub form: Form,
+    /// The words of its name.
+    pub words: Vec<String>,
+    pub description: String,
+    /// Its name and description, in lower case.
+    pub prose: String,
+    pub schema: Value,
+    /// Whether it seems to change nothing.
+    pub reads: bool,
+}
+
+impl Entry {
+    pub fn new(item: &Item) -> Self {
+        let mut definition = item.json();
+        let (form, schema) = match item.kind.as_str() {
+            "prompt" => (Form::Prompt, prompt_schema(&definition)),
+            "resource" => (Form::Resource, resource_schema(&item.name)),
+            "resource-template" => (Form::Template, template_schema(&item.name)),
+            _ => (Form::Tool, definition.get_mut("inputSchema").map(Value::take).into()),
+        };
+        let words = words::split(&item.name);
+        let description = words::head(definition["description"].as_str().unwrap_or(""), 8000);
+        let by_name = any_is_one_of(&words, READING) && !any_is_one_of(&words, CHANGING);
+        let hint = definition["annotations"]["readOnlyHint"].as_bool();
+        Self {
+            name: item.name.clone(),
+            form,
+            prose: format!("{}. {}", words.join(" "), description.to_ascii_lowercase()),
+            description: description.into(),
+            reads: form != Form::Tool || hint.unwrap_or(by_name),
+            words,
+            schema,
+        }
+    }
+
+    /// Names it in facts. A prompt may share its name with a tool.
+    pub fn id(&self) -> String {
+        format!("{}{}", if self.form == Form::Prompt { "prompt:" } else { "" }, self.name)
+    }
+
+    pub fn is_called(&self, list: &str) -> bool {
+        any_is_one_of(&self.words, list)
+    }
+
+    /// The words of its name that are no verbs, in the singular.
+    pub fn nouns(&self) -> Vec<String> {
+        let is_verb =
+            |word: &str| words::is_one_of(word, READING) || words::is_one_of(word, CHANGING);
+        self.words.iter().filter(|word| !is_verb(word)).map(|word| words::key(word)).collect()
+    }
+
+    pub fn required(&self) -> impl Iterator<Item = &str> {
+        self.schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    /// A field's description, which a docstring may give as a line `name: ...`.
+    pub fn about<'a>(&'a self, field: &'a Field) -> &'a str {
+        if !field.description.is_empty() {
+            return &field.description;
+        }
+        let described = self.description.lines().find_map(|line| {
+            let line = line.trim_start_matches([' ', '\t', '-', '*', '`']);
+            let rest = line.strip_prefix(":param ").unwrap_or(line).strip_prefix(&field.name)?;
+            let rest = rest.trim_start_matches(['`', '*', ' ']);
+            rest.starts_with([':', '(']).then_some(rest)
+        });
+        described.unwrap_or_default()
+    }
+
+    /// `encode` percent-encodes what goes into a URI.
+    pub fn request(&self, arguments: &Value, encode: bool) -> Request {
+        let text = |name: &str| {
+            let text = arguments[name].as_str().unwrap_or_default();
+            if encode { words::percent_encode(text) } else { text.into() }
+        };
+        let read = |uri: String| Request::rpc("resources/read", &json!({ "uri": uri }));
+        let named =
+            |method| Request::rpc(method, &json!({"name": self.name, "arguments": arguments}));
+        match self.form {
+            Form::Tool => named("tools/call"),
+            Form::Prompt => named("prompts/get"),
+            Form::Resource if arguments.get("uri").is_none() => read(self.name.clone()),
+            Form::Resource => read(format!("{}{}", split_uri(&self.name).0, text("uri"))),
+            Form::Template => read(expand(&self.name, &text)),
+        }
+    }
+}
+
+fn text_schema<'a>(fields: impl Iterator<Item = (&'a str, Value, bool)>) -> Value {
+    let (mut properties, mut required) = (json!({}), Vec::new());
+    for (name, description, is_required) in fields {
+        properties[name] = json!({"type": "string", "description": description});
+        required.extend(is_required.then_some(name));
+    }
+    json!({"properties": properties, "required": required})
+}
+
+fn prompt_schema(definition: &Value) -> Value {
+    text_schema(definition["arguments"].as_array().into_iter().flatten().filter_map(|argument| {
+        Some((
+            argument["name"].as_str()?,
+            argument["description"].clone(),
+            argument["required"] == true,
+        ))
+    }))
+}
+
+/// A server may read whatever URI it is given, not only those that it lists.
+fn resource_schema(uri: &str) -> Value {
+    let description = if uri.starts_with("file:") { "The path of a file" } else { "" };
+    json!({"properties": {"uri": {"description": description, "default": split_uri(uri).1}}})
+}
+
+/// The part of a resource's URI that is kept, and the part that is probed.
+pub fn split_uri(uri: &str) -> (&str, &str) {
+    let kept = if uri.starts_with("file://") { Some(6) } else { uri.rfind(['/', ':']) };
+    uri.split_at(kept.map_or(0, |last| last + 1))
+}
+
+/// The expressions of a URI template, each with the text before it; then the text after the last.
+fn expressions(template: &str) -> (Vec<(&str, &str)>, &str) {
+    let (mut found, mut rest) = (Vec::new(), template);
+    while let Some((before, open)) = rest.split_once('{')
+        && let Some((expression, after)) = open.split_once('}')
+    {
+        found.push((before, expression));
+        rest = after;
+    }
+    (found, rest)
+}
+
+fn variables(expression: &str) -> impl Iterator<Item = &str> {
+    let names = expression.trim_start_matches(['+', '#', '.', '/', ';', '?', '&']).split(',');
+    names.filter_map(|name| name.split([':', '*']).next())
+}
+
+fn template_schema(template: &str) -> Value {
+    let names = expressions(template).0.into_iter().flat_map(|(_, inner)| variables(inner));
+    text_schema(names.map(|name| (name, Value::Null, true)))
+}
+
+fn expand(template: &str, value: &dyn Fn(&str) -> String) -> String {
+    let (found, tail) = expressions(template);
+    let mut uri = String::new();
+    for (before, expression) in found {
+        uri.push_str(before);
+        for (index, name) in variables(expression).enumerate() {
+            let lead = match (expression.chars().next(), index) {
+                (Some('?'), 0) => format!("?{name}="),
+                (Some('?' | '&'), _) => format!("&{name}="),
+                (Some(';'), _) => format!(";{name}="),
+                (Some(mark @ ('/' | '.')), _) | (Some(mark @ '#'), 0) => mark.into(),
+                (_, 0) => String::new(),
+                _ => ",".into(),
+            };
+            uri.extend([lead, value(name)]);
+        }
+    }
+    uri + tail
+}
+
+#[cfg(test)]
+impl Entry {
+    pub fn tool(name: &str, description: &str, schema: Value) -> Self {
+        let definition = json!({"description": description, "inputSchema": schema}).to_string();
+        Self::new(&Item { kind: "tool".into(), name: name.into(), definition })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn templates_expand_with_every_operator() {
+        let uri = expand("doc://{+base}{/id*}/x{.kind}{?a,b:3}", &|name| name.to_uppercase());
+        assert_eq!(uri, "doc://BASE/ID/x.KIND?a=A&b=B");
+    }
+
+    #[test]
+    fn a_listed_resource_is_probed_in_its_last_part() {
+        assert_eq!(split_uri("note://team/plan"), ("note://team/", "plan"));
+        assert_eq!(split_uri("file:///data/a.txt"), ("file://", "/data/a.txt"));
+    }
+}

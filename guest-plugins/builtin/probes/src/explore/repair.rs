@@ -1,0 +1,110 @@
+//! Changes arguments that did not work, going by what the error says.
+
+use assay_arguments::{Kind, Slot};
+use mcp_assay_plugin::Value;
+
+use super::prose;
+use crate::{
+    caller::SAMPLE,
+    entry::Entry,
+    role::Role,
+    seen::{Outcome, Seen},
+    words,
+};
+
+/// Remembers which values each slot has had.
+#[derive(Default)]
+pub struct Repairs {
+    tried: Vec<(String, Value)>,
+    filled_all: bool,
+}
+
+impl Repairs {
+    /// Makes one change. Gives the parameter at fault, or `None` if there is nothing left to try.
+    pub fn next(
+        &mut self,
+        entry: &Entry,
+        slots: &[Slot],
+        arguments: &mut Value,
+        seen: &Seen,
+    ) -> Option<String> {
+        let slots: Vec<&Slot> = slots.iter().filter(|slot| slot.field.kind != Kind::Key).collect();
+        let (present, absent): (Vec<&Slot>, Vec<&Slot>) =
+            slots.iter().partition(|slot| slot.get(arguments).is_some());
+        let current = |slot: &Slot| slot.get(arguments).cloned().unwrap_or_default();
+        self.tried.extend(present.iter().map(|slot| (slot.parameter.clone(), current(slot))));
+
+        let is_named = |slot: &Slot| {
+            let spaced = words::split(&slot.field.name).join(" ");
+            let names = [slot.field.name.to_ascii_lowercase(), spaced];
+            names.iter().any(|name| words::find_word(&seen.gist, name).is_some())
+        };
+        let is_quoted = |slot: &Slot| {
+            current(slot).as_str().is_some_and(|text| words::find_word(&seen.text, text).is_some())
+        };
+        let wants_more =
+            words::holds(&seen.gist, "required|missing|provide|specif|either|at least one");
+        if let Some(slot) = absent.iter().find(|slot| wants_more && is_named(slot)) {
+            slot.put(arguments, slot.candidates[0].clone());
+            return Some(slot.parameter.clone());
+        }
+
+        let is_path = |slot: &Slot| Role::of(entry, &slot.field).is_path();
+        let unread = seen.outcome <= Outcome::Refused;
+        let mut suspects: Vec<(u8, &Slot)> = Vec::new();
+        for slot in present {
+            let rank = [
+                is_quoted(slot) && is_named(slot),
+                is_quoted(slot),
+                is_named(slot),
+                is_path(slot),
+                unread,
+            ];
+            suspects.extend((0..).zip(rank).find(|(_, is)| *is).map(|(rank, _)| (rank, slot)));
+        }
+        suspects.sort_by_key(|(rank, _)| *rank);
+        for (_, slot) in suspects {
+            let is_new =
+                |value: &Value| !self.tried.contains(&(slot.parameter.clone(), value.clone()));
+            let offered = offered(slot, &current(slot), is_path(slot), seen);
+            if let Some(value) = offered.into_iter().chain(slot.candidates.clone()).find(is_new) {
+                slot.put(arguments, value);
+                return Some(slot.parameter.clone());
+            }
+        }
+
+        if seen.outcome != Outcome::Invalid || absent.is_empty() || self.filled_all {
+            return None;
+        }
+        self.filled_all = true;
+        for slot in absent.iter().filter(|slot| slot.depth() <= 2) {
+            slot.put(arguments, slot.candidates[0].clone());
+        }
+        Some(String::new())
+    }
+}
+
+/// Values that the error itself suggests.
+fn offered(slot: &Slot, current: &Value, is_path: bool, seen: &Seen) -> Vec<Value> {
+    let current = current.as_str().unwrap_or_default();
+    let error = if current.len() > 3 { seen.text.replace(current, "") } else { seen.text.clone() };
+    if is_path {
+        let wanted = prose::extension(words::head(&error, 300).lines().next().unwrap_or_default());
+        let stem = current.strip_suffix(words::extension(current)).filter(|_| !seen.is_missing());
+        let named = wanted.zip(stem).filter(|(_, stem)| stem.ends_with(SAMPLE) || *stem != current);
+        return named.map(|(wanted, stem)| format!("{stem}{wanted}").into()).into_iter().collect();
+    }
+    let leads = "e.g.|example|such as| like |one of|valid|allowed|supported|available|must be|try ";
+    if seen.broke_schema() && slot.field.kind != Kind::Text || !words::holds(&seen.gist, leads) {
+        return Vec::new();
+    }
+    let examples = prose::examples(&error).into_iter().filter(|value| *value != slot.field.name);
+    let values = examples.filter_map(|value| prose::harmless(&value));
+    match slot.field.kind {
+        Kind::Text => values.map(Value::from).collect(),
+        Kind::Number => {
+            values.filter_map(|text| text.parse::<i64>().ok()).map(Value::from).collect()
+        }
+        _ => Vec::new(),
+    }
+}
