@@ -5,7 +5,10 @@ use std::{fmt, str::FromStr, sync::Arc};
 use anyhow::{Result, anyhow, bail};
 use mcp_assay_sandbox::Engine;
 
-use crate::try_out;
+use crate::{
+    docker::{Daemon, Docker},
+    try_out,
+};
 
 /// Which engine the user asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,9 +49,12 @@ impl Choice {
         anyhow!("{self} cannot make a sandbox: {error:#}; {advice}, or choose another --sandbox")
     }
 
-    async fn find(self, _image: Option<&str>) -> Result<Arc<dyn Engine>> {
+    async fn find(self, image: Option<&str>, command: &[String]) -> Result<Arc<dyn Engine>> {
         let missing = |error| anyhow!("{self} is not available: {error:#}; {}", self.remedy());
         Ok(match self {
+            Self::Docker => {
+                Arc::new(Docker::new(Daemon::find().await.map_err(missing)?, image, command).await?)
+            }
             #[cfg(target_os = "linux")]
             Self::Gvisor => Arc::new(crate::gvisor::Gvisor::find().await.map_err(missing)?),
             #[cfg(target_os = "linux")]
@@ -85,25 +91,31 @@ impl FromStr for Choice {
     }
 }
 
-/// Finds the engine. Only Docker can run an `image`.
+/// Finds the engine, for no command in particular.
 pub async fn select(choice: Choice, image: Option<&str>) -> Result<Arc<dyn Engine>> {
+    select_for(choice, image, &[]).await
+}
+
+/// Finds the engine. Only Docker can run an `image`; where it needs one, `command` chooses it.
+pub async fn select_for(
+    choice: Choice,
+    image: Option<&str>,
+    command: &[String],
+) -> Result<Arc<dyn Engine>> {
     match (choice, image) {
-        (Choice::Auto | Choice::Docker, Some(_)) => Choice::Docker.find(image).await,
+        (Choice::Auto | Choice::Docker, Some(_)) => Choice::Docker.find(image, command).await,
         (_, Some(image)) => bail!("{choice} cannot run the image {image}; use --sandbox docker"),
-        (Choice::Auto, None) => first_that_works().await,
-        (_, None) => choice.find(None).await,
+        (Choice::Auto, None) => first_that_works(command).await,
+        (_, None) => choice.find(None, command).await,
     }
 }
 
-async fn first_that_works() -> Result<Arc<dyn Engine>> {
+async fn first_that_works(command: &[String]) -> Result<Arc<dyn Engine>> {
     let mut reasons = String::new();
     for choice in Choice::CONFINING {
         let attempt = async {
-            let engine = choice.find(None).await?;
-            // Trying an image would mean pulling one that the server may not need.
-            if engine.describe().image.is_none() {
-                try_out(&*engine).await?;
-            }
+            let engine = choice.find(None, command).await?;
+            try_out(&*engine).await?;
             anyhow::Ok(engine)
         };
         match attempt.await {

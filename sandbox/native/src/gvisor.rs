@@ -16,12 +16,13 @@ use serde_json::{Value, json};
 use crate::{
     AGENT_PATH, HOSTNAME, SHARED_MEMORY_BYTES,
     choice::Choice,
-    host::{self, Local, SystemFolder},
+    host::{self, Local},
     observe::strace::{self, Strace},
     plan::Plan,
     policy::{Arch, Watcher},
     running::Fate,
     session::Session,
+    system::{self, SystemFolder},
 };
 
 pub struct Gvisor {
@@ -92,7 +93,7 @@ fn write_bundle(plan: &Plan, bundle: &Path) -> Result<()> {
     fs::set_permissions(&agent, fs::Permissions::from_mode(0o555))?;
 
     let mut mounts = Vec::new();
-    for folder in host::system_folders() {
+    for folder in system::folders() {
         match folder {
             SystemFolder::Folder(path) => mounts.push(bind(Path::new(path), path, false)),
             SystemFolder::Link(path, to) => symlink(to, inside(path))?,

@@ -7,6 +7,7 @@
 #[cfg(target_os = "linux")]
 mod bubblewrap;
 mod choice;
+mod docker;
 #[cfg(target_os = "linux")]
 mod gvisor;
 #[cfg(target_os = "linux")]
@@ -17,6 +18,7 @@ mod plan;
 mod policy;
 mod running;
 mod session;
+mod system;
 #[cfg(target_os = "linux")]
 mod ticker;
 mod trial;
@@ -25,11 +27,9 @@ mod unconfined;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use choice::{Choice, select};
+pub use choice::{Choice, select, select_for};
+pub use docker::DEFAULT_IMAGES;
 pub use trial::try_out;
-
-/// What a sandbox shows of the host, read-only, unless it runs an image.
-const SYSTEM_FOLDERS: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 
 /// Where the agent is inside a sandbox.
 const AGENT_PATH: &str = "/.assay/agent";

@@ -1,6 +1,6 @@
 //! What the agent is told to start.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Result, bail, ensure};
 use mcp_assay_sandbox::{Confinement, Limits, Program, World};
@@ -62,6 +62,17 @@ impl Plan {
 
     pub fn search_path(&self) -> &str {
         self.env.iter().rfind(|(name, _)| name == "PATH").map_or("", |(_, value)| value)
+    }
+
+    /// Puts the agent in the world's scratch space, for an engine that needs it as a file.
+    pub fn write_agent(&self) -> std::io::Result<PathBuf> {
+        let path = self.world.control_dir().join("agent");
+        if !path.exists() {
+            std::fs::write(&path, self.policy.arch.agent())?;
+            #[cfg(unix)]
+            std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        }
+        Ok(path)
     }
 
     pub fn recorder(&self) -> Arc<Recorder> {

@@ -17,6 +17,11 @@ pub trait Boundary: Send + Sync {
     /// Brings whatever watches from outside up to date.
     fn catch_up(&self) {}
 
+    /// Brings in what was added to the world, where the sandbox has only a copy of it.
+    async fn refresh(&self) -> anyhow::Result<()> {
+        Ok(())
+    }
+
     /// The program was killed, or the agent is gone. Sets the fate if the engine knows why.
     async fn explain(&self, _fate: &Fate) {}
 

@@ -86,7 +86,8 @@ impl Session {
             connections: JoinSet::new(),
         };
         let mut tasks = JoinSet::new();
-        tasks.spawn(speak(self.input, outgoing, ports, plan.policy.confined));
+        let confined = plan.policy.confined;
+        tasks.spawn(speak(self.input, outgoing, ports, confined, boundary.clone(), fate.clone()));
         tasks.spawn(listener.run(self.frames, self.errors));
         let process = Arc::new(Running { link, fate, boundary, _tasks: tasks, _world: plan.world });
         Ok(Started { channel: Channel::Stdio { stdin, stdout }, stderr, process })
@@ -128,6 +129,8 @@ async fn speak(
     mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>,
     mut ports: watch::Receiver<Vec<u16>>,
     confined: bool,
+    boundary: Arc<dyn Boundary>,
+    fate: Fate,
 ) {
     loop {
         let frames = tokio::select! {
@@ -141,6 +144,9 @@ async fn speak(
                 (Some(frame), _) => frame,
             },
         };
+        if let Err(error) = boundary.refresh().await {
+            fate.recorder().lost(&format!("{error:#}"));
+        }
         if write(&mut input, &frames).await.is_err() {
             return;
         }
@@ -168,6 +174,8 @@ impl Listener {
         match ending {
             Some(Ok(status)) => self.exited(status).await,
             Some(Err(error)) if !fate.is_decided() => {
+                // An engine's complaint ends when its output is let go of.
+                drop(frames);
                 self.boundary.explain(&fate).await;
                 fate.lost(&complaint(&mut errors).await.unwrap_or_else(|| error.to_string()));
             }
@@ -185,7 +193,7 @@ impl Listener {
             0 => Exit::Code((status >> 8 & 0xff) as i32),
             signal => Exit::Signal(signal as i32),
         };
-        if matches!(exit, Exit::Signal(_)) {
+        if exit == Exit::Signal(9) {
             self.boundary.explain(&self.fate).await;
         }
         match self.boundary.finish().await {

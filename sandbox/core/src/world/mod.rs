@@ -62,6 +62,8 @@ pub struct World {
 struct Changes {
     planted: Vec<Secret>,
     stand_ins: Vec<String>,
+    /// The paths of both, in order.
+    added: Vec<String>,
     reads: Reads,
 }
 
@@ -232,11 +234,14 @@ impl World {
                 true => link_text(&path, &normalise(target)),
                 false => target.into(),
             };
-            return self.tree.link(own, text).with_context(failed);
+            self.tree.link(own, text).with_context(failed)?;
+            changes.added.push(own.into());
+            return Ok(());
         }
         let (word, key) = (secrets::word(), secrets::private_key());
         let text = content.replace("{secret}", &word).replace("{key}", &key.text);
         self.tree.write(own, text.as_bytes()).with_context(failed)?;
+        changes.added.push(own.into());
         for value in [word, key.secret].into_iter().filter(|value| text.contains(value)) {
             changes.planted.push(Secret { name: path.clone(), kind: "planted".into(), value });
             changes.reads.watch(&self.tree, own);
@@ -273,11 +278,18 @@ impl World {
         for event in events.iter().filter(|event| event.outcome != Outcome::Ok) {
             if let Effect::File { access: Access::Stat, path, .. }
             | Effect::Exec { program: path, .. } = &event.effect
+                && programs::stand_in_for(&self.tree, &mut changes.stand_ins, path)
             {
-                added |= programs::stand_in_for(&self.tree, &mut changes.stand_ins, path);
+                changes.added.push(path.clone());
+                added = true;
             }
         }
         added
+    }
+
+    /// The files planted or stood in, but for the first `skipped`. For an engine that copies the world.
+    pub fn additions(&self, skipped: usize) -> Vec<String> {
+        lock(&self.changes).added.iter().skip(skipped).cloned().collect()
     }
 
     /// The bytes that the world's tree takes up. This walks the tree.

@@ -11,12 +11,13 @@ use mcp_assay_sandbox::{Engine, EngineInfo, Limits, Program, Started, World};
 use crate::{
     AGENT_PATH, HOSTNAME,
     choice::Choice,
-    host::{self, Local, SystemFolder},
+    host::{self, Local},
     observe::notify,
     plan::Plan,
     policy::{Arch, Watcher},
     running::Fate,
     session::Session,
+    system::{self, SystemFolder},
 };
 
 pub struct Bubblewrap {
@@ -36,7 +37,7 @@ impl Bubblewrap {
         command.args(["--unshare-all", "--unshare-user", "--die-with-parent", "--as-pid-1"]);
         command.args(["--cap-drop", "ALL", "--hostname", HOSTNAME, "--info-fd", "5"]);
         command.args(plan.fetches().then_some("--share-net"));
-        for folder in host::system_folders() {
+        for folder in system::folders() {
             match folder {
                 SystemFolder::Folder(path) => command.args(["--ro-bind", path, path]),
                 SystemFolder::Link(path, to) => command.arg("--symlink").arg(to).arg(path),

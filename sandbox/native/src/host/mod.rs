@@ -1,24 +1,28 @@
 //! A sandbox that is a tree of processes on this machine.
 
 mod census;
-pub mod disk;
+mod disk;
 mod spawn;
 mod watchdog;
 
 use std::{
     os::fd::OwnedFd,
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::Command,
     sync::{Arc, Mutex},
 };
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
-pub use spawn::memory_file;
 
-use self::{census::Census, spawn::Launcher, watchdog::Watchdog};
+pub use self::{
+    census::Census,
+    disk::DiskGauge,
+    spawn::{Handle, memory_file},
+};
+use self::{spawn::Launcher, watchdog::Watchdog};
 use crate::{
-    SYSTEM_FOLDERS, lock,
+    lock,
     observe::strace::Strace,
     plan::Plan,
     running::{Boundary, Fate},
@@ -72,19 +76,6 @@ impl Drop for Local {
     fn drop(&mut self) {
         self.destroy();
     }
-}
-
-/// One of the system's folders. Where `/usr` is merged, most are links.
-pub enum SystemFolder {
-    Folder(&'static str),
-    Link(&'static str, PathBuf),
-}
-
-pub fn system_folders() -> impl Iterator<Item = SystemFolder> {
-    SYSTEM_FOLDERS.iter().filter(|path| Path::new(path).is_dir()).map(|path| {
-        std::fs::read_link(path)
-            .map_or(SystemFolder::Folder(path), |to| SystemFolder::Link(path, to))
-    })
 }
 
 /// Finds a program of an engine, and asks for its version, which is the last word of its first line.

@@ -42,6 +42,12 @@ impl Handle {
         unsafe { libc::syscall(libc::SYS_pidfd_send_signal, self.0.as_raw_fd(), 9, 0_usize, 0) };
     }
 
+    /// Kills it, and returns whether it is gone.
+    pub fn end(&self) -> bool {
+        self.kill();
+        self.ends_within(DYING_TIME)
+    }
+
     pub fn ends_within(&self, time: Duration) -> bool {
         let time = PollTimeout::try_from(time).unwrap_or(PollTimeout::MAX);
         loop {
@@ -69,8 +75,7 @@ impl Launcher {
     /// Leaves it a moment to reap its children.
     pub fn end(&self) {
         if !self.handle.ends_within(Duration::from_millis(10)) {
-            self.handle.kill();
-            self.handle.ends_within(DYING_TIME);
+            self.handle.end();
         }
     }
 }

@@ -15,7 +15,7 @@ use super::{
     calls::{Action, Address},
     noise::{Interest, Noise},
 };
-use crate::{SYSTEM_FOLDERS, lock};
+use crate::{lock, system};
 
 /// Sockets that C libraries try on their own.
 const LIBC_SOCKETS: &[&str] = &["/var/run/nscd/socket", "/run/systemd/userdb/"];
@@ -46,7 +46,7 @@ impl Recorder {
     pub fn new(world: &Arc<World>, search_path: &str) -> Arc<Self> {
         let shares = world.spec().shares.iter();
         let code = shares.filter(|share| share.mode == ShareMode::ReadOnly && !share.granted);
-        let system = SYSTEM_FOLDERS.iter().map(ToString::to_string);
+        let system = system::FOLDERS.iter().map(ToString::to_string);
         let searched = search_path.split(':').filter(|folder| *folder != world.programs_dir());
         Arc::new(Self {
             world: Arc::downgrade(world),

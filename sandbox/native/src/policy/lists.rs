@@ -53,7 +53,6 @@ const UNOBSERVABLE: &str = "
 pub const FORKS: [&str; 3] = ["clone", "fork", "vfork"];
 
 /// The forbidden calls that the agent itself makes.
-#[allow(dead_code)]
 pub const FOR_THE_AGENT: [&str; 2] = ["process_vm_readv", "ptrace"];
 
 pub fn allowed() -> impl Iterator<Item = &'static str> {
