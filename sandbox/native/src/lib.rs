@@ -28,7 +28,7 @@ mod unconfined;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use choice::{Choice, select, select_for};
-pub use docker::DEFAULT_IMAGES;
+pub use docker::{DEFAULT_IMAGES, Daemon, Docker};
 pub use trial::try_out;
 
 /// Where the agent is inside a sandbox.

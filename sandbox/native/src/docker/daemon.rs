@@ -16,6 +16,7 @@ const REQUEST_TIME: Duration = Duration::from_secs(600);
 /// For a daemon that looks local and cannot mount the scratch folder.
 const ALWAYS_COPY: &str = "MCP_ASSAY_DOCKER_COPY";
 
+/// A Docker daemon that has answered.
 #[derive(Clone)]
 pub struct Daemon {
     pub(super) api: bollard::Docker,
@@ -28,14 +29,27 @@ pub struct Daemon {
 }
 
 impl Daemon {
+    /// The daemon that the `docker` command would use.
     pub async fn find() -> Result<Self> {
         let host = variable("DOCKER_HOST").or_else(host_of_context).unwrap_or(DEFAULT_HOST.into());
+        let daemon = Self::at(&host).await?;
+        let always_copy = variable(ALWAYS_COPY).is_some_and(|value| value != "0");
+        Ok(if always_copy { daemon.without_mounts() } else { daemon })
+    }
+
+    /// Treats it as one on another machine, so that the world is copied to it.
+    pub fn without_mounts(self) -> Self {
+        Self { shares_files: false, ..self }
+    }
+
+    /// `host` is written as in `DOCKER_HOST`.
+    pub async fn at(host: &str) -> Result<Self> {
         ensure!(
             !host.starts_with("ssh://"),
             "{host} is reached by SSH, which is not supported: forward its socket with `ssh -L`"
         );
         let ask = async {
-            let api = bollard::Docker::connect_with_host(&host)?.with_timeout(REQUEST_TIME);
+            let api = bollard::Docker::connect_with_host(host)?.with_timeout(REQUEST_TIME);
             let api = api.negotiate_version().await?;
             let info = api.info().await?;
             Ok((api, info))
@@ -45,12 +59,11 @@ impl Daemon {
             .map_err(cause)
             .with_context(|| format!("cannot reach {host}"))?;
         ensure!(info.os_type.as_deref() == Some("linux"), "{host} does not run Linux containers");
-        let always_copy = variable(ALWAYS_COPY).is_some_and(|value| value != "0");
         Ok(Self {
             arch: Arch::named(info.architecture.as_deref().unwrap_or_default())?,
             has_runsc: info.runtimes.as_ref().is_some_and(|all| all.contains_key("runsc")),
             limits_memory: info.memory_limit == Some(true),
-            shares_files: !always_copy && shares_files(&host, &info, &Machine::this()),
+            shares_files: shares_files(host, &info, &Machine::this()),
             version: info.server_version.unwrap_or_default(),
             api,
         })
