@@ -31,5 +31,4 @@ fi
 
 cd ..
 LC_ALL=C
-sha256sum agent/Cargo.toml agent/src/*.rs src/link/wire.rs >prebuilt/sources.sha256
-sha256sum prebuilt/agent-* >prebuilt/agents.sha256sum
+sha256sum agent/Cargo.toml agent/src/*.rs src/link/wire.rs prebuilt/agent-* >prebuilt/SHA256SUMS

@@ -9,10 +9,7 @@ const REMEDY: &str = "run sandbox/native/agent/build.sh";
 #[test]
 fn the_agents_match_their_source() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let stamps = ["sources.sha256", "agents.sha256sum"];
-    let stamp =
-        stamps.map(|name| fs::read_to_string(root.join("prebuilt").join(name)).unwrap()).concat();
-
+    let stamp = fs::read_to_string(root.join("prebuilt/SHA256SUMS")).unwrap();
     let sources = fs::read_dir(root.join("agent/src")).unwrap();
     let sources =
         sources.map(|entry| format!("agent/src/{}", entry.unwrap().file_name().display()));
