@@ -14,7 +14,7 @@ mod view;
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, Once},
+    sync::{Arc, Mutex, Once, OnceLock},
 };
 
 use anyhow::{Context, Result, bail};
@@ -54,6 +54,7 @@ pub struct World {
     events: EventLog,
     network: Arc<Network>,
     changes: Mutex<Changes>,
+    first_disk_usage: OnceLock<u64>,
     _scratch: Scratch,
 }
 
@@ -114,6 +115,7 @@ impl World {
             environment: Environment::new(&spec, &prefix),
             own_roots: Vec::new(),
             changes: Mutex::default(),
+            first_disk_usage: OnceLock::new(),
             _scratch: scratch,
             spec,
             prefix,
@@ -295,6 +297,11 @@ impl World {
     /// The bytes that the world's tree takes up. This walks the tree.
     pub fn disk_usage(&self) -> u64 {
         self.tree.size()
+    }
+
+    /// What [`World::disk_usage`] was when this was first asked.
+    pub fn first_disk_usage(&self) -> u64 {
+        *self.first_disk_usage.get_or_init(|| self.disk_usage())
     }
 }
 

@@ -20,12 +20,12 @@ pub struct DiskGauge {
 }
 
 impl DiskGauge {
-    /// Call before the program starts.
+    /// Call before the program starts. What it wrote before a restart still counts.
     pub fn new(world: &Arc<World>, limit: u64) -> Self {
         Self {
             world: Arc::downgrade(world),
             limit,
-            at_start: world.disk_usage(),
+            at_start: world.first_disk_usage(),
             grown: 0,
             free: free_bytes(world),
             next_walk: Instant::now() + USUAL_PAUSE,

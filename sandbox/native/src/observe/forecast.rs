@@ -15,6 +15,8 @@ use nix::{
 
 use super::calls::Action;
 
+const CLOSED_BY_THE_AGENT: [&str; 2] = ["/proc/1/environ", "/proc/1/mem"];
+
 pub struct Forecast {
     root: OwnedFd,
 }
@@ -27,6 +29,11 @@ impl Forecast {
     /// A change is never `Ok`: it can still fail in ways that cannot be foreseen.
     pub fn outcome(&self, action: &Action) -> Outcome {
         let (result, otherwise) = match action {
+            Action::File { access: Access::Read | Access::Write, path, .. }
+                if CLOSED_BY_THE_AGENT.contains(&path.as_str()) =>
+            {
+                return Outcome::Failed;
+            }
             Action::File { path, .. } | Action::Exec { program: path, .. } if is_personal(path) => {
                 return Outcome::Unknown;
             }
