@@ -1,0 +1,11 @@
+//! Proof that the sandboxes hold, through the real binary. `.ci/setup/native.sh` sets them up.
+#![cfg(target_os = "linux")]
+
+mod agreement;
+mod bench;
+mod cleanup;
+mod doctor;
+mod escapes;
+mod processes;
+#[path = "../support/mod.rs"]
+mod support;
