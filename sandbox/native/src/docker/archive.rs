@@ -43,7 +43,7 @@ pub fn pack(mount: &Mount, volume: &str, others: &[String], scratch: &Path) -> i
     for entry in entries.filter_entry(wanted).flatten() {
         let guest = guest_of(entry.path());
         let name = guest[volume.len()..].trim_start_matches('/');
-        let metadata = entry.metadata()?;
+        let metadata = fs::symlink_metadata(entry.path())?;
         let kind = metadata.file_type();
         if kind.is_dir() && !name.is_empty() {
             let mut folder = header(EntryType::Directory, 0o755, owner);

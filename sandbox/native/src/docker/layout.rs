@@ -78,7 +78,7 @@ impl Layout {
             );
             self.mounts.push(volume(folder, None, false));
         }
-        self.copied.push(mount);
+        self.copied.push(Mount { host: mount.host.canonicalize()?, ..mount });
         Ok(())
     }
 
