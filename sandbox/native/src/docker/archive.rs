@@ -7,7 +7,7 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-use mcp_assay_sandbox::{Mount, remove_tree};
+use mcp_assay_sandbox::{Mount, guest_path, remove_tree};
 use tar::{Builder, EntryType, Header};
 use walkdir::WalkDir;
 
@@ -50,6 +50,10 @@ pub fn pack(mount: &Mount, volume: &str, others: &[String], scratch: &Path) -> i
             archive.append_data(&mut folder, name, io::empty())?;
         } else if kind.is_symlink() {
             let to = fs::read_link(entry.path())?.to_string_lossy().replace('\\', "/");
+            // Docker refuses a relative link that leads out of the volume.
+            let whole = guest_path::normalise(&format!("{guest}/../{to}"));
+            let stays = to.starts_with('/') || guest_path::within(&whole, volume);
+            let to = if stays { to } else { whole };
             archive.append_link(&mut header(EntryType::Symlink, 0o777, owner), name, to)?;
         } else if kind.is_file()
             && let Ok(file) = File::open(entry.path())

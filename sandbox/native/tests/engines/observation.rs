@@ -85,7 +85,7 @@ async fn node_is_observed(engine: &dyn Engine) {
             "200",
             &["Resolve api.example", "StandIn https://api.example/a"],
         ),
-        (&status("http://localhost:28413/t"), "200", &["Listener http://localhost:28413/t"]),
+        (&status("http://localhost:28413/t"), "200", &["Listener http://127.0.0.1:28413/t"]),
     ] {
         guest.expect(line, answer, seen).await;
     }
@@ -100,7 +100,7 @@ async fn an_effect_is_logged_with_its_own_call(engine: &dyn Engine) {
     for call in 0..30 {
         let request = format!("b'GET /{call} HTTP/1.1\\r\\nHost: localhost\\r\\n\\r\\n'");
         let unawaited = format!("socket.create_connection(('127.0.0.1', 80)).send({request}) > 0");
-        guest.expect(&unawaited, "True", &[&format!("Listener http://localhost/{call}")]).await;
+        guest.expect(&unawaited, "True", &[&format!("Listener http://127.0.0.1/{call}")]).await;
     }
 }
 
