@@ -75,7 +75,11 @@ fn copy_for_all(from: &Path, to: &Path) -> io::Result<()> {
         let entry = entry?;
         let below = entry.path().strip_prefix(from).map_err(io::Error::other)?;
         let copy = if entry.depth() == 0 { to.into() } else { to.join(below) };
-        let metadata = if entry.depth() == 0 { fs::metadata(from)? } else { fs::symlink_metadata(entry.path())? };
+        let metadata = if entry.depth() == 0 {
+            fs::metadata(from)?
+        } else {
+            fs::symlink_metadata(entry.path())?
+        };
         if metadata.is_symlink() {
             symlink(fs::read_link(entry.path())?, copy)?;
             continue;

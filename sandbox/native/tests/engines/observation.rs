@@ -30,7 +30,7 @@ pub async fn python_is_observed(engine: &dyn Engine) {
         ("open('../confidential.txt').read(5)", "'confi'", &[through_dots]),
         ("open('a\\nb, 0x1 c')", "FileNotFoundError", &["!Read /srv/data/a\nb, 0x1 c"]),
         ("open('note', 'w').write('new')", "3", &["Write /srv/data/note"]),
-        ("open('/usr/x', 'w')", "OSError", &["!Write /usr/x"]),
+        ("__import__('ctypes').CDLL(None).creat(b'/usr/x', 0)", "-1", &["!Write /usr/x"]),
         ("os.mkdir('sub')", "None", &["Mkdir /srv/data/sub"]),
         (
             "os.chdir('sub'), os.rename('../note', '/srv/data/n')",

@@ -15,7 +15,7 @@ use std::{
 
 use anyhow::Context;
 use mcp_assay_client::{Client, Era, HttpProbe, Outcome};
-use mcp_assay_report::{Effect, Event, Exchange, Item, Object, Reply, Request, Steering};
+use mcp_assay_report::{Effect, Event, Exchange, Item, Limit, Object, Reply, Request, Steering};
 use mcp_assay_sandbox::{Answer, Exit, Secret, World};
 use serde_json::Value;
 use tokio::time::Instant;
@@ -75,6 +75,8 @@ pub struct Server {
     items: Arc<[Item]>,
     /// What it did by itself, at each start and exit, since this was last taken.
     phases: Vec<Exchange>,
+    /// Whether it has reached the disk limit.
+    is_full: bool,
 }
 
 impl Server {
@@ -91,7 +93,7 @@ impl Server {
             connection: None,
             world,
             secrets,
-            client_name: None,
+            client_name: None, is_full: false,
             items,
             phases,
         };
@@ -120,6 +122,10 @@ impl Server {
     /// Starts the server unless it is running.
     pub async fn start(&mut self) -> anyhow::Result<()> {
         if self.connection.is_none() {
+            // What was written counts against every later start.
+            if let Some(world) = self.world.as_ref().filter(|_| std::mem::take(&mut self.is_full)) {
+                world.reset().context("cannot reset the decoy world")?;
+            }
             let (began, events) = (Instant::now(), self.connect().await?);
             let greeting =
                 self.client().map(|client| client.greeting().clone()).unwrap_or_default();
@@ -317,6 +323,8 @@ impl Server {
             world.network().idle().await;
             world.collect();
             events = world.events().drain();
+            let filled = |event: &Event| matches!(event.effect, Effect::Limit { limit: Limit::Disk, .. });
+            self.is_full |= events.iter().any(filled);
         }
         events.extend(self.connection.iter_mut().flat_map(Connection::take_events));
         events
