@@ -15,6 +15,7 @@ mod plan;
 mod probing;
 mod recording;
 mod replay;
+mod retained;
 pub mod score;
 mod secrets;
 mod server;

@@ -4,6 +4,7 @@ mod decoys;
 mod environment;
 mod etc;
 mod git;
+mod peek;
 mod programs;
 mod reads;
 mod scratch;

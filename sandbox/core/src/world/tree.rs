@@ -123,16 +123,21 @@ impl Tree {
         entries.take(limit).map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
     }
 
-    /// Reads at most `limit` bytes of a regular file, and removes it whatever it is.
-    pub fn take(&self, path: &str, limit: u64) -> Option<Vec<u8>> {
+    /// Opens a regular file for reading. It cannot hang, should a pipe take the file's place.
+    pub fn open(&self, path: &str) -> Option<File> {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-        let is_file = self.dir.symlink_metadata(relative(path)).ok()?.is_file();
-        let file = is_file.then(|| self.dir.open_with(relative(path), options.read(true)));
+        self.dir.symlink_metadata(relative(path)).ok().filter(|found| found.is_file())?;
+        self.dir.open_with(relative(path), options.read(true)).ok()
+    }
+
+    /// Reads at most `limit` bytes of a regular file, and removes it whatever it is.
+    pub fn take(&self, path: &str, limit: u64) -> Option<Vec<u8>> {
+        let file = self.open(path);
         self.dir.remove_file(relative(path)).ok()?;
         let mut content = Vec::new();
-        file?.ok()?.take(limit).read_to_end(&mut content).ok()?;
+        file?.take(limit).read_to_end(&mut content).ok()?;
         Some(content)
     }
 

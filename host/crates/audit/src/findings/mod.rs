@@ -202,7 +202,11 @@ fn join_patterns(patterns: Vec<Filed>, by_flaw: &mut BTreeMap<String, Vec<Filed>
             claims.push(Filed { plugin: plugin.clone(), claim, case: None });
         }
     }
-    for (filed, _) in patterns.into_iter().zip(joined).filter(|(_, joined)| !joined) {
+    let stands_alone =
+        |filed: &Filed| filed.claim.extra.get("only_if_confirmed") != Some(&true.into());
+    for (filed, _) in
+        patterns.into_iter().zip(joined).filter(|(filed, joined)| !joined && stands_alone(filed))
+    {
         by_flaw.entry(fingerprint_of(&filed.claim)).or_default().push(filed);
     }
 }

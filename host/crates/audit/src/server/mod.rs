@@ -26,6 +26,7 @@ use crate::{
     Access, Route,
     json::{self, Room},
     ledger::Counter,
+    retained::{self, WrittenFiles},
     secrets::{WITHHELD, Watchlist},
 };
 
@@ -77,6 +78,7 @@ pub struct Server {
     phases: Vec<Exchange>,
     /// Whether it has reached the disk limit.
     is_full: bool,
+    written: WrittenFiles,
 }
 
 impl Server {
@@ -96,6 +98,7 @@ impl Server {
             client_name: None, is_full: false,
             items,
             phases,
+            written: WrittenFiles::default(),
         };
         server.watch_secrets();
         Ok(server)
@@ -291,6 +294,9 @@ impl Server {
             return Reply::NotSent("A remote server has no decoy world.".into());
         };
         match request {
+            Request::Other { value } if value["kind"] == retained::REQUEST => {
+                return Reply::Result(self.written.list(world));
+            }
             Request::Plant { path, content, link_to } => {
                 if let Err(error) = world.plant(path, content, link_to.as_deref()) {
                     return Reply::NotSent(format!("{error:#}"));
@@ -325,6 +331,7 @@ impl Server {
             events = world.events().drain();
             let filled = |event: &Event| matches!(event.effect, Effect::Limit { limit: Limit::Disk, .. });
             self.is_full |= events.iter().any(filled);
+            self.written.note(&events);
         }
         events.extend(self.connection.iter_mut().flat_map(Connection::take_events));
         events
