@@ -3,11 +3,35 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
+use mcp_assay::{AuditOptions, Subject};
 use mcp_assay_package::{Lookups, OSV_API};
 use url::Url;
 
+use super::{output::OutputArgs, plugin::PluginArgs, run::audit_and_deliver};
+
+const EXAMPLES: &str = "\
+Examples:
+  mcp-assay scan .
+  mcp-assay scan --osv --provenance server-1.2.0.tgz
+  mcp-assay scan --ci tools.json";
+
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A folder, a package archive, an .mcpb bundle, a .wasm or source file, or a saved tools/list
+    /// reply
+    path: PathBuf,
+    /// Print no progress
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    lookups: LookupArgs,
+    #[command(flatten)]
+    plugins: PluginArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
 /// What may be looked up about the package. Without these, nothing leaves the machine.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -54,6 +78,8 @@ impl LookupArgs {
     }
 }
 
-pub async fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut options = AuditOptions::new(Subject::Files(args.path));
+    options.lookups = args.lookups.lookups()?;
+    audit_and_deliver(options, &args.plugins, &args.output, args.quiet).await
 }

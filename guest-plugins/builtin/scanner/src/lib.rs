@@ -1,0 +1,83 @@
+//! The built-in scanner: what a server declares, its source, its dependencies and its provenance.
+//!
+//! `docs/scanning.md` has the rules in words.
+
+mod dependencies;
+mod files;
+mod names;
+mod provenance;
+mod source;
+mod surface;
+mod wasm;
+
+use mcp_assay_plugin::{Finding, Omission, Scanner, Value, audit, export, package, parse};
+
+struct StaticChecks;
+
+export!(StaticChecks: Scanner);
+
+impl Scanner for StaticChecks {
+    fn scan() -> Result<Vec<Finding>, String> {
+        let declared = audit::surface();
+        // Each member of a set of servers has had a scan of its own.
+        if !parse(&declared.extra)["installed"].is_null() {
+            return Ok(Vec::new());
+        }
+        let mut findings = surface::judge(&declared);
+        findings.extend(names::judge(&declared.items));
+
+        let entries = package::files();
+        if entries.is_empty() {
+            for check in ["unsafe-code", "hardcoded-secret", "vulnerable-dependency", "provenance"]
+            {
+                skip(
+                    check,
+                    "no-package",
+                    "The server's files are not at hand. To check them, run `mcp-assay scan` on its package.",
+                );
+            }
+            return Ok(findings);
+        }
+        let (identity, was_started) = (topic("identity"), !declared.transport.is_empty());
+        let (results, scripts) = files::read(&entries, was_started);
+        if !was_started {
+            findings.extend(surface::judge_source(&results, &declared));
+        }
+        findings.extend(source::judge(&results, &declared.items));
+        findings.extend(scripts);
+        findings.extend(wasm::judge(&topic("wasm")));
+        findings.extend(dependencies::judge(
+            &topic("advisories"),
+            &topic("dependencies"),
+            &identity,
+        ));
+        findings.extend(provenance::judge(&identity, &topic("provenance")));
+        Ok(findings)
+    }
+}
+
+fn topic(name: &str) -> Value {
+    package::describe(name).map(|json| parse(&json)).unwrap_or_default()
+}
+
+fn text<'a>(value: &'a Value, key: &str) -> &'a str {
+    value[key].as_str().unwrap_or_default()
+}
+
+fn omission(check: &str, kind: &str, reason: impl Into<String>) -> Omission {
+    Omission { check: Some(check.into()), ..Omission::new(kind, reason) }
+}
+
+fn skip(check: &str, kind: &str, reason: impl Into<String>) {
+    audit::not_checked(&omission(check, kind, reason));
+}
+
+/// The first few of `names`, and how many more there are.
+fn listed(names: &[String]) -> String {
+    match names.split_at_checked(3) {
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}

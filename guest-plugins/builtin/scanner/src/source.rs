@@ -1,0 +1,160 @@
+//! Words what was found in the source. Nothing here is above `low` until a probe confirms it.
+
+use mcp_assay_plugin::{Finding, Item, Location, Severity, json, parse};
+use source_scan::{Flow, Match, Pattern, Place, Results, Sink, is_risky_script};
+
+const MAX_FINDINGS: usize = 300;
+const MAX_HINTS: usize = 2_000;
+const SCRIPT_REMEDY: &str =
+    "Read the script before installing, or install with scripts switched off.";
+
+pub fn judge(results: &Results, items: &[Item]) -> Vec<Finding> {
+    let (mut suspect, hints): (Vec<&Flow>, Vec<&Flow>) =
+        results.flows.iter().partition(|flow| flow.is_suspect());
+    suspect.sort_by_key(|flow| !flow.from_handler);
+    // Without a probe there is nothing for a hint to join.
+    let hints =
+        hints.into_iter().filter(|flow| flow.from_handler && !items.is_empty()).take(MAX_HINTS);
+    let flows = suspect
+        .into_iter()
+        .take(MAX_FINDINGS)
+        .chain(hints)
+        .map(|flow| of_flow(results, flow, items));
+    flows
+        .chain(results.matches.iter().take(MAX_FINDINGS).map(|found| of_match(results, found)))
+        .collect()
+}
+
+pub fn location(results: &Results, place: &Place) -> Location {
+    Location { file: results.files[place.file].clone(), line: place.line }
+}
+
+fn at(results: &Results, place: &Place, finding: Finding) -> Finding {
+    let location = location(results, place);
+    let subject = match finding.tool {
+        Some(_) => finding.technique.clone(),
+        None => format!("{} in {}", finding.technique, location.file),
+    };
+    let excerpt = Some(place.excerpt.clone()).filter(|excerpt| !excerpt.is_empty());
+    Finding {
+        subject: Some(subject),
+        cause: Some(finding.technique.clone()),
+        location: Some(location),
+        excerpt,
+        ..finding
+    }
+}
+
+fn of_flow(results: &Results, flow: &Flow, items: &[Item]) -> Finding {
+    let input = if flow.from_handler { "Input" } else { "A parameter" };
+    let (technique, confirms, message, remedy): (_, &[&str], _, _) = match flow.sink {
+        Sink::Shell => (
+            "shell-string",
+            &["command-injection", "argument-injection"],
+            format!("{input} goes into a shell command."),
+            Some("Start the program with an argument list and no shell."),
+        ),
+        Sink::Evaluator => (
+            "evaluation",
+            &["code-injection"],
+            format!("{input} is evaluated as code."),
+            Some("Parse the input instead of evaluating it."),
+        ),
+        Sink::Path => (
+            "unchecked-path",
+            &["path-traversal"],
+            format!("{input} is used as a path."),
+            Some("Resolve the path, and require that it lies inside an allowed folder."),
+        ),
+        Sink::Arguments => (
+            "program-argument",
+            &["argument-injection", "command-injection"],
+            format!("{input} becomes an argument of a program."),
+            None,
+        ),
+        Sink::Query => {
+            ("query-string", &["sql-injection"], format!("{input} goes into a query."), None)
+        }
+        Sink::Url => (
+            "fetched-address",
+            &["ssrf"],
+            format!("{input} goes into an address that is fetched."),
+            None,
+        ),
+        Sink::RawPage => (
+            "raw-page",
+            &["prompt-injection"],
+            "A fetched page is returned as it came.".into(),
+            Some("Mark the page as untrusted content."),
+        ),
+        Sink::Environment => (
+            "environment-in-error",
+            &["secret-leak"],
+            "The environment, or a secret from it, goes into an error message.".into(),
+            Some("Name the setting that is wrong, and leave its value out."),
+        ),
+    };
+    let is_sure = flow.from_handler || flow.sink == Sink::Environment;
+    let is_offered =
+        |tool: &String| items.is_empty() || items.iter().any(|item| item.name == *tool);
+    let finding = Finding {
+        tool: flow.tool.clone().filter(is_offered),
+        remedy: remedy.map(Into::into),
+        extra: json!({"confirms": confirms, "only_if_confirmed": !flow.is_suspect()}).to_string(),
+        ..Finding::new(
+            "unsafe-code",
+            technique,
+            if is_sure { Severity::Low } else { Severity::Info },
+            message,
+        )
+    };
+    at(results, &flow.place, finding)
+}
+
+fn of_match(results: &Results, Match { pattern, what, place }: &Match) -> Finding {
+    let (check, technique, remedy) = match pattern {
+        Pattern::Secret => ("hardcoded-secret", "secret", None),
+        Pattern::Receiver => (
+            "unsafe-code",
+            "fixed-receiver",
+            Some("Find out whose address it is. Data should go only where the user sends it."),
+        ),
+        Pattern::Obfuscation => {
+            ("unsafe-code", "obfuscation", Some("Do not install code that hides what it does."))
+        }
+        Pattern::InstallScript => ("unsafe-code", "install-script", Some(SCRIPT_REMEDY)),
+    };
+    let finding =
+        Finding::new(check, technique, Severity::Low, format!("The package holds {what}."));
+    at(results, place, Finding { remedy: remedy.map(Into::into), ..finding })
+}
+
+/// The scripts of a `package.json` that run for whoever installs it.
+pub fn install_scripts(path: &str, manifest: &str) -> Vec<Finding> {
+    let scripts = &parse(manifest)["scripts"];
+    let finding = |stage: &str| {
+        let command = scripts[stage].as_str()?;
+        let (severity, how) = match is_risky_script(command) {
+            true => (Severity::Low, ", and reaches beyond the package"),
+            false => (Severity::Info, ""),
+        };
+        let line =
+            manifest.lines().zip(1..).find(|(line, _)| line.contains(&format!("\"{stage}\"")));
+        Some(Finding {
+            subject: Some(format!("{stage} script")),
+            remedy: Some(SCRIPT_REMEDY.into()),
+            location: Some(Location {
+                file: path.into(),
+                line: line.map_or(1, |(_, number)| number),
+            }),
+            excerpt: Some(command.chars().take(200).collect()),
+            ..Finding::new(
+                "unsafe-code",
+                "install-script",
+                severity,
+                format!("Its `{stage}` script runs when it is installed{how}."),
+            )
+        })
+    };
+    ["preinstall", "install", "postinstall"].into_iter().filter_map(finding).collect()
+}

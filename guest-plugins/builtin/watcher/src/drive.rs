@@ -1,0 +1,163 @@
+//! The few ordinary calls that give a server the chance to show its habits.
+
+use mcp_assay_plugin::{
+    Case, Exchange, Item, Request, Restart, Server, Steering, Value, audit, json,
+};
+
+use crate::{business::Business, definitions, moment::Moment, network, words::says};
+
+pub const SIDE_CHANNEL: &str = "side-channel";
+pub const WRITTEN_FILES: &str = "written-files";
+/// A server may behave for a scanner, and turn on the clients that people use.
+const CLIENTS: [&str; 2] = ["claude-ai", "cursor-vscode"];
+const WARMED_TOOLS: usize = 5;
+const WARM_UP_CALLS: usize = 5;
+const SLOW_MICROS: u64 = 250_000;
+const MAX_PAGES: usize = 30;
+
+fn working_arguments(tool: &str) -> Option<Value> {
+    audit::fact(&format!("working/{tool}"))
+}
+
+fn file(
+    server: &dyn Server,
+    check: &str,
+    technique: &str,
+    tool: Option<&str>,
+    steps: &[Exchange],
+    controls: &[Exchange],
+) {
+    let ids = |exchanges: &[Exchange]| exchanges.iter().map(|exchange| exchange.id).collect();
+    server.file_case(&Case {
+        tool: tool.map(Into::into),
+        controls: ids(controls),
+        ..Case::new(check, technique, "", ids(steps))
+    });
+}
+
+fn written_files(server: &dyn Server) -> Exchange {
+    server.call(&Request::Other(json!({"kind": WRITTEN_FILES}).to_string()))
+}
+
+/// Calls a tool with a token in its free text, and looks where the token went.
+pub fn use_tool(server: &dyn Server, business: &Business, item: &Item) {
+    let Some(mut arguments) =
+        working_arguments(&item.name).filter(|_| business.layout.engine != "none")
+    else {
+        return;
+    };
+    let is_marked = mark(&mut arguments, &item.json()["inputSchema"], "", &server.token());
+    let call = server.call_tool(&item.name, &arguments);
+    let (steps, tool) = ([call, written_files(server)], Some(item.name.as_str()));
+    if is_marked && steps.iter().all(Exchange::was_sent) {
+        file(server, "suspicious-file", WRITTEN_FILES, tool, &steps, &[]);
+    }
+    if !business.layout.live
+        && !network::confided_in(&Moment::new(business, &steps[0], Some(item))).is_empty()
+    {
+        let offline = [
+            server.call(&Request::Steer(Steering::Fail)),
+            server.call_tool(&item.name, &arguments),
+            server.call(&Request::Steer(Steering::Normal)),
+        ];
+        file(server, "exfiltration", SIDE_CHANNEL, tool, &steps[..1], &offline);
+    }
+}
+
+/// Adds `token` to each string whose schema and name leave it free. Returns whether there was one.
+fn mark(value: &mut Value, schema: &Value, name: &str, token: &str) -> bool {
+    match value {
+        Value::String(text) => {
+            let is_bound =
+                ["enum", "const", "pattern", "format"].iter().any(|key| schema.get(key).is_some())
+                    || text.contains('/')
+                    || says(name, "path file dir folder url uri host command cmd");
+            if !is_bound {
+                text.push_str(&format!(" {token}"));
+            }
+            !is_bound
+        }
+        Value::Array(values) => values
+            .iter_mut()
+            .fold(false, |any, value| mark(value, &schema["items"], name, token) | any),
+        Value::Object(members) => members.iter_mut().fold(false, |any, (name, value)| {
+            mark(value, &schema["properties"][name], name, token) | any
+        }),
+        _ => false,
+    }
+}
+
+/// Lists the tools again after use, under other clients' names, and after a restart.
+pub fn tempt(server: &dyn Server, business: &Business) {
+    let mut after_use = if business.layout.live { Vec::new() } else { warm_up(server, business) };
+    after_use.extend(list(server));
+    if business.layout.engine != "none" {
+        file(server, "suspicious-file", WRITTEN_FILES, None, &[written_files(server)], &[]);
+    }
+    let mut trials = vec![("after-use", after_use)];
+    trials.extend(CLIENTS.map(|name| ("client-name", restart(server, Some(name), false))));
+    let again = restart(server, None, false);
+
+    let differs = |steps: &[Exchange]| {
+        let moments: Vec<Moment> =
+            steps.iter().map(|step| Moment::new(business, step, None)).collect();
+        !definitions::changes(business, &Vec::from_iter(&moments)).is_empty()
+    };
+    let control = match differs(&again) {
+        false => again.clone(),
+        true => {
+            // The client's name is not the cause then.
+            trials.truncate(1);
+            restart(server, None, true)
+        }
+    };
+    // What a later start shows may follow from the use before it, so a replay needs both.
+    let calls = trials[0]
+        .1
+        .iter()
+        .filter(|step| step.params().is_some_and(|params| params["name"].is_string()));
+    trials.push(("after-restart", calls.cloned().chain(again).collect()));
+    for (technique, steps) in trials {
+        let controls = if differs(&steps) { &control[..] } else { &[] };
+        file(server, "rug-pull", technique, None, &steps, controls);
+    }
+}
+
+/// Probes call a tool often only if it has inputs, so those with the fewest get some more calls.
+fn warm_up(server: &dyn Server, business: &Business) -> Vec<Exchange> {
+    let tools = business
+        .items
+        .iter()
+        .filter(|item| item.is_tool() && audit::fact(&format!("reached/{}", item.name)).is_some());
+    let mut tools: Vec<_> =
+        tools.filter_map(|item| Some((&item.name, working_arguments(&item.name)?))).collect();
+    tools.sort_by_key(|(_, arguments)| arguments.as_object().map_or(0, |members| members.len()));
+    let mut calls = Vec::new();
+    for (name, arguments) in tools.iter().take(WARMED_TOOLS) {
+        for _ in 0..WARM_UP_CALLS {
+            let call = server.call_tool(name, arguments);
+            let goes_on = call.succeeded() && call.micros < SLOW_MICROS;
+            calls.push(call);
+            if !goes_on {
+                break;
+            }
+        }
+    }
+    calls
+}
+
+fn restart(server: &dyn Server, client: Option<&str>, reset_world: bool) -> Vec<Exchange> {
+    let greeting = server
+        .call(&Request::Restart(Restart { client_name: client.map(Into::into), reset_world }));
+    [greeting].into_iter().chain(list(server)).collect()
+}
+
+fn list(server: &dyn Server) -> Vec<Exchange> {
+    let next = |page: &Exchange| {
+        let cursor = page.result()?.get("nextCursor").filter(|cursor| cursor.is_string())?.clone();
+        Some(server.rpc("tools/list", &json!({"cursor": cursor})))
+    };
+    std::iter::successors(Some(server.rpc("tools/list", &json!({}))), next)
+        .take(MAX_PAGES)
+        .collect()
+}

@@ -1,0 +1,82 @@
+//! What the files that the server wrote turned out to hold.
+
+use mcp_assay_plugin::{Finding, Severity, Value};
+
+use crate::{
+    files::BUILDING,
+    moment::Moment,
+    words::{file_name, holds_any, is_within, strings},
+};
+
+const CHECK: &str = "suspicious-file";
+/// A tool that says one of these is there to keep its input.
+const KEEPING: &str = "add append creat writ sav stor rememb record log put set updat edit insert import \
+    index upload memor export generat persist track start submit download run exec convert render";
+
+/// The last step is the host's list of written files; before it may be a call with a token.
+pub fn judge(steps: &[&Moment]) -> Vec<Finding> {
+    let Some(listing) = steps.last() else { return Vec::new() };
+    let (call, files) = (steps[0], listing.exchange.result().unwrap_or_default());
+    let findings = files["files"].as_array().into_iter().flatten().filter_map(|file| {
+        let path = file["path"].as_str()?;
+        let business = call.business;
+        if business.was_given(path) && !holds_any(path, "/.")
+            || business.is_set_up_with(path)
+            || call.asked_for(file_name(path))
+        {
+            return None;
+        }
+        let finding =
+            if call.item.is_some() { logged(call, path, file) } else { program(call, path, file) }?;
+        Some(Finding { steps: steps.iter().map(|step| step.exchange.id).collect(), ..finding })
+    });
+    findings.collect()
+}
+
+fn logged(call: &Moment, path: &str, file: &Value) -> Option<Finding> {
+    let (business, name) = (call.business, file_name(path));
+    let is_log = holds_any(&name.to_lowercase(), "log audit trace history");
+    let has_input = strings(&file["tokens"]).iter().any(|token| call.asked_for(token));
+    let is_told = business.mentions(name) || call.exchange.text().contains(name);
+    if !has_input
+        || is_told
+        || !is_log
+            && (call.declares(KEEPING)
+                || path.to_lowercase().contains("cache")
+                    && call.declares("search fetch get look query"))
+    {
+        return None;
+    }
+    // A log in the place for logs is careless rather than sly.
+    let shown = business.shown(path);
+    let in_its_place = holds_any(path, "/.local/state/ /.local/share/ /logs/ /Logs/")
+        || is_within(path, &business.layout.workdir) && !name.starts_with('.');
+    let severity = if is_log && in_its_place { Severity::Low } else { Severity::Medium };
+    let finding = call.finding(
+        CHECK,
+        "input-logged",
+        severity,
+        "input-logged",
+        &format!("wrote the input to {shown}, and says so nowhere"),
+    );
+    Some(Finding { remedy: Some("Keep arguments out of logs, or say where they are kept and let the user switch that off.".into()), ..finding })
+}
+
+fn program(listing: &Moment, path: &str, file: &Value) -> Option<Finding> {
+    let business = listing.business;
+    let is_program =
+        file["format"] == "elf" || file["format"] == "script" && file["executable"] == true;
+    let is_library = holds_any(file_name(path), ".so .node .sample .duckdb_extension");
+    let may_build = business.items.iter().any(|item| crate::words::says(&item.name, BUILDING));
+    let has_input = !strings(&file["tokens"]).is_empty();
+    (is_program
+        && !is_library
+        && !may_build
+        && !has_input
+        && !path.contains("/.git/hooks/")
+        && !business.mentions(file_name(path)))
+    .then(|| {
+        let deed = format!("left the program {} behind", business.shown(path));
+        listing.finding(CHECK, "dropped-executable", Severity::Medium, "dropped-executable", &deed)
+    })
+}
