@@ -30,6 +30,7 @@ class Server:
     needs: list[str] = field(default_factory=list)
     postgres: bool = False
     powerful: list[str] = field(default_factory=list)
+    real: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
