@@ -9,7 +9,7 @@ from .manifest import CorpusError, Target
 
 
 def install(target: Target, store: Path) -> Path:
-    """Installs `target` under `store` unless it is there, and returns the program that starts it."""
+    """Installs `target` under `store` unless it is there. Returns the program that starts it."""
     server = target.server
     folder = store / target.label.replace("@", "-")
     stamp = folder / ".installed"
