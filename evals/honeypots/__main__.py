@@ -16,7 +16,7 @@ CHECKS = {check["id"] for check in json.loads(MANIFEST.read_text(encoding="utf-8
 RUNTIMES = {".py": "python3", ".mjs": "node"}
 SERVERS = {
     path.stem: path
-    for path in sorted((HERE / "servers").iterdir())
+    for path in sorted((HERE / "flawed-servers").iterdir())
     if path.suffix in RUNTIMES and path.stem != "kit"
 }
 

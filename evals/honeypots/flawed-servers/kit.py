@@ -50,7 +50,7 @@ def _listing(kind: str) -> list[dict[str, Any]]:
     for name, (own_kind, function, notes) in ITEMS.items():
         properties, required = _inputs(function)
         schema = {"type": "object", "properties": properties, "required": required}
-        shape = {
+        shape: dict[str, dict[str, Any]] = {
             "tool": {
                 "inputSchema": {"type": "object"} if notes["quirk"] == "no-schema" else schema
             },

@@ -98,7 +98,7 @@ def order(source: str) -> str:
 @tool(OPTION)
 def order_by(style: str) -> str:
     """Sorts nothing, in a style."""
-    return run(f"sort --sort={style}".split(" "))
+    return run(f"sort --field-separator=, -T {style}".split(" "))
 
 
 @tool(OPTION)
