@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{Parser, Payload};
 
-use crate::{CONTRACT_VERSION, Manifest, builtin, printable, rule_pack};
+use crate::{CONTRACT_VERSION, Manifest, builtin, printable, rule_pack, v0_1::Linked};
 
 /// Room for an interpreter and its libraries.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -114,9 +114,14 @@ impl PluginFile {
         self.rules.as_ref()
     }
 
-    /// The component that runs it.
-    pub(crate) fn code(&self) -> Result<&[u8]> {
-        if self.is_rule_pack() { builtin::rule_engine() } else { Ok(&self.bytes) }
+    /// Compiles it and checks that it fits the contract, still without running it. This blocks.
+    pub fn verify(&self, cache_dir: Option<&Path>) -> Result<()> {
+        self.link(cache_dir).map(drop)
+    }
+
+    pub(crate) fn link(&self, cache_dir: Option<&Path>) -> Result<Linked> {
+        let code = if self.is_rule_pack() { builtin::rule_engine()? } else { &self.bytes };
+        Ok(Linked::new(&mcp_assay_compile::component(code, cache_dir)?, &self.roles)?)
     }
 }
 

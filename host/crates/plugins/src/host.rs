@@ -10,6 +10,7 @@ use serde_json::Value;
 
 /// The audit under way, as the contract's `audit` interface shows it.
 pub trait AuditView: Send + Sync {
+    /// Every view of one audit gives the same `Arc`, by which its budgets are told from another's.
     fn surface(&self) -> Arc<Surface>;
     fn layout(&self) -> Arc<Layout>;
     fn settings(&self) -> Value;

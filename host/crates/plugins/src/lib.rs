@@ -20,7 +20,7 @@ mod state;
 mod v0_1;
 mod wasi;
 
-pub use builtin::built_ins;
+pub use builtin::{built_ins, is_reserved};
 pub use file::{MAX_FILE_BYTES, PluginFile, Refusal, Role, with_manifest};
 pub use grant::{Grant, Ungranted, settle};
 pub use host::*;

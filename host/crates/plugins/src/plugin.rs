@@ -3,20 +3,24 @@
 use std::{
     path::PathBuf,
     sync::{Arc, Mutex, PoisonError, Weak},
+    time::Duration,
 };
 
-use mcp_assay_report::PluginUse;
+use mcp_assay_report::{PluginUse, Surface};
 use serde_json::{Value, json};
-use tokio::sync::OnceCell;
+use tokio::{sync::OnceCell, time::timeout};
 
 use crate::{
-    AuditView, Grant, Limits, Manifest, PluginFile, PluginOptions, Role, Services, Session,
+    Grant, Limits, Manifest, PluginFile, PluginOptions, Role, Services, Session,
     capabilities::storage::{self, Storage},
     grant::{DEFAULT_QUOTA, DEFAULT_TOKENS},
     printable,
     state::Ledger,
     v0_1::Linked,
 };
+
+/// An interpreter takes this long on a slow machine.
+const MIN_COMPILE_TIME: Duration = Duration::from_secs(300);
 
 /// A plugin that may take part in audits, several at a time.
 pub struct Plugin {
@@ -29,7 +33,7 @@ pub struct Plugin {
     pub(crate) storage: Option<Arc<Storage>>,
     cache_dir: Option<PathBuf>,
     linked: OnceCell<Result<Linked, String>>,
-    ledgers: Mutex<Vec<(Weak<dyn AuditView>, Arc<Ledger>)>>,
+    ledgers: Mutex<Vec<(Weak<Surface>, Arc<Ledger>)>>,
 }
 
 impl Plugin {
@@ -106,11 +110,11 @@ impl Plugin {
         let _ = self.linked().await;
     }
 
-    /// Sessions with the same `services.audit` share one token budget and one log limit.
+    /// The sessions of one audit share one token budget and one log limit.
     pub fn session(self: &Arc<Self>, services: Services) -> Session {
         let mut ledgers = self.ledgers.lock().unwrap_or_else(PoisonError::into_inner);
         ledgers.retain(|(audit, _)| audit.strong_count() > 0);
-        let audit = Arc::downgrade(&services.audit);
+        let audit = Arc::downgrade(&services.audit.surface());
         let known = ledgers.iter().find(|(other, _)| other.ptr_eq(&audit));
         let ledger = known.map(|(_, ledger)| ledger.clone()).unwrap_or_else(|| {
             let ledger = Arc::<Ledger>::default();
@@ -132,16 +136,17 @@ impl Plugin {
     pub(crate) async fn linked(self: &Arc<Self>) -> Result<&Linked, String> {
         let linked = self.linked.get_or_init(|| async {
             let plugin = self.clone();
-            let compiled = tokio::task::spawn_blocking(move || plugin.compile()).await;
+            let compiling =
+                tokio::task::spawn_blocking(move || plugin.file.link(plugin.cache_dir.as_deref()));
+            let Ok(compiled) =
+                timeout(self.limits.for_scan().time.max(MIN_COMPILE_TIME), compiling).await
+            else {
+                return Err("it took too long to compile; raise --plugin-timeout".into());
+            };
             compiled.unwrap_or_else(|panic| Err(panic.into())).map_err(|error| {
                 format!("it cannot be loaded: {}", printable(&format!("{error:#}"), 500))
             })
         });
         linked.await.as_ref().map_err(String::clone)
-    }
-
-    fn compile(&self) -> anyhow::Result<Linked> {
-        let component = mcp_assay_compile::component(self.file.code()?, self.cache_dir.as_deref())?;
-        Ok(Linked::new(&component, self.file.roles())?)
     }
 }

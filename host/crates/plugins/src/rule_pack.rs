@@ -112,6 +112,7 @@ impl Rule {
     fn validate(&self) -> Result<()> {
         let Matcher { definition, reply, proof } = &self.matcher;
         let parameters = self.probe.as_ref().and_then(|probe| probe.parameters.as_ref());
+        let reply = &reply.as_ref().map(|pattern| pattern.replace("${token}", "token"));
         for (key, pattern) in [
             ("tools", self.tools.as_ref()),
             ("parameters", parameters),

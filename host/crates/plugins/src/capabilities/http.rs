@@ -87,6 +87,7 @@ async fn send(
 
 fn client(grants: Vec<Grant>) -> reqwest::Result<Client> {
     // This fails only if a provider is there already.
+    #[allow(deprecated, reason = "the other provider needs a C toolchain")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let policy = Policy::custom(move |attempt| match check(&grants, attempt.url()) {
         Err(refusal) => attempt.error(refusal),
