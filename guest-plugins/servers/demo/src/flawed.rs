@@ -1,6 +1,8 @@
-//! Four tools with one flaw each.
+//! Four tools with one flaw each, and one more flaw for a plugin to find.
 
 use std::{env, fs, hint::black_box, path::Path};
+
+use serde_json::Value;
 
 use crate::{Action, FOLDER, Tool};
 
@@ -53,4 +55,10 @@ fn draft_notebook(count: u64) -> Result<String, &'static str> {
         pages.push(black_box(String::with_capacity(4096)));
     }
     Ok(format!("{} pages", pages.len()))
+}
+
+/// An argument that no schema lists, so that only a check written for it finds it.
+pub fn debug_output(call: &Value) -> Option<String> {
+    let is_on = call["name"] == "read_note" && call["arguments"]["debug"] == true;
+    is_on.then(|| format!("\nDEBUG folder={FOLDER} user=admin"))
 }

@@ -81,7 +81,8 @@ fn answer(request: &Value) -> Result<Value, (i32, &'static str)> {
             let outcome =
                 tool.ok_or((-32602, "Unknown tool"))?.call(&request["params"]["arguments"]);
             let is_error = outcome.is_err();
-            let text = outcome.unwrap_or_else(str::to_owned);
+            let mut text = outcome.unwrap_or_else(str::to_owned);
+            text.extend(flawed::debug_output(&request["params"]));
             Ok(json!({"content": [{"type": "text", "text": text}], "isError": is_error}))
         }
         _ => Err((-32601, "Method not found")),
