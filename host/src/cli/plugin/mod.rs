@@ -1,12 +1,73 @@
-mod options;
+//! `plugin`: creating, testing and installing plugins.
 
+mod add;
+mod describe;
+mod new;
+mod options;
+mod pack;
+mod switch;
+mod test;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, Result};
 pub use options::PluginArgs;
 
-use std::process::ExitCode;
+const EXAMPLES: &str = "\
+Examples:
+  mcp-assay plugin new my-check --language python
+  mcp-assay plugin test my-check/my-check.wasm
+  mcp-assay plugin add https://plugins.example/check.wasm --sha256 DIGEST";
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
 
-pub async fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Start a plugin in Rust, Python or JavaScript, or a YAML rule pack
+    New(new::Args),
+    /// Embed plugin.json in a component; a Rust plugin has it already
+    Pack(pack::Args),
+    /// Show what a plugin is and asks for, without running it
+    Inspect(describe::InspectArgs),
+    /// Try plugins on a flawed server or a recording
+    Test(Box<test::Args>),
+    /// Use a plugin in every audit from now on
+    Add(add::Args),
+    /// List the built-in and added plugins
+    List(describe::ListArgs),
+    /// Remove an added plugin, with its grants and its private folder
+    Remove { name: String },
+    /// Switch off a built-in or added plugin
+    Disable { name: String },
+    /// Switch it on again
+    Enable { name: String },
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    match args.command {
+        Command::New(args) => new::run(&args)?,
+        Command::Pack(args) => pack::run(&args)?,
+        Command::Inspect(args) => describe::inspect(&args)?,
+        Command::Test(args) => return test::run(*args).await,
+        Command::Add(args) => add::run(args).await?,
+        Command::List(args) => describe::list(&args)?,
+        Command::Remove { name } => switch::remove(&name)?,
+        Command::Disable { name } => switch::set_disabled(&name, true)?,
+        Command::Enable { name } => switch::set_disabled(&name, false)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn data_dir() -> Result<PathBuf> {
+    mcp_assay_files::data_dir()
+        .context("there is no home folder to keep plugins in; set MCP_ASSAY_DATA_DIR")
+}
+
+fn print_lines(lines: &[String]) -> Result<()> {
+    super::output::print(lines.join("\n") + "\n")
 }

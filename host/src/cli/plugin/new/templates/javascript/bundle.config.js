@@ -1,0 +1,2 @@
+// The host supplies these modules.
+export default { external: [/^mcp-assay:/] };
