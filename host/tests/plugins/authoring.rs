@@ -1,0 +1,86 @@
+//! `plugin new`, `pack` and `test`, as far as they need no other compiler.
+
+use std::fs;
+
+use crate::{
+    assert_has, audit, project_with, run, succeed,
+    support::{Project, repo},
+};
+
+#[test]
+fn each_new_manifest_fits_a_component_of_its_worlds() {
+    let project = project_with("tour");
+    for language in ["rust", "python", "javascript"] {
+        let worlds = "reporter,scanner,judge,generator,judge";
+        succeed(&project, &format!("plugin new my-{language} -l {language} -w {worlds}"));
+        succeed(&project, &format!("plugin pack tour.wasm --manifest my-{language}/plugin.json"));
+        let shown = run(&project, "plugin inspect --json tour.wasm").report();
+        assert_eq!(shown["name"], format!("my-{language}"));
+        assert_eq!(shown["checks"].as_array().unwrap().len(), 2);
+    }
+}
+
+#[test]
+fn a_rust_project_holds_the_whole_sdk_and_contract() {
+    let project = Project::new();
+    succeed(&project, "plugin new a");
+    for folder in ["src", "wit"] {
+        for file in fs::read_dir(repo("guest-plugins/sdk").join(folder)).unwrap().flatten() {
+            let copy = project.path("a/sdk").join(folder).join(file.file_name());
+            assert_eq!(fs::read(&copy).ok(), fs::read(file.path()).ok(), "{}", copy.display());
+        }
+    }
+}
+
+#[test]
+fn new_overwrites_nothing_and_takes_only_a_usable_name() {
+    let project = Project::new();
+    let kept = project.write("taken/README.md", "mine");
+    run(&project, "plugin new taken").assert_refused(&["exists already"]);
+    assert_eq!(fs::read(kept).unwrap(), b"mine");
+    run(&project, "plugin new My_Check").assert_refused(&["lower-case"]);
+    run(&project, "plugin new sarif").assert_refused(&["built-in"]);
+    run(&project, "plugin new a --publisher A/B").assert_refused(&["publisher"]);
+}
+
+#[test]
+fn a_faulty_manifest_leaves_the_component_as_it_was() {
+    let project = project_with("tour");
+    run(&project, "plugin pack tour.wasm").assert_refused(&["plugin.json", "--manifest"]);
+    project.write("plugin.json", "{\n\"manifest_version\": 1,\n\"nmae\": \"a\"}");
+    run(&project, "plugin pack tour.wasm").assert_refused(&["plugin.json:", "nmae"]);
+    project.write("plugin.json", r#"{"manifest_version": 1, "name": "a", "version": "1"}"#);
+    run(&project, "plugin pack tour.wasm").assert_refused(&["must list `formats`"]);
+    assert_eq!(fs::read(project.path("tour.wasm")).unwrap(), crate::component("tour"));
+}
+
+#[test]
+fn test_fails_on_a_miss_and_on_a_false_alarm() {
+    let project = project_with("tour");
+    let test = "plugin test tour.wasm --tools read_note,read_attachment --expect";
+    let shown = succeed(&project, &format!("{test} example/debug-switch:read_note"));
+    assert_has(&shown, &["pass  example/debug-switch  read_attachment", "Format count", "Passed"]);
+    assert!(!shown.contains("path-traversal"), "{shown}");
+
+    let failed = run(&project, &format!("{test} example/debug-switch:read_attachment"));
+    assert_eq!(failed.code, Some(1));
+    let missed = "not found: example/debug-switch:read_attachment";
+    assert_has(&failed.stdout, &[missed, "not expected: example/debug-switch:read_note"]);
+}
+
+#[test]
+fn test_fails_when_the_plugin_does() {
+    let flags = "--tools read_note --grant hostile:log --plugin-config hostile:act=trap";
+    let run = run(&project_with("hostile"), &format!("plugin test hostile.wasm {flags}"));
+    assert_eq!(run.code, Some(1));
+    assert_has(&run.stdout, &["The plugin hostile failed: it crashed"]);
+}
+
+#[test]
+fn a_judge_is_tested_on_a_recording() {
+    let project = project_with("tour");
+    audit(&project, "--plugin tour.wasm --record audit.jsonl");
+    let test = "plugin test tour.wasm --expect example/debug-switch:read_note --recording";
+    succeed(&project, &format!("{test} audit.jsonl"));
+    run(&project, &format!("{test} tour.wasm")).assert_refused(&["not a recording"]);
+}
