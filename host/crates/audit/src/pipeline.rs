@@ -223,10 +223,10 @@ async fn probe_other_era(
     let (other, failures) = timeout_at(course.deadline, discovering).await.ok()??;
     gaps.extend(failures);
     let essence = |item: &Item| {
-        (
-            item.name.clone(),
-            ["description", "inputSchema"].map(|key| item.definition[key].to_string()),
-        )
+        // SDKs order a schema's keys differently in each era.
+        let mut definition = item.definition.clone();
+        definition.sort_all_objects();
+        (item.name.clone(), ["description", "inputSchema"].map(|key| definition[key].to_string()))
     };
     let known: std::collections::HashSet<_> = surface.items.iter().map(essence).collect();
     gaps.extend(other.items.iter().filter(|item| !known.contains(&essence(item))).map(|item| {
