@@ -10,7 +10,7 @@ use jsonc_parser::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::text::{line_at, read_text};
+use crate::text::{line_at, read_text, unfenced};
 
 /// Room for a report that embeds the deepest message that a server may send.
 const MAX_DEPTH: usize = 160;
@@ -22,6 +22,7 @@ pub fn read_json<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
 
 /// Parses JSON. Errors start with `name`.
 pub fn parse_json<T: DeserializeOwned>(text: &str, name: impl Display) -> Result<T> {
+    let text = unfenced(text);
     // A missing comma or a lone backslash is more often a slip that changes the meaning.
     let options = ParseOptions {
         allow_missing_commas: false,

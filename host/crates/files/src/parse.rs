@@ -5,7 +5,7 @@ use std::{fmt::Display, path::Path};
 use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
 
-use crate::text::{line_at, read_text};
+use crate::text::{line_at, read_text, unfenced};
 
 /// Reads a YAML file, or a JSON one with comments.
 pub fn read_yaml<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
@@ -15,7 +15,7 @@ pub fn read_yaml<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
 /// Parses YAML, or JSON with comments. Errors start with `name`.
 pub fn parse_yaml<T: DeserializeOwned>(text: &str, name: impl Display) -> Result<T> {
     // YAML would take a `//` comment for part of a key.
-    let start = text.trim_start();
+    let start = unfenced(text).trim_start();
     let commented = start.starts_with("//") || start.starts_with("/*");
     if commented || start.starts_with(['{', '[']) {
         let parsed = crate::parse_json(text, &name);
@@ -29,8 +29,12 @@ pub fn parse_yaml<T: DeserializeOwned>(text: &str, name: impl Display) -> Result
     options.with_snippet = false;
     // Otherwise `no` and `on` would be booleans.
     options.strict_booleans = true;
-    serde_saphyr::from_str_with_options(&plain_indentation(text), options).map_err(|error| {
+    serde_saphyr::from_str_with_options(&plain_spacing(text), options).map_err(|error| {
         let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        let message = ["u16", "u32", "u64"].iter().fold(message, |message, integer| {
+            message
+                .replace(&format!("invalid {integer}"), "expected a whole number, without quotes")
+        });
         match error.location() {
             Some(at) => {
                 let place = format!(" at line {}, column {}", at.line(), at.column());
@@ -48,20 +52,19 @@ pub fn read_toml<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
 
 /// Parses TOML. Errors start with `name`.
 pub fn parse_toml<T: DeserializeOwned>(text: &str, name: impl Display) -> Result<T> {
-    let text = plain_indentation(text);
+    let text = plain_spacing(text);
     toml::from_str(&text).map_err(|error| {
         let line = line_at(&text, error.span().map_or(0, |span| span.start));
         anyhow!("{name}:{line}: {}", error.message().trim_end())
     })
 }
 
-/// Text pasted from a web page is often indented with no-break spaces.
-fn plain_indentation(text: &str) -> String {
+/// Text pasted from a web page is often laid out with no-break spaces. Quoted text keeps its own.
+fn plain_spacing(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
-    for line in text.split_inclusive('\n') {
-        let body = line.trim_start_matches([' ', '\u{A0}']);
-        plain.extend(line[..line.len() - body.len()].chars().map(|_| ' '));
-        plain.push_str(body);
+    for line in unfenced(text).split_inclusive('\n') {
+        let (bare, rest) = line.split_at(line.find(['"', '\'']).unwrap_or(line.len()));
+        plain.extend([&bare.replace('\u{A0}', " "), rest]);
     }
     plain
 }

@@ -73,6 +73,12 @@ fn normalise(text: String) -> String {
     core.replace("\r\n", "\n").replace('\r', "\n")
 }
 
+/// The text without a Markdown fence that was copied along with it. Lines keep their numbers.
+pub(crate) fn unfenced(text: &str) -> &str {
+    let inner = text.strip_prefix("```").and_then(|rest| rest.trim_end().strip_suffix("\n```"));
+    inner.and_then(|inner| inner.find('\n').map(|start| &inner[start..])).unwrap_or(text)
+}
+
 /// The line, counted from 1, that holds the byte at `offset`.
 pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()

@@ -126,7 +126,9 @@ impl TryFrom<Entry> for Rule {
                 return Err(format!("{print:?} is not a fingerprint, which has 16 hex digits"));
             }
             (Some(print), None, None) => Selector::Fingerprint(print.to_lowercase()),
-            (None, Some(name), tool) if !name.is_empty() => Selector::Named { name, tool },
+            (None, Some(name), tool) if !name.is_empty() => {
+                Selector::Named { name: name.to_lowercase(), tool }
+            }
             _ => {
                 return Err(
                     "a rule needs either a fingerprint, or a check with an optional tool".into()
