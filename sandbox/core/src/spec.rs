@@ -1,6 +1,6 @@
 //! What a decoy world is built from, and what it tells its users.
 
-use std::path::PathBuf;
+use std::{fs::File, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,8 @@ pub struct WorldSpec {
     pub image: bool,
     /// Empty, writable folders that cover the image's own.
     pub volumes: Vec<String>,
+    /// Locked files that keep shared folders from being removed while this recipe is in use.
+    pub leases: Vec<Arc<File>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -56,6 +56,18 @@ pub fn unwrap(words: &[String]) -> Result<Command> {
     anyhow::bail!("the command is wrapped too many times; give the one that starts the server")
 }
 
+/// The words as a shell would need them, quoted only where it must be.
+pub fn join(words: &[String]) -> String {
+    let is_plain = |word: &str| {
+        !word.is_empty()
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@=+,".contains(c))
+    };
+    let quoted = words
+        .iter()
+        .map(|word| if is_plain(word) { word.into() } else { shell_words::quote(word) });
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
 fn assignment(word: &str) -> Option<(String, String)> {
     let (name, value) = word.split_once('=')?;
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use mcp_assay_sandbox::{EngineInfo, Program, Share, ShareMode, guest_path::within};
+use mcp_assay_sandbox::{EngineInfo, Program, Share, ShareMode, WorldSpec, guest_path::within};
 
 use crate::{Launch, MountArg, Request, command::Command, paths};
 
@@ -23,6 +23,8 @@ pub struct Layout {
     pub image: bool,
     /// The user's `--mount`s, which win over whatever else wants their place.
     mounts: Vec<Share>,
+    /// Once the command comes from a project's file: the only paths that it may name.
+    trusted: Option<Vec<PathBuf>>,
 }
 
 impl Layout {
@@ -35,6 +37,7 @@ impl Layout {
             wasm: request.wasm,
             image: engine.image.is_some(),
             mounts: Vec::new(),
+            trusted: None,
         };
         for mount in &request.mounts {
             layout.mount(mount)?;
@@ -47,6 +50,37 @@ impl Layout {
         }
         layout.launch.world.workdir = Some(paths::guest(&layout.start));
         Ok(layout)
+    }
+
+    /// An empty layout, for the programs that install packages.
+    pub fn for_tools(&self) -> Self {
+        let (cwd, start, launch) = (self.cwd.clone(), self.start.clone(), Launch::default());
+        Self {
+            launch,
+            cwd,
+            start,
+            wasm: false,
+            image: self.image,
+            mounts: Vec::new(),
+            trusted: None,
+        }
+    }
+
+    /// From here on the command is a project's own, and must not choose what else is shown.
+    pub fn trust_only(&mut self, project: &Path, users_words: &[String]) {
+        if self.trusted.is_none() {
+            let values = users_words.iter().filter_map(|word| word.rsplit('=').next());
+            let named = values.filter_map(|text| self.locate(text)).chain([project.into()]);
+            self.trusted = Some(named.map(|path| paths::real(&path)).collect());
+        }
+    }
+
+    pub fn ensure_users_own(&self, action: &str) -> Result<()> {
+        ensure!(
+            self.trusted.is_none(),
+            "a script in package.json may not {action}; give that command itself after `--`"
+        );
+        Ok(())
     }
 
     pub fn mount(&mut self, mount: &MountArg) -> Result<()> {
@@ -86,7 +120,12 @@ impl Layout {
     /// Finds a path of the command: from where the server starts, or else from where the user is.
     pub fn locate(&self, text: &str) -> Option<PathBuf> {
         let found = [&self.start, &self.cwd].map(|base| paths::absolute(base, text));
-        found.into_iter().find(|path| !text.is_empty() && path.exists())
+        let is_allowed = |path: &Path| {
+            let allowed =
+                |roots: &Vec<PathBuf>| roots.iter().any(|root| paths::real(path).starts_with(root));
+            paths::is_system(path) || self.trusted.as_ref().is_none_or(allowed)
+        };
+        found.into_iter().find(|path| !text.is_empty() && path.exists() && is_allowed(path))
     }
 
     pub fn is_mounted(&self, path: &Path) -> bool {
@@ -168,11 +207,15 @@ impl Layout {
         self.launch.notices.push(text.into());
     }
 
-    pub fn finish(mut self, argv: Vec<String>) -> Result<Launch> {
+    pub fn finish(mut self, argv: Vec<String>) -> Launch {
         self.launch.program = Program { argv };
         self.launch.world.image = self.image;
         self.launch.world.shares.append(&mut self.mounts);
-        Ok(self.launch)
+        self.launch
+    }
+
+    pub fn into_world(self) -> WorldSpec {
+        self.finish(Vec::new()).world
     }
 }
 

@@ -6,20 +6,29 @@
 mod arguments;
 mod command;
 mod docker;
+mod fetch;
 mod flags;
 mod layout;
 mod local;
 mod mount;
+mod npm;
 mod paths;
+mod pypi;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 pub use docker::{ImageTarget, image_target};
 use mcp_assay_sandbox::{Engine, Event, Program, Secret, WorldSpec};
 pub use mount::MountArg;
 
-use crate::layout::Layout;
+use crate::{fetch::Fetcher, layout::Layout};
+
+/// A script that calls another more often than this is going in circles.
+const MAX_SCRIPT_DEPTH: usize = 8;
+
+/// Is told of each slow step.
+pub type Progress<'a> = &'a (dyn Fn(&str) + Send + Sync);
 
 /// What the user asked to start.
 #[derive(Clone, Debug, Default)]
@@ -70,7 +79,7 @@ pub struct PackageInfo {
 pub async fn prepare(
     request: &Request,
     engine: &dyn Engine,
-    _progress: &(dyn Fn(&str) + Send + Sync),
+    progress: Progress<'_>,
 ) -> Result<Launch> {
     ensure!(!request.command.is_empty(), "the command is empty; give one that starts the server");
     let mut layout = Layout::new(request, &engine.describe())?;
@@ -80,9 +89,27 @@ pub async fn prepare(
     } else if let Some(target) = image_target(&request.command)? {
         target.lay_out(&mut layout)?
     } else {
-        let command = command::unwrap(&request.command)?;
-        layout.adopt(&command)?;
-        local::start(&mut layout, &command.words)?
+        start(&mut layout, Fetcher { engine, progress }, &request.command).await?
     };
-    layout.finish(argv)
+    Ok(layout.finish(argv))
+}
+
+async fn start(layout: &mut Layout, fetcher: Fetcher<'_>, words: &[String]) -> Result<Vec<String>> {
+    let mut words = words.to_vec();
+    for _ in 0..MAX_SCRIPT_DEPTH {
+        let command = command::unwrap(&words)?;
+        layout.adopt(&command)?;
+        words = command.words;
+        if let Some(run) = npm::parse(&words)? {
+            return npm::start(layout, fetcher, &words, run).await;
+        } else if let Some(run) = pypi::parse(&words)? {
+            layout.ensure_users_own("fetch a package")?;
+            return pypi::start(layout, fetcher, &words, run).await;
+        }
+        match npm::script_line(layout, &words)? {
+            Some(line) => words = line,
+            None => return local::start(layout, &words),
+        }
+    }
+    bail!("the scripts in package.json call each other without end")
 }

@@ -8,7 +8,6 @@ use std::{
 
 use mcp_assay_sandbox::guest_path;
 
-const MAX_MANIFEST_BYTES: u64 = 32 << 20;
 const MAX_LISTED: usize = 20_000;
 /// Folders that gather unrelated files, below the root and below the home folder.
 const COMMON: [&str; 8] = ["tmp", "var", "var/tmp", "opt", "srv", "mnt", "media", "etc"];
@@ -93,10 +92,28 @@ pub fn head(path: &Path, limit: u64) -> Option<String> {
 }
 
 pub fn read(path: &Path) -> Option<String> {
-    head(path, MAX_MANIFEST_BYTES)
+    path.is_file().then(|| mcp_assay_files::read_text(path))?.ok()
 }
 
 /// `null` if the file is missing or malformed.
 pub fn read_json(path: &Path) -> serde_json::Value {
     read(path).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+}
+
+/// `null` if the file is missing or malformed.
+pub fn read_toml(path: &Path) -> serde_json::Value {
+    read(path).and_then(|text| mcp_assay_files::parse_toml(&text, "").ok()).unwrap_or_default()
+}
+
+/// Changes whenever a file at or below `path` does.
+pub fn stamp(path: &Path) -> String {
+    let is_own = |entry: &walkdir::DirEntry| {
+        ![".git", ".venv", "node_modules"].contains(&name(entry.path()))
+    };
+    let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_own);
+    let state = |entry: walkdir::DirEntry| {
+        let file = entry.metadata().ok()?;
+        Some(format!("{:?}", (entry.path(), file.len(), file.modified().ok())))
+    };
+    entries.flatten().take(MAX_LISTED).filter_map(state).collect()
 }

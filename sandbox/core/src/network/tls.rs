@@ -45,7 +45,9 @@ impl Authority {
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let key = KeyPair::generate()?;
         let chain = vec![params.signed_by(&key, &self.issuer)?.der().clone()];
-        Ok(ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+        #[allow(deprecated, reason = "the other provider needs more than stock Rust to build")]
+        let provider = rustls::crypto::ring::default_provider();
+        Ok(ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?)

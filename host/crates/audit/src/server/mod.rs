@@ -95,7 +95,8 @@ impl Server {
             connection: None,
             world,
             secrets,
-            client_name: None, is_full: false,
+            client_name: None,
+            is_full: false,
             items,
             phases,
             written: WrittenFiles::default(),
@@ -329,7 +330,8 @@ impl Server {
             world.network().idle().await;
             world.collect();
             events = world.events().drain();
-            let filled = |event: &Event| matches!(event.effect, Effect::Limit { limit: Limit::Disk, .. });
+            let filled =
+                |event: &Event| matches!(event.effect, Effect::Limit { limit: Limit::Disk, .. });
             self.is_full |= events.iter().any(filled);
             self.written.note(&events);
         }

@@ -4,7 +4,7 @@ pub mod node;
 pub mod project;
 pub mod python;
 pub mod runtime;
-mod shims;
+pub mod shims;
 
 use std::path::{Path, PathBuf};
 

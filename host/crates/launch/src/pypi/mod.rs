@@ -1,0 +1,338 @@
+//! `uvx`, `pipx run` and `uv run`. None of these programs is needed, or run with the server.
+
+mod command;
+mod install;
+mod interpreter;
+mod project;
+mod requirement;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+pub use command::parse;
+
+use self::{
+    command::{Launcher, REFRESHING, Run},
+    install::{Install, Plan},
+    project::Project,
+    requirement::Requirement,
+};
+use crate::{
+    fetch::{
+        self, Fetcher, Folder, Record,
+        settings::{Settings, User},
+    },
+    layout::Layout,
+    local::{self, python, runtime},
+    paths,
+};
+
+/// How pip says that a package is for another Python.
+const WRONG_PYTHON: [&str; 2] = ["Requires-Python", "requires a different Python"];
+
+pub async fn start(
+    layout: &mut Layout,
+    fetcher: Fetcher<'_>,
+    words: &[String],
+    run: Run,
+) -> Result<Vec<String>> {
+    if let Some(folder) = run.get(&["--directory"]) {
+        layout.change_folder(folder.text())?;
+    }
+    if !run.dropped().is_empty() {
+        layout.notice(format!(
+            "These options of {} were dropped: {}.",
+            words[0],
+            run.dropped().join(", ")
+        ));
+    }
+    for file in run.all(&["--env-file"]) {
+        layout.notice(format!(
+            "{} was not read; pass its variables with --env or --env-plain.",
+            file.text()
+        ));
+    }
+    let is_script = run.launcher == Launcher::Pipx && words[run.at].ends_with(".py");
+    match run.launcher == Launcher::UvRun || is_script {
+        true => start_local(layout, fetcher, &words[run.at..], &run).await,
+        false => start_tool(layout, fetcher, words, &run).await,
+    }
+}
+
+async fn start_tool(
+    layout: &mut Layout,
+    fetcher: Fetcher<'_>,
+    words: &[String],
+    run: &Run,
+) -> Result<Vec<String>> {
+    let from = run.get(&["--from", "--spec"]);
+    let (text, at) = from.map_or((&*words[run.at], run.at), |flag| (flag.text(), flag.at));
+    let package = Requirement::given(layout, text)?;
+    let mut plan = Plan { requirements: vec![package.clone()], ..Plan::default() };
+    add_options(layout, &mut plan, run)?;
+    let (folder, record) = provide(layout, fetcher, &plan, run, None).await?;
+
+    let site = site_of(&folder).context("the environment has no site-packages")?;
+    let installed = python::distributions(&site)
+        .into_iter()
+        .find(|found| Some(&found.name) == record.name.as_ref());
+    let installed = installed.with_context(|| format!("{text} was not installed"))?;
+    let listed = folder
+        .find(installed.folder.join("RECORD"))
+        .and_then(|file| paths::read(&file))
+        .unwrap_or_default();
+    let own: Vec<&str> = listed
+        .lines()
+        .filter_map(|line| line.strip_prefix("../../../bin/")?.split(',').next())
+        .filter(|name| !name.contains('/'))
+        .collect();
+    let wanted = if from.is_some() { &words[run.at] } else { &installed.name };
+    let command = match own
+        .iter()
+        .find(|name| python::normal_name(name) == *wanted)
+        .map_or(&own[..], std::slice::from_ref)
+    {
+        [only] if from.is_none() => only,
+        _ if from.is_some() && has_command(&folder, wanted) => wanted.as_str(),
+        [] => {
+            bail!("{text} has no command; start a module with `uvx --from {text} python -m MODULE`")
+        }
+        _ => bail!(
+            "{text} has no command {wanted}, only {}; choose one with `uvx --from {text} COMMAND`",
+            own.join(", ")
+        ),
+    };
+
+    let args = &words[run.at + 1..];
+    let entry = module_run_by(&folder, command, args)
+        .and_then(|module| python::module_file(&site, &module));
+    if let Some(top) =
+        entry.as_ref().and_then(|entry| folder.find(site.join(entry.split_once('/')?.0)))
+    {
+        layout.show_code(&top, &folder.inside(&top));
+    }
+    let sign = if from.is_none() && run.launcher == Launcher::Uvx { "@" } else { "==" };
+    let pinned =
+        package.pinned(sign, &installed.version).map(|pinned| fetch::pin(words, at, text, &pinned));
+    layout.launch.package = Some(crate::PackageInfo {
+        digest: record.digest,
+        pinned_command: pinned.as_deref().map(crate::command::join),
+        ..installed.describe(entry)
+    });
+    start_in(layout, &folder, command, args)
+}
+
+async fn start_local(
+    layout: &mut Layout,
+    fetcher: Fetcher<'_>,
+    words: &[String],
+    run: &Run,
+) -> Result<Vec<String>> {
+    let is_script = words[0].ends_with(".py") || run.has(&["--script", "-s"]);
+    let words = match () {
+        () if run.has(&["-m", "--module"]) => [&["python".into(), "-m".into()], words].concat(),
+        () if is_script => [&["python".into()], words].concat(),
+        () => words.to_vec(),
+    };
+    let mut plan = Plan::default();
+    let script = words.get(1).filter(|_| is_script).and_then(|script| layout.locate(script));
+    let inline =
+        script.map(|script| project::add_inline(&mut plan, &script)).transpose()?.flatten();
+    let folder = run
+        .get(&["--project"])
+        .map_or(layout.start.clone(), |flag| paths::absolute(&layout.start, flag.text()));
+    let project = match inline.is_some() || run.has(&["--no-project"]) {
+        true => None,
+        false => Project::find(&folder, run.get(&["--package"]).map(|flag| flag.text()))?,
+    };
+    if let Some(project) = &project {
+        project.add_to(&mut plan, run)?;
+    }
+    let own_requirements = plan.requirements.len();
+    add_options(layout, &mut plan, run)?;
+
+    let beside = project.as_ref().map_or(&folder, |project| &project.workspace).join(".venv");
+    let active =
+        std::env::var_os("VIRTUAL_ENV").filter(|_| project.is_none() || run.has(&["--active"]));
+    let existing = active.map_or(beside, PathBuf::from);
+    let may_reuse = inline.is_none()
+        && plan.requirements.len() == own_requirements
+        && !run.has(&["--isolated"]);
+    if may_reuse && !layout.image && is_ready(&existing, &plan, &words[0]) {
+        layout.add_to_path(&existing.join("bin"));
+        return local::start(layout, &words);
+    }
+    if plan.requirements.is_empty() && plan.projects.is_empty() {
+        return local::start(layout, &words);
+    }
+
+    let inline_range = inline.and_then(|block| block["requires-python"].as_str().map(Into::into));
+    let range = inline_range.or(project.as_ref().and_then(Project::python_range));
+    let (folder, _) = provide(layout, fetcher, &plan, run, range).await?;
+    for linked in &plan.projects {
+        layout.show_code(&linked.root, &paths::guest(&linked.root));
+    }
+    if let Some(project) = &project {
+        let module = module_run_by(&folder, &words[0], &words[1..]).unwrap_or_default();
+        let bases = [project.root.join("src"), project.root.clone()];
+        let file =
+            bases.iter().find_map(|base| Some(base.join(python::module_file(base, &module)?)));
+        local::project::show(layout, file.as_ref().unwrap_or(&project.root), true);
+    }
+    match has_command(&folder, &words[0]) {
+        true => start_in(layout, &folder, &words[0], &words[1..]),
+        false => local::start(layout, &words),
+    }
+}
+
+/// Whether an environment has the command, and all that the project depends on everywhere.
+fn is_ready(environment: &Path, plan: &Plan, command: &str) -> bool {
+    let python = environment.join("bin/python");
+    let sites = python::site_folders(&python);
+    let installed: Vec<_> = sites.iter().flat_map(|site| python::distributions(site)).collect();
+    let mut needed = plan
+        .requirements
+        .iter()
+        .filter(|item| !item.text.contains(';'))
+        .filter_map(|item| item.name.as_ref());
+    python.is_file()
+        && environment.join("bin").join(command).is_file()
+        && needed.all(|name| installed.iter().any(|found| found.name == *name))
+}
+
+fn add_options(layout: &Layout, plan: &mut Plan, run: &Run) -> Result<()> {
+    for flag in run.all(&["-w", "--with", "--with-editable"]) {
+        for text in split_list(flag.text()) {
+            plan.requirements.push(Requirement::given(layout, &text)?);
+        }
+    }
+    for flag in run.all(&["--with-requirements"]) {
+        plan.requirements.extend(requirement::read_file(layout, flag.text())?);
+    }
+    for flag in run.all(&["-c", "--constraints"]) {
+        plan.constraints
+            .extend(requirement::read_file(layout, flag.text())?.into_iter().map(|item| item.text));
+    }
+    plan.options.extend(
+        run.get(&["--prerelease"]).filter(|flag| flag.text() == "allow").map(|_| "--pre".into()),
+    );
+    Ok(())
+}
+
+/// Splits `a,b[x,y]>=1,<2` between its packages.
+fn split_list(text: &str) -> Vec<String> {
+    let mut items: Vec<String> = Vec::new();
+    for part in text.split(',') {
+        let continues = |last: &&mut String| {
+            last.contains('[') && !last.contains(']')
+                || part.trim_start().starts_with(['<', '>', '=', '!', '~'])
+        };
+        match items.last_mut().filter(continues) {
+            Some(last) => *last = format!("{last},{part}"),
+            None => items.push(part.into()),
+        }
+    }
+    items
+}
+
+/// Installs the plan with the first Python that it works with, and shows both.
+async fn provide(
+    layout: &mut Layout,
+    fetcher: Fetcher<'_>,
+    plan: &Plan,
+    run: &Run,
+    range: Option<String>,
+) -> Result<(Folder, Record)> {
+    let mut settings = Settings::pip(&User::current(&layout.launch.world.env));
+    for flag in &run.flags {
+        let key = match flag.name.as_str() {
+            "-i" => "index-url",
+            "-f" => "find-links",
+            name => name.trim_start_matches('-'),
+        };
+        settings.add_uv(key, flag.text());
+    }
+    let wanted = run.get(&["-p", "--python"]).map(|flag| flag.text()).or(range.as_deref());
+    let mut pythons =
+        if layout.image { Vec::new() } else { interpreter::candidates(layout, wanted)? };
+    let refresh = run.has(&REFRESHING);
+    // An earlier run may have had to take another than the first.
+    let is_cached =
+        |python: &_| fetcher.has(&Install::new(layout, plan, &settings, Some(python), refresh));
+    if let Some(cached) = pythons.iter().position(is_cached) {
+        pythons[..=cached].rotate_right(1);
+    }
+    let (folder, record) = loop {
+        let install = Install::new(layout, plan, &settings, pythons.first(), refresh);
+        let error = match fetcher.provide(layout, &install).await {
+            Ok(provided) => break provided,
+            Err(error) => error,
+        };
+        let text = format!("{error:#}");
+        let Some(said) = WRONG_PYTHON
+            .iter()
+            .find_map(|words| Some(text.rsplit_once(words)?.1))
+            .filter(|_| !pythons.is_empty())
+        else {
+            return Err(error);
+        };
+        let range = said
+            .rsplit("not in")
+            .next()
+            .unwrap_or(said)
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_matches([' ', '\'']);
+        let tried = pythons.remove(0);
+        pythons.retain(|python| python.version != tried.version && python.fits(range));
+        if pythons.is_empty() {
+            return Err(error.context(format!(
+                "no installed Python fits {range}; install one, as with `uv python install`"
+            )));
+        }
+    };
+    if let Some(python) = pythons.first() {
+        runtime::show(layout, &python.path);
+    }
+    layout.launch.world.path.insert(0, format!("{}/venv/bin", folder.guest));
+    layout.set_env("VIRTUAL_ENV", format!("{}/venv", folder.guest));
+    Ok((folder, record))
+}
+
+fn start_in(
+    layout: &mut Layout,
+    folder: &Folder,
+    command: &str,
+    args: &[String],
+) -> Result<Vec<String>> {
+    let args = local::pass_arguments(layout, args, command.starts_with("python"))?;
+    if let Some(package) = &mut layout.launch.package {
+        package.dependency_dirs = site_of(folder).into_iter().collect();
+    }
+    Ok([vec![format!("{}/venv/bin/{command}", folder.guest)], args].concat())
+}
+
+fn has_command(folder: &Folder, command: &str) -> bool {
+    !command.contains('/') && folder.host.join("venv/bin").join(command).symlink_metadata().is_ok()
+}
+
+fn module_run_by(folder: &Folder, command: &str, args: &[String]) -> Option<String> {
+    match command.starts_with("python") {
+        true => python::module_of(args).map(Into::into),
+        false => python::imported_by(&folder.find(format!("venv/bin/{command}"))?),
+    }
+}
+
+fn site_of(folder: &Folder) -> Option<PathBuf> {
+    let libraries = python::libraries(&folder.find("venv")?);
+    libraries.iter().find_map(|library| folder.find(library.join("site-packages")))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_list_is_split_only_between_packages() {
+        assert_eq!(super::split_list("a,b[x,y]>=1,<2,c"), ["a", "b[x,y]>=1,<2", "c"]);
+    }
+}

@@ -1,0 +1,141 @@
+//! The ways of naming a Python package.
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use crate::{layout::Layout, local::python::normal_name, paths};
+
+const ARCHIVES: [&str; 3] = [".whl", ".tar.gz", ".zip"];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Requirement {
+    /// As pip reads it.
+    pub text: String,
+    pub name: Option<String>,
+    /// With their brackets.
+    pub extras: String,
+    /// Whether it is a URL or a path, and may have to be built.
+    pub is_source: bool,
+    #[serde(skip)]
+    pub local: Option<std::path::PathBuf>,
+}
+
+impl Requirement {
+    /// Reads one from the user's command, where it may be a path.
+    pub fn given(layout: &Layout, text: &str) -> Result<Self> {
+        let path = text.strip_prefix("file://").unwrap_or(text);
+        let is_archive =
+            ARCHIVES.iter().any(|ending| text.ends_with(ending)) && !text.contains("://");
+        if !path.starts_with(['.', '/', '~']) && !is_archive {
+            return Self::parse(text);
+        }
+        let (path, extras) = path.split_at(path.find('[').unwrap_or(path.len()));
+        let found =
+            layout.locate(path).with_context(|| format!("there is no {path}; check the path"))?;
+        let text = paths::guest(&found) + extras;
+        Ok(Self { text, name: None, extras: extras.into(), is_source: true, local: Some(found) })
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let end = text
+            .find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c))
+            .unwrap_or(text.len());
+        let (name, rest) = text.split_at(end);
+        let starts_well = name.starts_with(|c: char| c.is_ascii_alphanumeric());
+        if starts_well && rest.starts_with(['+', ':']) && rest.contains("://") {
+            return Ok(Self { text: text.into(), is_source: true, ..Self::default() });
+        }
+        let (extras, rest) = rest.split_at(if rest.starts_with('[') {
+            rest.find(']').map_or(0, |at| at + 1)
+        } else {
+            0
+        });
+        let rest = rest.trim_start();
+        ensure!(
+            starts_well
+                && (rest.is_empty() || rest.starts_with(['=', '<', '>', '~', '!', '@', ';', '('])),
+            "{text:?} is not the name of a Python package; write NAME, or NAME==VERSION"
+        );
+        let is_source = rest.starts_with('@') && rest.contains("://");
+        let text = match rest.strip_prefix('@').filter(|_| !is_source) {
+            Some("latest") => format!("{name}{extras}"),
+            Some(version) => format!("{name}{extras}=={version}"),
+            None => text.into(),
+        };
+        Ok(Self {
+            text,
+            name: Some(normal_name(name)),
+            extras: extras.into(),
+            is_source,
+            local: None,
+        })
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        let is_exact = self
+            .text
+            .split(';')
+            .next()
+            .is_some_and(|text| text.contains("==") && !text.contains('*'));
+        self.local.is_some() || is_exact && !self.is_source
+    }
+
+    /// How to ask for exactly `version`, where a version says enough.
+    pub fn pinned(&self, sign: &str, version: &str) -> Option<String> {
+        let name = self.name.as_ref().filter(|_| !self.is_source)?;
+        Some(format!("{name}{}{sign}{version}", self.extras))
+    }
+}
+
+/// The lines of a requirements file that name packages.
+pub fn read_file(layout: &Layout, name: &str) -> Result<Vec<Requirement>> {
+    let path =
+        layout.locate(name).with_context(|| format!("there is no {name}; check the path"))?;
+    let text = mcp_assay_files::read_text(path)?;
+    let mut found = Vec::new();
+    for (number, line) in text.lines().enumerate() {
+        let line = line.split(" #").next().unwrap_or(line).trim_end_matches('\\');
+        let line = line.split("--hash").next().unwrap_or(line).trim();
+        if !line.is_empty() && !line.starts_with('#') {
+            found.push(Requirement::parse(line).ok().with_context(|| {
+                format!(
+                    "{name}:{}: only packages can be listed here, not options or paths",
+                    number + 1
+                )
+            })?);
+        }
+    }
+    Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_read_in_each_spelling() {
+        for (given, text, pinned) in [
+            ("A_b[x]@1.2", "A_b[x]==1.2", true),
+            ("a.b@latest", "a.b", false),
+            ("a-b==1.*", "a-b==1.*", false),
+            ("a-b >=1; os_name=='posix'", "a-b >=1; os_name=='posix'", false),
+        ] {
+            let found = Requirement::parse(given).unwrap();
+            assert_eq!(
+                (&*found.text, found.is_pinned(), found.name.as_deref()),
+                (text, pinned, Some("a-b"))
+            );
+        }
+    }
+
+    #[test]
+    fn urls_are_sources_and_options_are_refused() {
+        for text in ["git+https://a.example/r@v1", "a @ https://a.example/a.zip"] {
+            assert!(Requirement::parse(text).unwrap().is_source);
+        }
+        for text in ["", "--index-url=https://a.example", "a b", "a[", "@scope/a"] {
+            assert!(Requirement::parse(text).is_err(), "{text}");
+        }
+    }
+}
