@@ -142,7 +142,7 @@ impl World {
         let is_business = self.spec.shares.iter().any(|share| inside(&share.guest))
             || self.spec.volumes.iter().any(|volume| inside(volume))
             || named.any(|file| path.starts_with(file) || within(file, &path))
-            || (inside(&self.map.workdir) && self.map.workdir != "/")
+            || (inside(&self.map.workdir) && !within(&self.map.home, &self.map.workdir))
             || is_system(&path)
             || own(OWN)
             || ((own("/tmp") || own("/var/tmp")) && !beside_granted())

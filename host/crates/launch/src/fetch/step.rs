@@ -72,7 +72,10 @@ pub async fn run(
                 Ok(exit) => break exit,
                 Err(_) if deadline.elapsed().is_zero() => seen.take_from(&world),
                 Err(_) => {
-                    break Exit::Stopped(format!("a timeout after {} minutes", time.as_secs() / 60));
+                    break Exit::Stopped(format!(
+                        "a timeout after {} minutes",
+                        time.as_secs() / 60
+                    ));
                 }
             }
         };

@@ -153,7 +153,9 @@ fn show_inline(layout: &mut Layout, option: &str, text: &str) {
     let start = layout.start.clone();
     if option == "-m" {
         let top = start.join(text.split('.').next().unwrap_or(text));
-        let module = [top.with_extension("py"), top].into_iter().find(|path| path.exists());
+        let module = [top.with_extension("py"), top]
+            .into_iter()
+            .find_map(|path| layout.locate(path.to_str()?));
         if let Some(module) = module {
             let main = start.join(text.replace('.', "/"));
             let files = [main.with_extension("py"), main.join("__main__.py")];

@@ -39,7 +39,10 @@ def find_pip(root: Path) -> str:
     spec = importlib.util.find_spec("pip")
     if spec and spec.origin:
         return str(Path(spec.origin).parent.parent)
-    for folder in (sysconfig.get_path("stdlib") + "/ensurepip/_bundled", "/usr/share/python-wheels"):
+    for folder in (
+        sysconfig.get_path("stdlib") + "/ensurepip/_bundled",
+        "/usr/share/python-wheels",
+    ):
         for wheel in glob.glob(folder + "/pip-*.whl"):
             return wheel
     own = root / "work/pip"
@@ -85,17 +88,22 @@ def run_pip(location: str, aside: str, args: list[str]) -> None:
 
 
 def build_needs(source: Path) -> list[str]:
-    toml = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "pip._vendor.tomli")
+    toml = importlib.import_module(
+        "tomllib" if sys.version_info >= (3, 11) else "pip._vendor.tomli"
+    )
     manifest = source / "pyproject.toml"
     settings = toml.loads(manifest.read_text("utf-8")) if manifest.is_file() else {}
-    return [*settings.get("build-system", {}).get("requires", []), "setuptools", "wheel"]
+    system = settings.get("build-system", {})
+    is_setuptools = system.get("build-backend", "setuptools").startswith("setuptools")
+    return [*system.get("requires", []), *(["setuptools", "wheel"] if is_setuptools else [])]
 
 
 def ask_for_build(root: Path, aside: Path, requirement: str) -> NoReturn:
     needs = json.loads((aside / "needs.json").read_text())
     tools = ["download", "--only-binary=:all:", f"--dest={aside}/tools"]
     (aside / "needs.txt").write_text("\n".join(n for n in needs if not n.lstrip().startswith("-")))
-    pip(root, *tools, *NO_BUILD, f"--requirement={aside}/needs.txt")
+    if needs:
+        pip(root, *tools, *NO_BUILD, f"--requirement={aside}/needs.txt")
     (aside / "requirement").write_text(requirement)
     (aside / "wheel").mkdir()
     finish(build=aside.name)
