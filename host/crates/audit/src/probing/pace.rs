@@ -40,7 +40,22 @@ impl Pace {
         outcome
     }
 
+    /// A server that is slow for want of a processor would only get slower.
     pub async fn until_slow(&self) {
-        let _ = self.is_slow.subscribe().wait_for(|is_slow| *is_slow).await;
+        loop {
+            let _ = self.is_slow.subscribe().wait_for(|is_slow| *is_slow).await;
+            if has_idle_core() {
+                return;
+            }
+            tokio::time::sleep(STALL).await;
+        }
     }
+}
+
+/// Where the system does not say, it is taken to have one.
+fn has_idle_core() -> bool {
+    let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    // The count includes this thread.
+    let runnable = load.split([' ', '/']).nth(3).and_then(|count| count.parse().ok()).unwrap_or(0);
+    std::thread::available_parallelism().is_ok_and(|cores| cores.get() >= runnable)
 }
