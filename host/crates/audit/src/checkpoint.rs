@@ -87,6 +87,8 @@ impl Checkpoint {
                 self.path.display()
             );
         }
+        // The fresh world may lie elsewhere, as a scratch folder does.
+        recording.header = header;
         recording.jobs.retain(|job| job.task.is_some());
         // Written over the old bytes, so that a second crash here loses nothing.
         let bytes = recording.to_bytes();

@@ -157,7 +157,7 @@ fn out_of_time(seat: &Seat) -> Omission {
     plugin_gap(
         seat.plugin.name(),
         "out-of-time",
-        "had not finished when time ran out. Raise --max-time.",
+        "had not finished when time ran out. Raise --max-time, or go on with --resume.",
     )
 }
 

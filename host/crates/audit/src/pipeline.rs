@@ -84,7 +84,7 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
         opinions.extend(on_whole);
         lap(&mut report, "judge");
         let out_of_time = course.out_of_time();
-        finished = out_of_time.is_none();
+        finished = out_of_time.is_none() && Instant::now() < deadline;
         gaps.extend(out_of_time);
     }
     summary::complete(&mut report, &panel, opinions, gaps);

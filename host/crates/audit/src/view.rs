@@ -44,7 +44,10 @@ impl Panel {
         let takes_part = |plugin: &&Arc<Plugin>| {
             plugin.has(role) && (self.model.is_some() || !plugin.needs_model())
         };
-        self.plugins.iter().filter(takes_part).map(|plugin| self.seat(plugin)).collect()
+        let mut plugins: Vec<_> = self.plugins.iter().filter(takes_part).collect();
+        // A model is told what the others have found out.
+        plugins.sort_by_key(|plugin| plugin.needs_model());
+        plugins.into_iter().map(|plugin| self.seat(plugin)).collect()
     }
 
     pub fn seat(&self, plugin: &Arc<Plugin>) -> Seat {
