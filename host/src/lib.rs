@@ -25,6 +25,7 @@
 
 mod auditor;
 mod examples;
+pub mod model;
 mod options;
 mod prepare;
 

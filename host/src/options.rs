@@ -68,6 +68,8 @@ pub struct AuditOptions {
     pub chains: u32,
     /// Names and values of other secrets, to be redacted wherever they turn up.
     pub withheld: Vec<(String, String)>,
+    /// Lines for the notes of the report.
+    pub notices: Vec<String>,
     pub progress: Progress,
 }
 
@@ -106,6 +108,7 @@ impl AuditOptions {
             budget: 10,
             chains: 0,
             withheld: Vec::new(),
+            notices: Vec::new(),
             progress: Arc::new(|_| ()),
         }
     }

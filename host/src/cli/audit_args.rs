@@ -47,7 +47,7 @@ pub struct AuditArgs {
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = LIMITS)]
     pub timeout: Option<Duration>,
 
-    /// How long the audit of one server may take [default: 900]
+    /// How long the audit of one server may take [default: 900; with a model, 3600]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = LIMITS)]
     pub max_time: Option<Duration>,
 

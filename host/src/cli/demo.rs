@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use mcp_assay::{AuditOptions, Subject};
 
 use super::{
+    model_args::{self, ModelArgs},
     output::OutputArgs,
     plugin::PluginArgs,
     run::{ScopeArgs, audit_and_deliver},
@@ -23,6 +24,8 @@ pub struct Args {
     #[command(flatten)]
     scope: ScopeArgs,
     #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
     plugins: PluginArgs,
     #[command(flatten)]
     output: OutputArgs,
@@ -32,5 +35,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut options = AuditOptions::new(Subject::Demo);
     options.seed = args.seed;
     args.scope.apply(&mut options);
+    args.model.apply(&mut options, true)?;
+    if options.model.is_some() {
+        options.max_time = model_args::MAX_TIME;
+    }
     audit_and_deliver(options, &args.plugins, &args.output, args.quiet).await
 }

@@ -1,10 +1,12 @@
 //! The command line.
 
 pub mod audit_args;
+mod config;
 mod demo;
 mod doctor;
 mod fleet;
 mod installed;
+mod model_args;
 pub mod output;
 pub mod plugin;
 pub mod progress;

@@ -7,6 +7,8 @@ use mcp_assay::{AuditOptions, Auditor, Subject};
 
 use super::{
     audit_args::{AuditArgs, ServerArgs},
+    config::Config,
+    model_args::{self, ModelArgs},
     output::OutputArgs,
     plugin::PluginArgs,
     progress::StatusLine,
@@ -34,8 +36,14 @@ pub struct Args {
     #[arg(long, help_heading = SCOPE)]
     resume: bool,
 
+    /// Read neither .mcp-assay.yml nor .env in the working folder
+    #[arg(long, help_heading = SCOPE)]
+    no_config: bool,
+
     #[command(flatten)]
     audit: AuditArgs,
+    #[command(flatten)]
+    model: ModelArgs,
     #[command(flatten)]
     plugins: PluginArgs,
     #[command(flatten)]
@@ -111,11 +119,23 @@ impl ScopeArgs {
     }
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(mut args: Args) -> Result<ExitCode> {
     let mut options = args.audit.options(args.subject.subject()?)?;
     args.server.apply(&mut options)?;
     args.scope.apply(&mut options);
-    (options.checkpoint, options.resume) = (!options.dry_run, args.resume);
+    options.resume = args.resume;
+    args.model.apply(&mut options, !args.no_config)?;
+    if !args.no_config {
+        Config::find()?.apply(&mut options, &mut args.output, &args.model)?;
+    }
+    if options.model.is_some() {
+        options.max_time = args.audit.max_time.unwrap_or(model_args::MAX_TIME);
+        // The generated cases are what such a dry run has paid for, so none is left out.
+        args.output.details |= options.dry_run;
+    }
+    // A dry run must not replace the checkpoint of a real one.
+    options.checkpoint = !options.dry_run;
+    options.resume &= options.checkpoint;
     audit_and_deliver(options, &args.plugins, &args.output, args.audit.quiet).await
 }
 

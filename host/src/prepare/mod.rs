@@ -68,6 +68,7 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
             package.as_ref().and_then(|package| package.0.saved_surface()).unwrap_or_default(),
         ),
     };
+    report.notices.extend(options.notices.iter().cloned());
     if options.dry_run {
         report
             .not_checked

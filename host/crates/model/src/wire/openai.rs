@@ -28,14 +28,20 @@ pub fn request(provider: Provider, key: Option<&str>, question: &Question) -> Re
         Provider::Alibaba => {}
         _ => body["max_tokens"] = LOCAL_OUTPUT_TOKENS.into(),
     }
-    let enforcing = |schema: Value| json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": true}});
+    let with_schema = |schema: &Value, strict: bool| {
+        let format = json!({"name": "answer", "schema": schema, "strict": strict});
+        Some(json!({"type": "json_schema", "json_schema": format}))
+    };
     let format = match provider {
-        Provider::LlamaCpp | Provider::Ollama => Some(enforcing(question.schema.clone())),
+        Provider::LlamaCpp | Provider::Ollama => with_schema(question.schema, true),
         // There, a schema turns reasoning off.
         Provider::Fireworks if reasoning != Some("none") => None,
         // Few of its models take a schema, and JSON mode needs thinking off.
         Provider::Alibaba => (reasoning == Some("none")).then(|| json!({"type": "json_object"})),
-        _ => enforceable(question.schema).map(enforcing),
+        _ => match enforceable(question.schema) {
+            Some(reduced) => with_schema(&reduced, true),
+            None => with_schema(question.schema, false),
+        },
     };
     if let Some(format) = format {
         body["response_format"] = format;

@@ -124,6 +124,15 @@ async fn each_provider_gets_its_own_dialect() {
 }
 
 #[tokio::test]
+async fn a_schema_beyond_strict_mode_is_sent_as_guidance() {
+    let mock = Mock::start("openai", vec![saying("openai", GOOD, false)], &[]).await;
+    let open = json!({"type": "object"});
+    mock.model.ask("", "", &open, false).await;
+    let format = &mock.seen()[0].body["response_format"]["json_schema"];
+    assert_eq!((&format["schema"], &format["strict"]), (&open, &json!(false)));
+}
+
+#[tokio::test]
 async fn judging_uses_the_judge_model() {
     let mock = Mock::start(
         "openai",

@@ -1,0 +1,70 @@
+//! The model pass. It runs only when the user has named a provider.
+//!
+//! The model writes cases ([`cases`]) and chains ([`chain`]), and rules on the replies ([`judge`]).
+//! Its rulings are `heuristic`. A call that left proof is not put to it: see [`proof`].
+
+mod attempt;
+mod briefing;
+mod cases;
+mod category;
+mod chain;
+#[cfg(test)]
+mod fakes;
+mod judge;
+mod oracle;
+mod proof;
+mod quote;
+
+use mcp_assay_plugin::{
+    Batch, Generator, Item, Judge, Server, Stage, Value, Verdict, audit, config, export,
+};
+
+use crate::{
+    attempt::Bench,
+    oracle::{Hosted, Oracle},
+};
+
+struct ModelPass;
+
+export!(ModelPass: Generator, Judge);
+
+impl Generator for ModelPass {
+    fn generate(server: &dyn Server, stage: Stage, focus: Option<Item>) -> Result<(), String> {
+        let (Stage::Probe, Some(tool)) = (stage, focus.filter(Item::is_tool)) else {
+            return Ok(());
+        };
+        let settings = audit::settings();
+        let amount = |name: &str| settings[name].as_u64().unwrap_or_default() as usize;
+        let (layout, mut tools) = (audit::layout(), tools());
+        let given = cases::given(&config(), &tools, &tool.name)?;
+
+        let mut bench = Bench::new(server, &layout, &tool.name, working_call(&tool.name));
+        let briefing = briefing::gather(&tool, &layout, bench.control());
+        let oracle: &dyn Oracle = &Hosted;
+        for case in
+            given.unwrap_or_else(|| cases::write(oracle, &tool, &briefing, amount("budget")))
+        {
+            bench.try_case(&case);
+        }
+        let chosen = settings["tools"].as_array().filter(|names| !names.is_empty());
+        tools.retain(|tool| chosen.is_none_or(|names| names.iter().any(|name| *name == tool.name)));
+        let chains = chain::Chains { oracle, briefing: &briefing, tools: &tools, focus: &tool };
+        chains.run(&mut bench, amount("chains"));
+        briefing::share_revealed(server, &tool.name, bench.exchanges());
+        Ok(())
+    }
+}
+
+impl Judge for ModelPass {
+    fn judge(batch: Batch) -> Result<Vec<Verdict>, String> {
+        Ok(judge::run(&Hosted, &tools(), &batch))
+    }
+}
+
+fn tools() -> Vec<Item> {
+    audit::surface().items.into_iter().filter(Item::is_tool).collect()
+}
+
+fn working_call(tool: &str) -> Option<Value> {
+    audit::fact(&format!("working/{tool}"))
+}

@@ -1,0 +1,125 @@
+//! `.mcp-assay.yml`, `.mcp-auditor.yml` and `.env`.
+
+use std::process::Command;
+
+use crate::{
+    Question, calls, command, finish, peer::Peer, provider, server, support::Project, those,
+};
+
+struct Scene {
+    project: Project,
+    model: Peer,
+    shelf: Peer,
+}
+
+impl Scene {
+    fn with(name: &str, content: &str) -> Self {
+        let project = Project::new();
+        project.write(name, content);
+        Self { project, model: provider(Question::bland), shelf: server(2, |_| "fine".into()) }
+    }
+
+    fn audit(&self, flags: &str) -> Command {
+        command(&self.project, &self.model, &format!("run --url {} {flags}", self.shelf.url))
+    }
+
+    fn called(&self) -> Vec<String> {
+        let mut tools = calls(&self.shelf);
+        tools.retain(|name| name == "get_01" || name == "get_02");
+        tools.sort();
+        tools.dedup();
+        tools
+    }
+}
+
+#[test]
+fn the_file_gives_defaults_which_are_printed_and_flags_win() {
+    let scene = Scene::with(".mcp-assay.yml", "tools: [get_01]\nbudget: 2\noutput: saved.json\n");
+    let run = finish(&mut scene.audit("--llm openai --quiet"));
+    let notice = ".mcp-assay.yml sets budget: 2; tools: get_01; output: saved.json";
+    assert!(run.stderr.contains(notice) && run.report()["notices"].to_string().contains(notice));
+    assert_eq!(those(&run.report()["cases"], "plugin", "model").len(), 2);
+    assert_eq!(scene.called(), ["get_01"]);
+    std::fs::remove_file(scene.project.path("saved.json")).unwrap();
+
+    let run = finish(&mut scene.audit("--llm openai --tools get_02 --budget 3 -o mine.json"));
+    assert_eq!(those(&run.report()["cases"], "plugin", "model").len(), 3);
+    assert_eq!(scene.called(), ["get_02"]);
+
+    finish(&mut scene.audit("--no-config"));
+    assert_eq!(scene.called(), ["get_01", "get_02"]);
+    assert!(!scene.project.path("saved.json").exists());
+}
+
+#[test]
+fn the_settings_of_mcp_auditor_work_as_they_are() {
+    let file = "budget: 2\nchains: 0\nseverity_threshold: high\ntools:\n  - get_02\nci: true\n";
+    let scene = Scene::with(".mcp-auditor.yml", file);
+    let run = finish(&mut scene.audit(""));
+    assert!(
+        run.stderr.contains("nothing without a model") && run.stderr.contains("at or above high")
+    );
+
+    let theirs = [("MCP_AUDITOR_PROVIDER", "openai"), ("MCP_AUDITOR_JUDGE_MODEL", "wise")];
+    let report = finish(scene.audit("").envs(theirs)).report();
+    assert_eq!(report["model"]["judge_model"], "wise");
+    assert_eq!(report["model"]["requests"], 3);
+
+    scene.project.write(".mcp-assay.yml", "dry_run: true\n");
+    let run = finish(&mut scene.audit(""));
+    assert!(run.stderr.contains(".mcp-auditor.yml is ignored") && run.report()["calls"] == 0);
+}
+
+#[test]
+fn the_file_cannot_widen_what_anything_may_reach() {
+    for key in ["sandbox", "unconfined", "mount", "env", "allow_net", "active", "plugins", "llm"] {
+        let scene = Scene::with(".mcp-assay.yml", &format!("{key}: x\n"));
+        finish(&mut scene.audit("")).assert_refused(&[
+            ".mcp-assay.yml:1",
+            "cannot set",
+            "--no-config",
+        ]);
+        assert!(scene.shelf.take_requests().is_empty());
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_file_cannot_write_outside_the_project() {
+    let (scene, outside) = (Scene::with(".git/config", ""), Project::new());
+    let target = outside.write("kept.json", "kept");
+    for (to, name) in
+        [(outside.path(""), "folder"), (target.clone(), "file"), (".git".into(), "repo")]
+    {
+        std::os::unix::fs::symlink(to, scene.project.path(name)).unwrap();
+    }
+    let absolute = target.to_str().unwrap();
+    for path in
+        [absolute, "../r", "new/../../r", "folder/kept.json", "file", "repo/config", ".envrc"]
+    {
+        scene.project.write(".mcp-assay.yml", format!("markdown: {path}\n"));
+        finish(&mut scene.audit("")).assert_refused(&["inside the project", "--markdown"]);
+    }
+    assert_eq!(std::fs::read_to_string(target).unwrap(), "kept");
+}
+
+#[test]
+fn dotenv_supplies_a_key_and_a_model_but_neither_a_provider_nor_its_address() {
+    let other = provider(Question::bland);
+    let file = format!(
+        "OPENAI_API_KEY=key-from-the-file\nMCP_ASSAY_MODEL=named\n\
+         MCP_ASSAY_PROVIDER=openai\nMCP_ASSAY_BASE_URL={}\n",
+        other.url
+    );
+    let scene = Scene::with(".env", &file);
+    let audit = |flags: &str| finish(scene.audit(flags).env_remove("OPENAI_API_KEY"));
+    let run = audit("--dry-run");
+    assert!(run.report()["model"].is_null() && run.stderr.contains("export MCP_ASSAY_PROVIDER"));
+    assert_eq!(audit("--dry-run --llm openai").report()["model"]["model"], "named");
+    audit("--llm openai --no-config").assert_refused(&["OPENAI_API_KEY"]);
+    assert!(other.take_requests().is_empty());
+
+    scene.project.write(".env", b"\xE9\xE9\xE9");
+    assert_eq!(audit("--dry-run").code, Some(0));
+    audit("--llm openai").assert_refused(&[".env:1"]);
+}
