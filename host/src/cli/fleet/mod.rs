@@ -1,8 +1,32 @@
+//! `fleet`: audits of many servers, and the site that publishes them.
+
+mod index;
+mod list;
+mod meter;
+mod run;
+mod shard;
+mod site;
+mod store;
+
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
 
-pub async fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Audit each server of a list, skipping those that have not changed
+    Run(Box<run::Args>),
+    /// Build a static site and a JSON index from the reports of a run
+    Index(Box<index::Args>),
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    match args.command {
+        Command::Run(args) => run::run(*args).await,
+        Command::Index(args) => index::run(*args).await,
+    }
 }

@@ -20,6 +20,7 @@ use mcp_assay::{Auditor, Subject};
 
 use super::{audit_args::AuditArgs, output::OutputArgs, plugin::PluginArgs, progress::StatusLine};
 pub use config::Inventory;
+pub use entry::Entry;
 
 const EXAMPLES: &str = "\
 Examples:

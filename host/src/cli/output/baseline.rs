@@ -28,7 +28,7 @@ pub fn compare(report: &mut Report, earlier: &Report, min_confidence: Confidence
     }
 }
 
-fn tool_changes(earlier: &Report, later: &Report) -> Vec<ToolChange> {
+pub fn tool_changes(earlier: &Report, later: &Report) -> Vec<ToolChange> {
     fn definitions(report: &Report) -> BTreeMap<(&str, &str), &Value> {
         report.tools.iter().map(|tool| ((&*tool.name, &*tool.kind), &tool.definition)).collect()
     }

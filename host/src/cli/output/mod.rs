@@ -16,6 +16,7 @@ use mcp_assay_plugins::PluginSet;
 use mcp_assay_report::{Confidence, Report, Severity};
 use serde_json::{Value, json};
 
+pub use baseline::tool_changes;
 use gate::Gate;
 use sink::{Color, Sink};
 pub use sink::{note, print};
