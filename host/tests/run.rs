@@ -41,14 +41,18 @@ fn the_demo_finds_each_flaw_and_nothing_on_the_look_alikes() {
 #[test]
 fn a_seed_fixes_the_probes_and_no_seed_changes_the_findings() {
     let audit = |seed| {
-        Project::new()
-            .run(["demo", "--format", "json", "--tools", "read_note", "--seed", seed])
-            .report()
+        let project = Project::new();
+        let args = ["demo", "--format=json", "--tools=read_note", "--record=calls", "--seed", seed];
+        let report = project.run(args).report();
+        let recording = std::fs::read_to_string(project.path("calls")).unwrap();
+        let jobs = recording.lines().skip(1).map(|line| line.parse::<Value>().unwrap());
+        let exchanges = jobs.flat_map(|line| line["job"]["exchanges"].as_array().unwrap().clone());
+        (Vec::from_iter(exchanges.map(|exchange| exchange["request"].clone())), report)
     };
     let (first, again, other) = (audit("1"), audit("1"), audit("2"));
-    assert_eq!(first["cases"], again["cases"]);
-    assert_ne!(first["cases"], other["cases"]);
-    assert_eq!(fingerprints(&first), fingerprints(&other));
+    assert_eq!(first.0, again.0);
+    assert!(first.0 != other.0);
+    assert_eq!(fingerprints(&first.1), fingerprints(&other.1));
 }
 
 #[test]
@@ -138,7 +142,8 @@ fn a_native_server_never_runs_for_want_of_a_sandbox() {
     command
         .env("PATH", project.path("no-programs"))
         .env("DOCKER_HOST", format!("unix://{}", project.path("no.sock").display()));
-    support::Run::from(command.output().unwrap()).assert_refused(&["sandbox", "doctor"]);
+    support::Run::from(command.output().unwrap())
+        .assert_refused(&["no sandbox works", "apt install runsc"]);
     assert!(!project.path("ran").exists());
 }
 

@@ -3,13 +3,13 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use mcp_assay::{Auditor, ReplayStatus, Replayed, Subject};
+use mcp_assay::{Auditor, ReplayStatus, Replayed, Subject, report::Severity};
 use mcp_assay_plugins::printable;
 use serde_json::json;
 
 use super::{
     audit_args::{AuditArgs, ServerArgs},
-    output::print,
+    output::{print, severities},
     plugin::PluginArgs,
     progress::StatusLine,
     run::SubjectArgs,
@@ -40,6 +40,11 @@ pub struct Args {
     #[arg(long)]
     ci: bool,
 
+    /// The lowest severity that fails --ci
+    #[arg(long, value_name = "LEVEL", value_parser = severities(), ignore_case = true)]
+    #[arg(default_value = "medium")]
+    severity_threshold: Severity,
+
     #[command(flatten)]
     server: ServerArgs,
     #[command(flatten)]
@@ -68,7 +73,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     };
     print(text.as_bytes())?;
 
-    let has = |status| args.ci && results.iter().any(|result| result.status == status);
+    let gated =
+        || results.iter().filter(|result| args.ci && result.severity >= args.severity_threshold);
+    let has = |status| gated().any(|result| result.status == status);
     Ok(ExitCode::from(if has(ReplayStatus::StillThere) {
         1
     } else if has(ReplayStatus::Unknown) {

@@ -59,7 +59,7 @@ fn evidence_is_withheld_until_the_server_is_disclosed() {
     let withheld = index(&project, &["--withhold-evidence"]).remove("flawed").unwrap();
     let page = file_of(&project, &withheld, "html");
     assert!(
-        page.contains("path-traversal") && !page.contains("read_note") && !page.contains("../"),
+        page.contains("path-traversal") && !page.contains("read_note") && !page.contains("/srv/"),
         "{page}"
     );
     assert_eq!((&withheld["score"], &withheld["withheld"]), (&open["score"], &json!(true)));

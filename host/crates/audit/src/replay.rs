@@ -4,7 +4,9 @@ use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Context;
 use mcp_assay_plugins::{Batch, PluginSet};
-use mcp_assay_report::{Evidence, Exchange, Finding, Proof, Reply, Report, Request, Step};
+use mcp_assay_report::{
+    Evidence, Exchange, Finding, Proof, Reply, Report, Request, Severity, Step,
+};
 use serde::Serialize;
 
 use crate::{
@@ -21,6 +23,7 @@ use crate::{
 pub struct Replayed {
     pub fingerprint: String,
     pub check: String,
+    pub severity: Severity,
     pub tool: Option<String>,
     pub parameter: Option<String>,
     pub status: Status,
@@ -83,8 +86,8 @@ pub async fn replay(
                 "Its check did not run in full. Use the options and plugins of the audit.".into(),
             ),
         };
-        let Finding { fingerprint, check, tool, parameter, .. } = finding.clone();
-        Replayed { fingerprint, check, tool, parameter, status, reason }
+        let Finding { fingerprint, check, severity, tool, parameter, .. } = finding.clone();
+        Replayed { fingerprint, check, severity, tool, parameter, status, reason }
     });
     Ok(results.collect())
 }

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 
 pub use baseline::tool_changes;
 use gate::Gate;
+pub use gate::severities;
 use sink::{Color, Sink};
 pub use sink::{note, print};
 
