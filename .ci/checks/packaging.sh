@@ -27,12 +27,12 @@ from_crates() {
   } >Cargo.toml
   cp "$checkout/Cargo.lock" .
   # With the examples, dependencies get the features that they have in tests, and are not rebuilt.
-  cargo build --quiet --workspace --bins --examples --target-dir "$scratch/target"
+  cargo build --workspace --bins --examples --target-dir "$scratch/target"
   cp "$scratch/target/debug/mcp-assay" "$scratch/bin/"
 }
 
 from_git() {
-  cargo install --quiet --debug --locked --root "$scratch" \
+  cargo install --debug --locked --root "$scratch" \
     --git "file://$checkout" --rev "$(git rev-parse HEAD)" mcp-assay
 }
 
