@@ -21,9 +21,14 @@ fn risk_tone(risk: &str) -> &str {
 
 pub fn header(report: &Report) -> Html {
     let counts: Vec<_> = std::iter::once(report.tally()).chain(report.caveats()).collect();
+    let scale = match report.score {
+        Some(_) if report.servers.len() > 1 => "lowest, out of 10",
+        Some(_) => "out of 10",
+        None => "no score",
+    };
     let figure = [
         element("strong", report.score.map_or("?".into(), tenths)),
-        element("span", if report.score.is_some() { "out of 10" } else { "no score" }),
+        element("span", scale),
         element("b", format!("{} risk", report.risk)),
     ];
     let penalties: Html = report.penalties.iter().map(penalty).collect();
@@ -31,9 +36,7 @@ pub fn header(report: &Report) -> Html {
         element(r#"p class="tally""#, counts.join(" · ")),
         match report.score {
             None => element("p", "Nothing could be tested, so this says nothing of its safety."),
-            Some(_) if penalties.is_empty() => {
-                element(r#"p class="muted""#, "No points were taken.")
-            }
+            Some(10.0..) => element(r#"p class="muted""#, "No points were taken."),
             Some(_) => element(r#"ul class="penalties""#, penalties),
         },
     ];

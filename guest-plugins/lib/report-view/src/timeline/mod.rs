@@ -54,10 +54,16 @@ impl Evidence {
         let mut moments = Vec::new();
         let mut add = |role, text| moments.push(Moment { role, text });
 
-        for control in self.controls.iter().take(if brief { 1 } else { 4 }) {
+        // Beside a proof, a control says little.
+        let (controls, control_limit) = match (brief, self.proofs.is_empty()) {
+            (true, is_needed) => (usize::from(is_needed), limit),
+            (false, true) => (4, limit),
+            (false, false) => (1, 136),
+        };
+        for control in self.controls.iter().take(controls) {
             add(Role::Control, clip(&words::request(&control["request"]).1, call_limit));
             if let Some(reply) = words::reply(&control["reply"]) {
-                add(Role::Reply, clip(&reply, limit));
+                add(Role::Reply, clip(&reply, control_limit));
             }
         }
         let skipped = self.steps.len().saturating_sub(if brief { 4 } else { 30 });
