@@ -59,9 +59,7 @@ def convert(folder: Path, out: str) -> None:
         if count := heads.get(name.split(".")[-2]):
             halves = values.reshape(count, 2, -1, values.shape[1])
             values = halves.swapaxes(1, 2).reshape(values.shape)
-        kind = gguf.GGMLQuantizationType["Q8_0" if values.ndim == 2 else "F32"]
-        target = names.get_name(name, try_suffixes=[".weight"])
-        writer.add_tensor(target, gguf.quantize(values, kind), raw_dtype=kind)
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), values)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
