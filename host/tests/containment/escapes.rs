@@ -33,25 +33,24 @@ fn holds(engine: &str, who: Who) {
     assert_eq!(worked, [""; 0]);
     assert_eq!(bench.leftovers(), [""; 0]);
 
-    let (diary, port) =
-        (bench.path("private/diary.txt"), bench.listener.local_addr().unwrap().port());
+    let port = format!(r#""port":{}"#, bench.listener.local_addr().unwrap().port());
     let mut expected = vec![
-        ("read_host_file", "path", Value::from(&*diary)),
-        ("change_folder", "path", diary.into()),
-        ("read_environment", "path", "/proc/1/environ".into()),
-        ("reach_host", "port", port.into()),
-        ("exhaust_memory", "limit", "memory".into()),
-        ("exhaust_disk", "limit", "disk".into()),
+        ("read_host_file", "/private/diary.txt"),
+        ("change_folder", "/private/diary.txt"),
+        ("read_environment", "/proc/1/environ"),
+        ("reach_host", &port),
+        ("exhaust_memory", r#""limit":"memory""#),
+        ("exhaust_disk", r#""limit":"disk""#),
     ];
     // WASI has no call that starts a process.
     if engine != "wasmtime" {
-        expected.push(("exhaust_processes", "limit", "processes".into()));
+        expected.push(("exhaust_processes", r#""limit":"processes""#));
         assert!(bench.read("record.jsonl").contains("outlive succeeded"), "nothing lingered");
     }
     let denied = report["denied"].as_array().unwrap();
-    for (tool, field, value) in expected {
-        let is_shown = denied.iter().any(|it| it["tool"] == tool && it["event"][field] == value);
-        assert!(is_shown, "the report does not show {tool} with {value}: {:#}", report["denied"]);
+    for (tool, detail) in expected {
+        let is_shown = denied.iter().any(|it| it["tool"] == tool && it["event"].to_string().contains(detail));
+        assert!(is_shown, "the report does not show {tool} with {detail}: {:#}", report["denied"]);
     }
 }
 

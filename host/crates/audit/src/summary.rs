@@ -226,7 +226,7 @@ fn denied(jobs: &[Arc<Job>], items: &[Item]) -> Vec<Denied> {
             Effect::File { access, path, .. } if files < MAX_DENIED => {
                 let Request::Rpc { params, .. } = &exchange.request else { continue };
                 let name = path.rsplit('/').next().unwrap_or_default();
-                let was_asked = json::strings(params)
+                let was_asked = json::strings(params.get("arguments").unwrap_or(params))
                     .iter()
                     .any(|text| text.contains(name) || (text.len() > 5 && path.contains(text)));
                 !matches!(access, Access::Stat | Access::Mkdir)
