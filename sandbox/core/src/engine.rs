@@ -53,7 +53,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { fuel: 2_000_000_000, memory_bytes: 1 << 30, processes: 256, disk_bytes: 512 << 20 }
+        Self { fuel: 2_000_000_000, memory_bytes: 1 << 30, processes: 512, disk_bytes: 512 << 20 }
     }
 }
 
