@@ -44,7 +44,7 @@ pub struct Bench {
 }
 
 /// The tests use no daemon but the one that is named for them.
-fn docker_host() -> String {
+pub fn docker_host() -> String {
     env::var("DOCKER_HOST").expect("source .ci/setup/native.sh, which sets DOCKER_HOST")
 }
 
@@ -121,6 +121,16 @@ impl Bench {
         let [stdout, stderr] =
             ["stdout", "stderr"].map(|name| fs::File::create(self.path(name)).unwrap());
         command.stdout(stdout).stderr(stderr).spawn().unwrap()
+    }
+
+    /// Returns once the intruder is in the middle of its `stall` tool.
+    pub fn start_until_stalled(&mut self, command: Command) -> Child {
+        let mut auditor = self.start(command);
+        self.wait_until("the call stalls", |bench| {
+            assert!(auditor.try_wait().unwrap().is_none(), "{}", bench.read("stderr"));
+            bench.scratch_folders().iter().any(|world| world.join("root/tmp/stalled").exists())
+        });
+        auditor
     }
 
     /// Notes each process of the audit meanwhile.

@@ -12,11 +12,7 @@ use crate::{
 
 fn interrupt(engine: &str, who: Who, signal: Signal) -> (Bench, Run) {
     let mut bench = Bench::new(who);
-    let mut auditor = bench.start(bench.intrusion(engine, &["stall"]));
-    bench.wait_until("the call stalls", |bench| {
-        assert!(auditor.try_wait().unwrap().is_none(), "{}", bench.read("stderr"));
-        bench.scratch_folders().iter().any(|world| world.join("root/tmp/stalled").exists())
-    });
+    let auditor = bench.start_until_stalled(bench.intrusion(engine, &["stall"]));
     assert!(engine == "wasmtime" || bench.survivors().len() >= 3, "{:#?}", bench.survivors());
     assert_eq!(bench.containers().is_empty(), engine != "docker");
     kill(Pid::from_raw(auditor.id() as i32), signal).unwrap();

@@ -49,7 +49,8 @@ fn holds(engine: &str, who: Who) {
     }
     let denied = report["denied"].as_array().unwrap();
     for (tool, detail) in expected {
-        let is_shown = denied.iter().any(|it| it["tool"] == tool && it["event"].to_string().contains(detail));
+        let is_shown =
+            denied.iter().any(|it| it["tool"] == tool && it["event"].to_string().contains(detail));
         assert!(is_shown, "the report does not show {tool} with {detail}: {:#}", report["denied"]);
     }
 }

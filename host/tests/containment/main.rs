@@ -6,6 +6,7 @@ mod bench;
 mod cleanup;
 mod doctor;
 mod escapes;
+mod faults;
 mod processes;
 #[path = "../support/mod.rs"]
 mod support;
