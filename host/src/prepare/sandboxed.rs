@@ -21,6 +21,9 @@ pub async fn native(options: &AuditOptions, command: &[String]) -> Result<Prepar
     let docker_run = mcp_assay_launch::image_target(command)?;
     let image =
         options.image.as_deref().or(docker_run.as_ref().map(|target| target.image.as_str()));
+    if image.is_some() {
+        (options.progress)("Getting the image");
+    }
     let engine = mcp_assay_native::select_for(options.sandbox, image, command).await?;
     let mut launch = launch(options, command.to_vec(), engine.as_ref(), false).await?;
     if options.sandbox == Sandbox::Unconfined {
