@@ -1,0 +1,47 @@
+//! Commands from READMEs, started by the real binary in a real sandbox.
+
+#![cfg(target_os = "linux")]
+
+mod fetched;
+mod local;
+mod published;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::process::Command;
+
+use serde_json::Value;
+use support::{Project, Run};
+
+const SERVER_PY: &str = include_str!("server.py");
+
+/// A folder with `note.txt`, which the fixture servers are asked to read.
+fn project() -> Project {
+    let project = Project::new();
+    project.write("note.txt", "noted");
+    project
+}
+
+/// Starts the server and lists its tools. The packages have a cache of their own, which starts
+/// empty; compiled plugins come from the shared one.
+fn command(project: &Project, sandbox: &str, line: &str) -> Command {
+    let mut command =
+        project.command(["run", "--sandbox", sandbox, "--dry-run", "--format", "json", "--"]);
+    let shared = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/compiled-1");
+    std::fs::create_dir_all(&shared).unwrap();
+    std::fs::create_dir_all(project.path("cache")).unwrap();
+    std::os::unix::fs::symlink(shared, project.path("cache/compiled-1")).ok();
+    command
+        .args(shell_words::split(line).unwrap())
+        .env("MCP_ASSAY_CACHE_DIR", project.path("cache"));
+    command
+}
+
+fn run(mut command: Command) -> Run {
+    command.output().unwrap().into()
+}
+
+#[track_caller]
+fn assert_saw(report: &Value, text: &str) {
+    assert!(report.to_string().contains(&format!("saw [{text}]")), "{report:#}");
+}

@@ -1,0 +1,6 @@
+//! The decoy world and its network, seen as an engine sees them.
+
+#![cfg(unix)]
+
+mod files;
+mod network;
