@@ -29,6 +29,7 @@ use crate::{
 
 /// How pip says that a package is for another Python.
 const WRONG_PYTHON: [&str; 2] = ["Requires-Python", "requires a different Python"];
+const CONFLICT: &str = "ResolutionImpossible";
 
 pub async fn start(
     layout: &mut Layout,
@@ -168,7 +169,15 @@ async fn start_local(
 
     let inline_range = inline.and_then(|block| block["requires-python"].as_str().map(Into::into));
     let range = inline_range.or(project.as_ref().and_then(Project::python_range));
-    let (folder, _) = provide(layout, fetcher, &plan, run, range).await?;
+    let (folder, _) = match provide(layout, fetcher, &plan, run, range.clone()).await {
+        // uv would lock such a project anew.
+        Err(error) if format!("{error:#}").contains(CONFLICT) && !plan.constraints.is_empty() => {
+            layout.notice("The locked versions do not fit the project, so they were not used.");
+            plan.constraints.clear();
+            provide(layout, fetcher, &plan, run, range).await?
+        }
+        provided => provided?,
+    };
     for linked in &plan.projects {
         layout.show_code(&linked.root, &paths::guest(&linked.root));
     }
