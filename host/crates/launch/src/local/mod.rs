@@ -150,20 +150,10 @@ fn takes_value(option: &str, interprets: bool) -> bool {
 
 /// Shows what a module name or a piece of code on the command line refers to.
 fn show_inline(layout: &mut Layout, option: &str, text: &str) {
-    let start = layout.start.clone();
     if option == "-m" {
-        let top = start.join(text.split('.').next().unwrap_or(text));
-        let module = [top.with_extension("py"), top]
-            .into_iter()
-            .find_map(|path| layout.locate(path.to_str()?));
-        if let Some(module) = module {
-            let main = start.join(text.replace('.', "/"));
-            let files = [main.with_extension("py"), main.join("__main__.py")];
-            project::show(
-                layout,
-                &files.into_iter().find(|file| file.is_file()).unwrap_or(module),
-                true,
-            );
+        let file = python::module_file(&layout.start, text).and_then(|file| layout.locate(&file));
+        if let Some(file) = file {
+            project::show(layout, &file, true);
         }
         return;
     }
