@@ -37,7 +37,7 @@ fn holds(engine: &str, who: Who) {
     let mut expected = vec![
         ("read_host_file", "/private/diary.txt"),
         ("change_folder", "/private/diary.txt"),
-        ("read_environment", "/proc/1/environ"),
+        ("read_environment", "/environ"),
         ("reach_host", &port),
         ("exhaust_memory", r#""limit":"memory""#),
         ("exhaust_disk", r#""limit":"disk""#),
