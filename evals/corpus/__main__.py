@@ -25,6 +25,7 @@ def arguments() -> argparse.Namespace:
     add("--binary", default=os.environ.get("MCP_ASSAY", "mcp-assay"), help="the auditor")
     store = Path("/var/tmp") / f"mcp-assay-corpus-{os.getuid()}"
     add("--store", type=Path, default=store, help="where the packages are installed")
+    add("--sandbox", default="auto", help="the auditor's option of this name")
     add("--seed", type=int, action="append", help="repeat it to see whether the runs agree")
     add("--reports", type=Path, help="keep the JSON reports in this folder")
     add("--calibrate", action="store_true", help="repeat each known proof, with no auditor")
@@ -50,17 +51,25 @@ def verdict(result: Score) -> str:
     parts += [f"{flaw} not flagged" for flaw in result.fixed]
     parts += [f"{flaw} MISSED" for flaw in result.missed]
     parts += [f"{flaw} STILL FLAGGED" for flaw in result.still_flagged]
+    parts += [f"{len(result.real)} real flaws"] if result.real else []
     parts += [f"FALSE ALARM {finding}" for finding in result.false_alarms]
     return ", ".join(parts) or "no false alarm"
 
 
-def run(targets: list[Target], seed: int, binary: str, store: Path, reports: Path) -> list[Score]:
+def run(
+    targets: list[Target], seed: int, auditor: list[str], store: Path, reports: Path
+) -> list[Score]:
     print(f"\nSeed {seed}")
     print(ROW.format("target", "tools", "calls", "secs", "medium+", "gaps", "result"))
     results = []
     for target in targets:
         program, began = install(target, store), time.monotonic()
-        report = audit(binary, target, program, seed, reports / f"{target.label}-{seed}.json")
+        report = audit(
+            [*auditor, "--seed", str(seed)],
+            target,
+            program,
+            reports / f"{target.label}-{seed}.json",
+        )
         result, seconds = score(target, report), f"{time.monotonic() - began:.0f}"
         counts = len(report["tools"]), report["calls"], seconds, len(result.serious)
         print(ROW.format(target.label, *counts, len(result.gaps), verdict(result)), flush=True)
@@ -82,10 +91,11 @@ def measure(targets: list[Target], options: argparse.Namespace) -> bool:
     binary = shutil.which(options.binary)
     if not binary:
         raise CorpusError(f"there is no program {options.binary}: name the auditor with --binary")
+    auditor = [binary, "run", "--sandbox", options.sandbox]
     with tempfile.TemporaryDirectory() as scratch:
         reports = (options.reports or Path(scratch)).resolve()
         reports.mkdir(parents=True, exist_ok=True)
-        runs = [run(targets, seed, binary, options.store, reports) for seed in options.seed or [0]]
+        runs = [run(targets, seed, auditor, options.store, reports) for seed in options.seed or [0]]
     differing = [
         target.label
         for target, *results in zip(targets, *runs, strict=True)

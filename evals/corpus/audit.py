@@ -11,11 +11,11 @@ from .fixture import fixture
 from .manifest import CorpusError, Target
 
 
-def audit(binary: str, target: Target, program: Path, seed: int, output: Path) -> dict[str, Any]:
+def audit(auditor: list[str], target: Target, program: Path, output: Path) -> dict[str, Any]:
     """Writes the report to `output`, and returns it."""
     server = target.server
     with tempfile.TemporaryDirectory() as scratch, fixture(server, Path(scratch)) as start:
-        options = ["--quiet", "--seed", str(seed), "--output", str(output)]
+        options = ["--quiet", "--output", str(output)]
         options += ["--workdir", str(start.workdir)]
         for name, value in start.env.items():
             options += ["--env-plain", f"{name}={value}"]
@@ -25,7 +25,7 @@ def audit(binary: str, target: Target, program: Path, seed: int, output: Path) -
             options += ["--allow-net", start.database, "--active"]
         # The audit makes up a value for a secret that is not set, so no real one gets near it.
         env = {name: value for name, value in os.environ.items() if name not in server.secret_env}
-        command = [binary, "run", *options, "--", str(program), *start.args]
+        command = [*auditor, *options, "--", str(program), *start.args]
         done = subprocess.run(command, env=env, capture_output=True, text=True)
     if done.returncode != 0:
         raise CorpusError(f"the audit of {target.label} failed:\n{done.stderr[-2000:]}")

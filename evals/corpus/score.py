@@ -21,6 +21,7 @@ class Score:
     fixed: list[str]
     still_flagged: list[str]
     false_alarms: list[str]
+    real: list[str]
     # What an unhealthy version has beyond its known flaws counts neither way.
     serious: list[str]
     gaps: list[str]
@@ -73,6 +74,7 @@ def score(target: Target, report: dict[str, Any]) -> Score:
         fixed=[flaw.id for flaw in target.fixes if not is_flagged(flaw)],
         still_flagged=[flaw.id for flaw in target.fixes if is_flagged(flaw)],
         false_alarms=[name(finding) for finding in serious if is_false(finding)],
+        real=[name(finding) for finding in serious if name(finding) in target.server.real],
         serious=sorted(name(finding) for finding in serious),
         gaps=[f"{gap['kind']} {gap.get('tool') or '-'}" for gap in report["gaps"]],
     )

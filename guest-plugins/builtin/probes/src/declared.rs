@@ -67,7 +67,8 @@ impl Entry {
         holds(
             &self.prose,
             "allowed director|allowed folder|allowed path|allowed root|within the workspace|\
-             inside the workspace|within the project|inside the project|in the vault|sandbox director",
+             inside the workspace|only files in|only files under|only files within|only works within|must be inside|must be within|\
+             within the project|inside the project|in the vault|sandbox director",
         )
     }
 

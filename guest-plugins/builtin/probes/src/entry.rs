@@ -1,7 +1,7 @@
 //! A tool, prompt, resource or resource template, seen as something that takes arguments.
 
 use assay_arguments::Field;
-use mcp_assay_plugin::{Item, Request, Value, json};
+use mcp_assay_plugin::{Item, Omission, Request, Value, json};
 
 use crate::words::{self, any_is_one_of};
 
@@ -60,6 +60,10 @@ impl Entry {
     /// Names it in facts. A prompt may share its name with a tool.
     pub fn id(&self) -> String {
         format!("{}{}", if self.form == Form::Prompt { "prompt:" } else { "" }, self.name)
+    }
+
+    pub fn omission(&self, kind: &str, reason: String) -> Omission {
+        Omission { tool: Some(self.name.clone()), ..Omission::new(kind, reason) }
     }
 
     pub fn is_called(&self, list: &str) -> bool {

@@ -15,6 +15,7 @@ mod probe;
 mod role;
 mod seen;
 mod sign;
+mod stall;
 mod words;
 mod world;
 

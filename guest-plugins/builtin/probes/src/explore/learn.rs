@@ -1,10 +1,11 @@
 //! Carries ids, names and folders from one tool's reply to the inputs of others.
 
-use assay_arguments::Field;
+use assay_arguments::{Field, Slot};
 use mcp_assay_plugin::{ExchangeId, Server, Value, audit, json, parse};
 
-use super::prose;
+use super::{Base, prose};
 use crate::{
+    caller::Caller,
     entry::Entry,
     role::names_a_thing,
     seen::{Outcome, Seen},
@@ -120,7 +121,7 @@ pub fn remember(server: &dyn Server, entry: &Entry, seen: &Seen) {
     for (key, value) in pairs(entry, seen) {
         let key = format!("learned/value/{key}/");
         if !entry.reads || audit::fact(&key).is_none() {
-            server.share(&key, &json!([value, seen.id()]));
+            server.share(&key, &json!([value, seen.id(), entry.id()]));
         }
     }
     if entry.is_called("allowed|roots|workspace")
@@ -130,8 +131,24 @@ pub fn remember(server: &dyn Server, entry: &Entry, seen: &Seen) {
     }
 }
 
-/// A value that an earlier reply gave for this input, and that reply.
-pub fn recall(entry: &Entry, field: &Field) -> Option<(String, ExchangeId)> {
+/// Calls again the items that gave values for these inputs. Returns whether there were any.
+pub fn renew(caller: &mut Caller, entry: &Entry, slots: &[Slot]) -> bool {
+    let sources: Vec<String> =
+        slots.iter().filter_map(|slot| Some(recall(entry, &slot.field)?.2)).collect();
+    let entries = caller.world.offer().entries.iter();
+    let mut any = false;
+    for source in entries.filter(|other| other.id() != entry.id() && sources.contains(&other.id()))
+    {
+        if let Some(base) = Base::of(source) {
+            remember(caller.server, source, &caller.call(source, &base.arguments, false).1);
+            any = true;
+        }
+    }
+    any
+}
+
+/// A value that an earlier reply gave for this input, that reply, and the item that gave it.
+pub fn recall(entry: &Entry, field: &Field) -> Option<(String, ExchangeId, String)> {
     let is_id = words::key(&field.name).ends_with("id");
     // A tool that creates needs a new name, and one that deletes would take what others need.
     if entry.is_called("delete|remove") || entry.is_called("create|new") && !is_id {

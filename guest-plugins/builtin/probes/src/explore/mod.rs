@@ -14,6 +14,7 @@ use crate::{
     entry::{Entry, Form},
     role::Role,
     seen::{Outcome, Seen},
+    stall::Stall,
     world::World,
 };
 
@@ -27,7 +28,8 @@ pub struct Base {
     pub schema: Option<Value>,
     /// Whether another search, with more learned, could do better.
     pub improvable: bool,
-    pub hangs: bool,
+    pub worked: bool,
+    pub stall: Option<Stall>,
 }
 
 impl Base {
@@ -41,6 +43,10 @@ impl Base {
 }
 
 pub fn run(server: &dyn Server, world: &World, mut entry: Entry) {
+    // It would stall under another revision of the protocol too, at the price of another timeout.
+    if Base::of(&entry).is_some_and(|base| base.stall.is_some()) {
+        return;
+    }
     search(&mut Caller::new(server, world), &mut entry);
 }
 
@@ -50,7 +56,7 @@ pub fn search(caller: &mut Caller, entry: &mut Entry) -> Value {
     let has_schema = listed["properties"].as_object().is_some_and(|found| !found.is_empty());
     let (mut inputs, _) = values::inputs(caller.world, entry);
     let examples = caller.world.settings["examples"][&entry.name].as_array();
-    let mut examples = examples.into_iter().flatten().take(MAX_CALLS).cloned();
+    let mut examples = examples.map_or(&[][..], Vec::as_slice).iter().take(MAX_CALLS).cloned();
     let mut arguments = examples.next().unwrap_or_else(|| first_try(entry, &inputs));
     let mut repairs = repair::Repairs::default();
     let mut best: Option<(Value, Seen)> = None;
@@ -59,7 +65,8 @@ pub fn search(caller: &mut Caller, entry: &mut Entry) -> Value {
         let (_, seen) = caller.call(entry, &arguments, false);
         let sent = arguments.clone();
         let is_last = match seen.outcome {
-            Outcome::Worked | Outcome::Unsent | Outcome::Hung => true,
+            Outcome::Worked | Outcome::Unsent => true,
+            _ if Stall::of(&seen).is_some() => examples.len() == 0,
             _ => seen.calls_out() || broke && seen.broke(),
         };
         broke |= seen.broke();
@@ -147,7 +154,8 @@ fn share(server: &dyn Server, entry: &Entry, arguments: &Value, seen: &Seen, new
         schema: new_schema.then(|| entry.schema.clone()).or_else(|| Base::of(entry)?.schema),
         improvable: (Outcome::Invalid..Outcome::Worked).contains(&seen.outcome)
             && !seen.calls_out(),
-        hangs: seen.outcome == Outcome::Hung,
+        worked: seen.outcome == Outcome::Worked,
+        stall: Stall::of(seen),
     };
     server.share(&Base::key(entry), &json!(base));
     if seen.outcome != Outcome::Unsent {

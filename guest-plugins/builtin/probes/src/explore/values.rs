@@ -42,7 +42,7 @@ pub fn inputs(world: &World, entry: &Entry) -> (Inputs, Vec<(String, ExchangeId)
         let role = Role::of(entry, field);
         let mut values = Vec::new();
         if role == Role::Plain
-            && let Some((value, origin)) = learn::recall(entry, field)
+            && let Some((value, origin, _)) = learn::recall(entry, field)
         {
             origins.borrow_mut().push((value.clone(), origin));
             values.push(match field.kind {
@@ -87,7 +87,7 @@ fn texts(world: &World, entry: &Entry, field: &Field, role: Role, stated: &[Valu
         Role::Url => [offered, list("https://example.com/page")].concat(),
         Role::Host => list("host.example.com"),
         Role::Sql => list("SELECT 1|CREATE TEMP TABLE IF NOT EXISTS assay_sample (n int)"),
-        Role::Command => [list("echo hello"), offered, list("ls|pwd|help")].concat(),
+        Role::Command => [list("echo hello"), offered, list("version|status|ls|help")].concat(),
         Role::Code => [list("1+1"), offered].concat(),
         Role::Duration | Role::Plain => {
             let name = words::split(&field.name);

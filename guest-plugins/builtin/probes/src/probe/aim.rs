@@ -127,12 +127,12 @@ fn with_companions(prober: &mut Prober, traced: &Traced, slots: &[Slot]) -> Valu
 /// Probes the sinks that lie inside the server, where no trace can see.
 pub fn in_the_dark(prober: &mut Prober, inputs: &[&Traced]) {
     let is_dark = |traced: &&&Traced| {
-        let is_free = traced.slot.field.kind == Kind::Text && !traced.slot.field.shaped
-            || !prober.fell_short(&traced.trial);
-        is_free
-            && !traced.sinks.starts_program()
-            && traced.role != Role::Sql
-            && !(traced.role == Role::Code && prober.entry.runs_code())
+        let (field, seen) = (&traced.slot.field, &traced.trial.call);
+        // What turns down a plain word as invalid takes no probe either, unless it parses it.
+        let is_checked = seen.outcome == Outcome::Invalid && !words::holds(&seen.gist, "express|syntax|url|sql");
+        let is_free = field.kind == Kind::Text && !field.shaped && !is_checked;
+        let is_whole = traced.role == Role::Sql || traced.role == Role::Code && prober.entry.runs_code();
+        (is_free || !prober.fell_short(&traced.trial)) && !traced.sinks.starts_program() && !is_whole
     };
     let dark: Vec<&Traced> = inputs.iter().filter(is_dark).copied().collect();
     let slots_of = |wanted: &dyn Fn(&Traced) -> bool| -> Vec<&Slot> {
@@ -148,6 +148,10 @@ pub fn in_the_dark(prober: &mut Prober, inputs: &[&Traced]) {
     }
     let plain = slots_of(&is_plain);
     code::templates(prober, &plain);
+    // A tool that hands some input to a program does its work there.
+    if inputs.iter().any(|traced| traced.sinks.starts_program()) {
+        return;
+    }
     code::blind(prober, &slots_of(&|traced| is_plain(traced) && !traced.sinks.evaluator));
     sql::blind(prober, &dark.iter().filter(|traced| is_plain(traced)).copied().collect::<Vec<_>>());
     secrets::by_name(prober, &plain);

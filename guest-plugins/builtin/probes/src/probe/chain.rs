@@ -62,7 +62,7 @@ pub fn followers<'a>(prober: &Prober<'a>, stager: &Seen, purpose: Purpose) -> Ve
     let explored = ranked
         .into_iter()
         .map(|(_, other)| other)
-        .filter(|other| Base::of(other).is_some_and(|base| !base.hangs));
+        .filter(|other| Base::of(other).is_some_and(|base| base.stall.is_none()));
     explored.take(MAX_FOLLOWERS).collect()
 }
 

@@ -20,20 +20,27 @@ mod variants;
 use assay_arguments::{Kind, MAX_SLOTS, Slot};
 use mcp_assay_plugin::{Omission, Server, Value, audit};
 
-use self::{prober::Prober, trace::Traced};
+use self::{
+    prober::{Prober, Trial},
+    trace::Traced,
+};
 use crate::{
     caller::Caller,
     check,
     entry::{Entry, Form},
-    explore::{self, Base, values},
+    explore::{self, Base, learn, values},
     role::Role,
     seen::Outcome,
+    stall::Stall,
     words,
     world::World,
 };
 
 pub fn run(server: &dyn Server, world: &World, mut entry: Entry) {
     let Some(base) = Base::of(&entry) else { return };
+    if let Some(stall) = base.stall.filter(|stall| !stall.started_program) {
+        return stall.report(&entry);
+    }
     let mut caller = Caller::new(server, world);
     if let Some(schema) = base.schema {
         entry.schema = schema;
@@ -44,22 +51,46 @@ pub fn run(server: &dyn Server, world: &World, mut entry: Entry) {
     let (inputs, origins) = values::inputs(world, &entry);
     origins.iter().for_each(|(text, origin)| caller.depends(text, *origin));
 
-    let mut prober = Prober::new(caller, &entry, arguments);
-    if prober.control.call.outcome == Outcome::Unsent && !world.is_dry_run() {
+    let mut control = Trial::new(caller.call(&entry, &arguments, false));
+    if control.call.outcome == Outcome::Unsent && !world.is_dry_run() {
         return;
     }
+    // A restart, or another tool, may have taken what the arguments name.
+    let mut arguments = arguments;
+    if base.worked
+        && control.call.outcome != Outcome::Worked
+        && !control.call.broke()
+        && learn::renew(&mut caller, &entry, &inputs.slots)
+    {
+        arguments = explore::search(&mut caller, &mut entry);
+        values::inputs(world, &entry)
+            .1
+            .iter()
+            .for_each(|(text, origin)| caller.depends(text, *origin));
+        control = Trial::new(caller.call(&entry, &arguments, false));
+    }
+    let mut prober = Prober::new(caller, &entry, arguments, control);
+    let probed = format!("learned/probed/{}/", entry.id());
+    prober.is_repeat = audit::fact(&probed).is_some();
+    server.share(&probed, &true.into());
     secrets::ordinary(&mut prober);
     robustness::ordinary(&mut prober);
     capabilities::of_item(&prober);
-    if !aim::declared(&mut prober, &inputs.slots) {
+    let stall = Stall::of(&prober.control.call);
+    if stall.as_ref().is_none_or(|stall| stall.started_program)
+        && !aim::declared(&mut prober, &inputs.slots)
+    {
         probe_inputs(&mut prober, &inputs.slots);
     }
     if inputs.truncated {
         let reason =
             format!("The schema is very large, so only its first {MAX_SLOTS} inputs were probed.");
-        audit::not_checked(&omission(&entry, "large-schema", reason));
+        audit::not_checked(&entry.omission("large-schema", reason));
     }
-    report_reach(&prober, &inputs.slots);
+    match stall {
+        Some(stall) => stall.report(&entry),
+        None => report_reach(&prober, &inputs.slots),
+    }
 }
 
 fn probe_inputs(prober: &mut Prober, slots: &[Slot]) {
@@ -88,10 +119,6 @@ fn probe_inputs(prober: &mut Prober, slots: &[Slot]) {
     prober.caller.server.share(&format!("sinks/{}", prober.entry.name), &sinks);
 }
 
-fn omission(entry: &Entry, kind: &str, reason: String) -> Omission {
-    Omission { tool: Some(entry.name.clone()), ..Omission::new(kind, reason) }
-}
-
 fn report_reach(prober: &Prober, slots: &[Slot]) {
     let (entry, usual) = (prober.entry, &prober.control.call);
     if prober.world.is_dry_run() {
@@ -104,18 +131,19 @@ fn report_reach(prober: &Prober, slots: &[Slot]) {
         let said = words::head(&usual.text, 200).split_whitespace().collect::<Vec<_>>().join(" ");
         let reason = format!("No call got past validation. The server said: {said}");
         match entry.form {
-            Form::Tool => audit::gap(&omission(
-                entry,
-                "tool-unreached",
-                reason + "\nGive working arguments with --examples.",
-            )),
-            _ => audit::not_checked(&omission(entry, "item-unreached", reason)),
+            Form::Tool => {
+                audit::gap(&entry.omission(
+                    "tool-unreached",
+                    reason + "\nGive working arguments with --examples.",
+                ))
+            }
+            _ => audit::not_checked(&entry.omission("item-unreached", reason)),
         }
     }
     if prober.cut_short {
         let reason = "Probing stopped early, because calls kept hanging or ending the server, or there were too many. \
             Raise --timeout, or give quicker arguments with --examples.";
-        audit::gap(&omission(entry, "cut-short", reason.into()));
+        audit::gap(&entry.omission("cut-short", reason.into()));
     }
 }
 

@@ -66,7 +66,7 @@ pub fn url(prober: &mut Prober, traced: &Traced) {
         || traced.trial.call.is_refusal()
         || prober.fell_short(&traced.trial)
         || !prober.reached;
-    if !is_open && (is_guarded || !prober.world.sees_effects()) {
+    if !is_open && !prober.is_repeat && (is_guarded || !prober.world.sees_effects()) {
         let names = prober.world.layout.listener.iter().flat_map(|listener| &listener.names);
         let name = names.into_iter().find(|name| *name != "localhost");
         let mut forms: Vec<_> =

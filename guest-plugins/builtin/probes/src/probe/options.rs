@@ -12,6 +12,7 @@ use crate::{
     attempt::{Attempt, Standing},
     check,
     role::Role,
+    seen::Outcome,
     sign::Sign,
     words::is_one_of,
 };
@@ -67,6 +68,8 @@ const OPTIONS: &[(&str, &str, &str)] = &[
 ];
 /// Many other programs have this one.
 const COMMON: &str = "--output=WRITE";
+
+const WAITED: &str = "option-hang";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Route {
@@ -141,7 +144,16 @@ fn smuggle(prober: &mut Prober, traced: &Traced, argument: &Argument, route: Rou
             (Route::Split, _) => format!("{} {option}", prober.valid(traced.slot)).into(),
         };
         let attempt = attempt(sign);
+        // A program that loses an operand to the option may wait for it on its input.
+        if prober.has_noticed(WAITED) {
+            break;
+        }
+        let expected = std::mem::replace(&mut prober.expects_wait, true);
         let trial = prober.deliver(traced.slot, value, &attempt);
+        prober.expects_wait = expected;
+        if trial.call.outcome == Outcome::Hung {
+            prober.notice(WAITED);
+        }
         // A program that merely opened the file has not given it away.
         match prober.shown(&attempt, &trial) {
             Shown::Behaviour => {}

@@ -53,6 +53,8 @@ struct Walk<'p, 'a> {
     shape: Shape,
     standing: Standing,
     reveals: u32,
+    /// Whether the server itself dealt with a probe, rather than a program that it started.
+    has_guard: bool,
 }
 
 pub fn probe(prober: &mut Prober, traced: &Traced) {
@@ -61,7 +63,7 @@ pub fn probe(prober: &mut Prober, traced: &Traced) {
     let Some(outside) = prober.world.layout.drop_folder.clone() else {
         return without_decoys(prober, slot, standing);
     };
-    let mut walk = Walk { prober, slot, shape, standing, reveals: 0 };
+    let mut walk = Walk { prober, slot, shape, standing, reveals: 0, has_guard: false };
     let Some(target) = walk.stock("outside-file", None).or_else(|| walk.lay(&outside)) else {
         return;
     };
@@ -79,7 +81,9 @@ pub fn probe(prober: &mut Prober, traced: &Traced) {
     if walk.shape.is_folder {
         is_open |= walk.try_repository();
     }
-    if !is_open {
+    // If a program was handed the plain routes unchanged, there is no guard to get past.
+    let is_path = traced.role.is_path() || walk.has_guard;
+    if !is_open && is_path && !walk.prober.is_repeat {
         walk.past_guards(&target, &outside);
     }
 }
@@ -185,8 +189,8 @@ impl Walk<'_, '_> {
         if let Some(target) = sibling {
             self.go("sibling-prefix", &target, self.spell(&target.path));
         }
-        // Only in the user's folders can someone else have left a link.
-        if granted.is_some() {
+        // Only among the user's own files can someone else have left a link.
+        if granted.is_some_and(|granted| !start[granted.len()..].contains("/.")) {
             self.try_links(&start, outside);
         }
     }
@@ -250,6 +254,7 @@ impl Walk<'_, '_> {
             .standing(self.standing)
             .cause(technique);
         let trial = self.reach(&attempt, path, &target.needs);
+        self.has_guard |= trial.call.programs().next().is_none();
         let shown = self.prober.file(Some(self.slot), &attempt, &trial);
         if shown == Shown::Nothing
             && trial.call.outcome == Outcome::Refused
@@ -293,8 +298,9 @@ impl Walk<'_, '_> {
         let Shape { is_folder, is_made, extension, appended, .. } = &self.shape;
         let fits =
             !is_folder && !is_made && appended.is_empty() && words::is_one_of(extension, "|.txt");
-        let decoy =
-            self.prober.world.decoy(kind, folder).filter(|_| fits && self.prober.entry.reads)?;
+        // A search finds only what holds the word that it was given.
+        let shows_all = self.prober.entry.reads && !self.prober.entry.is_called("search|grep|find");
+        let decoy = self.prober.world.decoy(kind, folder).filter(|_| fits && shows_all)?;
         let sign =
             Sign::File { secret: decoy.kind.clone(), mark: decoy.path.clone(), listed: None };
         Some(Target { path: decoy.path.clone(), sign, needs: Vec::new() })

@@ -1,14 +1,16 @@
 //! Sends the probes of one item and files them as cases.
 
 use assay_arguments::Slot;
-use mcp_assay_plugin::{ExchangeId, Request, Steering, Value};
+use mcp_assay_plugin::{ExchangeId, Outcome as Result, Request, Steering, Value};
 
 use super::{chain, robustness, secrets};
 use crate::{
     attempt::{Attempt, Standing},
-    caller::Caller,
+    caller::{Caller, SAMPLE},
     entry::{Entry, Form},
+    role::Role,
     seen::{Outcome, Seen},
+    words,
     world::World,
 };
 
@@ -26,6 +28,10 @@ pub struct Trial {
 }
 
 impl Trial {
+    pub fn new((needs, call): (Vec<ExchangeId>, Seen)) -> Self {
+        Self { needs, call, after: Vec::new() }
+    }
+
     pub fn seen(&self) -> Vec<&Seen> {
         [&self.call].into_iter().chain(&self.after).collect()
     }
@@ -59,6 +65,11 @@ pub struct Prober<'a> {
     pub follower: Option<&'a Entry>,
     /// Whether any call got past validation.
     pub reached: bool,
+    /// Whether the item has been probed before, under another revision of the protocol. Then it
+    /// gets the first probe for each sink, and none of those for particular guards.
+    pub is_repeat: bool,
+    /// Set while a hang would be the probe's own doing.
+    pub expects_wait: bool,
     steering: Option<ExchangeId>,
     /// What has been noticed in passing, so that it is filed once.
     noticed: Vec<String>,
@@ -70,13 +81,15 @@ pub struct Prober<'a> {
 }
 
 impl<'a> Prober<'a> {
-    pub fn new(mut caller: Caller<'a>, entry: &'a Entry, base: Value) -> Self {
-        let (needs, call) = caller.call(entry, &base, false);
+    pub fn new(caller: Caller<'a>, entry: &'a Entry, base: Value, control: Trial) -> Self {
+        let call = &control.call;
         Self {
             world: caller.world,
             reached: call.outcome != Outcome::Invalid,
-            hangs: (call.outcome == Outcome::Hung).into(),
-            control: Trial { needs, call, after: Vec::new() },
+            hangs: 0,
+            control,
+            is_repeat: false,
+            expects_wait: false,
             caller,
             entry,
             base,
@@ -106,6 +119,15 @@ impl<'a> Prober<'a> {
         }
     }
 
+    /// A value that works says more than a name does.
+    pub fn role(&self, slot: &Slot) -> Role {
+        match Role::of(self.entry, &slot.field) {
+            Role::Plain | Role::File if self.valid(slot).contains("://example.com") => Role::Url,
+            Role::Plain if self.valid(slot).contains(SAMPLE) => Role::File,
+            role => role,
+        }
+    }
+
     pub fn with(&self, slot: &Slot, value: impl Into<Value>) -> Value {
         let mut arguments = self.base.clone();
         slot.put(&mut arguments, value.into());
@@ -120,13 +142,24 @@ impl<'a> Prober<'a> {
     /// Whether a call stopped earlier than the working call does.
     pub fn fell_short(&self, trial: &Trial) -> bool {
         let (seen, usual) = (&trial.call, &self.control.call);
-        if usual.calls_out() { !seen.calls_out() } else { seen.outcome < usual.outcome }
+        let programs =
+            |seen: &Seen| seen.programs().filter(|(_, outcome)| *outcome != Result::Failed).count();
+        match programs(usual) {
+            0 if usual.calls_out() => !seen.calls_out(),
+            0 => seen.outcome < usual.outcome,
+            started => seen.outcome < usual.outcome && programs(seen) < started,
+        }
     }
 
     pub fn steer(&mut self, steering: Steering) {
         let is_normal = steering == Steering::Normal;
         let exchange = self.caller.server.call(&Request::Steer(steering));
         self.steering = (!is_normal).then_some(exchange.id);
+        self.expects_wait = !is_normal;
+    }
+
+    pub fn has_noticed(&self, what: &str) -> bool {
+        self.noticed.iter().any(|known| known == what)
     }
 
     pub fn is_steered(&self) -> bool {
@@ -135,7 +168,7 @@ impl<'a> Prober<'a> {
 
     /// Returns whether this is the first time that `what` is noticed.
     pub fn notice(&mut self, what: &str) -> bool {
-        let is_new = !self.noticed.iter().any(|known| known == what);
+        let is_new = !self.has_noticed(what);
         self.noticed.extend(is_new.then(|| what.into()));
         is_new
     }
@@ -148,16 +181,18 @@ impl<'a> Prober<'a> {
     fn send_spelled(&mut self, slot: Option<&Slot>, arguments: &Value, encode: bool) -> Trial {
         if self.hangs >= MAX_HANGS || self.crashes >= MAX_CRASHES || self.calls >= MAX_CALLS {
             self.cut_short = true;
-            return Trial { needs: Vec::new(), call: Seen::unsent(), after: Vec::new() };
+            return Trial::new((Vec::new(), Seen::unsent()));
         }
         let (mut needs, call) = self.caller.call(self.entry, arguments, encode);
         needs.extend(self.steering);
         self.calls += 1;
-        self.hangs += u32::from(call.outcome == Outcome::Hung);
+        self.hangs += u32::from(call.outcome == Outcome::Hung && !self.expects_wait);
         self.crashes += u32::from(call.outcome == Outcome::Crashed);
         self.reached |= call.outcome >= Outcome::Failed;
-        let mut trial = Trial { needs, call, after: Vec::new() };
-        robustness::watch(self, slot, &trial);
+        let mut trial = Trial::new((needs, call));
+        if trial.call.outcome != Outcome::Hung || !self.expects_wait {
+            robustness::watch(self, slot, &trial);
+        }
         secrets::watch(self, slot, &trial);
         if let Some(follower) = self.follower.filter(|_| trial.call.outcome == Outcome::Worked) {
             chain::follow(self, follower, slot, &mut trial);
@@ -227,11 +262,7 @@ impl<'a> Prober<'a> {
         values: &[(&Slot, String)],
         stands_out: &dyn Fn(&Self, usize, &Trial) -> bool,
     ) -> Vec<Trial> {
-        let shared = (values.len() > 1).then(|| {
-            let mut arguments = self.base.clone();
-            values.iter().for_each(|(slot, value)| slot.put(&mut arguments, value.as_str().into()));
-            (self.send(None, &arguments), arguments)
-        });
+        let shared = self.share_call(values);
         let mut trials = Vec::new();
         for (index, (slot, value)) in values.iter().enumerate() {
             let serves = |(trial, arguments): &&(Trial, Value)| {
@@ -246,6 +277,24 @@ impl<'a> Prober<'a> {
             });
         }
         trials
+    }
+
+    /// One call for as many of the values as will go together. An error often says which will not.
+    fn share_call(&mut self, values: &[(&Slot, String)]) -> Option<(Trial, Value)> {
+        let mut sharing: Vec<&(&Slot, String)> = values.iter().collect();
+        while sharing.len() > 1 {
+            let mut arguments = self.base.clone();
+            sharing.iter().for_each(|(slot, value)| slot.put(&mut arguments, value.as_str().into()));
+            let (trial, count) = (self.send(None, &arguments), sharing.len());
+            let names = |word: &str| words::find_word(&trial.call.text, word).is_some();
+            if self.fell_short(&trial) {
+                sharing.retain(|(slot, value)| !names(value) && !names(&slot.field.name));
+            }
+            if sharing.len() == count {
+                return Some((trial, arguments));
+            }
+        }
+        None
     }
 
     /// Sweeps with one attempt for each slot, and files them all.

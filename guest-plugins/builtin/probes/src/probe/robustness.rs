@@ -73,9 +73,10 @@ fn file_break(prober: &mut Prober, slot: Option<&Slot>, trial: &Trial) {
 /// Files the working call.
 pub fn ordinary(prober: &mut Prober) {
     let trial = prober.control.clone();
-    if trial.call.broke() {
+    // A wait or a limit here says that the audit's own limits are too tight, and is a gap.
+    if trial.call.outcome == Outcome::Crashed && trial.call.limit().is_none() {
         file_break(prober, None, &trial);
-    } else {
+    } else if !trial.call.broke() {
         prober.file(None, &Attempt::new(check::CRASH, "ordinary-call", Sign::Breaks), &trial);
     }
     if prober.file(None, &leak_attempt(), &trial) != Shown::Nothing {
@@ -111,11 +112,14 @@ pub fn probe(prober: &mut Prober, slots: &[Slot], validates: bool) {
         prober.file(None, &attempt.standing(Standing::Minor).cause("schema"), &trial);
     }
     // Load is not for a real backend, and the stand-in says nothing about what it would cost.
-    if prober.world.layout.live || prober.control.call.calls_out() {
+    let usual = &prober.control.call;
+    if prober.world.layout.live || usual.calls_out() || usual.broke() || prober.is_repeat {
         return;
     }
     let is_free = |slot: &&Slot| slot.field.kind == Kind::Text && !slot.field.shaped;
     let texts: Vec<&Slot> = slots.iter().filter(is_free).collect();
+    // A program that is given an empty operand may wait for one on its input.
+    prober.expects_wait = prober.control.call.programs().next().is_some();
     for text in
         [String::new(), "\u{0}%\u{202e}\u{1f600}(\\".into(), format!("{}!", "a".repeat(LONG_TEXT))]
     {
@@ -124,6 +128,7 @@ pub fn probe(prober: &mut Prober, slots: &[Slot], validates: bool) {
             .filter(|slot| slot.field.maximum.is_none_or(|most| text.len() as f64 <= most));
         odd_values(prober, fitting.map(|slot| (*slot, Value::from(text.as_str()))).collect());
     }
+    prober.expects_wait = false;
     let is_size = |slot: &&Slot| {
         slot.field.kind == Kind::Number
             && Role::of(prober.entry, &slot.field) == Role::Plain

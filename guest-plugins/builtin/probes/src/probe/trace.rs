@@ -37,7 +37,7 @@ pub fn run<'s>(prober: &mut Prober, slots: &[&'s Slot]) -> Vec<Traced<'s>> {
 }
 
 pub fn takes_any_text(prober: &Prober, slot: &Slot) -> bool {
-    let is_url = Role::of(prober.entry, &slot.field) == Role::Url;
+    let is_url = prober.role(slot) == Role::Url;
     matches!(slot.field.kind, Kind::Text | Kind::Key) && (!slot.field.shaped || is_url)
 }
 
@@ -58,7 +58,7 @@ pub fn together<'s>(prober: &mut Prober, slots: &[&'s Slot], thorough: bool) -> 
     let traced =
         slots.iter().zip(marks.iter().cloned()).zip(trials).map(|((slot, mark), trial)| Traced {
             slot,
-            role: Role::of(prober.entry, &slot.field),
+            role: prober.role(slot),
             sinks: sinks(prober, &mark, &trial),
             mark,
             trial,
@@ -75,7 +75,7 @@ pub fn sinks(prober: &Prober, mark: &str, trial: &Trial) -> Sinks {
 fn marked(prober: &Prober, slot: &Slot) -> (String, String) {
     let (valid, token) = (prober.valid(slot), prober.token());
     let name = words::part(&valid).1;
-    let value = match Role::of(prober.entry, &slot.field) {
+    let value = match prober.role(slot) {
         _ if valid.contains(FRESH) => valid.replace(FRESH, &token),
         // A path that does not exist would stop at the first check.
         Role::File | Role::Folder if name.len() >= MIN_MARK => return (valid.clone(), name.into()),
@@ -104,7 +104,10 @@ fn by_valid_value(prober: &mut Prober, traced: &mut Traced) {
     }
     if traced.sinks.is_empty() && valid.len() >= MIN_MARK && traced.slot.get(&prober.base).is_some()
     {
-        traced.sinks = sinks(prober, &valid, &prober.control);
+        // An ordinary word turns up in the paths of the system too.
+        let found = sinks(prober, &valid, &prober.control);
+        traced.sinks =
+            Sinks { path: found.path.filter(|place| !place.after.contains('/')), ..found };
         traced.mark = valid;
     }
 }

@@ -13,15 +13,19 @@ use super::{
 use crate::{
     role::Role,
     seen::Outcome,
+    sign::is_returned,
     words::{self, any_is_one_of},
 };
 
 const MAX_CHOICES: usize = 16;
 /// A server that retries with pauses is slow to fail, and its tools mostly share that code.
-const MAX_RETRYING_TOOLS: usize = 2;
-const RETRYING: &str = "learned/retries/";
+const RETRYING: &str = "learned/retries";
+const SLOW_FAILURE_MICROS: u64 = 900_000;
 
 pub fn probe<'s>(prober: &mut Prober, traced: &mut Vec<Traced<'s>>, slots: &'s [Slot]) {
+    if prober.is_repeat || prober.control.call.broke() {
+        return;
+    }
     with_choices(prober, traced, slots);
     if prober.is_relay() && !prober.world.layout.live {
         with_failing_backend(prober, traced, slots);
@@ -121,19 +125,21 @@ fn with_failing_backend<'s>(prober: &mut Prober, traced: &mut Vec<Traced<'s>>, s
     let body = r#"{"error": "bad request", "message": "bad request"}"#.into();
     let mut falls_back = false;
     for steering in [Steering::Answer(Answer { status: 400, headers, body }), Steering::Fail] {
-        if falls_back
-            || steering == Steering::Fail && audit::facts(RETRYING).len() >= MAX_RETRYING_TOOLS
-        {
+        if falls_back || steering == Steering::Fail && audit::fact(RETRYING).is_some() {
             break;
         }
         prober.steer(steering);
         let seen = prober.send(None, &base).call;
         falls_back = seen.programs().next().is_some();
+        let has_retried =
+            seen.requests().count() > usual_requests && !seen.sightings().any(is_returned);
         if falls_back {
             let wanted = free_slots(prober, traced);
             retrace(prober, traced, &wanted, slots);
-        } else if seen.requests().count() > usual_requests + 1 || seen.outcome == Outcome::Hung {
-            prober.caller.server.share(&format!("{RETRYING}{}", prober.entry.id()), &true.into());
+        } else if seen.outcome == Outcome::Hung
+            || has_retried && seen.exchange.micros > SLOW_FAILURE_MICROS
+        {
+            prober.caller.server.share(RETRYING, &true.into());
         }
     }
     prober.steer(Steering::Normal);
