@@ -88,6 +88,7 @@ impl Auditor {
         };
         for plugin in self.plugins.plugins().iter().cloned() {
             if roles.iter().any(|role| plugin.has(*role))
+                && plugin.manifest().only_with.is_none()
                 && (options.model.is_some() || !plugin.needs_model())
             {
                 tokio::spawn(async move { plugin.warm().await });

@@ -147,6 +147,8 @@ async fn the_token_budget_holds_across_the_instances_of_one_audit() {
     options.cache_dir = None;
     let plugins = PluginSet::load(&options).unwrap();
     let asker = plugins.plugins().last().unwrap();
+    assert_has(&plugins.left_out(false)[0].reason, &["asker needs a model"]);
+    assert_eq!(plugins.left_out(true), []);
 
     // Each seat of one audit has its own view, and all share the model.
     let model = Arc::new(Stand::default());

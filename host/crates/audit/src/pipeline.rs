@@ -281,7 +281,7 @@ fn name_plugins(report: &mut Report, plugins: &PluginSet, has_model: bool) {
     };
     report.plugins =
         plugins.plugins().iter().filter(audits).map(|plugin| plugin.summary()).collect();
-    report.not_checked.extend(plugins.switched_off());
+    report.not_checked.extend(plugins.left_out(has_model));
     report.notices.extend(plugins.notices());
     report.checks = plugins.checks();
     report

@@ -42,7 +42,9 @@ impl Panel {
     /// A seat for each plugin that plays `role` and has what it needs.
     pub fn seats(&self, role: Role) -> Vec<Seat> {
         let takes_part = |plugin: &&Arc<Plugin>| {
-            plugin.has(role) && (self.model.is_some() || !plugin.needs_model())
+            plugin.has(role)
+                && plugin.suits(&self.ledger.header.surface)
+                && (self.model.is_some() || !plugin.needs_model())
         };
         let mut plugins: Vec<_> = self.plugins.iter().filter(takes_part).collect();
         // A model is told what the others have found out.

@@ -9,6 +9,8 @@ use serde::Deserialize;
 use crate::{Grant, builtin, printable};
 
 const MANIFEST_VERSION: u32 = 1;
+/// A misspelt key would silently keep the plugin out of every audit.
+const SURFACE_KEYS: [&str; 2] = ["endpoint", "installed"];
 const MAX_BYTES: usize = 1 << 20;
 
 /// A plugin's description of itself, validated.
@@ -28,6 +30,9 @@ pub struct Manifest {
     pub formats: Vec<String>,
     #[serde(default)]
     pub capabilities: Vec<Grant>,
+    /// A key of the surface's `extra`. An audit without it neither compiles nor calls the plugin.
+    #[serde(default)]
+    pub only_with: Option<String>,
 }
 
 /// A report's reader lets unknown fields pass; in a manifest they are typing slips.
@@ -60,6 +65,7 @@ impl Manifest {
     /// `origin` names the text in errors.
     pub fn parse(bytes: &[u8], origin: impl Display) -> Result<Self> {
         #[derive(Deserialize)]
+        #[serde(expecting = "an object with `manifest_version`, `name` and `version`")]
         struct Versioned {
             manifest_version: u32,
         }
@@ -82,10 +88,18 @@ impl Manifest {
         description: String,
         checks: Vec<Check>,
     ) -> Result<Self> {
-        let (formats, capabilities) = Default::default();
+        let (formats, capabilities, only_with) = Default::default();
         let manifest_version = MANIFEST_VERSION;
-        let manifest =
-            Self { manifest_version, name, version, description, checks, formats, capabilities };
+        let manifest = Self {
+            manifest_version,
+            name,
+            version,
+            description,
+            checks,
+            formats,
+            capabilities,
+            only_with,
+        };
         manifest.validate()?;
         manifest.check_third_party()?;
         Ok(manifest)
@@ -100,6 +114,11 @@ impl Manifest {
             printable(&self.version, 80)
         );
         self.formats.iter().try_for_each(|format| check_name("format", format))?;
+        ensure!(
+            self.only_with.as_deref().is_none_or(|key| SURFACE_KEYS.contains(&key)),
+            "only_with must be one of: {}",
+            SURFACE_KEYS.join(", ")
+        );
         let mut ids = BTreeSet::new();
         for check in &self.checks {
             check.id.splitn(2, '/').try_for_each(|part| check_name("check id", part))?;
@@ -181,6 +200,7 @@ mod tests {
             (json!({ "version": "1\n" }), r"the version `1\n`"),
             (json!({ "capabilites": [] }), "capabilites"),
             (json!({ "capabilities": ["root"] }), "no capability `root`"),
+            (json!({ "only_with": "http" }), "endpoint"),
             (json!({ "formats": ["A"] }), "the format `A`"),
             (check("id", "a/b/c"), "the check id `b/c`"),
             (check("remedy", " "), "empty remedy"),

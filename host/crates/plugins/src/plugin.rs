@@ -80,6 +80,11 @@ impl Plugin {
         self.file.roles().contains(&role)
     }
 
+    /// Whether an audit of `surface` has work for it.
+    pub fn suits(&self, surface: &Surface) -> bool {
+        self.manifest().only_with.as_ref().is_none_or(|key| surface.extra.contains_key(key))
+    }
+
     /// Whether it was granted the model.
     pub fn needs_model(&self) -> bool {
         self.token_budget().is_some()

@@ -69,15 +69,15 @@ enum ProofKind {
 pub fn parse(bytes: &[u8], origin: &str) -> Result<(Manifest, Vec<Role>, Value)> {
     #[derive(Deserialize)]
     struct Versioned {
-        rule_pack: Option<u32>,
+        rule_pack: Option<Value>,
     }
     let text = mcp_assay_files::decode(bytes, origin)?;
     match mcp_assay_files::parse_yaml::<Versioned>(&text, origin)?.rule_pack {
-        Some(FORMAT_VERSION) => {}
-        Some(other) => bail!(
+        Some(version) if version == FORMAT_VERSION => {}
+        Some(other) if other.is_u64() => bail!(
             "{origin}: rule_pack is {other}, and this mcp-assay reads {FORMAT_VERSION}; upgrade mcp-assay"
         ),
-        None => bail!("{origin}: not a rule pack, which starts with `rule_pack: {FORMAT_VERSION}`"),
+        _ => bail!("{origin}: not a rule pack, which starts with `rule_pack: {FORMAT_VERSION}`"),
     }
     let Pack { name, version, description, rules, .. } =
         mcp_assay_files::parse_yaml(&text, origin)?;
@@ -194,5 +194,7 @@ mod tests {
     fn a_later_format_is_refused() {
         let error = parse(b"rule_pack: 2\nnew: true\n", "pack.yaml").unwrap_err();
         assert!(error.to_string().contains("upgrade mcp-assay"), "{error}");
+        let error = parse(b"rule_pack: one\n", "pack.yaml").unwrap_err();
+        assert!(error.to_string().contains("starts with `rule_pack: 1`"), "{error}");
     }
 }

@@ -174,9 +174,15 @@ impl PluginSet {
         self.failures.clone()
     }
 
-    /// An entry for `not_checked` for each plugin that the user switched off.
-    pub fn switched_off(&self) -> Vec<Omission> {
-        self.switched_off.clone()
+    /// An entry for `not_checked` for each plugin that is switched off, and for each of the user's
+    /// own that lacks a model.
+    pub fn left_out(&self, has_model: bool) -> Vec<Omission> {
+        let own = self.plugins.iter().filter(|plugin| !plugin.is_built_in());
+        let idle = own.filter(|plugin| plugin.needs_model() && !has_model).map(|plugin| {
+            let reason = format!("The plugin {} needs a model; add --llm.", plugin.name());
+            Omission::new(format!("plugin-no-model/{}", plugin.name()), reason)
+        });
+        self.switched_off.iter().cloned().chain(idle).collect()
     }
 
     /// Warnings for the user, such as of a plugin that could leak what it sees.
