@@ -43,7 +43,7 @@ cd ../all-javascript
 ln -s ../one-line/node_modules .
 npm run --silent types >/dev/null
 tsc --noEmit --allowJs --checkJs --strict --skipLibCheck --target esnext --module nodenext \
-  plugin.js types/plugin.d.ts
+  plugin.js types/*.d.ts
 
 cd ../all-python
 ../debug-judge/.venv/bin/componentize-py -d wit -w plugin bindings bindings
