@@ -1,0 +1,95 @@
+//! Servers on the official SDKs, started in a sandbox. `.ci/setup/http.sh` installs them.
+
+use std::{env, fs, path::PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::{
+    support::{Project, repo, serious_findings},
+    transport_findings,
+};
+
+const BOTH_ERAS: [&str; 2] = ["2025-11-25", "2026-07-28"];
+
+fn installed(path: &str) -> String {
+    let peers = env::var_os("ASSAY_HTTP_PEERS").expect("source .ci/setup/http.sh first");
+    PathBuf::from(peers).join(path).display().to_string()
+}
+
+fn audit(options: &[&str], command: &[&str]) -> Value {
+    let project = Project::new();
+    project.write("notes/todo.txt", "Water the plants.\n");
+    let start = ["run", "--format", "json", "--timeout", "60"];
+    project.run([&start, options, &["--"], command].concat()).report()
+}
+
+#[test]
+#[ignore = "needs a sandbox engine and .ci/setup/http.sh"]
+fn one_server_lists_the_same_tools_over_every_transport() {
+    let program = installed("everything/node_modules/.bin/mcp-server-everything");
+    let [stdio, streamable, sse] = ["stdio", "streamableHttp", "sse"]
+        .map(|transport| audit(&["--tools", "echo"], &[&program, transport]));
+    let tools = |report: &Value| -> Vec<Value> {
+        let tools = report["tools"].as_array().unwrap().iter();
+        tools.filter(|item| item["kind"] == "tool").map(|tool| tool["definition"].clone()).collect()
+    };
+    assert!(tools(&stdio).len() >= 13);
+    for (report, transport) in [(&stdio, "stdio"), (&streamable, "streamable-http"), (&sse, "sse")]
+    {
+        assert_eq!(report["target"]["transport"], transport);
+        assert_eq!(tools(report), tools(&stdio), "{transport}");
+        assert_eq!(report["complete"], true, "{transport}: {}", report["gaps"]);
+    }
+    assert_eq!(transport_findings(&stdio), [""; 0]);
+    for found in [&streamable, &sse].map(transport_findings) {
+        assert!(found.contains(&"permissive-cors high".into()), "{found:?}");
+        assert!(!found.iter().any(|line| line.starts_with("guessable")), "{found:?}");
+    }
+}
+
+/// Audits a peer over stdio and on a port, and returns the transport findings of the latter.
+fn audit_peer(interpreter: &str, script: &str) -> Vec<String> {
+    let command = [interpreter, script, "./notes", "8391"];
+    let [stdio, http] = [&command[..3], &command].map(|command| audit(&[], command));
+    for (report, transport) in [(&stdio, "stdio"), (&http, "streamable-http")] {
+        assert_eq!(report["target"]["transport"], transport);
+        let mut protocols = report["target"]["protocols"].as_array().unwrap().clone();
+        protocols.sort_by_key(Value::to_string);
+        assert_eq!(protocols, BOTH_ERAS, "{transport}");
+        assert!(serious_findings(report).contains(&"path-traversal read_note proven".into()));
+        assert_eq!(report["complete"], true, "{transport}: {}", report["gaps"]);
+    }
+    let modern = audit(&["--protocol", "modern"], &command);
+    assert_eq!(modern["target"]["protocols"], json!([BOTH_ERAS[1]]));
+    assert_eq!(serious_findings(&modern), serious_findings(&http));
+
+    // The sandbox sees a server on a port open its files.
+    let findings = http["findings"].as_array().unwrap();
+    let traversal = findings.iter().find(|finding| finding["check"] == "path-traversal").unwrap();
+    let step = traversal["evidence"][0]["steps"].as_array().unwrap().last().unwrap();
+    assert!(step.to_string().contains(r#""access":"read""#), "{step}");
+    transport_findings(&http)
+}
+
+#[test]
+#[ignore = "needs a sandbox engine and .ci/setup/http.sh"]
+fn a_server_on_the_typescript_sdk_is_audited_in_both_eras() {
+    // Node looks for packages beside the script.
+    let script = installed("typescript/server.mjs");
+    fs::copy(repo("host/tests/http/peers/typescript.mjs"), &script).unwrap();
+    let expected = [
+        "bound-to-all-interfaces medium",
+        "host-unchecked medium",
+        "missing-authentication medium",
+        "origin-unchecked low",
+    ];
+    assert_eq!(audit_peer("node", &script), expected);
+}
+
+#[test]
+#[ignore = "needs a sandbox engine and .ci/setup/http.sh"]
+fn a_server_on_the_python_sdk_is_audited_in_both_eras() {
+    let script = repo("host/tests/http/peers/python.py");
+    let found = audit_peer(&installed("python/bin/python"), script.to_str().unwrap());
+    assert_eq!(found, ["missing-authentication low"]);
+}
