@@ -41,6 +41,8 @@ pub struct AuditOptions {
     pub active: bool,
     /// Each is written `Name: value`.
     pub headers: Vec<String>,
+    /// The endpoint of a sandboxed HTTP server, such as `/api/mcp`, if it is not a usual one.
+    pub http_path: Option<String>,
     pub oauth: Option<OAuth>,
     /// Speak this era alone, instead of all that the server does.
     pub protocol: Option<Era>,
@@ -90,6 +92,7 @@ impl AuditOptions {
             allow_net: Vec::new(),
             active: false,
             headers: Vec::new(),
+            http_path: None,
             oauth: None,
             protocol: None,
             examples: None,

@@ -95,6 +95,10 @@ pub struct ServerArgs {
     #[arg(long, value_name = "NAME: VALUE", help_heading = HTTP)]
     header: Vec<String>,
 
+    /// Where a server in the sandbox has its endpoint [default: /mcp, /sse or /]
+    #[arg(long, value_name = "PATH", value_parser = http_path, help_heading = HTTP)]
+    http_path: Option<String>,
+
     /// Get a token by the client-credentials flow; the secret is in MCP_ASSAY_OAUTH_CLIENT_SECRET
     #[arg(long, value_name = "ID", group = "oauth", help_heading = HTTP)]
     oauth_client_id: Option<String>,
@@ -174,6 +178,7 @@ impl ServerArgs {
         }
         (options.workdir, options.mounts, options.allow_net) =
             (self.workdir, self.mount, self.allow_net);
+        options.http_path = self.http_path;
         (options.examples, options.headers, options.protocol) =
             (self.examples, self.header, self.protocol);
         Ok(())
@@ -211,6 +216,10 @@ fn engine(name: &str) -> Result<Sandbox, &'static str> {
         }
         Ok(choice) => Ok(choice),
     }
+}
+
+fn http_path(text: &str) -> Result<String, &'static str> {
+    text.starts_with('/').then(|| text.into()).ok_or("give a path alone, such as /api/mcp")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -106,6 +106,7 @@ impl Prepared {
 fn remote(options: &AuditOptions, url: &str) -> Result<Prepared> {
     for (flag, is_given) in [
         ("--sandbox", options.sandbox != Sandbox::Auto),
+        ("--http-path", options.http_path.is_some()),
         ("--image", options.image.is_some()),
         ("--workdir", options.workdir.is_some()),
         ("--mount", !options.mounts.is_empty()),

@@ -169,6 +169,7 @@ impl Prepared {
             world,
             limits,
             headers,
+            http_path: options.http_path.clone(),
             install,
         })));
         Ok(self)

@@ -57,6 +57,8 @@ pub struct Sandboxed {
     pub limits: Limits,
     /// Sent along if the program turns out to serve HTTP.
     pub headers: Vec<(String, String)>,
+    /// Where it then has its endpoint, if not at one of the usual paths.
+    pub http_path: Option<String>,
     /// What its install scripts did.
     pub install: Vec<Event>,
 }

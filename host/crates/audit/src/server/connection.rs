@@ -8,7 +8,7 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use mcp_assay_client::{Client, ConnectError, Dialer, HttpTarget, Incident, Options, Transport};
 use mcp_assay_report::{Effect, Event, Limit};
 use mcp_assay_sandbox::{Channel, Exit, Process, Reader, Usage, World, Writer};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::output::{Lent, Output};
 use crate::{Access, Route, Sandboxed, exports};
@@ -17,6 +17,8 @@ use crate::{Access, Route, Sandboxed, exports};
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long the end of a process may trail the end of its output.
 const EXIT_DELAY: Duration = Duration::from_secs(2);
+/// After a port has asked for credentials, stdio or another port may still turn out to be the server.
+const DENIAL_DELAY: Duration = Duration::from_secs(10);
 const LISTEN_POLL: Duration = Duration::from_millis(20);
 const MAX_START_EVENTS: usize = 100_000;
 
@@ -154,17 +156,24 @@ impl Start<'_> {
         let client = {
             let mut over_stdio = pin!(Client::connect(transport, self.options.clone()));
             let (mut over_ports, mut ports) = (FuturesUnordered::new(), Vec::new());
-            let mut refusal = None;
+            let (mut refusal, mut denied_at) = (None, None::<Instant>);
             loop {
                 tokio::select! {
                     biased;
-                    connected = &mut over_stdio => return connected.map_err(|error| refusal.unwrap_or(error)),
+                    connected = &mut over_stdio => return connected.map_err(|error| match error {
+                        ConnectError::Timeout => refusal.unwrap_or(error),
+                        error => error,
+                    }),
                     Some(connected) = over_ports.next() => match connected {
                         Ok(client) => break client,
-                        Err(error @ ConnectError::Unauthorized(_)) => refusal = Some(error),
+                        Err(error @ ConnectError::Unauthorized(_)) => (refusal, denied_at) = (Some(error), Some(Instant::now())),
+                        Err(error @ (ConnectError::Http(_) | ConnectError::Refused(_))) => refusal = refusal.or(Some(error)),
                         Err(_) => {}
                     },
                     () = sleep(LISTEN_POLL) => {
+                        if denied_at.is_some_and(|time| time.elapsed() > DENIAL_DELAY) && let Some(error) = refusal {
+                            return Err(error);
+                        }
                         for event in self.world.events().drain() {
                             if let Effect::Listen { port: port @ 1.., .. } = event.effect && !ports.contains(&port) && ports.len() < 8 {
                                 ports.push(port);
@@ -194,7 +203,7 @@ impl Start<'_> {
         }
         let target = HttpTarget {
             headers: self.sandboxed.headers.clone(),
-            ..HttpTarget::dialled(dialer, port)
+            ..HttpTarget::dialled(dialer, port, self.sandboxed.http_path.as_deref().unwrap_or("/"))
         };
         Client::connect(Transport::Http(target), self.options.clone()).await
     }

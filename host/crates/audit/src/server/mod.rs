@@ -71,6 +71,7 @@ pub struct Server {
     connection: Option<Connection>,
     world: Option<Arc<World>>,
     secrets: Arc<Watchlist>,
+    tokens: Vec<String>,
     pub era: Option<Era>,
     client_name: Option<String>,
     items: Arc<[Item]>,
@@ -95,6 +96,7 @@ impl Server {
             connection: None,
             world,
             secrets,
+            tokens: Vec::new(),
             client_name: None,
             is_full: false,
             items,
@@ -167,9 +169,7 @@ impl Server {
         };
         connection.client.remember(&self.items);
         self.connection = Some(connection);
-        if self.world.is_none() {
-            self.watch_secrets();
-        }
+        self.watch_tokens();
         Ok(events)
     }
 
@@ -322,6 +322,7 @@ impl Server {
 
     /// Everything that was seen since the last time.
     async fn collect(&mut self) -> Vec<Event> {
+        self.watch_tokens();
         if let Some(connection) = &self.connection {
             connection.settle().await;
         }
@@ -385,11 +386,20 @@ impl Server {
         }
     }
 
+    /// The client may get a new access token with any request, and the old ones stay valid.
+    fn watch_tokens(&mut self) {
+        let mut fresh = self.client().map(Client::secrets).unwrap_or_default();
+        fresh.retain(|token| !self.tokens.contains(token));
+        if !fresh.is_empty() {
+            self.tokens.extend(fresh);
+            self.watch_secrets();
+        }
+    }
+
     fn watch_secrets(&mut self) {
         let mut secrets = self.world.as_ref().map(|world| world.secrets()).unwrap_or_default();
         secrets.extend(self.site.secrets.iter().cloned());
-        let tokens = self.client().map(Client::secrets).unwrap_or_default();
-        secrets.extend(tokens.into_iter().map(|value| Secret {
+        secrets.extend(self.tokens.iter().cloned().map(|value| Secret {
             name: "access-token".into(),
             kind: WITHHELD.into(),
             value,

@@ -57,7 +57,8 @@ async fn find(
         }
         failure if http_status(&failure).is_none() => handshake::refusal(failure),
         failure if search => ConnectError::Http(format!(
-            "the server speaks HTTP, but has no MCP endpoint at {}: it answered {}",
+            "the server speaks HTTP, but has no MCP endpoint at {}: it answered {}; name its \
+             path with --http-path",
             paths.join(", "),
             failure.describe()
         )),

@@ -46,8 +46,8 @@ impl HttpTarget {
     }
 
     /// A server behind `dialer`, which believes that it listens on `port` of its own loopback.
-    pub fn dialled(dialer: Arc<dyn Dialer>, port: u16) -> Self {
-        let url = format!("http://localhost:{port}/");
+    pub fn dialled(dialer: Arc<dyn Dialer>, port: u16, path: &str) -> Self {
+        let url = format!("http://localhost:{port}/{}", path.trim_start_matches('/'));
         Self { url, headers: Vec::new(), dialer: Some(dialer), oauth: None }
     }
 

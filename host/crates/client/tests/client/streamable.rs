@@ -78,13 +78,15 @@ fn sse_server(postbox: String) -> Web {
 #[tokio::test]
 async fn the_endpoint_is_found_behind_a_dialer() {
     let web = sse_server("/messages?s=1".into());
-    let client = connect(HttpTarget::dialled(Arc::new(web), 3001)).await.unwrap();
+    let client = connect(HttpTarget::dialled(Arc::new(web), 3001, "/")).await.unwrap();
     assert_eq!(client.transport(), "sse");
     assert_eq!(client.endpoint().unwrap(), "http://localhost:3001/sse");
     assert_eq!(client.request("ping", json!({}), LONG).await, Outcome::Result(greeting()));
 
     let nothing = Web::new(|_| reply(404, &[], ""));
-    assert!(refusal(HttpTarget::dialled(Arc::new(nothing), 80)).await.contains("/mcp, /sse, /"));
+    assert!(
+        refusal(HttpTarget::dialled(Arc::new(nothing), 80, "/")).await.contains("/mcp, /sse, /")
+    );
 }
 
 #[tokio::test]
