@@ -165,6 +165,12 @@ impl Rules<'_> {
             // A public source of data is open on purpose.
             _ => (!self.endpoint.tools.iter().all(is_read_only), "anyone in reach can use it"),
         };
+        let has_called = |step: &&Exchange| matches!(&step.request, Request::Http(probe) if probe.body.contains("tools/call"));
+        // The user's credentials may be for the calls, none of which could be tried.
+        if self.has_credentials() && !self.steps(case).iter().any(has_called) {
+            let message = "A client without credentials could connect. No call was tried.";
+            return Ruling::Fail(case.finding(Severity::Low, message));
+        }
         let message = format!("A client without credentials was served, so {who}.");
         Ruling::Fail(case.finding(medium_if(is_serious), message))
     }
