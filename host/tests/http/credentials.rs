@@ -5,6 +5,7 @@ use std::{
     io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
     process::Stdio,
+    sync::atomic::{AtomicU32, Ordering},
 };
 
 use serde_json::json;
@@ -94,6 +95,28 @@ fn client_credentials_go_only_to_the_issuer_that_the_user_named() {
     run("wrong", &named).assert_refused(&["check the client id and secret"]);
     assert_audited_without_showing_the_token(&run("sesame", &named), &server);
     assert!(server.seen().iter().all(|request| request.header("authorization") != BASIC));
+}
+
+#[test]
+fn a_token_that_is_renewed_during_the_audit_is_redacted_too() {
+    let issued = AtomicU32::new(0);
+    let server = Mock::start(move |request: &Request| match request.header("authorization") {
+        _ if request.path.starts_with("/.well-known") => Response::status(404),
+        BASIC => {
+            let token = format!("{TOKEN}-{}", issued.fetch_add(1, Ordering::Relaxed));
+            Response::json(&json!({"access_token": token}))
+        }
+        "" => Response::status(401),
+        _ if request.called_tool().is_none() => request.answer(),
+        first if first.ends_with("-0") => Response::status(401),
+        given => request.text_result(given),
+    });
+    let project = Project::new();
+    let record = project.path("record");
+    let more = ["--oauth-client-id", "auditor", "--record", record.to_str().unwrap()];
+    audit_with(&server.url(), &more, |run| _ = run.env(SECRET_VARIABLE, "sesame")).report();
+    let recorded = std::fs::read_to_string(record).unwrap();
+    assert!(recorded.contains("Bearer [secret:") && !recorded.contains(TOKEN));
 }
 
 #[test]

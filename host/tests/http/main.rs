@@ -4,7 +4,7 @@ mod bad_input;
 mod credentials;
 mod live;
 mod mock;
-mod sdks;
+mod sandboxed;
 #[path = "../support/mod.rs"]
 mod support;
 mod transport;

@@ -149,6 +149,7 @@ impl Mock {
     pub fn start_tls(script: impl Script) -> (Self, String) {
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
         let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+        #[allow(deprecated, reason = "the other provider needs more than stock Rust to build")]
         let builder = ServerConfig::builder().with_no_client_auth();
         let config = builder.with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap();
         (Self::listen(script, Some(config.into())), made.cert.pem())

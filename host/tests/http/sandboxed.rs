@@ -1,4 +1,4 @@
-//! Servers on the official SDKs, started in a sandbox. `.ci/setup/http.sh` installs them.
+//! Servers that listen inside the sandbox. `.ci/setup/http.sh` installs the official SDKs.
 
 use std::{env, fs, path::PathBuf};
 
@@ -92,4 +92,20 @@ fn a_server_on_the_python_sdk_is_audited_in_both_eras() {
     let script = repo("host/tests/http/peers/python.py");
     let found = audit_peer(&installed("python/bin/python"), script.to_str().unwrap());
     assert_eq!(found, ["missing-authentication low"]);
+}
+
+#[test]
+#[ignore = "needs a sandbox engine and node"]
+fn a_sandboxed_server_gets_its_token_and_its_path() {
+    let script = repo("host/tests/http/peers/guarded.mjs");
+    let command = ["node", script.to_str().unwrap()];
+    let refused = Project::new().run([&["run", "--"], &command[..]].concat());
+    refused.assert_refused(&["HTTP 401", "realm: notes", "--header"]);
+
+    let token = "Authorization: Bearer k7Qw2zXp9LmT4vRb8NcY";
+    let report = audit(&["--header", token, "--http-path", "/api/events"], &command);
+    assert_eq!(report["target"]["transport"], "sse");
+    assert_eq!(report["complete"], true, "{}", report["gaps"]);
+    let expected = ["guessable-session-id medium", "origin-unchecked low"];
+    assert_eq!(transport_findings(&report), expected);
 }
