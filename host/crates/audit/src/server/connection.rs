@@ -24,6 +24,8 @@ const MAX_START_EVENTS: usize = 100_000;
 
 pub struct Connection {
     pub client: Client,
+    /// The client talks to our own bridge to a component's functions.
+    pub is_bridged: bool,
     process: Option<Arc<dyn Process>>,
     output: Output,
     /// The input of a server that speaks HTTP. Some end when it is closed.
@@ -46,6 +48,7 @@ impl Connection {
                 let client = Client::connect(Transport::Http((**target).clone()), options).await?;
                 return Ok(Self {
                     client,
+                    is_bridged: false,
                     process: None,
                     output: Output::default(),
                     unused_input: None,
@@ -64,6 +67,7 @@ impl Connection {
             options,
         };
         start.output.follow(started.stderr);
+        let is_bridged = matches!(started.channel, Channel::Exports(_));
         let connected = match started.channel {
             Channel::Stdio { stdin, stdout } => {
                 start.over_stdio_or_port(stdin, stdout, events).await
@@ -77,7 +81,14 @@ impl Connection {
         match connected {
             Ok(client) => {
                 let Start { process, output, unused_input, .. } = start;
-                Ok(Self { client, process: Some(process), output, unused_input, noted: Vec::new() })
+                Ok(Self {
+                    client,
+                    is_bridged,
+                    process: Some(process),
+                    output,
+                    unused_input,
+                    noted: Vec::new(),
+                })
             }
             Err(error) => Err(start.explain(error, events).await),
         }

@@ -26,11 +26,12 @@ impl Server {
         let began = Instant::now();
         let mut events = self.connect().await?;
         let client = self.client().context("the server is not running")?;
+        let is_bridged = self.connection.as_ref().is_some_and(|open| open.is_bridged);
         let listing = client.list().await;
         let mut surface = Surface {
             greeting: client.greeting().clone(),
             protocol: client.protocol().into(),
-            transport: client.transport().into(),
+            transport: if is_bridged { "exports" } else { client.transport() }.into(),
             items: listing.items,
             extra: client
                 .endpoint()
