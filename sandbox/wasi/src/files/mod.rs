@@ -21,6 +21,8 @@ use self::tree::Place;
 use crate::guest::Guest;
 
 const MAX_LOGGED_PATH_BYTES: usize = 4096;
+/// A guest that names one of these means the one in the root, though the world has none.
+const KERNEL_FOLDERS: [&str; 2] = ["proc", "sys"];
 
 /// An instance's handles in its resource table.
 #[derive(Default)]
@@ -66,6 +68,7 @@ impl Guest {
         match self.files.paths.get(&base.rep()) {
             _ if path.starts_with('/') => "/",
             Some(folder) => folder,
+            None if KERNEL_FOLDERS.contains(&first) => "/",
             None if !matches!(first, "." | "..") && self.run.disk.tree.has_top_level(first) => "/",
             None => &self.run.world.map().workdir,
         }

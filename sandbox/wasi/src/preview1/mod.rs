@@ -1,5 +1,8 @@
 //! Wraps a preview 1 module as a component, so that one observed implementation serves both.
 
+mod isolate;
+mod wrapper;
+
 use std::collections::HashSet;
 
 use anyhow::{Context, bail};
@@ -29,6 +32,7 @@ struct Stub {
 pub fn adapt(module: &[u8]) -> anyhow::Result<(Vec<u8>, Vec<String>)> {
     let (module, stubs) = redirect_unknown_imports(module)?;
     let encode = || {
+        let module = isolate::rewrite(&module)?;
         let mut encoder =
             ComponentEncoder::default().module(&module)?.adapter(PREVIEW1, ADAPTER)?;
         if !stubs.is_empty() {

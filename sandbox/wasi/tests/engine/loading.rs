@@ -68,6 +68,25 @@ async fn a_module_s_unknown_imports_are_named_and_trap_only_if_called() {
     }
 }
 
+/// Like Go, it takes all of its memory for its own.
+#[tokio::test]
+async fn a_module_may_use_all_of_its_memory() {
+    let module = wat(r#"(module
+        (import "wasi_snapshot_preview1" "args_sizes_get" (func $sizes (param i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32)))
+        (memory (export "memory") 5)
+        (func (export "_start")
+            (drop (call $sizes (i32.const 0) (i32.const 4)))
+            (memory.fill (i32.const 0) (i32.const 0) (i32.shl (memory.size) (i32.const 16)))
+            (drop (call $sizes (i32.const 0) (i32.const 4)))
+            (if (i32.eqz (i32.load (i32.const 0))) (then unreachable))
+            (drop (call $random (i32.const 0) (i32.const 300000)))
+            (if (i64.eqz (i64.load (i32.const 299992))) (then unreachable))
+            (if (i32.load (i32.const 300000)) (then unreachable))))"#);
+    let (_world, started) = start(&module, &WorldSpec::default(), &Limits::default()).await;
+    assert_eq!(started.process.wait().await, Exit::Code(0));
+}
+
 #[test]
 fn an_unknown_interface_may_use_wasi_s_resources() {
     let component = wat(r#"(component
