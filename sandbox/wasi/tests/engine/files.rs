@@ -42,11 +42,11 @@ async fn events_of(shell: &mut Talker, command: &str) -> Vec<String> {
 #[tokio::test]
 async fn the_guest_gets_its_arguments_and_only_the_world_s_environment() {
     let (_host, mut shell) = shell(ShareMode::Copy).await;
-    assert!(std::env::var_os("CARGO_PKG_NAME").is_some());
+    assert!(std::env::var_os("CARGO_MANIFEST_DIR").is_some());
     let script = [
         ("args", "ok guest|an argument"),
         ("env GREETING", "ok hello"),
-        ("env CARGO_PKG_NAME", "error Other"),
+        ("env CARGO_MANIFEST_DIR", "error Other"),
     ];
     expect(&mut shell, &script).await;
 }
