@@ -54,6 +54,7 @@ fn python_as_plain_exports() {
         "exfiltration count-words proven",
         "path-traversal read-note proven",
         "ssrf fetch-page proven",
+        "unexpected-egress count-words proven",
     ];
     check("python.wasm", "exports", &["--mount", "notes::/notes"], "FIXED=1", &expected);
 }
