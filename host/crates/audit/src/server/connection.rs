@@ -13,8 +13,6 @@ use tokio::time::{Instant, sleep, timeout};
 use super::output::{Lent, Output};
 use crate::{Access, Route, Sandboxed, exports};
 
-/// Starting takes longer than a call does.
-const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long the end of a process may trail the end of its output.
 const EXIT_DELAY: Duration = Duration::from_secs(2);
 /// After a port has asked for credentials, stdio or another port may still turn out to be the server.
@@ -56,7 +54,6 @@ impl Connection {
                 });
             }
         };
-        let options = Options { timeout: options.timeout.max(START_TIMEOUT), ..options };
         let started = sandboxed.engine.start(&sandboxed.program, world, &sandboxed.limits).await?;
         let mut start = Start {
             sandboxed,

@@ -33,6 +33,10 @@ use crate::{
 const CLIENT_NAME: &str = "mcp-assay";
 /// How long a server may take to end once its input is closed.
 const GRACE: Duration = Duration::from_millis(500);
+/// Starting takes longer than a call does.
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+/// A restart that takes this many times as long as the first start is taken to be stuck.
+const STUCK_FACTOR: u32 = 10;
 const MAX_TRIES: u32 = 3;
 const ROOMY: Room = Room { string: 64 << 10, total: 8 << 20 };
 /// Once the recording holds this much, later replies are cut short.
@@ -75,6 +79,8 @@ pub struct Server {
     pub era: Option<Era>,
     client_name: Option<String>,
     items: Arc<[Item]>,
+    /// How long that took.
+    first_start: Option<Duration>,
     /// What it did by itself, at each start and exit, since this was last taken.
     phases: Vec<Exchange>,
     /// Whether it has reached the disk limit.
@@ -98,6 +104,7 @@ impl Server {
             secrets,
             tokens: Vec::new(),
             client_name: None,
+            first_start: None,
             is_full: false,
             items,
             phases,
@@ -132,7 +139,17 @@ impl Server {
             if let Some(world) = self.world.as_ref().filter(|_| std::mem::take(&mut self.is_full)) {
                 world.reset().context("cannot reset the decoy world")?;
             }
-            let (began, events) = (Instant::now(), self.connect().await?);
+            let began = Instant::now();
+            let usual = self.first_start.map_or(START_TIMEOUT, |first| first * STUCK_FACTOR);
+            let events = match (self.connect(usual.min(START_TIMEOUT)).await, self.world.clone()) {
+                // A call may have spoiled a file that it needs.
+                (Err(_), Some(world)) if self.first_start.is_some() => {
+                    world.reset().context("cannot reset the decoy world")?;
+                    self.watch_secrets();
+                    self.connect(START_TIMEOUT).await?
+                }
+                (connected, _) => connected?,
+            };
             let greeting =
                 self.client().map(|client| client.greeting().clone()).unwrap_or_default();
             self.record_phase("start", greeting, events, began).await;
@@ -141,11 +158,12 @@ impl Server {
     }
 
     /// Returns what was seen meanwhile.
-    async fn connect(&mut self) -> anyhow::Result<Vec<Event>> {
+    async fn connect(&mut self, patience: Duration) -> anyhow::Result<Vec<Event>> {
+        let (began, timeout) = (Instant::now(), self.site.access.timeout);
         let options = mcp_assay_client::Options {
             client_name: self.client_name.as_deref().unwrap_or(CLIENT_NAME).into(),
             era: self.era,
-            timeout: self.site.access.timeout,
+            timeout: if self.world.is_some() { timeout.max(patience) } else { timeout },
             roots: self.world.as_ref().map(|world| world.map().folders.clone()).unwrap_or_default(),
             accept_forms: !setting::is_live(&self.site.access),
         };
@@ -167,6 +185,7 @@ impl Server {
                 Err(error) => anyhow::bail!(self.secrets.redact(&format!("{error:#}"))),
             }
         };
+        self.first_start.get_or_insert(began.elapsed());
         connection.client.remember(&self.items);
         self.connection = Some(connection);
         self.watch_tokens();

@@ -6,7 +6,7 @@ use mcp_assay_sandbox::Confinement;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::Server;
+use super::{START_TIMEOUT, Server};
 use crate::{Access, Route};
 
 /// Whether the server can reach something real.
@@ -24,7 +24,7 @@ impl Server {
     /// Starts the server and lists what it offers. A list that fails is a gap.
     pub async fn discover(&mut self) -> anyhow::Result<(Surface, Vec<Omission>)> {
         let began = Instant::now();
-        let mut events = self.connect().await?;
+        let mut events = self.connect(START_TIMEOUT).await?;
         let client = self.client().context("the server is not running")?;
         let is_bridged = self.connection.as_ref().is_some_and(|open| open.is_bridged);
         let listing = client.list().await;
