@@ -47,8 +47,8 @@ def multiply(out: Path, count: int) -> None:
 
 
 def time_in_browser(site: Path, profile: Path) -> list[tuple[str, float, str]]:
-    shutil.copy(Path(__file__).with_name("timer.js"), site)
-    (site / "timer.html").write_text('<body><script type="module" src="timer.js"></script>')
+    shutil.copy(Path(__file__).with_name("timer.mjs"), site)
+    (site / "timer.html").write_text('<body><script type="module" src="timer.mjs"></script>')
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=str(site)))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     flags = CHROMIUM_FLAGS.split() + ["--no-sandbox"] * (os.geteuid() == 0)
