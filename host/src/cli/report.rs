@@ -66,7 +66,7 @@ fn keep_only(ids: &[String], report: &mut Report) -> anyhow::Result<()> {
         drop_other_servers(report);
     }
     report.notices.push(format!(
-        "This excerpt holds {} of the audit's {total} findings. The score is that of all of them.",
+        "This excerpt holds {} of the audit's {total} findings. The score counts the server's other findings too.",
         report.findings.len()
     ));
     Ok(())
@@ -92,6 +92,12 @@ fn drop_other_servers(report: &mut Report) {
     report.blocked_calls.clear();
     report.checklist.clear();
     report.target.given = report.servers.iter().map(|server| server.target.clone()).collect();
+    report.calls = report.tools.iter().map(|tool| tool.calls).sum();
+    report.phases.clear();
+    if let [server] = &report.servers[..] {
+        report.target.name = Some(server.name.clone());
+        report.target.version.clone_from(&server.version);
+    }
 
     // The servers are in the order of their scores.
     if let Some(worst) = report.servers.first().filter(|worst| worst.score != report.score) {

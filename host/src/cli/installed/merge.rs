@@ -51,6 +51,14 @@ pub fn combine(
     for (path, cause) in &inventory.problems {
         whole.gaps.push(Omission::new("unreadable-config", cause).of_tool(short_path(path)).into());
     }
+    let remote = whole.not_checked.iter().filter(|omission| omission.kind == "remote");
+    let remote: Vec<_> = remote.filter_map(|omission| omission.tool.as_deref()).collect();
+    if !remote.is_empty() {
+        let names = remote.join(", ");
+        whole
+            .notices
+            .push(format!("Servers with a URL are contacted only with --remote: {names}."));
+    }
     whole.complete = whole.gaps.is_empty();
     let mut seen = HashSet::new();
     whole.checks.retain(|check| seen.insert(check.id.clone()));
