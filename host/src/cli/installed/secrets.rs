@@ -117,7 +117,7 @@ fn secret_ranges(label: &str, value: &str) -> Vec<Range<usize>> {
         pattern(r#"([A-Za-z0-9_-]+)["']? ?[=:] ?["']?(?i-u:(?:bearer|basic|token) )?"#)
     });
     static WORD: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"[A-Za-z0-9_-]{20,}(?:\.[A-Za-z0-9_-]{10,})*"));
+        LazyLock::new(|| pattern(r"[A-Za-z0-9][A-Za-z0-9_-]{19,}(?:\.[A-Za-z0-9_-]{10,})*"));
 
     if names_secret(label) && !value.contains("://") {
         let range = SCHEME.find(value).map_or(0, |scheme| scheme.end())..value.len();
