@@ -40,7 +40,10 @@ impl World {
             })
             .map(|(mount, _)| mount)
             .collect();
+        // Docker refuses two mounts at one path. A share comes last, and wins.
+        mounts.reverse();
         mounts.sort_by(|a, b| parts(&a.guest).cmp(parts(&b.guest)));
+        mounts.dedup_by(|a, b| a.guest == b.guest);
         mounts
     }
 

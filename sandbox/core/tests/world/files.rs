@@ -187,3 +187,13 @@ fn reading_a_planted_file_through_a_link_is_seen() {
     let read = Effect::File { access: Access::Read, path: "/project/key".into(), resolved: None };
     assert_eq!(world.events().drain(), [read.ok()]);
 }
+
+#[test]
+fn a_share_replaces_the_hosts_own_folder_at_its_path() {
+    let (folder, mut spec) = granted();
+    spec.confinement = Confinement::Fetch;
+    (spec.shares[0].guest, spec.shares[0].mode) = ("/etc/ssl/certs".into(), ShareMode::ReadOnly);
+    let mut mounts = build(&spec).mounts();
+    mounts.retain(|mount| mount.guest == "/etc/ssl/certs");
+    assert_eq!(mounts.iter().map(|mount| &mount.host).collect::<Vec<_>>(), [folder.path()]);
+}
