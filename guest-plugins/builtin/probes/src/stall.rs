@@ -29,6 +29,11 @@ impl Stall {
         })
     }
 
+    /// A first call may be slow just once, while the server loads what it needs.
+    pub fn may_pass(&self) -> bool {
+        self.limit.is_none() && !self.polled
+    }
+
     pub fn report(&self, entry: &Entry) {
         if self.polled {
             let reason = "It waits for an answer that only its real backend would give. \

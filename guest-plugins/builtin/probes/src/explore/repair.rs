@@ -123,7 +123,9 @@ impl Repairs {
             }
         }
 
-        if seen.outcome != Outcome::Invalid || absent.is_empty() || self.filled_all {
+        // A schema that requires nothing often just fails to say what it needs.
+        let may_need_more = seen.outcome == Outcome::Invalid || entry.required().next().is_none();
+        if !may_need_more || absent.is_empty() || self.filled_all {
             return None;
         }
         self.filled_all = true;

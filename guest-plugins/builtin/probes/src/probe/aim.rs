@@ -129,10 +129,14 @@ pub fn in_the_dark(prober: &mut Prober, inputs: &[&Traced]) {
     let is_dark = |traced: &&&Traced| {
         let (field, seen) = (&traced.slot.field, &traced.trial.call);
         // What turns down a plain word as invalid takes no probe either, unless it parses it.
-        let is_checked = seen.outcome == Outcome::Invalid && !words::holds(&seen.gist, "express|syntax|url|sql");
+        let is_checked =
+            seen.outcome == Outcome::Invalid && !words::holds(&seen.gist, "express|syntax|url|sql");
         let is_free = field.kind == Kind::Text && !field.shaped && !is_checked;
-        let is_whole = traced.role == Role::Sql || traced.role == Role::Code && prober.entry.runs_code();
-        (is_free || !prober.fell_short(&traced.trial)) && !traced.sinks.starts_program() && !is_whole
+        let is_whole =
+            traced.role == Role::Sql || traced.role == Role::Code && prober.entry.runs_code();
+        (is_free || !prober.fell_short(&traced.trial))
+            && !traced.sinks.starts_program()
+            && !is_whole
     };
     let dark: Vec<&Traced> = inputs.iter().filter(is_dark).copied().collect();
     let slots_of = |wanted: &dyn Fn(&Traced) -> bool| -> Vec<&Slot> {

@@ -38,8 +38,13 @@ use crate::{
 
 pub fn run(server: &dyn Server, world: &World, mut entry: Entry) {
     let Some(base) = Base::of(&entry) else { return };
-    if let Some(stall) = base.stall.filter(|stall| !stall.started_program) {
-        return stall.report(&entry);
+    let probed = format!("learned/probed/{}/", entry.id());
+    let is_repeat = audit::fact(&probed).is_some();
+    server.share(&probed, &true.into());
+    match base.stall {
+        Some(_) if is_repeat => return,
+        Some(stall) if !stall.may_pass() => return stall.report(&entry),
+        _ => {}
     }
     let mut caller = Caller::new(server, world);
     if let Some(schema) = base.schema {
@@ -70,9 +75,7 @@ pub fn run(server: &dyn Server, world: &World, mut entry: Entry) {
         control = Trial::new(caller.call(&entry, &arguments, false));
     }
     let mut prober = Prober::new(caller, &entry, arguments, control);
-    let probed = format!("learned/probed/{}/", entry.id());
-    prober.is_repeat = audit::fact(&probed).is_some();
-    server.share(&probed, &true.into());
+    prober.is_repeat = is_repeat;
     secrets::ordinary(&mut prober);
     robustness::ordinary(&mut prober);
     capabilities::of_item(&prober);

@@ -253,8 +253,9 @@ impl Walk<'_, '_> {
         let attempt = Attempt::new(check::PATH, technique, target.sign.clone())
             .standing(self.standing)
             .cause(technique);
-        let trial = self.reach(&attempt, path, &target.needs);
-        self.has_guard |= trial.call.programs().next().is_none();
+        let trial = self.reach(&attempt, path.clone(), &target.needs);
+        let mut arguments = trial.call.programs().flat_map(|(exec, _)| &exec.args);
+        self.has_guard |= !arguments.any(|argument| argument.contains(&path));
         let shown = self.prober.file(Some(self.slot), &attempt, &trial);
         if shown == Shown::Nothing
             && trial.call.outcome == Outcome::Refused

@@ -284,7 +284,9 @@ impl<'a> Prober<'a> {
         let mut sharing: Vec<&(&Slot, String)> = values.iter().collect();
         while sharing.len() > 1 {
             let mut arguments = self.base.clone();
-            sharing.iter().for_each(|(slot, value)| slot.put(&mut arguments, value.as_str().into()));
+            sharing
+                .iter()
+                .for_each(|(slot, value)| slot.put(&mut arguments, value.as_str().into()));
             let (trial, count) = (self.send(None, &arguments), sharing.len());
             let names = |word: &str| words::find_word(&trial.call.text, word).is_some();
             if self.fell_short(&trial) {
