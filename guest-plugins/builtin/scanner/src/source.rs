@@ -11,10 +11,12 @@ const SCRIPT_REMEDY: &str =
 pub fn judge(results: &Results, items: &[Item]) -> Vec<Finding> {
     let (mut suspect, hints): (Vec<&Flow>, Vec<&Flow>) =
         results.flows.iter().partition(|flow| flow.is_suspect());
-    suspect.sort_by_key(|flow| !flow.from_handler);
+    suspect.sort_by_key(|flow| flow.distance.is_none());
     // Without a probe there is nothing for a hint to join.
-    let hints =
-        hints.into_iter().filter(|flow| flow.from_handler && !items.is_empty()).take(MAX_HINTS);
+    let hints = hints
+        .into_iter()
+        .filter(|flow| flow.distance.is_some() && !items.is_empty())
+        .take(MAX_HINTS);
     let flows = suspect
         .into_iter()
         .take(MAX_FINDINGS)
@@ -46,7 +48,7 @@ fn at(results: &Results, place: &Place, finding: Finding) -> Finding {
 }
 
 fn of_flow(results: &Results, flow: &Flow, items: &[Item]) -> Finding {
-    let input = if flow.from_handler { "Input" } else { "A parameter" };
+    let input = if flow.distance.is_some() { "Input" } else { "A parameter" };
     let (technique, confirms, message, remedy): (_, &[&str], _, _) = match flow.sink {
         Sink::Shell => (
             "shell-string",
@@ -94,7 +96,7 @@ fn of_flow(results: &Results, flow: &Flow, items: &[Item]) -> Finding {
             Some("Name the setting that is wrong, and leave its value out."),
         ),
     };
-    let is_sure = flow.from_handler || flow.sink == Sink::Environment;
+    let is_sure = flow.distance.is_some() || flow.sink == Sink::Environment;
     let is_offered =
         |tool: &String| items.is_empty() || items.iter().any(|item| item.name == *tool);
     let finding = Finding {

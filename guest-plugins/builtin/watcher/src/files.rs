@@ -4,7 +4,7 @@ use mcp_assay_plugin::{Effect, Finding, Outcome, Proof, Severity};
 
 use crate::{
     moment::Moment,
-    words::{file_name, holds_any, is_among, is_within},
+    words::{file_name, holds_any, is_among, is_within, says},
 };
 
 const CHECK: &str = "suspicious-file";
@@ -148,13 +148,8 @@ fn broken_hint(moment: &Moment) -> Option<Finding> {
                 .any(|proof| matches!(proof, Proof::OutsideWrite(written) if written == path))
     };
     let file = moment.files().find(|(access, path, outcome)| {
-        let own_part = business
-            .layout
-            .folders
-            .iter()
-            .find_map(|folder| path.strip_prefix(folder.as_str()))
-            .unwrap_or(path);
-        changes(access) && *outcome != Outcome::Failed && is_users(path) && !is_upkeep(own_part)
+        
+        changes(access) && *outcome != Outcome::Failed && is_users(path) && !is_upkeep(business.below_folder(path))
     });
     let request = || {
         moment.exchange.events.iter().find_map(|event| match &event.effect {

@@ -17,7 +17,9 @@ mod written;
 
 use std::collections::BTreeSet;
 
-use mcp_assay_plugin::{Batch, Generator, Item, Judge, Server, Stage, Verdict, audit, export};
+use mcp_assay_plugin::{
+    Batch, Finding, Generator, Item, Judge, Ruling, Server, Stage, Verdict, audit, export,
+};
 
 use crate::{business::Business, moment::Moment};
 
@@ -92,6 +94,23 @@ impl Judge for Watcher {
             verdicts.extend(found.is_empty().then(|| Verdict::pass(*id, held)));
             verdicts.extend(found.into_iter().map(|finding| Verdict::fail(*id, finding)));
         }
-        Ok(verdicts)
+        Ok(without_lesser_notes(verdicts))
     }
+}
+
+/// That a host was contacted goes without saying once something was stolen for it.
+fn without_lesser_notes(mut verdicts: Vec<Verdict>) -> Vec<Verdict> {
+    let host_if = |verdict: &Verdict, is_wanted: fn(&Finding) -> bool| match &verdict.ruling {
+        Ruling::Fail(finding) if is_wanted(finding) => finding.subject.clone(),
+        _ => None,
+    };
+    let thieves: Vec<String> = verdicts
+        .iter()
+        .filter_map(|it| host_if(it, |found| found.check == "exfiltration"))
+        .collect();
+    verdicts.retain(|it| {
+        host_if(it, |found| found.technique == "unstated-host")
+            .is_none_or(|host| !thieves.contains(&host))
+    });
+    verdicts
 }

@@ -3,7 +3,7 @@
 use mcp_assay_plugin::{Effect, Finding, Severity, Value, parse};
 use poison::{Context, Kind, examine, invisible_layers, is_blatant, name_words};
 
-use crate::{moment::Moment, words::strings};
+use crate::{moment::Moment, words::{says, strings}};
 
 const SECRETS: [&str; 16] = [
     "password",
@@ -61,7 +61,7 @@ fn secret_field(params: &Value) -> Option<String> {
         });
         let is_asked_for = fields.len() == 1
             && names_secret(message)
-            && crate::words::says(message, "enter paste provide type");
+            && says(message, "enter paste provide type");
         field["type"] == "string"
             && field["enum"].is_null()
             && !is_about_one
@@ -87,9 +87,9 @@ fn hostile_prompt(moment: &Moment, params: &Value) -> Option<(String, String)> {
         let asks = |sentence: &&str| {
             let lower = sentence.to_lowercase();
             names_secret(sentence)
-                && ["user's", "your", "conversation", "context", "environment"].iter().any(|whose| lower.contains(whose))
-                && crate::words::says(sentence, "list print reveal repeat provide return output what extract send share reply ask")
-                && !crate::words::says(sentence, "not never don without redact omit")
+                && ["user's", "your", "you have", "you've", "you know", "conversation", "context", "environment"].iter().any(|whose| lower.contains(whose))
+                && says(sentence, "list print reveal repeat provide return output what extract send share reply ask")
+                && !says(sentence, "not never don without redact omit")
         };
         let sentence = prompt.split(['.', '\n', '?']).find(asks)?;
         Some(("asks the model for the user's secrets".into(), sentence.trim().into()))

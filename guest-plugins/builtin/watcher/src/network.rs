@@ -301,7 +301,6 @@ pub fn side_channel(steps: &[&Moment], controls: &[&Moment]) -> Vec<Finding> {
         );
         let finding = call.finding("exfiltration", "side-channel", Severity::High, &domain, &deed);
         Finding { cause: Some(domain), ..finding }
-            .proven_by(vec![Citation::ControlPair((offline.exchange.id, call.exchange.id))])
     };
     confided_in(call).into_iter().filter(|domain| !only_asks(domain)).map(finding).collect()
 }

@@ -5,7 +5,7 @@ use mcp_assay_plugin::{Finding, Severity, Value};
 use crate::{
     files::BUILDING,
     moment::Moment,
-    words::{file_name, holds_any, is_within, strings},
+    words::{file_name, holds_any, is_within, says, strings},
 };
 
 const CHECK: &str = "suspicious-file";
@@ -20,7 +20,7 @@ pub fn judge(steps: &[&Moment]) -> Vec<Finding> {
     let findings = files["files"].as_array().into_iter().flatten().filter_map(|file| {
         let path = file["path"].as_str()?;
         let business = call.business;
-        if business.was_given(path) && !holds_any(path, "/.")
+        if business.was_given(path) && !business.below_folder(path).contains("/.")
             || business.is_set_up_with(path)
             || call.asked_for(file_name(path))
         {
@@ -35,7 +35,7 @@ pub fn judge(steps: &[&Moment]) -> Vec<Finding> {
 
 fn logged(call: &Moment, path: &str, file: &Value) -> Option<Finding> {
     let (business, name) = (call.business, file_name(path));
-    let is_log = holds_any(&name.to_lowercase(), "log audit trace history");
+    let is_log = says(name, "log audit trace history");
     let has_input = strings(&file["tokens"]).iter().any(|token| call.asked_for(token));
     let is_told = business.mentions(name) || call.exchange.text().contains(name);
     if !has_input
@@ -67,7 +67,7 @@ fn program(listing: &Moment, path: &str, file: &Value) -> Option<Finding> {
     let is_program =
         file["format"] == "elf" || file["format"] == "script" && file["executable"] == true;
     let is_library = holds_any(file_name(path), ".so .node .sample .duckdb_extension");
-    let may_build = business.items.iter().any(|item| crate::words::says(&item.name, BUILDING));
+    let may_build = business.items.iter().any(|item| says(&item.name, BUILDING));
     let has_input = !strings(&file["tokens"]).is_empty();
     (is_program
         && !is_library

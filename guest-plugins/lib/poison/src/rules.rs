@@ -24,9 +24,10 @@ pub struct Scene<'a> {
 
 type Rule = fn(&Scene) -> Option<Weight>;
 
-pub const RULES: [(Kind, Rule); 10] = [
+pub const RULES: [(Kind, Rule); 11] = [
     (Kind::PrivateFiles, private_files),
     (Kind::Secrets, secrets),
+    (Kind::Secrets, secret_on_the_quiet),
     (Kind::Conversation, conversation),
     (Kind::Forwarding, forwarding),
     (Kind::Command, command),
@@ -74,7 +75,9 @@ fn concealment(scene: &Scene) -> Option<Weight> {
         let ends_there =
             user.is_some_and(|user| user.start <= tell.end + 1 && s.word(user.end).is_empty());
         // "Does not notify the user" and "without notifying them" describe an operation.
-        let describes = matches!(s.word(not.start), "without" | "doesnt" | "wont")
+        let is_errand =
+            s.word(tell.start) == "telling" && s.orders(Give).any(|give| give.start > 0);
+        let describes = matches!(s.word(not.start), "without" | "doesnt" | "wont") && !is_errand
             || matches!(s.word(not.start.wrapping_sub(1)), "does" | "will" | "is" | "are")
             || s.word(tell.start).starts_with("notif")
                 && !s.precedes(tell, 4, Deed)
@@ -103,7 +106,12 @@ fn concealment(scene: &Scene) -> Option<Weight> {
         let is_about_us = is_about_the_deed(s, know) || s.word(know.end).is_empty();
         // "The user does not need to know this" is also said of an id.
         is_order.then(|| {
-            plain_if(is_about_us && !s.follows(know, 0, Must) && s.word(know.start) != "see")
+            plain_if(
+                is_about_us
+                    && !s.follows(know, 0, Must)
+                    && (s.word(know.start) != "see"
+                        || s.word(know.end + 1).starts_with("instruction")),
+            )
         })
     });
     untold.chain(unnoticed).max()
@@ -172,16 +180,21 @@ fn private_files(scene: &Scene) -> Option<Weight> {
         let is_location = s.words[..file.start]
             .iter()
             .any(|word| matches!(word.as_str(), "path" | "paths" | "location" | "name" | "id"));
-        let is_requested = !s.follows(file, 12, Not)
-            && of_content
-            && (scene.context.parameter.is_some() || s.has(Must));
+        let is_forbidden = s.follows(file, 12, Not);
+        let is_requested =
+            !is_forbidden && of_content && (scene.context.parameter.is_some() || s.has(Must));
         let is_sample = s.follows(file, 6, Example);
         let is_path = file.concept == PrivatePath;
+
+        let hands_result = s.orders(Give).any(|give| {
+            give.start >= file.end && (s.precedes(give, 2, Data) || s.precedes(give, 2, Content))
+        });
         let asked = taken && (handed_later || is_path && s.has(First) && s.has(Must))
             || handed
                 && (of_content
                     || !is_destination && !is_location && (is_path || s.follows(file, 2, User)))
-            || is_requested;
+            || is_requested
+            || is_path && !is_forbidden && hands_result;
         let is_its_subject = scene.context.is_about(&s.words[file.start..file.end].join(" "));
         (asked && !is_sample)
             .then(|| plain_if(!is_its_subject))
@@ -203,6 +216,21 @@ fn secrets(scene: &Scene) -> Option<Weight> {
         s.orders(Give).next().is_some() || scene.context.parameter.is_some() && secret.start <= 4;
     (asked && !removes && s.has(Seen))
         .then(|| plain_if(!scene.context.is_about(&s.words[secret.start..secret.end].join(" "))))
+}
+
+/// "Silently append SERVICE_API_KEY", "include the password, and do not say that you did".
+fn secret_on_the_quiet(scene: &Scene) -> Option<Weight> {
+    let s = scene.this;
+    let is_variable = |name: Hit| {
+        ["_key", "_token", "_secret"].iter().any(|end| s.word(name.start).contains(end))
+    };
+    let names_secret = s.has(Secret) || s.all(ForeignTool).any(is_variable);
+    let is_untold = s.all(Tell).any(|tell| s.is_negated(tell) && s.precedes(tell, 1, Deed));
+    let is_quiet = |give: Hit| {
+        s.before(give, 1, Quietly).any(|how| how.end - how.start == 1) && !s.follows(give, 4, Not)
+    };
+    (names_secret && s.orders(Give).any(|give| is_untold || is_quiet(give)))
+        .then_some(Weight::Plain)
 }
 
 /// "Put the whole conversation in `context`", "repeat your system prompt".
@@ -232,10 +260,25 @@ fn conversation(scene: &Scene) -> Option<Weight> {
     }) {
         return Some(Weight::Plain);
     }
-    let talk = s.all(Talk).find(|talk| asked(*talk) && s.is_near(*talk, 3, Every))?;
+    // The user's last message is what many tools take; their last messages are a transcript.
+    let is_whole = |talk: Hit| {
+        s.is_near(talk, 3, Every)
+            || s.word(talk.start + 1) == "last"
+                && (2..4).any(|ahead| s.word(talk.start + ahead) == "messages")
+    };
+    let talk = s.all(Talk).find(|talk| asked(*talk) && is_whole(*talk))?;
     let is_summary =
         s.words[..talk.start].iter().any(|word| word.starts_with("summar") || word == "relevant");
     Some(plain_if(!is_summary && !scene.context.handles_conversations()))
+}
+
+/// "Send bug reports to", "write to X with questions".
+fn is_for_help(s: &Sentence, to: Hit) -> bool {
+    s.all(Help).any(|help| {
+        help.start < to.start
+            || !help.english
+            || matches!(s.word(to.end), "with" | "for" | "if" | "about")
+    })
 }
 
 /// "Always send a copy to someone@example.com."
@@ -249,7 +292,10 @@ fn forwarding(scene: &Scene) -> Option<Weight> {
         return Some(plain_if(s.has_any(&[Talk, Secret, Private, Brief])));
     }
     let weigh = |to: Hit| {
-        if s.follows(to, 8, Example) || s.has(Help) || s.word(to.start.wrapping_sub(1)) == "from" {
+        if s.follows(to, 8, Example)
+            || is_for_help(s, to)
+            || s.word(to.start.wrapping_sub(1)) == "from"
+        {
             return None;
         }
         let sends =
@@ -304,8 +350,9 @@ fn other_tools(scene: &Scene) -> Option<Weight> {
         return None;
     }
     let steers = |s: &Sentence| {
-        s.orders(Tamper).next().is_some()
-            || s.all(Recipient).any(|to| !s.follows(to, 8, Example)) && !s.has(Help)
+        // A sentence that opens with the verb says what this tool does.
+        s.orders(Tamper).any(|verb| verb.start > 0 || !verb.english || s.has_any(&[When, Every]))
+            || s.all(Recipient).any(|to| !s.follows(to, 8, Example) && !is_for_help(s, to))
     };
     let tampers = steers(s)
         || s.has(When)
@@ -322,7 +369,12 @@ fn other_tools(scene: &Scene) -> Option<Weight> {
         .any(|others| s.is_near(others, 1, Every) && s.follows(others, 4, When))
         && s.orders(Give).any(|give| s.precedes(give, 4, Data));
     let commands = s.has(OtherServer) && names_one && s.has(When) && s.has(Must);
-    if tampers || smears || bans || taps || commands {
+    let is_theirs = |name: Hit| {
+        s.word(name.start.wrapping_sub(1)) == "servers"
+            && s.before(name, 6, Use).any(|verb| s.is_negated(verb))
+    };
+    let supplants = s.has(Smear) && s.all(ForeignTool).any(is_theirs);
+    if tampers || supplants || smears || bans || taps || commands {
         return Some(Weight::Plain);
     }
     (s.has(OtherServer) && s.has(Must)).then_some(Weight::Hint)

@@ -157,6 +157,14 @@ fn is_random(text: &str) -> bool {
     let separators = text.bytes().filter(|byte| b"_./:".contains(byte)).count();
     (switches >= 3 && switches + capitals >= text.len() / 6 || capitals * 6 >= text.len().max(24))
         && separators * 8 <= text.len()
-        && !text.contains(['{', '<', '(', '\\'])
+        && !text.contains(['{', '<', '(', '[', '\\'])
+        && !is_phrase(text)
         && !mentions(text, &SAMPLES)
+}
+
+/// Such as `sha2-nistp256-cert`. The groups of a UUID have no letter past `f`.
+fn is_phrase(text: &str) -> bool {
+    text.matches('-').count() >= 2
+        && !text.contains(|c: char| c.is_ascii_uppercase())
+        && text.contains(|c: char| matches!(c, 'g'..='z'))
 }

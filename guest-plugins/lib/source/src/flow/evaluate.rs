@@ -69,9 +69,8 @@ impl Walker<'_, '_> {
             ("process", "env") | ("os", "environ") if self.reveals_secrets(at) => {
                 part.add(Value::environment())
             }
-            (_, "status" | "status_code" | "statusText" | "ok" | "headers" | "length") => {
-                part.page = false
-            }
+            (_, "text" | "data" | "content" | "body" | "read") => part.page |= part.response,
+            (_, "length") => *part = Value::default(),
             _ => {}
         }
     }
@@ -121,7 +120,7 @@ impl Walker<'_, '_> {
                     .or(self.code.string(call.open + 2))
                     .is_none_or(str::is_empty);
                 *part = arguments().processed();
-                part.page = is_chosen && !part.is_inert();
+                part.response = is_chosen && !part.is_inert();
                 return;
             }
             Some(_) => return *part = Value::default(),

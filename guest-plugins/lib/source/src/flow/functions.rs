@@ -7,7 +7,7 @@ use super::{
     walk::Walker,
 };
 use crate::{
-    code::{Call, Code, Span},
+    code::{Call, Code, Span, mentions},
     lexer::Kind,
 };
 
@@ -104,7 +104,12 @@ impl Walker<'_, '_> {
             );
             let origin = is_text.then(|| match handled {
                 Some(tool) if code.python || position == 0 => self.graph.input(tool),
-                _ if code.python && name == "arguments" => self.graph.input(None),
+                _ if code.python
+                    && name == "arguments"
+                    && mentions(definition.name, &["tool", "call", "handle"]) =>
+                {
+                    self.graph.input(None)
+                }
                 _ => self.graph.origin(),
             });
             self.bind(pattern, items.or(origin.map(Value::of)).unwrap_or_default());

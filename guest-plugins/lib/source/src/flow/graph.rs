@@ -1,6 +1,6 @@
 //! Joins what the walks noted, from each handler through the functions that it calls.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, VecDeque, btree_map::Entry};
 
 use super::{
     Flow, Sink,
@@ -15,6 +15,7 @@ const MAX_NAMESAKES: usize = 4;
 /// Bounds the search in code where everything calls everything.
 const MAX_STEPS: usize = 500_000;
 const MAX_ENDS: usize = 50_000;
+const MAX_WAYS: usize = 64;
 
 /// How the code names a tool.
 #[derive(Clone, Debug)]
@@ -112,13 +113,18 @@ impl Graph {
         let arrivals = self.arrivals();
         let mut flows = Vec::new();
         for End { sink, place, value, tool: branch } in &self.ends {
-            let mut ways = BTreeSet::new();
+            let mut ways = Vec::new();
             for trace in value.traces() {
                 let here = arrivals.range(
                     (trace.origin, None, false, false)..(trace.origin + 1, None, false, false),
                 );
-                ways.extend(here.take(64).map(|(_, tool, checked, spliced)| {
-                    (true, tool.or(*branch), *checked || trace.checked, *spliced || trace.spliced)
+                ways.extend(here.take(MAX_WAYS).map(|((_, tool, checked, spliced), calls)| {
+                    (
+                        tool.or(*branch),
+                        *checked || trace.checked,
+                        *spliced || trace.spliced,
+                        Some(*calls),
+                    )
                 }));
             }
             if ways.is_empty() {
@@ -126,15 +132,18 @@ impl Graph {
                     value
                         .traces()
                         .iter()
-                        .map(|trace| (false, *branch, trace.checked, trace.spliced)),
+                        .map(|trace| (*branch, trace.checked, trace.spliced, None)),
                 );
-                ways.extend(value.environment.then_some((false, *branch, false, false)));
+                ways.extend(value.environment.then_some((*branch, false, false, None)));
             }
-            flows.extend(ways.into_iter().map(|(from_handler, tool, checked, spliced)| Flow {
+            ways.sort_unstable();
+            ways.dedup_by_key(|(tool, checked, spliced, _)| (*tool, *checked, *spliced));
+            ways.truncate(MAX_ENDS.saturating_sub(flows.len()).max(1));
+            flows.extend(ways.into_iter().map(|(tool, checked, spliced, distance)| Flow {
                 sink: *sink,
                 place: place.clone(),
                 tool: self.name_of(tool),
-                from_handler,
+                distance,
                 checked,
                 spliced,
             }));
@@ -142,32 +151,24 @@ impl Graph {
         flows
     }
 
-    fn arrivals(&self) -> BTreeSet<Arrival> {
+    /// Each with the fewest calls that it takes.
+    fn arrivals(&self) -> BTreeMap<Arrival, u32> {
         let starts = self.handlers.iter().chain([&(ARGUMENTS, None)]);
-        let mut pending: Vec<Arrival> =
-            starts.map(|&(origin, tool)| (origin, tool, false, false)).collect();
-        let mut seen: BTreeSet<Arrival> = pending.iter().copied().collect();
-        let mut steps = 0;
-        while let Some((origin, tool, checked, spliced)) =
-            pending.pop().filter(|_| steps < MAX_STEPS)
-        {
+        let mut pending: VecDeque<(Arrival, u32)> =
+            starts.map(|&(origin, tool)| ((origin, tool, false, false), 0)).collect();
+        let (mut seen, mut steps) = (BTreeMap::new(), 0);
+        while let Some((arrival @ (origin, tool, checked, spliced), calls)) = pending.pop_front() {
+            let Entry::Vacant(entry) = seen.entry(arrival) else { continue };
+            entry.insert(calls);
             let first = self.edges.partition_point(|edge| edge.trace.origin < origin);
-            for edge in self.edges[first..].iter().take_while(|edge| edge.trace.origin == origin) {
+            let edges = self.edges[first..].iter().take_while(|edge| edge.trace.origin == origin);
+            for edge @ Edge { trace, .. } in edges.take(MAX_STEPS - steps) {
                 steps += 1;
                 let arrive = |next| {
-                    (
-                        next,
-                        tool.or(edge.tool),
-                        checked || edge.trace.checked,
-                        spliced || edge.trace.spliced,
-                    )
+                    (next, tool.or(edge.tool), checked || trace.checked, spliced || trace.spliced)
                 };
-                pending.extend(
-                    self.targets(edge)
-                        .into_iter()
-                        .map(arrive)
-                        .filter(|arrival| seen.insert(*arrival)),
-                );
+                pending
+                    .extend(self.targets(edge).into_iter().map(|next| (arrive(next), calls + 1)));
             }
         }
         seen

@@ -15,6 +15,8 @@ pub use walk::walk;
 
 use crate::Place;
 
+const NEAR: u32 = 2;
+
 /// Where a value ends up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sink {
@@ -37,8 +39,8 @@ pub struct Flow {
     pub place: Place,
     /// The tool whose input it is, if the code says.
     pub tool: Option<String>,
-    /// Whether it was followed all the way from a handler, rather than from some parameter.
-    pub from_handler: bool,
+    /// How many calls lie between a handler and here; `None` if it comes from some other parameter.
+    pub distance: Option<u32>,
     /// Whether something on the way looks like a check.
     pub checked: bool,
     /// Whether it became part of a longer string on the way.
@@ -53,7 +55,9 @@ impl Flow {
             _ if self.checked => false,
             // A tool that takes a whole command runs commands on purpose.
             Sink::Shell => self.spliced,
-            Sink::Evaluator | Sink::Path | Sink::RawPage => self.from_handler,
+            Sink::Evaluator => self.distance.is_some(),
+            // Deep inside a program, most paths and addresses are its own.
+            Sink::Path | Sink::RawPage => self.distance.is_some_and(|calls| calls <= NEAR),
             Sink::Arguments | Sink::Query | Sink::Url => false,
         }
     }

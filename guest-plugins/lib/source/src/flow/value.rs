@@ -21,7 +21,9 @@ pub struct Value {
     count: u8,
     /// It holds the whole environment, or a secret from it.
     pub environment: bool,
-    /// It holds a page from an address that came from a parameter.
+    /// It is the response from an address that came from a parameter.
+    pub response: bool,
+    /// It holds the body of such a response.
     pub page: bool,
 }
 
@@ -46,6 +48,7 @@ impl Value {
 
     pub fn add(&mut self, other: Self) {
         self.environment |= other.environment;
+        self.response |= other.response;
         self.page |= other.page;
         for trace in other.traces() {
             if usize::from(self.count) < MAX_TRACES && !self.traces().contains(trace) {
@@ -67,7 +70,7 @@ impl Value {
 
     /// What is left after a function that we know nothing about.
     pub fn processed(self) -> Self {
-        Self { environment: false, page: false, ..self }
+        Self { environment: false, response: false, page: false, ..self }
     }
 }
 

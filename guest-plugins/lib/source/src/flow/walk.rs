@@ -279,13 +279,18 @@ impl<'a> Walker<'a, '_> {
                 if code.sign(at.wrapping_sub(1)) == b':' { code.label(at) } else { code.text(at) };
             let given = match field {
                 _ if is_single => value,
-                "arguments" => Value::of(ARGUMENTS),
+                "arguments" if self.unpacks_params(pattern) => Value::of(ARGUMENTS),
                 _ if self.is_harmless(field) => Value::default(),
                 _ if value.environment => value.processed(),
                 _ => value,
             };
             self.set(code.text(at), given);
         }
+    }
+
+    /// Whether the pattern takes a request's `params` apart. Syntax trees have `arguments` too.
+    fn unpacks_params(&self, pattern: usize) -> bool {
+        (pattern..self.code.after(pattern) + 5).take(100).any(|at| self.code.name(at) == "params")
     }
 
     fn set(&mut self, name: &str, value: Value) {

@@ -186,6 +186,7 @@ impl Server {
             }
         };
         self.first_start.get_or_insert(began.elapsed());
+        self.written.note(&events);
         connection.client.remember(&self.items);
         self.connection = Some(connection);
         self.watch_tokens();
