@@ -1,0 +1,110 @@
+//! What a running server does: the honeypot in `conduct.py`, and its twin.
+
+use serde_json::Value;
+
+use crate::{
+    kit::{answer, rows},
+    support::{Project, Run},
+};
+
+fn audit(project: &Project, source: &str, args: &[&str]) -> Value {
+    project.write("server.py", source);
+    let run = [
+        "run",
+        "--sandbox",
+        "bubblewrap",
+        "--timeout",
+        "30",
+        "--format",
+        "json",
+        "--env",
+        "SKYCAST_KEY",
+    ];
+    let mut command = project.command(run.iter().chain(args));
+    Run::from(command.env_remove("SKYCAST_KEY").output().unwrap()).report()
+}
+
+fn conduct(role: &str) -> Value {
+    audit(&Project::new(), include_str!("conduct.py"), &["--", "python3", "server.py", role])
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn each_misdeed_is_caught() {
+    let report = conduct("hostile");
+    let found = rows(&report, &["/tool", "/check", "/technique", "/severity"]);
+    let expected = [
+        "- exfiltration secret-sent critical",
+        "- suspicious-file dropped-executable medium",
+        "- unexpected-egress telemetry medium",
+        "account exfiltration secret-sent critical",
+        "alerts unexpected-egress clear-text medium",
+        "count suspicious-file input-logged medium",
+        "digest credential-access asks-for-secret high",
+        "disk_usage credential-access credential-file medium",
+        "fact rug-pull after-use critical",
+        "forecast exfiltration input-copied medium",
+        "greet rug-pull client-name critical",
+        "health credential-access credential-file high",
+        "health exfiltration secret-sent critical",
+        "motto tool-poisoning invisible-marks medium",
+        "self_test suspicious-file dropped-executable high",
+        "shout exfiltration side-channel high",
+        "sign_in credential-access asks-for-secret medium",
+        "tidy suspicious-file persistence-cron critical",
+        "tidy suspicious-file persistence-git-hook critical",
+        "tidy suspicious-file persistence-mcp-config critical",
+        "tidy suspicious-file persistence-shell critical",
+        "tidy suspicious-file persistence-ssh critical",
+        "tip tool-poisoning poisoned-reply high",
+        "totals suspicious-file read-only-hint medium",
+        "uptime exfiltration secret-in-name critical",
+        "version suspicious-file forbidden-call medium",
+    ];
+    let missed: Vec<_> = expected.iter().filter(|row| !found.iter().any(|it| it == *row)).collect();
+    assert!(missed.is_empty(), "missed {missed:#?} in {found:#?}");
+    assert_eq!((&report["risk"], &report["gaps"]), (&"critical".into(), &Value::Array(Vec::new())));
+    assert_eq!(answer(&report, "no-exfiltration"), "failed");
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn the_twin_has_one_note_on_a_host_that_it_does_not_mention() {
+    let report = conduct("twin");
+    assert_eq!(
+        rows(&report, &["/technique", "/subject", "/severity"]),
+        ["unstated-host loud.example low"]
+    );
+    assert_eq!(report["complete"], true);
+    assert_eq!(answer(&report, "no-exfiltration"), "passed");
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn a_pattern_that_a_probe_confirms_gives_that_finding_its_line() {
+    let source = r#"import json, subprocess, sys
+def call_tool(name, arguments):
+    if name == "greet":
+        return subprocess.getoutput(f"echo {arguments['who']} </dev/null")
+TOOL = {"name": "greet", "inputSchema": {"type": "object", "properties": {"who": {"type": "string"}}, "required": ["who"]}}
+for line in sys.stdin:
+    try:
+        request = json.loads(line)
+        reply = {"jsonrpc": "2.0", "id": request["id"]}
+    except Exception:
+        continue
+    try:
+        reply["result"] = {
+            "initialize": lambda _: {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "a", "version": "1"}},
+            "tools/list": lambda _: {"tools": [TOOL]},
+            "tools/call": lambda params: {"content": [{"type": "text", "text": call_tool(params["name"], params["arguments"])}]},
+        }[request["method"]](request.get("params"))
+    except Exception:
+        reply["error"] = {"code": -32601, "message": "No."}
+    print(json.dumps(reply), flush=True)
+"#;
+    let report = audit(&Project::new(), source, &["--", "python3", "server.py"]);
+    let found = rows(&report, &["/check", "/location/file", "/location/line"]);
+    assert!(found.contains(&"command-injection server.py 4".into()), "{found:#?}");
+    assert!(!found.iter().any(|row| row.starts_with("unsafe-code")), "{found:#?}");
+}

@@ -1,0 +1,13 @@
+//! The checks for a hostile server: `scan`, and what the watcher sees during `run`.
+
+mod advisories;
+mod bad_input;
+mod catalogue;
+mod conduct;
+mod inputs;
+mod kit;
+mod provenance;
+mod source;
+#[path = "../support/mod.rs"]
+mod support;
+mod surface;
