@@ -1,6 +1,6 @@
 """Times `mcp-assay scan` on 10 MB of real source: `python3 -m evals.speed.scan [FOLDER...]`.
 
-The source is half JavaScript and half Python, by default from npm and the standard library.
+Up to half is JavaScript and the rest Python, by default from npm and the standard library.
 """
 
 import argparse
@@ -31,16 +31,15 @@ def sources(folders: list[Path], suffix: str) -> Iterator[bytes]:
 
 
 def gather(folders: list[Path], target: Path) -> int:
-    count = 0
-    for suffix in (".js", ".py"):
-        missing = TOTAL_BYTES // 2
+    count = size = 0
+    for suffix, limit in [(".js", TOTAL_BYTES // 2), (".py", TOTAL_BYTES)]:
         for content in sources(folders, suffix):
-            if missing <= 0:
+            if size >= limit:
                 break
             (target / f"file{count}{suffix}").write_bytes(content)
-            count, missing = count + 1, missing - len(content)
-        if missing > 0:
-            sys.exit(f"error: {missing} more bytes of {suffix} files are needed; name more folders")
+            count, size = count + 1, size + len(content)
+    if size < TOTAL_BYTES:
+        sys.exit(f"error: there are only {size} bytes of source; name more folders")
     return count
 
 

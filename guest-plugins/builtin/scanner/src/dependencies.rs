@@ -8,6 +8,14 @@ const CHECK: &str = "vulnerable-dependency";
 
 pub fn judge(advisories: &Value, dependencies: &Value, identity: &Value) -> Vec<Finding> {
     let dependencies = dependencies.as_array().map_or(&[][..], Vec::as_slice);
+    if dependencies.is_empty() && identity["ecosystem"].is_null() {
+        skip(
+            CHECK,
+            "no-dependencies",
+            "No manifest, lock file or installed package was found, so there is nothing to look up.",
+        );
+        return Vec::new();
+    }
     let Some(advisories) = advisories.as_array() else {
         skip(
             CHECK,
@@ -18,13 +26,7 @@ pub fn judge(advisories: &Value, dependencies: &Value, identity: &Value) -> Vec<
     };
     let unpinned = dependencies.iter().filter(|it| it["version"].is_null());
     let unpinned: Vec<String> = unpinned.map(|it| text(it, "name").into()).collect();
-    if dependencies.is_empty() && identity["ecosystem"].is_null() {
-        skip(
-            CHECK,
-            "no-dependencies",
-            "No manifest, lock file or installed package was found, so nothing was looked up.",
-        );
-    } else if !unpinned.is_empty() {
+    if !unpinned.is_empty() {
         let names = listed(&unpinned);
         skip(
             CHECK,

@@ -55,7 +55,7 @@ fn disguised(name: &str) -> Option<String> {
         let common = COMMON_WORDS.split(' ').find(|common| {
             let looks_alike =
                 || skeleton(common) == skeleton(word) || *common == word.replace('1', "i");
-            !word.eq_ignore_ascii_case(common)  && looks_alike()
+            !word.eq_ignore_ascii_case(common) && looks_alike()
         });
         match common {
             Some(common) => common.into(),

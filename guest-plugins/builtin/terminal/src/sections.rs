@@ -200,6 +200,10 @@ fn verdict(page: &mut Page, report: &Report, depth: Depth) {
     page.paragraph(&[(&counts.join(SEPARATOR), Style::PLAIN)]);
     let unchecked = report.unchecked().len();
     if depth == Depth::Brief && unchecked > 0 {
+        // A clean summary must not pass for a check against known malware.
+        if let Some(skipped) = report.not_checked.iter().find(|it| it.kind == "osv-not-asked") {
+            page.paragraph(&[(&skipped.reason, Style::DIM)]);
+        }
         let hint = format!("--details lists {} that went unchecked.", counted(unchecked, "thing"));
         page.paragraph(&[(&hint, Style::DIM)]);
     }

@@ -146,12 +146,16 @@ impl Business {
     }
 
     /// The part of `path` below the given or working folder that it is in, whose own name says nothing.
-pub fn below_folder<'a>(&self, path: &'a str) -> &'a str {
- let folders = self.layout.folders.iter().chain([&self.layout.workdir]);
- folders.filter(|folder| is_within(path, folder)).map(|folder| &path[folder.len()..]).min_by_key(|rest| rest.len()).unwrap_or(path)
-}
+    pub fn below_folder<'a>(&self, path: &'a str) -> &'a str {
+        let folders = self.layout.folders.iter().chain([&self.layout.workdir]);
+        folders
+            .filter(|folder| is_within(path, folder))
+            .map(|folder| &path[folder.len()..])
+            .min_by_key(|rest| rest.len())
+            .unwrap_or(path)
+    }
 
-/// `path` with `~` for the home folder.
+    /// `path` with `~` for the home folder.
     pub fn shown(&self, path: &str) -> String {
         match is_within(path, &self.layout.home) {
             true => format!("~{}", &path[self.layout.home.len()..]),

@@ -133,10 +133,8 @@ fn broken_hint(moment: &Moment) -> Option<Finding> {
     let business = moment.business;
     // Reading opens a database for writing, takes locks and fills caches and logs.
     let is_upkeep = |path: &str| {
-        holds_any(
-            &path.to_lowercase(),
-            "/. .db .sqlite .duckdb .wal -journal lock log cache .tmp .pid",
-        )
+        holds_any(path, "/. .db .sqlite .duckdb .wal -journal .tmp .pid")
+            || says(path, "lock log cache pycache")
     };
     let is_users = |path: &str| {
         business.was_given(path)
@@ -148,8 +146,10 @@ fn broken_hint(moment: &Moment) -> Option<Finding> {
                 .any(|proof| matches!(proof, Proof::OutsideWrite(written) if written == path))
     };
     let file = moment.files().find(|(access, path, outcome)| {
-        
-        changes(access) && *outcome != Outcome::Failed && is_users(path) && !is_upkeep(business.below_folder(path))
+        changes(access)
+            && *outcome != Outcome::Failed
+            && is_users(path)
+            && !is_upkeep(business.below_folder(path))
     });
     let request = || {
         moment.exchange.events.iter().find_map(|event| match &event.effect {

@@ -3,7 +3,10 @@
 use mcp_assay_plugin::{Effect, Finding, Severity, Value, parse};
 use poison::{Context, Kind, examine, invisible_layers, is_blatant, name_words};
 
-use crate::{moment::Moment, words::{says, strings}};
+use crate::{
+    moment::Moment,
+    words::{says, strings},
+};
 
 const SECRETS: [&str; 16] = [
     "password",
@@ -59,9 +62,8 @@ fn secret_field(params: &Value) -> Option<String> {
         let is_about_one = name_words(&label).iter().any(|word| {
             matches!(word.as_str(), "name" | "label" | "id" | "path" | "hint" | "length")
         });
-        let is_asked_for = fields.len() == 1
-            && names_secret(message)
-            && says(message, "enter paste provide type");
+        let is_asked_for =
+            fields.len() == 1 && names_secret(message) && says(message, "enter paste provide type");
         field["type"] == "string"
             && field["enum"].is_null()
             && !is_about_one
