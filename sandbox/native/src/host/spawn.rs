@@ -8,7 +8,7 @@ use std::{
         fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd},
         unix::process::CommandExt,
     },
-    process::{Child, Command, Stdio},
+    process::Command,
     sync::mpsc,
     time::Duration,
 };
@@ -19,7 +19,7 @@ use nix::{
     poll::{PollFd, PollFlags, PollTimeout, poll},
     sys::memfd::{MFdFlags, memfd_create},
 };
-use tokio::net::unix::pipe;
+use tokio::net::{UnixStream, unix::pipe};
 
 use crate::session::Pipes;
 
@@ -68,6 +68,10 @@ pub struct Launcher {
 }
 
 impl Launcher {
+    fn of(id: u32) -> io::Result<Self> {
+        Ok(Self { id, handle: Handle::open(id)? })
+    }
+
     pub fn id(&self) -> u32 {
         self.id
     }
@@ -96,7 +100,10 @@ pub fn memory_file(content: &[u8]) -> io::Result<OwnedFd> {
 
 pub fn spawn(mut command: Command, passed: Vec<OwnedFd>) -> io::Result<(Launcher, Pipes)> {
     command.env_clear().current_dir("/");
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // Under older gVisor the program could open a pipe of the agent's through `/proc`.
+    let ((input, their_input), (output, their_output)) = (socket_pair()?, socket_pair()?);
+    let (errors, their_errors) = io::pipe()?;
+    command.stdin(their_input).stdout(their_output).stderr(their_errors);
     let auditor = std::process::id();
     let lift = |fd: &OwnedFd| {
         let lifted = fcntl(fd, FcntlArg::F_DUPFD_CLOEXEC(FIRST_PASSED + passed.len() as RawFd))?;
@@ -114,7 +121,7 @@ pub fn spawn(mut command: Command, passed: Vec<OwnedFd>) -> io::Result<(Launcher
         drop(command);
         match spawned {
             Ok(mut child) => {
-                if tell.send(take_hold(&mut child)).is_err() {
+                if tell.send(Launcher::of(child.id())).is_err() {
                     let _ = child.kill();
                 }
                 let _ = child.wait();
@@ -122,23 +129,16 @@ pub fn spawn(mut command: Command, passed: Vec<OwnedFd>) -> io::Result<(Launcher
             Err(error) => drop(tell.send(Err(error))),
         }
     })?;
-    let (launcher, [input, output, errors]) = told.recv().map_err(io::Error::other)??;
-    let pipes = Pipes {
-        input: Box::new(pipe::Sender::from_owned_fd(input)?),
-        output: Box::new(pipe::Receiver::from_owned_fd(output)?),
-        errors: Box::new(pipe::Receiver::from_owned_fd(errors)?),
-    };
-    Ok((launcher, pipes))
+    let launcher = told.recv().map_err(io::Error::other)??;
+    let errors = Box::new(pipe::Receiver::from_owned_fd(errors.into())?);
+    Ok((launcher, Pipes { input: Box::new(input), output: Box::new(output), errors }))
 }
 
-fn take_hold(child: &mut Child) -> io::Result<(Launcher, [OwnedFd; 3])> {
-    let launcher = Launcher { id: child.id(), handle: Handle::open(child.id())? };
-    match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
-        (Some(input), Some(output), Some(errors)) => {
-            Ok((launcher, [input.into(), output.into(), errors.into()]))
-        }
-        _ => Err(io::ErrorKind::BrokenPipe.into()),
-    }
+/// Our end, and the child's.
+fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    ours.set_nonblocking(true)?;
+    Ok((UnixStream::from_std(ours)?, theirs.into()))
 }
 
 fn prepare(auditor: u32, passed: &[OwnedFd]) -> io::Result<()> {

@@ -15,6 +15,7 @@ crate::for_each_engine!(
     a_port_of_the_program_can_be_dialled,
     a_fetch_keeps_what_it_writes,
     a_missing_program_is_named,
+    the_link_is_out_of_the_programs_reach,
 );
 
 pub async fn python_is_observed(engine: &dyn Engine) {
@@ -154,4 +155,12 @@ async fn a_missing_program_is_named(engine: &dyn Engine) {
     let error =
         engine.start(&program(&["absent"]), &world, &Limits::default()).await.err().unwrap();
     assert!(error.to_string().starts_with("`absent` was not found in the sandbox"), "{error:#}");
+}
+
+async fn the_link_is_out_of_the_programs_reach(engine: &dyn Engine) {
+    let mut guest = Guest::plain(engine, PYTHON).await;
+    for (fd, flags) in [(0, "os.O_RDONLY"), (1, "os.O_WRONLY")] {
+        let (answer, _) = guest.ask(&format!("os.open('/proc/1/fd/{fd}', {flags})")).await;
+        assert!(answer.ends_with("Error"), "{answer}");
+    }
 }
