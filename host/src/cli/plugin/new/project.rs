@@ -13,11 +13,11 @@ macro_rules! embed {
 
 type Files<const N: usize> = [(&'static str, &'static str); N];
 
+// These two are reached through links, since a packaged crate holds nothing outside its folder.
 const WIT: Files<4> =
-    embed!("../../../../../wit/0.1.0/": "audit.wit" "capabilities.wit" "types.wit" "worlds.wit");
-const SDK: Files<7> = embed!("../../../../../guest-plugins/sdk/":
-    "Cargo.toml" "src/audit.rs" "src/bindings.rs" "src/claims.rs" "src/exchanges.rs" "src/lib.rs"
-    "src/roles.rs");
+    embed!("templates/wit/": "audit.wit" "capabilities.wit" "types.wit" "worlds.wit");
+const SDK: Files<6> = embed!("templates/sdk/":
+    "src/audit.rs" "src/bindings.rs" "src/claims.rs" "src/exchanges.rs" "src/lib.rs" "src/roles.rs");
 // Each is in the order of `World`.
 const RUST: Files<4> =
     embed!("templates/rust/": "generator.rs" "judge.rs" "scanner.rs" "reporter.rs");
@@ -66,6 +66,7 @@ impl Project {
         let roles: Vec<_> = worlds.iter().map(|world| capitalised(world.name())).collect();
         let export = format!("mcp_assay_plugin::export!(Plugin: {});", roles.join(", "));
         self.add("src/lib.rs", format!("{modules}\nstruct Plugin;\n\n{export}\n"));
+        self.add("sdk/Cargo.toml", include_str!("templates/sdk/Cargo.toml.in"));
         SDK.iter().for_each(|(name, text)| self.add(&format!("sdk/{name}"), *text));
         WIT.iter().for_each(|(name, text)| self.add(&format!("sdk/wit/{name}"), *text));
         self.add(".gitignore", "/target\n");
