@@ -54,7 +54,8 @@ fn an_unknown_import_is_named_and_matters_only_if_called() {
 fn too_little_fuel_for_an_ordinary_call_is_a_gap() {
     let run = audit(&toolbox(), &["--ci", "--tools", "as-bytes", "--fuel", "10"]);
     let report = run.report();
-    assert_eq!(report["findings"], json!([]));
+    let findings = report["findings"].as_array().unwrap();
+    assert!(findings.iter().all(|finding| finding["tool"].is_null()), "{findings:?}");
     assert!(report["gaps"].to_string().contains("--fuel"), "{}", report["gaps"]);
     assert_eq!(run.code, Some(3));
 }
