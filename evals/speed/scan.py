@@ -72,10 +72,13 @@ def main() -> None:
             },
             options.rounds,
         )
+        before = os.times()
         peak = peak_megabytes([*scan, str(large)], env)
+        after = os.times()
+    processor = sum(after[2:4]) - sum(before[2:4])
     for name, seconds in times.items():
         print(f"{name:<22}{seconds:6.2f} s {seconds / times['reading and hashing']:6.1f}x")
-    print(f"{count} files, {peak:.0f} MB of memory at most")
+    print(f"{count} files, {processor:.2f} s of processor time, {peak:.0f} MB of memory at most")
     if times["scan of 10 MB"] >= TARGET_SECONDS:
         sys.exit(f"slower than the target of {TARGET_SECONDS:.0f} s")
 
