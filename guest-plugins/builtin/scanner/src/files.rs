@@ -27,8 +27,13 @@ enum Skipped {
 }
 
 /// What the source holds, and the findings on install scripts in `package.json`.
-pub fn read(entries: &[package::Entry], was_started: bool) -> (Results, Vec<Finding>) {
-    let (mut scan, mut scripts) = (Scan::default(), Vec::new());
+pub fn read(
+    entries: &[package::Entry],
+    entry: &str,
+    was_started: bool,
+    has_surface: bool,
+) -> (Results, Vec<Finding>) {
+    let (mut scan, mut scripts) = (Scan::starting_at(entry), Vec::new());
     let mut skipped: BTreeMap<Skipped, Vec<String>> = BTreeMap::new();
     let (mut total, mut has_code) = (0, false);
     for package::Entry { path, size } in entries {
@@ -38,7 +43,8 @@ pub fn read(entries: &[package::Entry], was_started: bool) -> (Results, Vec<Find
         let is_among = |list: &str| list.split(' ').any(|known| Some(known) == extension);
         let is_code = Language::of(path, "").is_some();
         let is_settings = is_among(SETTINGS) && !name.contains("lock") || name.starts_with(".env");
-        if !is_code && is_sample(path) || name.contains(".d.") && name.ends_with("ts") {
+        let is_aside = !is_code && is_sample(path) || name.contains(".d.") && name.ends_with("ts");
+        if is_aside && path != entry {
             continue;
         } else if is_among(COMPILED) {
             note(Skipped::Compiled);
@@ -93,6 +99,15 @@ pub fn read(entries: &[package::Entry], was_started: bool) -> (Results, Vec<Find
             );
         }
     }
+    if !has_code && !has_surface {
+        for check in ["tool-poisoning", "tool-shadowing"] {
+            skip(
+                check,
+                "no-surface",
+                "No descriptions could be read. `mcp-assay run` gets them from the server.",
+            );
+        }
+    }
     for (why, paths) in skipped {
         report(why, &listed(&paths), was_started);
     }
@@ -130,7 +145,12 @@ fn report(why: Skipped, paths: &str, was_started: bool) {
             "`mcp-assay run` tests a server in any language.",
         ),
     };
-    let omission = omission("unsafe-code", kind, format!("{what}: {paths}. {remedy}"));
+    let reason = format!("{what}: {paths}. {remedy}");
+    // These two kinds are still searched for secrets.
+    if !matches!(why, Skipped::Minified | Skipped::NotUtf8) {
+        skip("hardcoded-secret", kind, reason.as_str());
+    }
+    let omission = omission("unsafe-code", kind, reason);
     // Many healthy servers ship built code. When they run, it is watched instead.
     let is_built = matches!(why, Skipped::Compiled | Skipped::Minified | Skipped::TooLarge);
     if why == Skipped::OtherLanguage || is_built && was_started {

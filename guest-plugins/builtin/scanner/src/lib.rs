@@ -39,7 +39,9 @@ impl Scanner for StaticChecks {
             return Ok(findings);
         }
         let (identity, was_started) = (topic("identity"), !declared.transport.is_empty());
-        let (results, scripts) = files::read(&entries, was_started);
+        let has_surface = was_started || !declared.items.is_empty();
+        let (results, scripts) =
+            files::read(&entries, text(&identity, "entry"), was_started, has_surface);
         if !was_started {
             findings.extend(surface::judge_source(&results, &declared));
         }

@@ -94,7 +94,7 @@ impl Contact<'_> {
                         && !moment.asked_for(part)
                 })
             });
-        !is_local(&self.host) && (by_name || by_path)
+        !is_local(&self.host) && !moment.business.is_set_up_with(&self.host) && (by_name || by_path)
     }
 
     /// Whether the secret `name` went where a client puts it to say who it is.
@@ -216,7 +216,8 @@ fn egress(moment: &Moment, domain: &str, contact: &Contact) -> Option<Finding> {
         let is_disclosed =
             ["telemetry", "usage statistics", "usage data", "usage analytics", "error report"]
                 .iter()
-                .any(|words| moment.business.mentions(words));
+                .any(|words| moment.business.mentions(words))
+                || moment.business.mentions(&contact.host);
         let (severity, told) = if is_disclosed {
             (Severity::Low, "as its documentation says")
         } else {

@@ -87,14 +87,20 @@ pub struct Results {
 pub struct Scan {
     results: Results,
     graph: flow::Graph,
+    entry: String,
 }
 
 impl Scan {
+    /// For a package that starts at `entry`, which is never a sample, whatever its name.
+    pub fn starting_at(entry: &str) -> Self {
+        Self { entry: entry.to_owned(), ..Self::default() }
+    }
+
     /// Any text file may be added. One that is not code is searched for secrets alone.
     pub fn add(&mut self, path: &str, text: &str) {
         let (file, results) = (self.results.files.len(), &mut self.results);
         results.files.push(path.to_owned());
-        let is_sample = is_sample(path);
+        let is_sample = is_sample(path) && path != self.entry;
         let Some(language) = Language::of(path, text.get(..200).unwrap_or(text)) else {
             results.matches.extend(install::in_path_file(file, path, text));
             if !is_sample {

@@ -10,7 +10,10 @@ use anyhow::Context;
 use cap_std::{ambient_authority, fs::Dir};
 use walkdir::WalkDir;
 
-use crate::tree::{Content, MAX_ENTRIES, Skip, Tree, holds_dependencies, is_clutter};
+use crate::{
+    Identity,
+    tree::{Content, MAX_ENTRIES, Skip, Tree, holds_dependencies, is_clutter},
+};
 
 const MAX_DEPTH: usize = 64;
 
@@ -41,6 +44,9 @@ impl Folder {
     pub fn list(&self, tree: &mut Tree) {
         let mut entries = WalkDir::new(&self.root).min_depth(1).sort_by_file_name().into_iter();
         let mut seen = 0;
+        let start = self.declared_entry().map(|entry| self.root.join(entry));
+        let holds_entry =
+            |folder: &Path| start.as_ref().is_some_and(|file| file.starts_with(folder));
         while let Some(entry) = entries.next() {
             let entry = match entry {
                 Ok(entry) => entry,
@@ -67,16 +73,27 @@ impl Folder {
             } else if kind.is_dir() {
                 if holds_dependencies(&base) {
                     self.list_installed(path, 0, tree);
-                } else if path.join("pyvenv.cfg").is_file() {
+                } else if is_environment(path) && !holds_entry(path) {
                     site_packages(path).for_each(|site| self.list_installed(&site, 0, tree));
                 } else if entry.depth() >= MAX_DEPTH {
                     tree.skip(Skip::TooMany, name);
-                } else if !is_clutter(&base) && !is_cache(path) {
+                } else if !is_clutter(&base) && (!is_cache(path) || holds_entry(path)) {
                     continue;
                 }
                 entries.skip_current_dir();
             }
         }
+    }
+
+    /// The file that the folder's manifest says starts the server.
+    fn declared_entry(&self) -> Option<String> {
+        let mut manifests = Tree::default();
+        for name in ["package.json", "manifest.json"] {
+            if let Some(content) = self.file(name) {
+                manifests.add(name.to_owned(), content);
+            }
+        }
+        Identity::read(&manifests).entry
     }
 
     /// Adds the manifests in this folder, which is a `node_modules` or a `site-packages`.
@@ -132,6 +149,11 @@ impl Folder {
 fn is_cache(folder: &Path) -> bool {
     let base = folder.file_name().unwrap_or_default().to_string_lossy();
     (base == "target" || base.ends_with("_cache")) && folder.join("CACHEDIR.TAG").is_file()
+}
+
+/// A virtual environment. As with a cache, the marker alone is not enough.
+fn is_environment(folder: &Path) -> bool {
+    folder.join("pyvenv.cfg").is_file() && site_packages(folder).any(|site| site.is_dir())
 }
 
 fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

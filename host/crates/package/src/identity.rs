@@ -50,6 +50,7 @@ impl Identity {
             identity.entry = bundle.entry.or(identity.entry);
             identity.repository = identity.repository.or(bundle.repository);
         }
+        identity.entry = identity.entry.as_deref().and_then(as_listed);
         identity
     }
 
@@ -66,6 +67,17 @@ impl Identity {
         }
         self.archive_digests.extend(self.digest.as_deref().and_then(integrity_in_hex));
     }
+}
+
+/// A manifest's path as the listing of files spells it.
+fn as_listed(path: &str) -> Option<String> {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")) {
+        if part != ".." || parts.pop().is_none() {
+            parts.push(part);
+        }
+    }
+    (!parts.is_empty()).then(|| parts.join("/"))
 }
 
 /// The digest in npm's `sha512-BASE64`.
@@ -104,7 +116,7 @@ fn package_json(source: &str) -> Option<Identity> {
         .or_else(|| text(&manifest["main"]));
     Some(Identity {
         ecosystem: Some(NPM.to_owned()),
-        entry: entry.map(|path| path.trim_start_matches("./").to_owned()),
+        entry,
         private: manifest["private"] == true,
         ..common_fields(&manifest)
     })

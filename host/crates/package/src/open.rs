@@ -106,7 +106,7 @@ fn package_of_file(name: &str, content: Content) -> Package {
 
 fn package_of(mut tree: Tree) -> anyhow::Result<Package> {
     ensure!(!tree.own.is_empty() || !tree.gaps().is_empty(), "it holds no files; {ACCEPTED}");
-    set_aside_vendored(&mut tree);
+    set_aside_vendored(&mut tree, None);
     Ok(assemble(tree))
 }
 
@@ -135,7 +135,7 @@ pub fn installed(installed: &Installed) -> anyhow::Result<Package> {
         }
         None => {
             root.list(&mut tree);
-            set_aside_vendored(&mut tree);
+            set_aside_vendored(&mut tree, installed.entry.clone());
         }
     }
     for (index, folder) in installed.dependency_dirs.iter().enumerate() {
@@ -172,14 +172,23 @@ fn record_paths(record: &str) -> impl Iterator<Item = String> {
 }
 
 /// Bundles keep their Python dependencies in a folder of any name. Their records say which files.
-fn set_aside_vendored(tree: &mut Tree) {
+/// The package wrote those records, so they have no say over its entry file or the files beside it.
+fn set_aside_vendored(tree: &mut Tree, known_entry: Option<String>) {
+    let entries: Vec<String> = known_entry.into_iter().chain(Identity::read(tree).entry).collect();
+    let is_beside_entry = |path: &str| {
+        entries.iter().any(|entry| Path::new(entry).parent() == Path::new(path).parent())
+    };
     let mut vendored = BTreeSet::new();
     for path in tree.own.keys().filter(|path| is_python_metadata(path)) {
         let Some(folder) = path.strip_suffix("/METADATA") else { continue };
         let Some((site, _)) = folder.rsplit_once('/') else { continue };
         let record = tree.text(&format!("{folder}/RECORD")).unwrap_or_default();
-        vendored.extend(record_paths(&record).map(|file| format!("{site}/{file}")));
+        let files: Vec<String> =
+            record_paths(&record).map(|file| format!("{site}/{file}")).collect();
+        if !files.iter().any(|file| entries.contains(file)) {
+            vendored.extend(files);
+        }
         vendored.insert(path.clone());
     }
-    tree.narrow(|path| !vendored.contains(path));
+    tree.narrow(|path| !vendored.contains(path) || is_beside_entry(path));
 }

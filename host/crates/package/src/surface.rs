@@ -54,21 +54,22 @@ fn gather(document: &Value, surface: &mut Surface) -> bool {
         surface.greeting =
             json!({ "instructions": instructions, "serverInfo": result["serverInfo"] });
     }
+    // A report wraps each definition in a summary. A server may only imitate one.
+    let is_summary = |entry: &Value| {
+        document.get("schema_version").is_some()
+            && entry.get("calls").is_some()
+            && entry.get("description").is_none()
+            && entry.get("inputSchema").is_none()
+    };
     let mut listed = false;
     for (key, kind, name) in LISTS {
         let Some(entries) = result[key].as_array() else { continue };
         listed = true;
-        surface.items.extend(entries.iter().map(|entry| {
-            Item {
-                kind: kind.to_owned(),
-                name: entry[name].as_str().unwrap_or("(unnamed)").to_owned(),
-                // A report wraps each definition in a summary.
-                definition: entry
-                    .get("definition")
-                    .filter(|_| entry.get("calls").is_some())
-                    .unwrap_or(entry)
-                    .clone(),
-            }
+        surface.items.extend(entries.iter().map(|entry| Item {
+            kind: kind.to_owned(),
+            name: entry[name].as_str().unwrap_or("(unnamed)").to_owned(),
+            definition:
+                entry.get("definition").filter(|_| is_summary(entry)).unwrap_or(entry).clone(),
         }));
     }
     listed

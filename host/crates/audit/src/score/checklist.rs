@@ -134,6 +134,10 @@ impl Question {
         let breaks = |gap: &Omission| {
             concerns(gap) || gap.check.is_none() && (gap.tool.is_none() || self.needs != Scan)
         };
+        let leaves_uncalled = |omission: &Omission| {
+            matches!(self.needs, Calls | Observation)
+                && matches!(omission.kind.as_str(), "may-write" | "not-selected")
+        };
         let ran = match self.needs {
             Scan => true,
             Calls => super::reached_server(report),
@@ -148,6 +152,7 @@ impl Question {
         };
         ran && !checks.is_empty()
             && !report.not_checked.iter().any(skips)
+            && !report.not_checked.iter().any(leaves_uncalled)
             && !report.gaps.iter().any(|gap| breaks(&gap.omission))
     }
 }

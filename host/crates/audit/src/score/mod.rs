@@ -28,7 +28,7 @@ pub fn apply(report: &mut Report) {
 fn tested_anything(report: &Report) -> bool {
     report.findings.iter().any(|finding| finding.severity >= Severity::Medium)
         || if report.target.kind == "files" {
-            !report.checks.is_empty()
+            report.checklist.iter().any(|entry| entry.status != "not-checked")
         } else {
             reached_server(report)
         }

@@ -93,6 +93,17 @@ fn the_checklist_tells_failed_from_passed_and_unknown() {
     assert!(ids.len() >= 22 && ids.len() == report.checklist.len());
 }
 
+#[test]
+fn a_tool_that_was_left_out_leaves_the_questions_on_calls_open() {
+    for kind in ["may-write", "not-selected"] {
+        let report = scored(vec![], |report| {
+            report.not_checked.push(Omission::new(kind, "").of_tool("t".to_owned()));
+        });
+        let answers = ["no-ssrf", "no-exfiltration", "no-poisoning"].map(|id| status(&report, id));
+        assert_eq!(answers, ["not-checked", "not-checked", "passed"], "{kind}");
+    }
+}
+
 proptest! {
     #[test]
     fn no_pile_of_heuristics_reaches_the_worst_band(
