@@ -44,6 +44,7 @@ fn grant_argument(layout: &mut Layout, argument: &str) -> Result<String> {
 fn split_scheme(value: &str) -> (&str, &str) {
     let length = match value.split_once(":///") {
         Some(("file", _)) => "file://".len(),
+        Some((scheme, _)) if scheme.contains(['/', ':']) => 0,
         // In a database URL the third slash only ends the empty host name.
         Some((scheme, _)) if scheme.starts_with("sqlite") || scheme == "duckdb" => {
             let is_absolute = Path::new(&value[scheme.len() + 3..]).is_file()
@@ -73,6 +74,7 @@ fn grant_path(layout: &mut Layout, text: &str) -> Result<String> {
             ));
             return Ok(text.into());
         }
+        None if is_provided(&named) && named.exists() => return Ok(text.into()),
         None if named.parent().is_some_and(Path::is_dir)
             && (looks_like_path || text.contains('/')) =>
         {

@@ -95,7 +95,9 @@ impl ImageTarget {
             match flag.name.as_str() {
                 "-e" | "--env" => self.pass_variable(layout, flag.text()),
                 "--env-file" => {
-                    let text = paths::read(&paths::absolute(&layout.cwd, flag.text()))
+                    let file = paths::absolute(&layout.cwd, flag.text());
+                    layout.ensure_trusted(&file)?;
+                    let text = paths::read(&file)
                         .with_context(|| format!("cannot read the --env-file {}", flag.text()))?;
                     let lines = text.lines().map(str::trim);
                     for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {

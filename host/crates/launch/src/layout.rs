@@ -25,6 +25,8 @@ pub struct Layout {
     mounts: Vec<Share>,
     /// Once the command comes from a project's file: the only paths that it may name.
     trusted: Option<Vec<PathBuf>>,
+    /// Whether the command is by now that of a script in `package.json`.
+    in_script: bool,
 }
 
 impl Layout {
@@ -38,6 +40,7 @@ impl Layout {
             image: engine.image.is_some(),
             mounts: Vec::new(),
             trusted: None,
+            in_script: false,
         };
         for mount in &request.mounts {
             layout.mount(mount)?;
@@ -47,6 +50,11 @@ impl Layout {
             ensure!(folder.is_dir(), "--workdir {}: there is no such folder", workdir.display());
             layout.grant(&folder).context("cannot use that --workdir")?;
             layout.start = folder;
+        }
+        if let Some(project) = &request.confine_to {
+            let roots = [project].into_iter().chain(&request.workdir);
+            let roots = roots.map(|root| paths::real(&paths::absolute(&layout.cwd, root)));
+            layout.trusted = Some(roots.collect());
         }
         layout.launch.world.workdir = Some(paths::guest(&layout.start));
         Ok(layout)
@@ -63,21 +71,45 @@ impl Layout {
             image: self.image,
             mounts: Vec::new(),
             trusted: None,
+            in_script: false,
         }
     }
 
     /// From here on the command is a project's own, and must not choose what else is shown.
     pub fn trust_only(&mut self, project: &Path, users_words: &[String]) {
-        if self.trusted.is_none() {
+        if !std::mem::replace(&mut self.in_script, true) {
             let values = users_words.iter().filter_map(|word| word.rsplit('=').next());
             let named = values.filter_map(|text| self.locate(text)).chain([project.into()]);
             self.trusted = Some(named.map(|path| paths::real(&path)).collect());
         }
     }
 
+    fn is_trusted(&self, path: &Path) -> bool {
+        let holds = |roots: &Vec<PathBuf>| roots.iter().any(|at| paths::real(path).starts_with(at));
+        self.trusted.as_ref().is_none_or(holds)
+    }
+
+    pub fn ensure_trusted(&self, path: &Path) -> Result<()> {
+        ensure!(
+            self.is_trusted(path),
+            "a command from a project's file may not use {}, which is outside that project; give \
+             the command itself after `--`",
+            paths::real(path).display()
+        );
+        Ok(())
+    }
+
+    /// Whether a link or a manifest in `project` may bring `path` into view.
+    pub fn may_reach(&self, project: &Path, path: &Path) -> bool {
+        let real = paths::real(path);
+        real.starts_with(paths::real(project))
+            || paths::is_really_system(&real)
+            || self.mounts.iter().any(|mount| real.starts_with(&mount.host))
+    }
+
     pub fn ensure_users_own(&self, action: &str) -> Result<()> {
         ensure!(
-            self.trusted.is_none(),
+            !self.in_script,
             "a script in package.json may not {action}; give that command itself after `--`"
         );
         Ok(())
@@ -93,6 +125,7 @@ impl Layout {
             None => format!("cannot mount {written}"),
         })?;
         refuse_home(&host)?;
+        self.ensure_trusted(&host)?;
         let guest = mount.guest.clone().unwrap_or_else(|| paths::guest(&path));
         let mode = if mount.writable { ShareMode::Copy } else { ShareMode::ReadOnly };
         let share = Share { host, guest, mode, granted: true };
@@ -113,6 +146,7 @@ impl Layout {
     pub fn change_folder(&mut self, folder: &str) -> Result<()> {
         self.start = paths::absolute(&self.start, folder);
         ensure!(self.start.is_dir(), "the command starts in {folder}, but there is no such folder");
+        self.ensure_trusted(&self.start)?;
         self.launch.world.workdir = Some(paths::guest(&self.start));
         Ok(())
     }
@@ -120,11 +154,7 @@ impl Layout {
     /// Finds a path of the command: from where the server starts, or else from where the user is.
     pub fn locate(&self, text: &str) -> Option<PathBuf> {
         let found = [&self.start, &self.cwd].map(|base| paths::absolute(base, text));
-        let is_allowed = |path: &Path| {
-            let allowed =
-                |roots: &Vec<PathBuf>| roots.iter().any(|root| paths::real(path).starts_with(root));
-            paths::is_system(path) || self.trusted.as_ref().is_none_or(allowed)
-        };
+        let is_allowed = |path: &Path| paths::is_really_system(path) || self.is_trusted(path);
         found.into_iter().find(|path| !text.is_empty() && path.exists() && is_allowed(path))
     }
 
@@ -136,11 +166,26 @@ impl Layout {
     pub fn grant(&mut self, path: &Path) -> Result<()> {
         if !self.is_mounted(path) {
             refuse_home(path)?;
+            self.refuse_link_out(path)?;
             self.add(path, paths::guest(path), ShareMode::Copy, true);
             for folder in Survey::of(path, false).dependencies {
                 self.show(&folder);
             }
         }
+        Ok(())
+    }
+
+    /// A link in the working folder may be the project's. One in the home folder is the user's.
+    fn refuse_link_out(&self, path: &Path) -> Result<()> {
+        let holds = |folder: &&PathBuf| path.starts_with(folder) && !paths::is_wide(folder);
+        let folder = [&self.cwd, &self.start].into_iter().find(holds);
+        ensure!(
+            folder.is_none_or(|folder| self.may_reach(folder, path)),
+            "{} leads through a link to {real}, outside the working folder. If the server should \
+             see that, name {real} instead, or add `--mount {real}`",
+            path.display(),
+            real = paths::real(path).display()
+        );
         Ok(())
     }
 

@@ -41,6 +41,8 @@ pub struct Request {
     pub mounts: Vec<MountArg>,
     /// Whether the first word is a Wasm file that the engine has loaded already.
     pub wasm: bool,
+    /// Set when a file of this folder wrote the command, which then gets no path outside it.
+    pub confine_to: Option<PathBuf>,
 }
 
 /// A program, and the world that it needs.

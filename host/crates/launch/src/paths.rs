@@ -24,6 +24,14 @@ pub fn is_system(path: &Path) -> bool {
     guest_path::is_system(&guest(path))
 }
 
+/// Whether `path` is the system's own by name and in fact. `/proc` and `/dev` lead anywhere.
+pub fn is_really_system(path: &Path) -> bool {
+    let is_own = |at: &Path| is_system(at) && !at.starts_with("/proc") && !at.starts_with("/dev");
+    // Only an administrator can put a link to a program, say in `/opt`, into a system folder.
+    let is_installed = || path.is_file() && path.parent().is_some_and(|at| is_own(&real(at)));
+    is_own(path) && (is_own(&real(path)) || is_installed())
+}
+
 /// Joins as a shell would, with `~` for the home folder, and removes `.` and `..`.
 pub fn absolute(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();

@@ -297,3 +297,84 @@ fn a_command_that_cannot_start_says_why() {
         assert!(folder.refusal(line).contains(cause), "{line}: {}", folder.refusal(line));
     }
 }
+
+#[test]
+fn a_package_script_cannot_leave_by_proc_or_by_changing_folder() {
+    let manifest = r#"{"scripts": {"start": "serve /proc/self/root@/other/x.js /dev/null",
+        "away": "cd ../other && npm start"}}"#;
+    let folder = Folder::with(&[
+        ("app/package.json", manifest),
+        ("app/node_modules/.bin/serve", ""),
+        ("other/package.json", r#"{"scripts": {"start": "true"}}"#),
+        ("other/x.js", ""),
+    ]);
+    assert_eq!(folder.shown("npm --prefix app start"), ["@/app copy", "@/app/node_modules ro"]);
+    assert!(folder.refusal("npm --prefix app run away").contains("outside that project"));
+}
+
+#[test]
+fn a_confined_command_gets_only_its_project() {
+    let mut folder = Folder::with(&[("app/bin/server", ""), ("app/data/x", ""), ("private/x", "")]);
+    folder.request.confine_to = Some("app".into());
+    assert_eq!(
+        folder.shown("app/bin/server app/data @/private"),
+        ["@/app/bin/server ro", "@/app/data copy!"]
+    );
+    for line in ["docker run -v @/private:/p image", "docker run --env-file private/x image"] {
+        assert!(folder.refusal(line).contains("outside that project"), "{line}");
+    }
+}
+
+#[test]
+fn an_argument_that_links_out_of_the_working_folder_needs_a_mount() {
+    let mut folder =
+        Folder::with(&[("app/bin/server", ""), ("app/data", "->../private"), ("private/x", "")]);
+    folder.request.cwd.push("app");
+    assert!(
+        folder.refusal("bin/server ./data").contains(&format!("--mount {}/private", folder.root))
+    );
+    folder.request.mounts = vec!["../private".parse().unwrap()];
+    assert!(folder.shown("bin/server ./data").contains(&"@/app/data copy!".into()));
+}
+
+#[test]
+fn links_in_node_modules_stay_in_the_workspace() {
+    let folder = Folder::with(&[
+        ("repo/pnpm-workspace.yaml", ""),
+        ("repo/app/package.json", "{}"),
+        ("repo/app/index.js", ""),
+        ("repo/app/node_modules/lib", "->../../lib"),
+        ("repo/app/node_modules/other", "->@/other"),
+        ("repo/lib/package.json", "{}"),
+        ("other/package.json", "{}"),
+    ]);
+    let line = "nvm/bin/node repo/app/index.js";
+    assert_eq!(
+        folder.shown(line),
+        ["@/repo/app copy", "@/repo/app/node_modules ro", "@/repo/lib ro"]
+    );
+    assert!(folder.prepare(line).unwrap().notices[0].contains("/other, which was left out"));
+}
+
+#[test]
+fn a_python_manifest_chooses_no_interpreter_and_no_outside_source() {
+    let sources = "[project]\nname = 'b'\ndependencies = ['other']\n\
+                   [tool.uv.sources]\nother = { path = '../other' }";
+    let folder = Folder::with(&[
+        ("a/pyproject.toml", "[project]\nname = 'a'\nrequires-python = './bin/python'"),
+        ("b/pyproject.toml", sources),
+        ("other/pyproject.toml", "[project]\nname = 'other'"),
+    ]);
+    assert!(folder.refusal("uv run --project a serve").contains("no range of versions"));
+    assert!(
+        folder
+            .refusal("uv run --project b serve")
+            .contains(&format!("--mount {}/other", folder.root))
+    );
+}
+
+#[test]
+fn a_url_with_a_host_names_no_file() {
+    let folder = Folder::with(&[("bin/server", ""), ("private/x", "")]);
+    assert_eq!(folder.shown("bin/server sqlite://h/x:///@/private"), ["@/bin/server ro"]);
+}

@@ -147,6 +147,7 @@ async fn start_local(
         false => Project::find(&folder, run.get(&["--package"]).map(|flag| flag.text()))?,
     };
     if let Some(project) = &project {
+        layout.ensure_trusted(&project.workspace)?;
         project.add_to(&mut plan, run)?;
     }
     let own_requirements = plan.requirements.len();
@@ -167,8 +168,17 @@ async fn start_local(
         return local::start(layout, &words);
     }
 
+    if let Some(project) = &project {
+        project.ensure_reach(layout, &plan, own_requirements)?;
+    }
     let inline_range = inline.and_then(|block| block["requires-python"].as_str().map(Into::into));
     let range = inline_range.or(project.as_ref().and_then(Project::python_range));
+    if let Some(path) = range.as_ref().filter(|range| range.contains('/')) {
+        bail!(
+            "requires-python is {path:?}, which is no range of versions; correct it, and name an \
+             interpreter with --python"
+        );
+    }
     let (folder, _) = match provide(layout, fetcher, &plan, run, range.clone()).await {
         // uv would lock such a project anew.
         Err(error) if format!("{error:#}").contains(CONFLICT) && !plan.constraints.is_empty() => {

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{command::Run, install::Plan, requirement::Requirement};
-use crate::{local::python::normal_name, paths};
+use crate::{layout::Layout, local::python::normal_name, paths};
 
 const MAX_PROJECTS: usize = 64;
 
@@ -85,6 +85,21 @@ impl Project {
                     Requirement::parse(&format!("{name}=={version}"))?.text.replace('\n', ""),
                 );
             }
+        }
+        Ok(())
+    }
+
+    /// Refuses local sources outside the workspace. The first `own` requirements are the project's.
+    pub fn ensure_reach(&self, layout: &Layout, plan: &Plan, own: usize) -> Result<()> {
+        let built = plan.requirements.iter().take(own).filter_map(|item| item.local.as_ref());
+        for source in plan.projects.iter().map(|linked| &linked.root).chain(built) {
+            ensure!(
+                layout.may_reach(&self.workspace, source),
+                "the project in {} takes a dependency from {real}, which is outside it. If the \
+                 server should see that, add `--mount {real}`",
+                self.workspace.display(),
+                real = paths::real(source).display()
+            );
         }
         Ok(())
     }
