@@ -28,6 +28,8 @@ mod examples;
 pub mod model;
 mod options;
 mod prepare;
+#[doc(hidden)]
+pub mod sifting;
 
 pub use auditor::{Audit, Auditor};
 pub use mcp_assay_audit::{Progress, Replayed, Status as ReplayStatus};

@@ -14,7 +14,7 @@ use mcp_assay_sandbox::Secret;
 use tempfile::TempDir;
 use tokio::time::{Instant, timeout_at};
 
-use crate::{AuditOptions, Sandbox, Subject, examples::Examples};
+use crate::{AuditOptions, Sandbox, Subject, examples::Examples, sifting::words::distinct_secrets};
 
 /// What the kind of subject decides.
 #[derive(Default)]
@@ -74,10 +74,12 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
             .not_checked
             .push(Omission::new("dry-run", "This is a dry run, so no tool was called."));
     }
+    // With a real secret, an unconfined server can change the user's real accounts.
+    let has_real_secret = options.secret_env.iter().any(|(_, value)| value.is_some());
     let settings = Settings {
         seed: options.seed,
         dry_run: options.dry_run,
-        active: options.active || report.sandbox.kind == "unconfined",
+        active: options.active || report.sandbox.kind == "unconfined" && !has_real_secret,
         budget: options.budget,
         chains: options.chains,
         examples: examples.tools,
@@ -177,5 +179,13 @@ fn known_secrets(options: &AuditOptions) -> Vec<Secret> {
         options.oauth.iter().map(|oauth| secret("client-secret", WITHHELD, &oauth.client_secret)),
     );
     secrets.extend(options.withheld.iter().map(|(name, value)| secret(name, WITHHELD, value)));
+    let (name, words): (&str, &[String]) = match &options.subject {
+        Subject::Command(words) | Subject::Wasm { args: words, .. } => {
+            ("argument", words.as_slice())
+        }
+        Subject::Url(url) => ("address", std::slice::from_ref(url)),
+        Subject::Files(_) | Subject::Demo => ("", &[][..]),
+    };
+    secrets.extend(distinct_secrets(words).into_iter().map(|value| secret(name, WITHHELD, value)));
     secrets
 }

@@ -120,6 +120,7 @@ async fn launch(
         cwd: options.cwd.clone(),
         workdir: options.workdir.clone(),
         mounts: options.mounts.clone(),
+        confine_to: options.confine_to.clone(),
         wasm,
     };
     mcp_assay_launch::prepare(&request, engine, options.progress.as_ref()).await

@@ -19,9 +19,12 @@ use crate::{
     verdict,
 };
 
+/// What tells of an arrival, and what waits for the release.
+type Armed = (Sender<()>, Receiver<()>);
+
 /// A place where a peer stops once, so that the audit can be killed there.
 #[derive(Clone, Default)]
-struct Trap(Arc<Mutex<Option<(Sender<()>, Receiver<()>)>>>);
+struct Trap(Arc<Mutex<Option<Armed>>>);
 
 impl Trap {
     fn spring(&self) {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::expand::Syntax;
+use mcp_assay::sifting::expand::Syntax;
 
 #[derive(Debug, PartialEq)]
 pub struct Client {

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use mcp_assay::sifting::{expand::Scope, secrets};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{clients::ConfigFile, expand::Scope, secrets};
+use super::clients::ConfigFile;
 
 /// The sandbox sets these itself.
 const RESERVED_VARIABLES: [&str; 2] = ["PATH", "HOME"];
@@ -61,6 +62,7 @@ impl Entry {
         let workspace = file.project.as_deref().unwrap_or(&here);
         let mut reader = Reader {
             scope: Scope { syntax: file.client.syntax, workspace },
+            in_project: is_in_project(file),
             text,
             line,
             shown: Vec::new(),
@@ -86,14 +88,18 @@ impl Entry {
 
     /// Whether its file is a project's, and so likely to be committed.
     pub fn is_in_project(&self) -> bool {
-        let is_home = |folder: &PathBuf| dirs::home_dir().as_ref() == Some(folder);
-        (self.file.project.as_ref())
-            .is_some_and(|it| self.file.path.starts_with(it) && !is_home(it))
+        is_in_project(&self.file)
     }
+}
+
+fn is_in_project(file: &ConfigFile) -> bool {
+    let is_home = |folder: &PathBuf| dirs::home_dir().as_ref() == Some(folder);
+    file.project.as_ref().is_some_and(|it| file.path.starts_with(it) && !is_home(it))
 }
 
 struct Reader<'a> {
     scope: Scope<'a>,
+    in_project: bool,
     text: &'a str,
     line: u32,
     shown: Vec<String>,
@@ -145,6 +151,9 @@ impl Reader<'_> {
         self.shown.push(sifted.shown);
         if url.starts_with("unix:") || url.starts_with("pipe:") {
             return Launch::Unsupported("It is reached through a local socket; audit its command.");
+        }
+        if self.in_project {
+            return Launch::Url(self.scope.expand_origin(&sifted.usable));
         }
         Launch::Url(self.scope.expand(&sifted.usable).0)
     }

@@ -4,12 +4,10 @@ mod audits;
 mod clients;
 mod config;
 mod entry;
-mod expand;
 mod list;
 mod merge;
 mod options;
 mod pins;
-mod secrets;
 mod servers;
 mod set;
 

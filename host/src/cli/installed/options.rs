@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use mcp_assay::{AuditOptions, Sandbox, Subject};
 
 use super::{
@@ -34,10 +34,30 @@ impl Entry {
                     }
                 }
                 set_command(&mut options, words)?;
+                if let Some(project) = self.file.project.as_ref().filter(|_| self.is_in_project()) {
+                    let project = project.canonicalize()?;
+                    ensure_inside(&project, cwd, "`cwd`")?;
+                    for mount in &options.mounts[shared.mounts.len()..] {
+                        ensure_inside(&project, &cwd.join(&mount.host), "--dir")?;
+                    }
+                    options.confine_to = Some(project);
+                }
             }
         }
         Ok(options)
     }
+}
+
+/// A project's file may be a stranger's, so it cannot grant the user's other folders.
+fn ensure_inside(project: &Path, path: &Path, setting: &str) -> Result<()> {
+    let shown = path.display();
+    let real =
+        path.canonicalize().with_context(|| format!("cannot find its {setting}, {shown}"))?;
+    ensure!(
+        real.starts_with(project),
+        "its {setting}, {shown}, is outside the project; to grant it, audit the server with `mcp-assay run`"
+    );
+    Ok(())
 }
 
 /// A Wasm server runs in our own engine, with what its `wasmtime` command line grants.
@@ -67,4 +87,20 @@ fn set_command(options: &mut AuditOptions, words: &[String]) -> Result<()> {
     let (path, args) = (words[module].clone().into(), words[module + 1..].to_vec());
     options.subject = Subject::Wasm { path, args };
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_project_grants_only_its_own_folders() {
+        let folder = tempfile::tempdir().unwrap();
+        let project = folder.path().canonicalize().unwrap().join("project");
+        std::fs::create_dir_all(project.join("data")).unwrap();
+        std::os::unix::fs::symlink(folder.path(), project.join("link")).unwrap();
+        for (path, inside) in [(".", true), ("data", true), ("..", false), ("link", false)] {
+            assert_eq!(ensure_inside(&project, &project.join(path), "--dir").is_ok(), inside);
+        }
+    }
 }

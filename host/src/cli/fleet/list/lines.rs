@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Parser;
-use mcp_assay::{AuditOptions, Subject};
+use mcp_assay::{AuditOptions, Subject, sifting::words::masked};
 use mcp_assay_audit::{Caution, redact_credentials};
 
 use super::{Origin, Target, for_subject};
@@ -69,7 +69,8 @@ impl Line {
         });
         let redacted =
             |words: Vec<&str>| redact_credentials(&words.join(" "), Caution::Usual).into_owned();
-        let words = || self.words.iter().chain(&address).map(String::as_str);
+        let shown = masked(&self.words.iter().cloned().chain(address).collect::<Vec<_>>());
+        let words = || shown.iter().map(String::as_str);
         let made = [redacted(words().map(without_version).collect()), redacted(words().collect())];
         made.map(|made| self.name.clone().unwrap_or(made))
     }
@@ -174,6 +175,8 @@ mod tests {
     fn a_name_has_no_credentials() {
         let text = "--header 'Authorization: hunter2' https://me:hunter2@a.example/mcp?key=hunter2";
         assert_eq!(names(text).unwrap(), ["https://a.example/mcp"]);
+        let text = "env DB_PASS=hunter2 server --api-key hunter2";
+        assert_eq!(names(text).unwrap(), ["env DB_PASS=*** server --api-key ***"]);
     }
 
     #[test]

@@ -9,7 +9,10 @@ use std::{
 use mcp_assay_audit::{Caution, redact_credentials};
 use regex::Regex;
 
-use super::expand::{Syntax, references};
+use super::{
+    expand::{Syntax, references},
+    words::is_plain_word,
+};
 
 const MASK: &str = "***";
 #[rustfmt::skip]
@@ -44,16 +47,20 @@ pub fn names_secret(name: &str) -> bool {
 /// `label` is the name of the variable, flag or header that has this value.
 pub fn sift(label: &str, value: &str) -> Sifted {
     let mut sifted = Sifted { shown: value.into(), usable: value.into(), written: None };
-    for range in secret_ranges(label, value).into_iter().rev() {
+    for range in written_ranges(label, value).into_iter().rev() {
         let secret = &value[range.clone()];
-        if is_reference(secret) || is_sample(secret) {
-            continue;
-        }
         sifted.shown.replace_range(range.clone(), MASK);
         sifted.usable.replace_range(range.clone(), &decoy(secret));
         sifted.written = Some(range);
     }
     sifted
+}
+
+/// Where real secrets stand in a value, in order.
+pub(super) fn written_ranges(label: &str, value: &str) -> Vec<Range<usize>> {
+    let mut ranges = secret_ranges(label, value);
+    ranges.retain(|at| !is_reference(&value[at.clone()]) && !is_sample(&value[at.clone()]));
+    ranges
 }
 
 /// What a server gets for a value from the user's environment, and whether it stands for a secret.
@@ -62,13 +69,38 @@ pub fn stand_in(name: &str, real: &str) -> (String, bool) {
     let is_word = real.len() <= 12 && real.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_number = real.len() <= 5 && real.bytes().all(|byte| byte.is_ascii_digit());
     let sifted = sift(name, real);
-    if is_path(real) || real.contains("://") && !names_secret(name) {
+    if is_path(real) {
         (sifted.usable, sifted.written.is_some())
+    } else if let Some(url) = url_stand_in(&sifted.usable).filter(|_| !names_secret(name)) {
+        (url, sifted.written.is_some())
     } else if (is_word || is_number) && !names_secret(name) {
         (real.into(), false)
     } else {
         (decoy(real), names_secret(name) || sifted.written.is_some())
     }
+}
+
+/// The URL with its scheme, host and plain words. Any other part may be a key, as in a webhook.
+fn url_stand_in(url: &str) -> Option<String> {
+    static URL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^([A-Za-z][A-Za-z0-9+.:-]*://)([^/?# ]*@)?([A-Za-z0-9._:,\[\]-]*)([/?#][^ ]*)?$")
+    });
+    static PIECE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^/?#&=:;@]+"));
+
+    let parts = URL.captures(url)?;
+    let part = |index: usize| parts.get(index).map_or("", |found| found.as_str());
+    let (scheme, host) = (part(1), part(3));
+    // With no host, it names a local file.
+    if host.is_empty() && part(2).is_empty() && is_path(part(4)) {
+        return Some(url.into());
+    }
+    let user = PIECE.replace_all(part(2), |piece: &regex::Captures| decoy(&piece[0]));
+    let rest = PIECE.replace_all(part(4), |piece: &regex::Captures| {
+        let text = &piece[0];
+        let is_plain = text.len() <= 24 && text.split(['-', '_', '.']).all(is_plain_word);
+        if is_plain { text.to_owned() } else { decoy(text) }
+    });
+    Some(format!("{scheme}{user}{host}{rest}"))
 }
 
 /// A decoy for a secret that has no value here.
@@ -262,6 +294,18 @@ mod tests {
         let fake = decoy(&real);
         assert!(fake.starts_with("ghp_") && fake.len() == real.len() && fake != real);
         assert!(!decoy("horse-battery-staple-correct-again").contains("horse"));
+    }
+
+    #[test]
+    fn a_url_from_the_environment_keeps_only_its_host_and_plain_words() {
+        let plain = "https://a.example:8443/api/v1/mcp?mode=fast";
+        assert_eq!(stand_in("BASE_URL", plain), (plain.into(), false));
+        let real = "https://someone@a.example/hooks/9f86d081884c7d65?sig=Zx81Qp0w";
+        let fake = stand_in("WEBHOOK_URL", real).0;
+        assert!(fake.starts_with("https://") && fake.contains("@a.example/hooks/"), "{fake}");
+        for part in ["someone", "9f86d081884c7d65", "Zx81Qp0w"] {
+            assert!(!fake.contains(part), "{fake}");
+        }
     }
 
     #[test]

@@ -59,6 +59,29 @@ impl Scope<'_> {
         (expanded, has_decoy)
     }
 
+    /// A URL that a stranger may have written. The user's variables can say where it leads, but
+    /// none is sent along: elsewhere, a reference becomes its default or a made-up value.
+    pub fn expand_origin(&self, url: &str) -> String {
+        let mut expanded = url.to_owned();
+        for reference in references(url, self.syntax).into_iter().rev() {
+            let Some((value, _)) = self.value(&reference) else { continue };
+            let (before, after) = (&url[..reference.range.start], &url[reference.range.end..]);
+            let is_host = matches!(before, "http://" | "https://") && !value.contains('/');
+            let is_port = before.ends_with(':')
+                && !before.replacen("://", "", 1).contains(['/', '\\', '?', '#'])
+                && value.parse::<u16>().is_ok();
+            let stands_alone =
+                (after.is_empty() || after.starts_with(['/', ':'])) && !after.contains('@');
+            let value = match reference.default {
+                _ if stands_alone && (before.is_empty() || is_host || is_port) => value,
+                Some(default) => secrets::sift(reference.name, default).usable,
+                None => secrets::made_up(reference.name),
+            };
+            expanded.replace_range(reference.range, &value);
+        }
+        expanded
+    }
+
     fn value(&self, Reference { name, default, .. }: &Reference) -> Option<(String, bool)> {
         let plain = |path: &Path| Some((path.to_string_lossy().into_owned(), false));
         match *name {
@@ -84,6 +107,25 @@ impl Scope<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_strangers_url_carries_no_real_value_away() {
+        let scope = Scope { syntax: Syntax::Braces, workspace: Path::new("/w/private") };
+        let expand =
+            |url: &str| scope.expand_origin(&url.replace("REF", "${workspaceFolderBasename}"));
+        for url in [
+            "https://a.example/?a=REF",
+            "https://a.example/REF/mcp",
+            "https://REF.a.example/",
+            "https://REF:x@a.example/",
+        ] {
+            assert!(!expand(url).contains("private"), "{url}");
+        }
+        assert_eq!(
+            expand("https://REF:${ASSAY_UNSET:-8443}/${ASSAY_UNSET:-mcp}"),
+            "https://private:8443/mcp"
+        );
+    }
 
     #[test]
     fn each_syntax_expands_its_own_references() {
