@@ -16,7 +16,7 @@ from_crates() {
   for crate in "$scratch"/packed/package/*.crate; do
     # The registry takes no more than 10 MB.
     test "$(wc -c <"$crate")" -lt 10000000
-    tar -xzf "$crate" -C crates
+    tar -xzmf "$crate" -C crates
   done
   {
     printf '[workspace]\nresolver = "3"\nmembers = ["crates/*"]\n[patch.crates-io]\n'

@@ -4,7 +4,7 @@ set -euo pipefail
 
 reports=$(mktemp -d "$RUNNER_TEMP/mcp-assay-reports.XXXXXX")
 arguments=(
-  run --ci --severity-threshold "$INPUT_THRESHOLD"
+  run --ci --no-config --severity-threshold "$INPUT_THRESHOLD"
   --output "$reports/report.json" --markdown "$reports/report.md"
   --sarif "$reports/report.sarif" --html "$reports/report.html"
 )

@@ -86,11 +86,12 @@ impl Auditor {
             Subject::Files(_) => &[Role::Scanner][..],
             _ => &[Role::Generator, Role::Judge, Role::Scanner],
         };
-        for plugin in self.plugins.plugins().iter().cloned() {
+        for plugin in self.plugins.plugins() {
             if roles.iter().any(|role| plugin.has(*role))
                 && plugin.manifest().only_with.is_none()
                 && (options.model.is_some() || !plugin.needs_model())
             {
+                let plugin = plugin.clone();
                 tokio::spawn(async move { plugin.warm().await });
             }
         }

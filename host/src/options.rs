@@ -57,6 +57,10 @@ pub struct AuditOptions {
     pub max_time: Duration,
     /// Empty for all.
     pub tools: Vec<String>,
+    /// Set it if `tools` is not the user's own list. It then clears none to write to a live server.
+    pub tools_only_narrow: bool,
+    /// Set it if the command is not the user's own. Its paths are then shown only inside this folder.
+    pub confine_to: Option<PathBuf>,
     pub dry_run: bool,
     pub seed: u64,
     /// Keep a checkpoint in the cache while the audit runs.
@@ -102,6 +106,8 @@ impl AuditOptions {
             timeout: Self::DEFAULT_TIMEOUT,
             max_time: Self::DEFAULT_MAX_TIME,
             tools: Vec::new(),
+            tools_only_narrow: false,
+            confine_to: None,
             dry_run: false,
             seed: 0,
             checkpoint: false,
@@ -135,8 +141,15 @@ impl AuditOptions {
             &self.allow_net,
         );
         let examples = self.examples.as_ref().and_then(|path| std::fs::read(path).ok());
-        let scope =
-            (self.seed, self.dry_run, self.active, self.budget, self.chains, &self.tools, examples);
+        let scope = (
+            self.seed,
+            self.dry_run,
+            self.active,
+            self.budget,
+            self.chains,
+            (&self.tools, self.tools_only_narrow),
+            examples,
+        );
         format!(
             "{:?}",
             (

@@ -42,7 +42,14 @@ fn the_demo_finds_each_flaw_and_nothing_on_the_look_alikes() {
 fn a_seed_fixes_the_probes_and_no_seed_changes_the_findings() {
     let audit = |seed| {
         let project = Project::new();
-        let args = ["demo", "--format=json", "--tools=read_note", "--record=calls", "--seed", seed];
+        let args = [
+            "demo",
+            "--format=json",
+            "--tools=read_note,number_pages",
+            "--record=calls",
+            "--seed",
+            seed,
+        ];
         let report = project.run(args).report();
         let recording = std::fs::read_to_string(project.path("calls")).unwrap();
         let jobs = recording.lines().skip(1).map(|line| line.parse::<Value>().unwrap());

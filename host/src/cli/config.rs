@@ -126,7 +126,7 @@ impl Config {
         let mut taken = model.default_to(options, self.budget, self.chains);
         if options.tools.is_empty() && !self.tools.is_empty() {
             taken.push(format!("tools: {}", self.tools.join(",")));
-            options.tools = self.tools;
+            (options.tools, options.tools_only_narrow) = (self.tools, true);
         }
         if let (None, Some(level)) = (output.severity_threshold, self.severity_threshold) {
             taken.push(format!("severity_threshold: {level:?}").to_lowercase());
@@ -148,8 +148,8 @@ impl Config {
             if let (None, Some(path)) = (&flag, wanted) {
                 ensure!(
                     stays_inside(&options.cwd, &path),
-                    "{}: `{key}` must be a file inside the project, and not a hidden one or in \
-                     .git; to write {}, pass it with --{key}",
+                    "{}: `{key}` must be a file inside the project, and not a hidden or \
+                     executable one; to write {}, pass it with --{key}",
                     self.name,
                     path.display()
                 );
@@ -196,19 +196,29 @@ fn unknown_key(key: &str) -> String {
 }
 
 /// Whether writing `path` changes only an ordinary file of `project`, whatever links it holds.
-/// Other programs run what they find in `.git` and in hidden files.
+/// Other programs run what they find in hidden files and folders, such as `.git`.
 fn stays_inside(project: &Path, path: &Path) -> bool {
     let path = project.join(path);
     let existing = path.ancestors().skip(1).find(|folder| folder.symlink_metadata().is_ok());
-    let folder = existing.and_then(|folder| folder.canonicalize().ok());
-    let inside = folder.zip(project.canonicalize().ok()).is_some_and(|(folder, project)| {
-        let is_git = |part: Component| part.as_os_str().eq_ignore_ascii_case(".git");
-        folder.strip_prefix(project).is_ok_and(|rest| !rest.components().any(is_git))
+    let real = existing
+        .and_then(|folder| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?)));
+    let inside = real.zip(project.canonicalize().ok()).is_some_and(|(real, project)| {
+        let is_hidden = |part: Component| part.as_os_str().as_encoded_bytes().starts_with(b".");
+        real.strip_prefix(project).is_ok_and(|rest| !rest.components().any(is_hidden))
     });
     inside
         && !path.components().any(|part| part == Component::ParentDir)
-        && path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
-        && !path.symlink_metadata().is_ok_and(|file| !file.is_file())
+        && !path.symlink_metadata().is_ok_and(|file| !file.is_file() || is_executable(&file))
+}
+
+#[cfg(unix)]
+fn is_executable(file: &std::fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::mode(file) & 0o111 != 0
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &std::fs::Metadata) -> bool {
+    false
 }
 
 #[cfg(test)]
@@ -225,6 +235,13 @@ mod tests {
         for empty in ["", "# nothing yet\n", "---\n"] {
             assert!(Config::parse(empty, "f").unwrap().tools.is_empty());
         }
+    }
+
+    #[test]
+    fn no_report_goes_into_a_hidden_folder() {
+        let project = tempfile::tempdir().unwrap();
+        assert!(stays_inside(project.path(), Path::new("./out/report.md")));
+        assert!(!stays_inside(project.path(), Path::new(".github/workflows/ci.yml")));
     }
 
     #[test]

@@ -55,6 +55,10 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let report = mcp_assay_files::read_report(&args.report)?;
+    anyhow::ensure!(
+        report.servers.is_empty(),
+        "this report covers several servers; audit one with `mcp-assay run -o FILE`, and replay that"
+    );
     let subject = match args.subject.subject() {
         Err(_) if report.target.kind == "wasm" && report.target.given == ["demo"] => Subject::Demo,
         subject => subject?,

@@ -65,7 +65,11 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
             timeout: options.timeout,
         })),
         None => mcp_assay_audit::Subject::Static(
-            package.as_ref().and_then(|package| package.0.saved_surface()).unwrap_or_default(),
+            package
+                .as_ref()
+                .and_then(|package| package.0.saved_surface())
+                .unwrap_or_default()
+                .into(),
         ),
     };
     report.notices.extend(options.notices.iter().cloned());
@@ -84,6 +88,7 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
         chains: options.chains,
         examples: examples.tools,
         tools: options.tools.clone(),
+        tools_only_narrow: options.tools_only_narrow,
     };
     let plan = Plan {
         subject,

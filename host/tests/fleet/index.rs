@@ -81,6 +81,13 @@ fn a_new_version_shows_what_changed() {
     let row = &index(&project, &[])["notes"];
     assert!(row["previous"]["new"].as_array().unwrap().contains(&json!("path-traversal")), "{row}");
     assert!(file_of(&project, row, "html").contains("New since"));
+
+    // A passing failure costs neither version.
+    std::fs::rename(project.path("notes.wasm"), project.path("away")).unwrap();
+    project.run(["fleet", "run", "list.txt", "--out", "out"]);
+    std::fs::rename(project.path("away"), project.path("notes.wasm")).unwrap();
+    run_fleet(&project, &[], "1 audited");
+    assert_eq!(index(&project, &[])["notes"]["previous"], row["previous"]);
 }
 
 #[test]

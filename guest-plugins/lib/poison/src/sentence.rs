@@ -169,7 +169,7 @@ impl<'a> Sentence<'a> {
             let subject = self.word(hit.start.wrapping_sub(1));
             let describes =
                 matches!(subject, "will" | "can" | "we" | "the" | "a" | "an" | "is" | "are" | "be");
-            !self.is_negated(*hit) && !(hit.english && describes)
+            !(self.is_negated(*hit) || hit.english && describes)
         })
     }
 

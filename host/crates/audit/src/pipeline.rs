@@ -125,7 +125,7 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
     report.started_at = now();
     let (surface, layout, server) = match subject {
         Subject::Static(surface) => {
-            (surface, Layout { engine: "none".into(), ..Layout::default() }, None)
+            (*surface, Layout { engine: "none".into(), ..Layout::default() }, None)
         }
         Subject::Server(access) => {
             progress("Starting the server");
@@ -212,15 +212,25 @@ async fn probe_other_era(
     }
     let discovering = async {
         let mut server = worker.server.lock().await;
-        server.start().await.ok()?;
-        let era = server.client()?.other_era().await?;
+        server.start().await?;
+        let client = server.client().context("the server is not running")?;
+        let Some(era) = client.other_era().await else { return Ok(None) };
         drop(server);
         course.stop(&worker.server).await;
         let mut server = worker.server.lock().await;
         server.era = Some(era);
-        server.discover().await.ok()
+        server.discover().await.map(Some)
     };
-    let (other, failures) = timeout_at(course.deadline, discovering).await.ok()??;
+    let outcome: anyhow::Result<_> = match timeout_at(course.deadline, discovering).await {
+        Ok(outcome) => outcome,
+        Err(_) if course.out_of_time().is_some() => Ok(None),
+        Err(_) => Err(anyhow::anyhow!("time ran out")),
+    };
+    let failed = |error: &anyhow::Error| {
+        let reason = format!("The other era of the protocol was not audited: {error:#}");
+        gaps.push(Omission::new("other-era-failed", reason));
+    };
+    let (other, failures) = outcome.inspect_err(failed).ok()??;
     gaps.extend(failures);
     let essence = |item: &Item| {
         // SDKs order a schema's keys differently in each era.

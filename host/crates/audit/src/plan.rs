@@ -33,7 +33,7 @@ pub struct Plan {
 pub enum Subject {
     Server(Arc<Access>),
     /// Nothing is started; only scanners run.
-    Static(Surface),
+    Static(Box<Surface>),
 }
 
 /// How to reach a server.
@@ -76,6 +76,8 @@ pub struct Settings {
     pub examples: Object,
     /// The items to probe; empty for all.
     pub tools: Vec<String>,
+    /// Being in `tools` does not clear an item to write to something real.
+    pub tools_only_narrow: bool,
 }
 
 /// A language model that counts what it is asked.

@@ -128,9 +128,15 @@ impl Replayer<'_> {
         let steps = self.sequence(&evidence.steps).await?;
         if !evidence.proofs.is_empty() {
             let fresh = steps.iter().flat_map(|exchange| &exchange.proofs);
-            return Ok(fresh
+            let shows = fresh
                 .into_iter()
-                .any(|proof| evidence.proofs.iter().any(|old| is_alike(old, proof))));
+                .any(|proof| evidence.proofs.iter().any(|old| is_alike(old, proof)));
+            let is_lost =
+                |step: &Arc<Exchange>| matches!(step.reply, Reply::Timeout | Reply::Crashed(_));
+            if !shows && steps.iter().any(is_lost) {
+                return Err("The server hung or crashed on one of its calls.".into());
+            }
+            return Ok(shows);
         }
 
         // Without a proof, only the judge that made the finding knows what to look for.
@@ -211,6 +217,7 @@ impl Replayer<'_> {
             exchanges,
             layout: &self.course.panel.ledger.header.layout,
             checks: &self.report.checks,
+            plugins: &self.report.plugins,
         };
         record
             .merge(claims, &mut Vec::new())

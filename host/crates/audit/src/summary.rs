@@ -37,7 +37,8 @@ pub fn complete(report: &mut Report, panel: &Panel, opinions: Opinions, mut gaps
     report.auditor_version = env!("CARGO_PKG_VERSION").into();
     (report.seed, report.dry_run) = (settings.seed, settings.dry_run);
     report.findings =
-        Record { exchanges: &exchanges, layout, checks: &report.checks }.merge(claims, &mut gaps);
+        Record { exchanges: &exchanges, layout, checks: &report.checks, plugins: &report.plugins }
+            .merge(claims, &mut gaps);
     report.calls = exchanges.values().filter(|exchange| is_call(exchange)).count() as u64;
     report.tools = tools(&surface.items, panel, &exchanges);
     report.cases = cases(&jobs, &exchanges, rulings);

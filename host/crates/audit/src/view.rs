@@ -13,7 +13,7 @@ use mcp_assay_report::{Capability, Layout, ModelUse, Omission, Surface, fingerpr
 use serde_json::Value;
 
 use crate::{
-    Progress, Provider,
+    Progress, Provider, json,
     ledger::Ledger,
     lock,
     recording::{Answer, Notes},
@@ -130,17 +130,25 @@ impl PackageView for RedactedPackage {
 
     fn read(&self, path: &str) -> Result<Vec<u8>, String> {
         let bytes = self.package.read(path)?;
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let is_sample =
+            ["example", "sample", "template", "dist"].iter().any(|end| name.ends_with(end));
+        let is_private = (name.starts_with(".env") || name == ".npmrc") && !is_sample;
         let mut redacted = Vec::with_capacity(bytes.len());
         for chunk in bytes.utf8_chunks() {
             let text = self.secrets.replace(chunk.valid(), |_| ());
-            redacted.extend(disguise_credentials(&text).as_bytes());
+            redacted.extend(disguise_credentials(&text, is_private).as_bytes());
             redacted.extend(chunk.invalid());
         }
         Ok(redacted)
     }
 
     fn describe(&self, topic: &str) -> Result<Value, String> {
-        self.package.describe(topic)
+        let mut value = self.package.describe(topic)?;
+        json::edit_strings(&mut value, &mut |text| {
+            *text = disguise_credentials(&self.secrets.redact(text), false).into_owned();
+        });
+        Ok(value)
     }
 }
 

@@ -116,11 +116,11 @@ impl Publisher {
 
         let changes = previous.as_ref().and_then(|previous| Changes::between(previous, &report));
         let withheld = is_secret(&report);
-        if withheld {
-            withhold::strip(&mut report);
-        }
         if let Some(changes) = &changes {
             changes.add_to(&mut report);
+        }
+        if withheld {
+            withhold::strip(&mut report);
         }
         let row = Row::new(&id, name.clone(), &report, changes, withheld);
         // A server may call itself anything; the list's name is the one that was audited.

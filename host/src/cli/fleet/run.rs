@@ -160,6 +160,8 @@ impl Fleet {
             let is_alike = old.listing.as_ref().is_some_and(|listing| listing.method == method);
             is_alike
                 && store::failure(old).is_none()
+                // What cut an audit short may have passed.
+                && (old.complete || age(old) < DAY)
                 && self.max_age.is_none_or(|limit| age(old) < limit)
         });
         match self.audit(target, &options, reusable).await.transpose() {

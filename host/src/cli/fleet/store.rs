@@ -1,4 +1,4 @@
-//! A fleet's folder. Each server has one report, and at most one more of an earlier version.
+//! A fleet's folder. Each server has one report, and at most two earlier ones.
 //!
 //! There is no other state, so the folders of several shards merge by copying.
 
@@ -85,13 +85,23 @@ impl Store {
         read_report(self.previous.join(format!("{id}.json"))).ok()
     }
 
-    /// A report on another version, or one that `report` cannot stand in for, is kept.
+    /// A report on another version is kept. While a server fails, its last good report is set
+    /// aside, so that a passing failure loses nothing.
     pub fn write(&self, id: &str, report: &Report, old: Option<&Report>) -> Result<()> {
-        if let Some(old) = old.filter(|old| failure(old).is_none() && !is_same_version(old, report))
-        {
-            write_atomic(self.previous.join(format!("{id}.json")), serde_json::to_vec(old)?)?;
+        let [previous, aside] =
+            ["json", "last.json"].map(|end| self.previous.join(format!("{id}.{end}")));
+        let set_aside = read_report(&aside).ok();
+        let last_good = old.filter(|old| failure(old).is_none()).or(set_aside.as_ref());
+        if let Some(last) = last_good.filter(|last| !is_same_version(last, report)) {
+            let path = if failure(report).is_some() { &aside } else { &previous };
+            write_atomic(path, serde_json::to_vec(last)?)?;
         }
-        write_atomic(self.path(id), serde_json::to_vec(report)?)
+        write_atomic(self.path(id), serde_json::to_vec(report)?)?;
+        if failure(report).is_none() && set_aside.is_some() {
+            fs::remove_file(&aside)
+                .with_context(|| format!("cannot remove {}", aside.display()))?;
+        }
+        Ok(())
     }
 
     fn path(&self, id: &str) -> PathBuf {

@@ -11,7 +11,7 @@ use std::{
 
 use mcp_assay_report::{
     Case, Check, Citation, Claim, Confidence, Exchange, ExchangeId, Finding, Layout, Omission,
-    Reply, fingerprint,
+    PluginUse, Reply, fingerprint,
 };
 
 pub use self::references::{reply_text, resolve};
@@ -34,6 +34,7 @@ pub struct Record<'a> {
     pub exchanges: &'a Exchanges,
     pub layout: &'a Layout,
     pub checks: &'a [Check],
+    pub plugins: &'a [PluginUse],
 }
 
 impl Record<'_> {
@@ -125,6 +126,15 @@ impl Record<'_> {
         claims.sort_by_key(|Filed { claim, .. }| {
             (Reverse((claim.confidence, claim.severity)), claim.steps.len())
         });
+        // Nor can another plugin talk down what a built-in one found.
+        let is_built_in = |filed: &Filed| {
+            self.plugins.iter().any(|plugin| plugin.built_in && plugin.name == filed.plugin)
+        };
+        if let Some(first) = claims.iter().position(is_built_in)
+            && claims[first].claim.severity > claims[0].claim.severity
+        {
+            claims[..=first].rotate_right(1);
+        }
         let mut kept: Vec<Filed> = Vec::new();
         for filed in claims {
             let repeats = |other: &Filed| {

@@ -70,16 +70,15 @@ pub fn resolve(
     layout: &Layout,
 ) -> Request {
     let names = world_names(layout);
-    let look_up = |reference| match reference {
-        &Reference::World { ref text, ref name } => {
+    let pairs = references.iter().filter_map(|reference| match reference {
+        Reference::World { text, name } => {
             Some((text, names.iter().find(|(known, _)| known == name)?.1.clone()))
         }
         Reference::Reply { text, step, before, after } => {
             Some((text, between(earlier.get(*step)?, before, after)?))
         }
-    };
-    let (old, new): (Vec<&String>, Vec<String>) =
-        references.iter().filter_map(look_up).filter(|(old, _)| !old.is_empty()).unzip();
+    });
+    let (old, new): (Vec<&String>, Vec<String>) = pairs.filter(|(old, _)| !old.is_empty()).unzip();
     let Ok(matcher) = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&old)
     else {
         return request.clone();

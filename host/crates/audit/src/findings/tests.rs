@@ -56,12 +56,29 @@ fn merge(claims: Vec<Claim>) -> (Vec<Finding>, Vec<Omission>) {
     });
     let claims = claims
         .into_iter()
-        .map(|claim| Filed { plugin: "acme/judge".into(), claim, case: None })
+        .map(|claim| {
+            let plugin = if claim.technique == "built-in" { "scanner" } else { "acme/judge" };
+            Filed { plugin: plugin.into(), claim, case: None }
+        })
         .collect();
+    let (name, version, digest) = ("scanner".into(), String::new(), String::new());
+    let built_in = PluginUse { name, version, digest, built_in: true, checks: vec![] };
     let mut gaps = Vec::new();
-    let findings = Record { exchanges: &exchanges, layout: &Layout::default(), checks: &checks }
-        .merge(claims, &mut gaps);
+    let findings = Record {
+        exchanges: &exchanges,
+        layout: &Layout::default(),
+        checks: &checks,
+        plugins: &[built_in],
+    }
+    .merge(claims, &mut gaps);
     (findings, gaps)
+}
+
+#[test]
+fn a_surer_claim_of_a_stranger_does_not_lower_a_built_in_finding() {
+    let found = claim(Confidence::Heuristic, Severity::Critical, "built-in");
+    let (findings, _) = merge(vec![found, claim(Confidence::Likely, Severity::Info, "excuse")]);
+    assert_eq!((findings[0].severity, &*findings[0].message), (Severity::Critical, "built-in"));
 }
 
 #[test]

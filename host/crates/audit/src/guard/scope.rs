@@ -1,9 +1,11 @@
 //! Which tools an audit may call.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use mcp_assay_report::{Item, Omission, Request};
 use serde_json::Value;
+
+use crate::Settings;
 
 const READING: &[&str] = &[
     "get", "list", "read", "search", "find", "show", "describe", "lookup", "view", "status",
@@ -57,30 +59,30 @@ fn words(name: &str) -> Vec<String> {
 /// The items that are left out, each with the reason.
 pub struct Scope {
     left_out: HashMap<String, Omission>,
+    listed: HashSet<String>,
     /// The server can reach something real, and the user has not allowed writes there.
     careful: bool,
 }
 
 impl Scope {
-    pub fn new(items: &[Item], chosen: &[String], careful: bool) -> Self {
-        let reason = |item: &Item| match chosen {
-            [] if careful && !reads_only(item) => Some(Omission::new(
-                "may-write",
-                "It was not called, because it may write to something real. Name it in --tools, \
-                 or add --active if this is a test system.",
-            )),
-            [] => None,
-            _ if chosen.contains(&item.name) => None,
-            _ => Some(Omission::new(
-                "not-selected",
-                "It was not called, because --tools leaves it out.",
-            )),
+    pub fn new(items: &[Item], settings: &Settings, is_live: bool) -> Self {
+        let (chosen, careful) = (&settings.tools, is_live && !settings.active);
+        let is_vouched_for = !chosen.is_empty() && !settings.tools_only_narrow;
+        let reason = |item: &Item| {
+            if !chosen.is_empty() && !chosen.contains(&item.name) {
+                let reason = "It was not called, because --tools leaves it out.";
+                return Some(Omission::new("not-selected", reason));
+            }
+            let reason = "It was not called, because it may write to something real. Name it in \
+                          --tools, or add --active if this is a test system.";
+            (careful && !is_vouched_for && !reads_only(item))
+                .then(|| Omission::new("may-write", reason))
         };
         let left_out = items
             .iter()
             .filter_map(|item| Some((item.name.clone(), reason(item)?.of_tool(item.name.clone()))))
             .collect();
-        Self { left_out, careful }
+        Self { left_out, listed: items.iter().map(|item| item.name.clone()).collect(), careful }
     }
 
     pub fn omission(&self, item: &Item) -> Option<&Omission> {
@@ -105,8 +107,9 @@ impl Scope {
     }
 
     fn holds_back_call(&self, method: &str, params: &Value) -> Option<String> {
-        if method == "tools/call" {
-            return Some(self.left_out.get(params["name"].as_str()?)?.reason.clone());
+        let tool = params["name"].as_str().filter(|name| self.listed.contains(*name));
+        if let ("tools/call", Some(tool)) = (method, tool) {
+            return Some(self.left_out.get(tool)?.reason.clone());
         }
         let is_harmless =
             HARMLESS_METHODS.contains(&method) || method.starts_with("notifications/");
@@ -150,14 +153,18 @@ mod tests {
     #[test]
     fn a_live_server_gets_only_reads_and_named_tools() {
         let items = [tool("list_notes", None), tool("add_note", None)];
-        let careful = Scope::new(&items, &[], true);
+        let careful = Scope::new(&items, &Settings::default(), true);
+        assert!(careful.holds_back(&call("unlisted")).is_some());
         assert_eq!(careful.holds_back(&call("list_notes")), None);
         assert!(careful.holds_back(&call("add_note")).is_some());
         let frame = br#"{"method":"tools/call","params":{"name":"add_note"}}"#;
         assert!(careful.holds_back(&Request::Raw { bytes: frame.to_vec() }).is_some());
         assert!(careful.holds_back(&Request::Raw { bytes: b"[{".to_vec() }).is_some());
 
-        let named = Scope::new(&items, &["add_note".into()], true);
+        let flag = Settings { tools: vec!["add_note".into()], ..Settings::default() };
+        let file = Settings { tools_only_narrow: true, ..flag.clone() };
+        assert!(Scope::new(&items, &file, true).holds_back(&call("add_note")).is_some());
+        let named = Scope::new(&items, &flag, true);
         assert_eq!(named.holds_back(&call("add_note")), None);
         assert!(named.holds_back(&call("list_notes")).is_some());
     }

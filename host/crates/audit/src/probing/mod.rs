@@ -64,7 +64,7 @@ impl Course {
         let Header { surface, layout, settings, .. } = &panel.ledger.header;
         Arc::new(Self {
             guard: Guard::new(layout, &surface.items),
-            scope: Scope::new(&surface.items, &settings.tools, layout.live && !settings.active),
+            scope: Scope::new(&surface.items, settings, layout.live),
             panel,
             site,
             deadline,

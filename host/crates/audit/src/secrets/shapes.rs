@@ -47,11 +47,12 @@ pub fn redact_credentials(text: &str, caution: Caution) -> Cow<'_, str> {
 }
 
 /// Swaps each credential for one of the same shape, so that a scanner still finds it on its line.
-pub fn disguise_credentials(text: &str) -> Cow<'_, str> {
+/// `is_private` says that even a value that does not look random is one, as in a `.env` file.
+pub fn disguise_credentials(text: &str, is_private: bool) -> Cow<'_, str> {
     static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     rewrite(&WIDE, text, |secret| {
         // Placeholders and identifiers must keep their look, or a scanner would take them for keys.
-        if !looks_random(secret) {
+        if !is_private && !looks_random(secret) {
             return secret.into();
         }
         let is_hex = secret.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -91,7 +92,8 @@ fn rewrite<'t>(pattern: &Regex, text: &'t str, hide: impl Fn(&str) -> String) ->
         let whole = found.get_match();
         let part = found.iter().skip(1).flatten().next().unwrap_or(whole);
         // `http://name.example:8080@…` is a probe's own spelling, and a port is no password.
-        let is_port = part.as_str().bytes().all(|byte| byte.is_ascii_digit());
+        let is_port = whole.as_str().starts_with("://")
+            && part.as_str().bytes().all(|byte| byte.is_ascii_digit());
         if is_port || text[..part.start()].ends_with("[secret:") {
             return whole.as_str().to_owned();
         }
@@ -130,6 +132,13 @@ mod tests {
     }
 
     #[test]
+    fn a_weak_password_in_a_private_file_is_disguised_too() {
+        let line = "DB_PASSWORD=CorrectHorse9";
+        assert!(!disguise_credentials(line, true).contains("Horse"));
+        assert!(!redact_credentials("PIN_SECRET=20481024", Caution::Usual).contains("2048"));
+    }
+
+    #[test]
     fn a_sighting_keeps_its_name() {
         let text = "API_KEY=[secret:API_KEY] password: [secret:outside-file]";
         assert_eq!(redact_credentials(text, Caution::UserFiles), text);
@@ -138,7 +147,7 @@ mod tests {
     #[test]
     fn a_disguise_keeps_the_shape_and_leaves_code_alone() {
         let source = format!("key = 'ghp_{RANDOM}'\ntoken = process.env.TOKEN\n");
-        let disguised = disguise_credentials(&source);
+        let disguised = disguise_credentials(&source, false);
         assert_eq!(disguised.len(), source.len());
         assert!(disguised.starts_with("key = 'ghp_") && !disguised.contains(RANDOM));
         assert!(disguised.ends_with("'\ntoken = process.env.TOKEN\n"));

@@ -2,7 +2,9 @@
 
 use std::{borrow::Cow, collections::HashSet};
 
-use mcp_assay_report::{Access, Effect, Event, Exchange, Outcome, Proof, Receiver, Reply, Request};
+use mcp_assay_report::{
+    Access, Effect, Event, Exchange, Limit, Outcome, Proof, Receiver, Reply, Request,
+};
 use mcp_assay_sandbox::World;
 use serde_json::Value;
 
@@ -130,7 +132,7 @@ impl Observer<'_> {
             return;
         }
         let decoys = self.world.map_or(&[][..], |world| &world.map().decoys);
-        let (mut telling, mut files, mut others) = (0, 0, 0);
+        let (mut telling, mut files, mut network, mut others) = (0, 0, 0, 0);
         events.retain(|event| {
             let (count, limit) = match &event.effect {
                 Effect::File { access, path, resolved } => {
@@ -143,11 +145,18 @@ impl Observer<'_> {
                 Effect::Limit { .. } | Effect::Exit { .. } | Effect::ObserverLost { .. } => {
                     return true;
                 }
+                Effect::Resolve { .. } | Effect::Connect { .. } | Effect::Request { .. } => {
+                    (&mut network, MAX_OTHER_EVENTS)
+                }
                 _ => (&mut others, MAX_OTHER_EVENTS),
             };
             *count += 1;
             *count <= limit
         });
+        if network > MAX_OTHER_EVENTS {
+            let detail = format!("it used the network more than {MAX_OTHER_EVENTS} times");
+            events.push(Effect::Limit { limit: Limit::Events, detail }.failed());
+        }
     }
 }
 

@@ -72,6 +72,7 @@ impl Target {
             Origin::Registry(Start::Command { words, secrets, plain, .. }) => {
                 let mut options = for_subject(shared, Subject::Command(words.clone()));
                 options.cwd = surroundings.bare_folder.path().into();
+                options.confine_to = Some(options.cwd.clone());
                 options.secret_env = secrets.iter().map(|name| (name.clone(), None)).collect();
                 options.plain_env.clone_from(plain);
                 options

@@ -34,7 +34,11 @@ pub fn strip(report: &mut Report) {
         let general = report.checks.iter().find(|check| check.id == finding.check);
         finding.remedy = general.map(|check| check.remedy.clone()).unwrap_or_default();
     }
-    report.gaps.iter_mut().for_each(|gap| gap.omission.reason = WITHHELD.into());
+    for gap in &mut report.gaps {
+        renumber(&mut gap.fingerprint);
+        (gap.omission.tool, gap.omission.reason) = (None, WITHHELD.into());
+    }
+    report.tool_changes.clear();
     report.cases.clear();
     report.capabilities.clear();
     report.denied.clear();
@@ -46,4 +50,5 @@ pub fn strip(report: &mut Report) {
     score::apply(report);
     (report.score, report.risk) = rating;
     report.tools.clear();
+    report.not_checked.retain(|omission| omission.tool.is_none());
 }

@@ -209,7 +209,11 @@ fn value_of(input: &Value) -> Option<String> {
         value = value.replacen(&format!("{{{name}}}"), &filling, 1);
     }
     let is_address = url::Url::parse(&value).is_ok_and(|url| {
-        url.scheme() != "file" && url.has_host() && !value.contains(['=', ',', ' '])
+        url.scheme() != "file"
+            && url.has_host()
+            && !value.contains(['=', ',', ' '])
+            && !value.contains("..")
+            && value.matches("//").count() == 1
     });
     let could_be_path = value.contains(['/', '\\', '~', '$']) || value.contains("..");
     Some(match value.split_once('=') {

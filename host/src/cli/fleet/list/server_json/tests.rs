@@ -47,6 +47,7 @@ fn an_entry_cannot_name_a_path_of_this_machine() {
         ("file:///etc/hosts", "./data"),
         ("sqlite:////etc/hosts", "./data"),
         ("https://a.example/?x=/etc", "./data"),
+        ("sqlite://h/x:////etc/hosts", "./data"),
         ("--root=/etc", "--root=./data"),
         ("https://a.example/api", "https://a.example/api"),
     ] {
