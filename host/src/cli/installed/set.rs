@@ -28,7 +28,7 @@ pub async fn judge(
 
     (shared.progress)("Judging the servers as a set");
     let plan = Plan {
-        subject: Subject::Static(surface),
+        subject: Subject::Static(Box::new(surface)),
         settings: Settings { seed: shared.seed, ..Settings::default() },
         deadline: tokio::time::Instant::now() + shared.max_time,
         secrets: Vec::new(),
