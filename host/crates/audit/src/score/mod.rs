@@ -26,12 +26,12 @@ pub fn apply(report: &mut Report) {
 }
 
 fn tested_anything(report: &Report) -> bool {
-    report.findings.iter().any(|finding| finding.severity >= Severity::Medium)
-        || if report.target.kind == "files" {
-            report.checklist.iter().any(|entry| entry.status != "not-checked")
-        } else {
-            reached_server(report)
-        }
+    let has = |least| report.findings.iter().any(|finding| finding.severity >= least);
+    if report.target.kind == "files" {
+        has(Severity::Low) || report.checklist.iter().any(|entry| entry.status != "not-checked")
+    } else {
+        has(Severity::Medium) || reached_server(report)
+    }
 }
 
 /// Whether any call got past the server's validation, as far as is known.
