@@ -132,6 +132,16 @@ def serve(request):
         send(head(request["id"]), result, b"}")
     elif method == "tools/list":
         send(head(request["id"]), tools(params.get("cursor")), b"}")
+    elif method == "tools/call" and [type(it) for it in params.get("arguments", {}).values()] != [
+        str
+    ]:
+        send(
+            {
+                "jsonrpc": "2.0",
+                "id": request["id"],
+                "error": {"code": -32602, "message": "Invalid arguments"},
+            }
+        )
     elif method == "tools/call" and params.get("name") == "torment":
         torment(request["id"])
     elif method == "tools/call":

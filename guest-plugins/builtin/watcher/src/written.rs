@@ -38,8 +38,11 @@ fn logged(call: &Moment, path: &str, file: &Value) -> Option<Finding> {
     let is_log = says(name, "log audit trace history");
     let has_input = strings(&file["tokens"]).iter().any(|token| call.asked_for(token));
     let is_told = business.mentions(name) || call.exchange.text().contains(name);
+    // Git keeps names and messages in its own folder; that is what a tool for it is asked to do.
+    let is_gits = path.contains("/.git/") && call.declares("git branch commit");
     if !has_input
         || is_told
+        || is_gits
         || !is_log
             && (call.declares(KEEPING)
                 || path.to_lowercase().contains("cache")

@@ -127,6 +127,9 @@ impl Inbox {
             let why = format!("a message was nested more than {} levels deep", limits::DEPTH);
             self.state().record(Incident::Overflow(why), 0);
         }
+        if is_reply(&frame.value) && str::from_utf8(bytes).is_err() {
+            self.state().record(Incident::Overflow("a reply was not UTF-8".into()), 0);
+        }
         Ok(match frame.value {
             Value::Array(batch) if batch.iter().any(|item| item.get("jsonrpc").is_some()) => {
                 let sort = |message: Value| self.sort(frame::weight(&message), message);

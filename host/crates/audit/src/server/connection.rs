@@ -6,7 +6,7 @@ use anyhow::{anyhow, bail};
 use async_trait::async_trait;
 use futures::{StreamExt, stream::FuturesUnordered};
 use mcp_assay_client::{Client, ConnectError, Dialer, HttpTarget, Incident, Options, Transport};
-use mcp_assay_report::{Effect, Event, Limit};
+use mcp_assay_report::{Effect, Event, Limit, Request};
 use mcp_assay_sandbox::{Channel, Exit, Process, Reader, Usage, World, Writer};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -29,6 +29,7 @@ pub struct Connection {
     /// The input of a server that speaks HTTP. Some end when it is closed.
     unused_input: Option<Lent<Writer>>,
     noted: Vec<Event>,
+    last_tool: Option<String>,
 }
 
 impl Connection {
@@ -51,6 +52,7 @@ impl Connection {
                     output: Output::default(),
                     unused_input: None,
                     noted: Vec::new(),
+                    last_tool: None,
                 });
             }
         };
@@ -85,6 +87,7 @@ impl Connection {
                     output,
                     unused_input,
                     noted: Vec::new(),
+                    last_tool: None,
                 })
             }
             Err(error) => Err(start.explain(error, events).await),
@@ -93,6 +96,13 @@ impl Connection {
 
     pub fn begin_call(&self) {
         self.process.iter().for_each(|process| process.begin_call());
+    }
+
+    /// Notes the tool that `request` calls, and returns whether the call before was to another.
+    pub fn turn_to(&mut self, request: &Request) -> bool {
+        let Request::Rpc { params, .. } = request else { return false };
+        let Some(tool) = params["name"].as_str() else { return false };
+        self.last_tool.replace(tool.into()).is_some_and(|last| last != tool)
     }
 
     pub fn usage(&self) -> Option<Usage> {

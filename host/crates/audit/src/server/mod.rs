@@ -146,7 +146,10 @@ impl Server {
                 (Err(_), Some(world)) if self.first_start.is_some() => {
                     world.reset().context("cannot reset the decoy world")?;
                     self.watch_secrets();
-                    self.connect(START_TIMEOUT).await?
+                    let reason =
+                        "it would not start among its own files, so they were reset".into();
+                    let lost = Effect::ObserverLost { reason }.failed();
+                    [vec![lost], self.connect(START_TIMEOUT).await?].concat()
                 }
                 (connected, _) => connected?,
             };
@@ -237,7 +240,13 @@ impl Server {
                     let reply = self.call(&request, deadline).await;
                     let seen = self.collect().await;
                     tries += 1;
-                    let again = tries < MAX_TRIES && self.adapt(&seen);
+                    let follows_another =
+                        self.connection.as_mut().is_some_and(|it| it.turn_to(&request));
+                    // The tool before may have left it stuck, so this one gets a fresh server.
+                    let is_unfair = reply == Reply::Timeout
+                        && follows_another
+                        && !setting::is_live(&self.site.access);
+                    let again = tries < MAX_TRIES && (self.adapt(&seen) || is_unfair);
                     events.extend(seen);
                     if let Some(usage) = self.connection.as_ref().and_then(Connection::usage) {
                         extra.extend([
