@@ -1,1 +1,1 @@
-"""The speed benchmark; docs/performance.md has its method and results."""
+"""Benchmarks of speed and memory. Each reports ratios within one run."""
