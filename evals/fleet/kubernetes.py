@@ -70,13 +70,15 @@ def wait_for_job(fleet: Path) -> tuple[dict[str, Any], str]:
     sys.exit(f"error: the Job did not end in time\n{kubectl('describe', 'pods')}")
 
 
-def compare(binary: Path, folder: Path, count: int) -> None:
-    fleet, single = folder / "fleet", folder / "single"
-    targets = write_list(fleet, count)
-    alone = [str(binary), "fleet", "run", "-q", str(targets), "--sandbox=bubblewrap"]
-    subprocess.run([*alone, "--out", str(single)], check=True)
-    os.chown(fleet, 1000, 1000)
+def run_alone(binary: Path, folder: Path, count: int) -> None:
+    targets = write_list(folder / "fleet", count)
+    command = [str(binary), "fleet", "run", "-q", str(targets), "--sandbox=bubblewrap"]
+    subprocess.run([*command, "--out", str(folder / "single")], check=True)
+    os.chown(folder / "fleet", 1000, 1000)
 
+
+def compare(binary: Path, folder: Path) -> None:
+    fleet, single = folder / "fleet", folder / "single"
     start_job(binary, fleet)
     status, killed = wait_for_job(fleet)
     print(kubectl("get", "nodes,jobs,pods"))
@@ -93,8 +95,9 @@ def main() -> None:
     arguments.add_argument("--in-cluster", type=Path, help="set by the command itself")
     options = arguments.parse_args()
     if options.in_cluster:
-        return compare(options.binary, options.in_cluster, options.count)
+        return compare(options.binary, options.in_cluster)
     folder = tempfile.mkdtemp(prefix="mcp-assay-cluster-")
+    run_alone(options.binary, Path(folder), options.count)
     again = [sys.executable, "-m", "evals.fleet.kubernetes", *sys.argv[1:], "--in-cluster", folder]
     if subprocess.run(["bash", str(HERE / "cluster.sh"), folder, *again]).returncode:
         sys.exit(f"The cluster's logs are in {folder}/logs")

@@ -52,7 +52,11 @@ fn an_endless_loop() {
 
 #[test]
 fn an_endless_loop_that_burns_little_fuel() {
-    assert_contained(&act("host-loop --plugin-timeout 8"), "hostile", &["past its deadline"]);
+    assert_contained(
+        &act("host-loop --plugin-timeout 8 --plugin-fuel 1000000000000000"),
+        "hostile",
+        &["past its deadline"],
+    );
 }
 
 #[test]

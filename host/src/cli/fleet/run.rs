@@ -164,7 +164,10 @@ impl Fleet {
                 && (old.complete || age(old) < DAY)
                 && self.max_age.is_none_or(|limit| age(old) < limit)
         });
-        match self.audit(target, &options, reusable).await.transpose() {
+        let outcome = self.audit(target, &options, reusable).await;
+        // A signal cancels parts of the audit too. The task then ends here, and saves no remnant.
+        tokio::task::yield_now().await;
+        match outcome.transpose() {
             Some(outcome) => self.save(target, method, outcome, old),
             None => Ok((Fate::Unchanged, None)),
         }
