@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -13,12 +14,16 @@ GREETING = {
 }
 
 
+# Seconds spent waiting for the server, by what it was doing.
+Profile = dict[str, float]
+PARTS = ("start", "calls", "exit")
+
+
 @dataclass
 class Recording:
     calls: list[tuple[str, Any]]
     starts: int
-    # Starting, answering and ending, with the engine's work on each.
-    server_seconds: float
+    profile: Profile
 
 
 def read_recording(path: Path) -> Recording:
@@ -26,11 +31,15 @@ def read_recording(path: Path) -> Recording:
     exchanges = [each for line in lines for each in line["job"]["exchanges"]]
     exchanges.sort(key=lambda exchange: exchange["id"])
     sent = [each["request"] for each in exchanges if each["reply"]["kind"] in ("result", "error")]
-    own = [each for each in exchanges if each["request"]["kind"] in ("rpc", "raw", "phase")]
+    profile = dict.fromkeys(PARTS, 0.0)
+    for each in exchanges:
+        part = "calls" if each["request"]["kind"] == "rpc" else each["request"].get("name")
+        if part in profile:
+            profile[part] += each["micros"] / 1e6
     return Recording(
         calls=[(each["method"], each["params"]) for each in sent if each["kind"] == "rpc"],
         starts=sum(each.get("name") == "start" for each in sent),
-        server_seconds=sum(each["micros"] for each in own) / 1e6,
+        profile=profile,
     )
 
 
@@ -39,9 +48,9 @@ def _send(stdin: IO[bytes], **message: Any) -> None:
     stdin.flush()
 
 
-def replay(command: list[str], env: dict[str, str], calls: list[tuple[str, Any]]) -> None:
+def replay(command: list[str], env: dict[str, str], calls: list[tuple[str, Any]]) -> Profile:
     """Starts the server once, and waits for each reply before the next call."""
-    pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
+    pipe, quiet, times = subprocess.PIPE, subprocess.DEVNULL, [time.perf_counter()]
     with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, stderr=quiet) as server:
         assert server.stdin and server.stdout
         for number, (method, params) in enumerate(
@@ -54,3 +63,8 @@ def replay(command: list[str], env: dict[str, str], calls: list[tuple[str, Any]]
                 continue
             if method == "initialize":
                 _send(server.stdin, method="notifications/initialized")
+            if number == 1:
+                times.append(time.perf_counter())
+        times.append(time.perf_counter())
+    times.append(time.perf_counter())
+    return {part: times[index + 1] - times[index] for index, part in enumerate(PARTS)}

@@ -1,6 +1,7 @@
 """The measurements. They run as an ordinary user, where loopback is the only network."""
 
 import json
+import math
 import os
 import shutil
 import sys
@@ -9,12 +10,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from . import floor
 from .timing import medians, peak_megabytes, run
 
 FUZZER_FLAGS = "--mode tools --protocol stdio --no-network --security-audit --seed 1"
 MANY_TOOLS = str(Path(__file__).with_name("many_tools.py"))
+
+
+def print_table(seconds: dict[str, float], profiles: dict[str, list[floor.Profile]]) -> None:
+    """`engine` is how much longer the server was waited for than by the bare client."""
+    columns = ["seconds", "x floor", "x peer", *floor.PARTS, "engine", "auditor"]
+    print(" " * 12 + "".join(f"{column:>9}" for column in columns))
+    for name, time in seconds.items():
+        row = [time, time / seconds["floor"], time / seconds.get("mcp-fuzzer", math.nan)]
+        if name in profiles:
+            parts = [median(each[part] for each in profiles[name]) for part in floor.PARTS]
+            shares = [sum(parts) - seconds["floor"], time - sum(parts)]
+            row += parts if name == "floor" else parts + shares
+        print(f"{name:<12}" + "".join(f"{figure:9.2f}" for figure in row), flush=True)
 
 
 @dataclass
@@ -38,15 +53,20 @@ class Bench:
             (data / "notes.txt").write_text("A note\n")
             action()
 
-        contenders: dict[str, Callable[[], object]] = {}
-        recordings = {}
-        for engine in self.engines:
-            recorded = self.audit(engine, command, *flags, "--record=calls.jsonl")
-            in_fresh_folder(partial(run, recorded, env))
-            recordings[engine] = floor.read_recording(Path("calls.jsonl"))
-            contenders[engine] = partial(run, self.audit(engine, command, *flags), env)
-        first = recordings[self.engines[0]]
-        contenders["floor"] = partial(floor.replay, command, env, first.calls)
+        recordings: dict[str, list[Path]] = {engine: [] for engine in self.engines}
+        floors: list[floor.Profile] = []
+
+        def audit(engine: str) -> None:
+            recordings[engine].append(Path(f"{engine}-{len(recordings[engine])}.jsonl"))
+            run(self.audit(engine, command, *flags, f"--record={recordings[engine][-1]}"), env)
+
+        # This also compiles the plugins, which happens once on a user's machine.
+        in_fresh_folder(partial(audit, self.engines[0]))
+        first = floor.read_recording(recordings[self.engines[0]].pop())
+        contenders: dict[str, Callable[[], object]] = {
+            "floor": lambda: floors.append(floor.replay(command, env, first.calls)),
+            **{engine: partial(audit, engine) for engine in self.engines},
+        }
         if self.fuzzer:
             fuzzer = [self.fuzzer, *FUZZER_FLAGS.split(), "--endpoint", " ".join(command)]
             contenders["mcp-fuzzer"] = partial(run, fuzzer, env, (0, 1))
@@ -55,14 +75,11 @@ class Bench:
 
         memory = peak_megabytes(self.audit(self.engines[0], command, *flags), env)
         print(f"\n{name}: {len(first.calls)} calls, {first.starts} starts, {memory:.0f} MB")
-        for contender, time in seconds.items():
-            line = f"  {contender:<11}{time:6.2f} s {time / seconds['floor']:5.2f} x floor"
-            if contender in recordings:
-                if self.fuzzer:
-                    line += f" {time / seconds['mcp-fuzzer']:5.2f} x mcp-fuzzer"
-                share = recordings[contender].server_seconds - seconds["floor"]
-                line += f"; the engine and restarts add {share:.2f} s"
-            print(line, flush=True)
+        profiles = {
+            engine: [floor.read_recording(path).profile for path in paths]
+            for engine, paths in recordings.items()
+        }
+        print_table(seconds, {"floor": floors, **profiles})
 
     def demo(self) -> None:
         def first_use() -> None:
