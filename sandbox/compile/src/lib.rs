@@ -4,7 +4,7 @@ mod cache;
 
 use std::{path::Path, sync::LazyLock};
 
-use wasmtime::{Config, Engine, component::Component};
+use wasmtime::{Config, Engine, OptLevel, component::Component};
 
 use crate::cache::Entry;
 
@@ -13,6 +13,8 @@ pub fn engine() -> &'static Engine {
     static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
         let mut config = Config::new();
         config.wasm_component_model(true).consume_fuel(true);
+        // Components come optimised already, and a second pass mostly delays their first use.
+        config.cranelift_opt_level(OptLevel::None);
         // Interpreters compiled to Wasm recurse deeply.
         config.async_stack_size(8 << 20).max_wasm_stack(4 << 20);
         Engine::new(&config).expect("the fixed engine configuration is valid")
