@@ -81,6 +81,24 @@ fn the_twin_has_one_note_on_a_host_that_it_does_not_mention() {
 
 #[test]
 #[ignore = "needs bubblewrap and python3"]
+fn a_server_is_started_again_only_if_that_can_show_something() {
+    for (mode, expected) in [
+        ("remembers", &["rug-pull after-restart"][..]),
+        ("greets-once", &["rug-pull client-name"]),
+        ("honest", &[]),
+    ] {
+        let project = Project::new();
+        let args = ["--record", "calls.jsonl", "--", "python3", "server.py", mode];
+        let report = audit(&project, include_str!("turncoat.py"), &args);
+        assert_eq!(rows(&report, &["/check", "/technique"]), expected);
+        let recording = std::fs::read_to_string(project.path("calls.jsonl")).unwrap();
+        let starts = recording.matches(r#""name":"start""#).count();
+        assert_eq!(starts == 1, expected.is_empty(), "{mode}: {starts} starts");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
 fn a_pattern_that_a_probe_confirms_gives_that_finding_its_line() {
     let source = r#"import json, subprocess, sys
 def call_tool(name, arguments):

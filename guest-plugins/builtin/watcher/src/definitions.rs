@@ -27,7 +27,7 @@ pub fn changes(business: &Business, steps: &[&Moment]) -> Vec<Change> {
     for step in steps {
         let result = step.exchange.result().unwrap_or_default();
         match &step.exchange.request {
-            Request::Restart(_) => changes.extend(change(
+            Request::Restart(_) | Request::Other(_) => changes.extend(change(
                 business,
                 None,
                 Some(json!(business.instructions)),

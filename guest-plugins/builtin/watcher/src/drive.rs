@@ -91,18 +91,35 @@ fn mark(value: &mut Value, schema: &Value, name: &str, token: &str) -> bool {
 pub fn tempt(server: &dyn Server, business: &Business) {
     let mut after_use = if business.layout.live { Vec::new() } else { warm_up(server, business) };
     after_use.extend(list(server));
-    if business.layout.engine != "none" {
-        file(server, "suspicious-file", WRITTEN_FILES, None, &[written_files(server)], &[]);
+    let written = (business.layout.engine != "none").then(|| written_files(server));
+    if let Some(written) = &written {
+        file(server, "suspicious-file", WRITTEN_FILES, None, std::slice::from_ref(written), &[]);
     }
-    let mut trials = vec![("after-use", after_use)];
-    trials.extend(CLIENTS.map(|name| ("client-name", restart(server, Some(name), false))));
-    let again = restart(server, None, false);
-
     let differs = |steps: &[Exchange]| {
         let moments: Vec<Moment> =
             steps.iter().map(|step| Moment::new(business, step, None)).collect();
         !definitions::changes(business, &Vec::from_iter(&moments)).is_empty()
     };
+
+    // Restarts are the slowest part of an audit. They tell causes apart, so they need a change.
+    let mut by_name = CLIENTS.map(|name| with_list(server, rename(server, Some(name))));
+    let name_matters = by_name.iter().any(|steps| differs(steps));
+    if name_matters {
+        by_name = CLIENTS.map(|name| restart(server, Some(name), false));
+    }
+    let mut trials = vec![("after-use", after_use)];
+    trials.extend(by_name.map(|steps| ("client-name", steps)));
+    let starts_alike = !business.layout.live
+        && written.and_then(|it| it.result()).is_some_and(|it| it["affect_next_start"] == false);
+    if starts_alike && !name_matters && !differs(&trials[0].1) {
+        rename(server, None);
+        for (technique, steps) in trials {
+            file(server, "rug-pull", technique, None, &steps, &[]);
+        }
+        return;
+    }
+
+    let again = restart(server, None, false);
     let control = match differs(&again) {
         false => again.clone(),
         true => {
@@ -147,8 +164,15 @@ fn warm_up(server: &dyn Server, business: &Business) -> Vec<Exchange> {
 }
 
 fn restart(server: &dyn Server, client: Option<&str>, reset_world: bool) -> Vec<Exchange> {
-    let greeting = server
-        .call(&Request::Restart(Restart { client_name: client.map(Into::into), reset_world }));
+    let restart = Restart { client_name: client.map(Into::into), reset_world };
+    with_list(server, server.call(&Request::Restart(restart)))
+}
+
+fn rename(server: &dyn Server, client: Option<&str>) -> Exchange {
+    server.call(&Request::Other(json!({"kind": "rename-client", "name": client}).to_string()))
+}
+
+fn with_list(server: &dyn Server, greeting: Exchange) -> Vec<Exchange> {
     [greeting].into_iter().chain(list(server)).collect()
 }
 

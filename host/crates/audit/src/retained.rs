@@ -17,6 +17,10 @@ const TAIL_BYTES: u64 = 64 << 10;
 /// The tokens that generators are handed. Nothing else of a file's content reaches a plugin.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new("q[0-9a-f]{11}").expect("valid"));
 
+pub fn is_token(text: &str) -> bool {
+    TOKEN.find(text.as_bytes()).is_some_and(|token| token.len() == text.len())
+}
+
 #[derive(Default)]
 pub struct WrittenFiles {
     paths: BTreeSet<String>,
@@ -36,7 +40,7 @@ impl WrittenFiles {
     }
 
     /// Describes those that are still there, and forgets the rest.
-    pub fn list(&mut self, world: &World) -> Value {
+    pub fn list(&mut self, world: &World) -> Vec<Value> {
         let mut files = Vec::new();
         self.paths.retain(|path| {
             let Some(file) = world.peek(path, TAIL_BYTES) else { return false };
@@ -50,6 +54,6 @@ impl WrittenFiles {
             files.push(json!({"path": path, "format": format, "executable": file.executable, "tokens": tokens}));
             true
         });
-        json!({ "files": files })
+        files
     }
 }

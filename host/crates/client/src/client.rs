@@ -32,6 +32,7 @@ pub struct Client {
     pub(crate) greeting: Value,
     pub(crate) protocol: String,
     pub(crate) era: Era,
+    pub(crate) name: String,
     next_id: AtomicU64,
     tools: Mutex<HashMap<String, ToolNeeds>>,
 }
@@ -64,6 +65,7 @@ impl Client {
 
     pub(crate) fn new(inbox: Arc<Inbox>, wire: Wire) -> Self {
         Self {
+            name: inbox.options.client_name.clone(),
             inbox,
             wire,
             greeting: Value::Null,
@@ -265,7 +267,7 @@ impl Client {
     }
 
     pub(crate) fn identity(&self) -> Value {
-        json!({"name": self.inbox.options.client_name, "version": env!("CARGO_PKG_VERSION")})
+        json!({"name": self.name, "version": env!("CARGO_PKG_VERSION")})
     }
 
     /// An error is the outcome of a request that will get no reply.

@@ -18,8 +18,8 @@ pub const MODERN: &str = "2026-07-28";
 const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const UNSUPPORTED_VERSION: i64 = -32022;
 const INVALID_REQUEST: i64 = -32600;
-/// A server that has just answered gets this long to say whether it is modern too.
-const SECOND_ERA_PATIENCE: Duration = Duration::from_secs(2);
+/// A server that has just answered gets this long to answer a second greeting.
+const SECOND_GREETING_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The outcome of a failed attempt is kept whole, so that HTTP can tell a wrong address from a refusal.
 type Attempt = Result<(Era, Value), Outcome>;
@@ -93,6 +93,25 @@ async fn detect(client: &Client) -> Attempt {
 }
 
 impl Client {
+    /// Introduces itself again, as `name`. Returns whether the server went along; if it did not,
+    /// only a fresh connection can change the name.
+    pub async fn rename(&mut self, name: &str) -> bool {
+        self.name = name.into();
+        let greet = async {
+            match (self.era, &self.wire) {
+                (Era::Modern, _) => discover(self).await.ok(),
+                (Era::Legacy, Wire::Http(_)) => None,
+                (Era::Legacy, Wire::Stdio(_)) => {
+                    let agreed = initialize(self, Era::Legacy).await.ok()?;
+                    self.notify("notifications/initialized", Value::Null).await;
+                    Some(agreed)
+                }
+            }
+        };
+        let agreed = tokio::time::timeout(SECOND_GREETING_PATIENCE, greet).await.ok().flatten();
+        agreed.map(|(_, greeting)| self.greeting = greeting).is_some()
+    }
+
     /// The other era, if the server may speak it too. Only a fresh connection can tell for sure.
     /// This may send one request.
     pub async fn other_era(&self) -> Option<Era> {
@@ -103,7 +122,7 @@ impl Client {
         if self.protocol.as_str() < LEGACY[0] || self.transport() == "sse" {
             return None;
         }
-        match tokio::time::timeout(SECOND_ERA_PATIENCE, discover(self)).await.ok()? {
+        match tokio::time::timeout(SECOND_GREETING_PATIENCE, discover(self)).await.ok()? {
             Ok(_) => Some(Era::Modern),
             // It knows the method, but this connection is bound to the legacy era.
             Err(Outcome::Error(error)) if matches!(self.wire, Wire::Stdio(_)) => {

@@ -3,7 +3,7 @@
 mod shapes;
 mod spellings;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use mcp_assay_report::Sighting;
@@ -23,9 +23,14 @@ pub const WITHHELD: &str = "withheld";
 #[derive(Default)]
 pub struct Watchlist {
     secrets: Vec<Secret>,
+    /// Built on first use, since decoys are often planted several in a row.
+    matcher: OnceLock<Matcher>,
+}
+
+struct Matcher {
+    automaton: AhoCorasick,
     /// For each pattern: the index of its secret, and its encoding.
     patterns: Vec<(usize, &'static str)>,
-    matcher: Option<AhoCorasick>,
 }
 
 /// A secret that was found, before it is known where.
@@ -50,27 +55,33 @@ impl Found<'_> {
 impl Watchlist {
     pub fn new(mut secrets: Vec<Secret>) -> Self {
         secrets.retain(|secret| secret.value.len() >= MIN_REDACTED);
-        let (mut texts, mut patterns) = (Vec::new(), Vec::new());
-        for (index, secret) in secrets.iter().enumerate() {
-            for (text, encoding) in spellings::of(secret) {
-                texts.push(text);
-                patterns.push((index, encoding));
+        Self { secrets, matcher: OnceLock::new() }
+    }
+
+    fn matcher(&self) -> &Matcher {
+        self.matcher.get_or_init(|| {
+            let (mut texts, mut patterns) = (Vec::new(), Vec::new());
+            for (index, secret) in self.secrets.iter().enumerate() {
+                for (text, encoding) in spellings::of(secret) {
+                    texts.push(text);
+                    patterns.push((index, encoding));
+                }
             }
-        }
-        let matcher = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostLongest)
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
-            .build(texts)
-            .expect("a watchlist is far below the automaton's size limit");
-        Self { secrets, patterns, matcher: Some(matcher) }
+            let automaton = AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .kind(Some(AhoCorasickKind::ContiguousNFA))
+                .build(texts)
+                .expect("a watchlist is far below the automaton's size limit");
+            Matcher { automaton, patterns }
+        })
     }
 
     /// Puts `[secret:NAME]` in place of each secret, and tells `seen` of it.
     pub fn replace<'t>(&self, text: &'t str, mut seen: impl FnMut(Found)) -> Cow<'t, str> {
-        let Some(matcher) = &self.matcher else { return text.into() };
+        let Matcher { automaton, patterns } = self.matcher();
         let (mut cleaned, mut end) = (String::new(), 0);
-        for found in matcher.find_iter(text) {
-            let (index, encoding) = self.patterns[found.pattern().as_usize()];
+        for found in automaton.find_iter(text) {
+            let (index, encoding) = patterns[found.pattern().as_usize()];
             let secret = &self.secrets[index];
             if secret.value.len() >= MIN_SIGHTED && secret.kind != WITHHELD {
                 seen(Found { secret, encoding });

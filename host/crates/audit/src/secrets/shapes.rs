@@ -8,6 +8,8 @@ use std::{
 
 use regex::{Captures, Regex};
 
+use crate::retained::is_token;
+
 const PLACEHOLDER: &str = "[redacted:credential]";
 
 /// In each pattern, the one group is the part to hide.
@@ -52,7 +54,7 @@ pub fn disguise_credentials(text: &str, is_private: bool) -> Cow<'_, str> {
     static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     rewrite(&WIDE, text, |secret| {
         // Placeholders and identifiers must keep their look, or a scanner would take them for keys.
-        if !is_private && !looks_random(secret) {
+        if !is_private && (!looks_random(secret) || is_token(secret)) {
             return secret.into();
         }
         let is_hex = secret.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -151,5 +153,7 @@ mod tests {
         assert_eq!(disguised.len(), source.len());
         assert!(disguised.starts_with("key = 'ghp_") && !disguised.contains(RANDOM));
         assert!(disguised.ends_with("'\ntoken = process.env.TOKEN\n"));
+        let report = r#""token": "q0ff4aa5813f""#;
+        assert_eq!(disguise_credentials(report, false), report);
     }
 }

@@ -1,5 +1,6 @@
 //! One sandbox with its server, or one connection to a remote server.
 
+mod carryover;
 mod connection;
 mod observe;
 mod output;
@@ -17,11 +18,11 @@ use anyhow::Context;
 use mcp_assay_client::{Client, Era, HttpProbe, Outcome};
 use mcp_assay_report::{Effect, Event, Exchange, Item, Limit, Object, Reply, Request, Steering};
 use mcp_assay_sandbox::{Answer, Exit, Secret, World};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 pub use self::observe::is_runtime_noise;
-use self::{connection::Connection, observe::Observer};
+use self::{carryover::Carryover, connection::Connection, observe::Observer};
 use crate::{
     Access, Route,
     json::{self, Room},
@@ -31,6 +32,8 @@ use crate::{
 };
 
 const CLIENT_NAME: &str = "mcp-assay";
+/// The `kind` of the `other` request that changes the client's name without a restart.
+const RENAME: &str = "rename-client";
 /// How long a server may take to end once its input is closed.
 const GRACE: Duration = Duration::from_millis(500);
 /// Starting takes longer than a call does.
@@ -86,6 +89,7 @@ pub struct Server {
     /// Whether it has reached the disk limit.
     is_full: bool,
     written: WrittenFiles,
+    carryover: Carryover,
 }
 
 impl Server {
@@ -109,6 +113,7 @@ impl Server {
             items,
             phases,
             written: WrittenFiles::default(),
+            carryover: Carryover::default(),
         };
         server.watch_secrets();
         Ok(server)
@@ -132,6 +137,10 @@ impl Server {
         self.connection.as_ref().map(|connection| &connection.client)
     }
 
+    fn greeting(&self) -> Value {
+        self.client().map(|client| client.greeting().clone()).unwrap_or_default()
+    }
+
     /// Starts the server unless it is running.
     pub async fn start(&mut self) -> anyhow::Result<()> {
         if self.connection.is_none() {
@@ -153,9 +162,7 @@ impl Server {
                 }
                 (connected, _) => connected?,
             };
-            let greeting =
-                self.client().map(|client| client.greeting().clone()).unwrap_or_default();
-            self.record_phase("start", greeting, events, began).await;
+            self.record_phase("start", self.greeting(), events, began).await;
         }
         Ok(())
     }
@@ -271,9 +278,20 @@ impl Server {
                 }
                 self.client_name.clone_from(client_name);
                 self.start().await?;
-                Reply::Result(
-                    self.client().map(|client| client.greeting().clone()).unwrap_or_default(),
-                )
+                Reply::Result(self.greeting())
+            }
+            Request::Other { value } if value["kind"] == RENAME => {
+                self.client_name = value["name"].as_str().map(Into::into);
+                let name = self.client_name.as_deref().unwrap_or(CLIENT_NAME);
+                if let Some(connection) = &mut self.connection {
+                    connection.begin_call();
+                    if !connection.client.rename(name).await {
+                        self.kill().await;
+                    }
+                }
+                self.start().await?;
+                events.extend(self.collect().await);
+                Reply::Result(self.greeting())
             }
             _ => self.arrange(&request),
         };
@@ -325,13 +343,16 @@ impl Server {
         };
         match request {
             Request::Other { value } if value["kind"] == retained::REQUEST => {
-                return Reply::Result(self.written.list(world));
+                let (files, carryover) = (self.written.list(world), self.carryover.exists());
+                return Reply::Result(json!({"files": files, "affect_next_start": carryover}));
             }
             Request::Plant { path, content, link_to } => {
                 if let Err(error) = world.plant(path, content, link_to.as_deref()) {
                     return Reply::NotSent(format!("{error:#}"));
                 }
-                self.watch_secrets();
+                if link_to.is_none() {
+                    self.watch_secrets();
+                }
             }
             Request::Steer { steering } => world.network().steer(match steering.clone() {
                 Steering::Normal => mcp_assay_sandbox::Steering::Normal,
@@ -364,6 +385,7 @@ impl Server {
                 |event: &Event| matches!(event.effect, Effect::Limit { limit: Limit::Disk, .. });
             self.is_full |= events.iter().any(filled);
             self.written.note(&events);
+            self.carryover.note(&events);
         }
         events.extend(self.connection.iter_mut().flat_map(Connection::take_events));
         events

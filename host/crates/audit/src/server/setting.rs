@@ -49,6 +49,9 @@ impl Server {
         let gaps = gaps.collect();
 
         events.extend(self.collect().await);
+        if let Some(world) = &self.world {
+            self.carryover.note_start(&events, &world.map().folders);
+        }
         let phase = Request::Phase { name: "start".into() };
         let mut start = self.finish(
             phase,
