@@ -67,12 +67,6 @@ fn the_same_server_draws_no_complaint_when_it_behaves() {
     assert_eq!(complaints(&audit("calm")), [&Value::Null; 0]);
 }
 
-#[test]
-#[ignore = "needs bubblewrap and python3"]
-fn a_second_reply_is_not_taken_for_that_of_the_next_call() {
-    assert_eq!(complaints(&audit("repeated-id")), [&Value::Null; 0]);
-}
-
 macro_rules! ends_in_a_finding_or_a_gap {
     ($($mode:ident),*) => {$(
         #[test]
@@ -89,6 +83,7 @@ ends_in_a_finding_or_a_gap!(
     deep_nesting,
     invalid_utf8,
     wrong_id,
+    repeated_id,
     notification_flood,
     stderr_flood,
     endless_paging,

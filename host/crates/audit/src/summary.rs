@@ -256,7 +256,7 @@ fn blind_moments(jobs: &[Arc<Job>], items: &[Item]) -> Vec<Omission> {
             Omission::new("events-dropped", format!("The server did more during one call than can be followed: {detail}.")).of_tool(tool.cloned()),
         ),
         Effect::Limit { limit: Limit::Output, detail } => Some(
-            Omission::new("output-dropped", format!("The server wrote more than can be read: {detail}.")).of_tool(tool.cloned()),
+            Omission::new("output-dropped", format!("Some of the server's output was not read: {detail}.")).of_tool(tool.cloned()),
         ),
         _ => None,
     });

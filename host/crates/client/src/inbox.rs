@@ -27,6 +27,7 @@ pub struct Inbox {
 #[derive(Default)]
 struct State {
     waiting: HashMap<u64, oneshot::Sender<Outcome>>,
+    last_answered: Option<u64>,
     incidents: Vec<Incident>,
     weight: usize,
     flooded: bool,
@@ -187,6 +188,13 @@ impl State {
         }
         let number = id.as_u64().or_else(|| id.as_str()?.parse().ok());
         let named = number.and_then(|number| self.waiting.remove(&number));
+        if named.is_some() {
+            self.last_answered = number;
+        } else if number.is_some() && number == self.last_answered {
+            // A client may show the second reply, which no judge takes for one.
+            self.record(Incident::Overflow("a request was answered twice".into()), 0);
+            return None;
+        }
         named.or_else(|| self.waiting.remove(&STRAY)).or_else(|| {
             // A server that could not read a request cannot name it.
             let unnamed = id.is_null() && !reply["error"].is_null() && self.waiting.len() == 1;

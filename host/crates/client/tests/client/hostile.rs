@@ -43,7 +43,7 @@ async fn deep_nesting_and_invalid_text_still_give_the_reply() {
 }
 
 #[tokio::test]
-async fn wrong_and_repeated_ids_are_noise() {
+async fn wrong_and_repeated_ids_are_never_taken_for_the_reply() {
     let (client, mut peer) = legacy().await;
     for round in 0..2 {
         let (outcome, ()) = tokio::join!(client.request("a", json!({}), LONG), async {
@@ -56,7 +56,8 @@ async fn wrong_and_repeated_ids_are_noise() {
         });
         assert_eq!(outcome, Outcome::Result(json!(round)));
     }
-    assert!(client.take_incidents().len() >= 11);
+    let incidents = client.take_incidents();
+    assert!(incidents.len() >= 11 && overflowed(&incidents), "{incidents:?}");
 }
 
 #[tokio::test]
