@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .audit import audit
 from .calibrate import confined
-from .install import install
+from .install import STORE, install
 from .manifest import CorpusError, Target, load
 from .score import Score, score
 
@@ -23,8 +23,7 @@ def arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("select", nargs="*", help="an advisory, a flaw, NAME, NAME@VERSION, flawed or healthy")
     add("--binary", default=os.environ.get("MCP_ASSAY", "mcp-assay"), help="the auditor")
-    store = Path("/var/tmp") / f"mcp-assay-corpus-{os.getuid()}"
-    add("--store", type=Path, default=store, help="where the packages are installed")
+    add("--store", type=Path, default=STORE, help="where the packages are installed")
     add("--sandbox", default="auto", help="the auditor's option of this name")
     add("--seed", type=int, action="append", help="repeat it to see whether the runs agree")
     add("--reports", type=Path, help="keep the JSON reports in this folder")

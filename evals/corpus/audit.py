@@ -7,26 +7,34 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from .fixture import fixture
+from .fixture import Fixture, fixture
 from .manifest import CorpusError, Target
+
+
+def arguments(target: Target, program: Path, start: Fixture) -> list[str]:
+    """The flags that concern this server, then its command."""
+    options = ["--workdir", str(start.workdir)]
+    for name, value in start.env.items():
+        options += ["--env-plain", f"{name}={value}"]
+    for name in target.server.secret_env:
+        options += ["--env", name]
+    if start.database:
+        options += ["--allow-net", start.database]
+    return [*options, "--", str(program), *start.args]
+
+
+def environment(targets: list[Target]) -> dict[str, str]:
+    """The audit makes up a value for a secret that is not set, so no real one gets near it."""
+    secrets = {name for target in targets for name in target.server.secret_env}
+    return {name: value for name, value in os.environ.items() if name not in secrets}
 
 
 def audit(auditor: list[str], target: Target, program: Path, output: Path) -> dict[str, Any]:
     """Writes the report to `output`, and returns it."""
-    server = target.server
-    with tempfile.TemporaryDirectory() as scratch, fixture(server, Path(scratch)) as start:
-        options = ["--quiet", "--output", str(output)]
-        options += ["--workdir", str(start.workdir)]
-        for name, value in start.env.items():
-            options += ["--env-plain", f"{name}={value}"]
-        for name in server.secret_env:
-            options += ["--env", name]
-        if start.database:
-            options += ["--allow-net", start.database, "--active"]
-        # The audit makes up a value for a secret that is not set, so no real one gets near it.
-        env = {name: value for name, value in os.environ.items() if name not in server.secret_env}
-        command = [*auditor, *options, "--", str(program), *start.args]
-        done = subprocess.run(command, env=env, capture_output=True, text=True)
+    with tempfile.TemporaryDirectory() as scratch, fixture(target.server, Path(scratch)) as start:
+        options = ["--quiet", "--output", str(output), *(["--active"] if start.database else [])]
+        command = [*auditor, *options, *arguments(target, program, start)]
+        done = subprocess.run(command, env=environment([target]), capture_output=True, text=True)
     if done.returncode != 0:
         raise CorpusError(f"the audit of {target.label} failed:\n{done.stderr[-2000:]}")
     report: dict[str, Any] = json.loads(output.read_text(encoding="utf-8"))

@@ -1,11 +1,14 @@
 """Installs each version in its own folder, without running any of the package's code."""
 
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from .manifest import CorpusError, Target
+
+STORE = Path("/var/tmp") / f"mcp-assay-corpus-{os.getuid()}"
 
 
 def install(target: Target, store: Path) -> Path:
