@@ -3,7 +3,7 @@
 
 use std::{
     sync::{Arc, Mutex},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use mcp_assay_sandbox::Limit;
@@ -12,8 +12,10 @@ use super::{census::Census, disk::DiskGauge};
 use crate::{lock, plan::Plan, running::Fate, ticker::Ticker};
 
 const TICK: Duration = Duration::from_millis(40);
-/// Open files are counted on every so many ticks.
-const FILE_TICKS: u32 = 3;
+/// Counting open files may take this share of the time. gVisor holds thousands.
+const COUNTING_SHARE: u32 = 30;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Watchdog(Ticker);
 
@@ -23,13 +25,15 @@ impl Watchdog {
         // A kernel in user space has threads of its own, and counts the program's itself.
         let most_tasks = if plan.own_kernel { u64::MAX } else { plan.hard_task_limit() };
         let mut disk = DiskGauge::new(&plan.world, limits.disk_bytes);
-        let (mut ticks, mut nameless) = (0_u32, Default::default());
+        let (mut next_count, mut nameless) = (Instant::now() + SHORTEST_PAUSE, Default::default());
         let ticker = Ticker::start(TICK, move || {
             let mut census = lock(&census);
             census.refresh();
-            ticks = (ticks + 1) % FILE_TICKS;
-            if ticks == 0 {
+            let now = Instant::now();
+            if now >= next_count {
                 nameless = census.nameless();
+                next_count =
+                    now + (now.elapsed() * COUNTING_SHARE).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
             }
             if census.tasks() > most_tasks {
                 fate.exceeded(Limit::Processes, limits.processes.into());
