@@ -5,7 +5,7 @@ mod wrapper;
 
 use std::collections::HashSet;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as PREVIEW1,
     WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER as ADAPTER,
@@ -14,7 +14,7 @@ use wasm_encoder::{
     CodeSection, EntityType, ExportKind, ExportSection, Function, FunctionSection, ImportSection,
     Module, NameMap, NameSection, RawSection, TypeSection,
 };
-use wasmparser::{FuncType, Parser, Payload, TypeRef};
+use wasmparser::{FuncType, Parser, Payload, TypeRef, ValType};
 use wasmtime::WasmBacktrace;
 use wit_component::ComponentEncoder;
 
@@ -54,7 +54,7 @@ pub fn stub_called(trap: &wasmtime::Error) -> Option<&str> {
 fn redirect_unknown_imports(module: &[u8]) -> anyhow::Result<(Vec<u8>, Vec<Stub>)> {
     let provided = adapter_exports()?;
     let mut rewritten = Module::new();
-    let mut signatures = Vec::new();
+    let mut signatures: Vec<FuncType> = Vec::new();
     let mut stubs = Vec::new();
     for payload in Parser::new(0).parse_all(module) {
         let payload = payload?;
@@ -74,13 +74,20 @@ fn redirect_unknown_imports(module: &[u8]) -> anyhow::Result<(Vec<u8>, Vec<Stub>
                          for plain wasip1, without threads or dynamic linking"
                     );
                 };
+                let signature = signatures.get(index as usize).cloned();
+                let signature = signature.context("an import has no type; the file is damaged")?;
+                // The component encoder panics on any other.
+                let is_number = |kind: &ValType| !matches!(kind, ValType::V128 | ValType::Ref(_));
+                ensure!(
+                    signature.params().iter().chain(signature.results()).all(is_number),
+                    "this module imports `{full_name}`, which takes or gives more than numbers; \
+                     rebuild it for plain wasip1"
+                );
                 let entity = EntityType::Function(index);
                 if import.module == PREVIEW1 && provided.contains(import.name) {
                     section.import(PREVIEW1, import.name, entity);
                     continue;
                 }
-                let signature = signatures.get(index as usize).cloned();
-                let signature = signature.context("an import has no type; the file is damaged")?;
                 section.import(STUBS, &stub_name(stubs.len()), entity);
                 stubs.push(Stub { import: full_name, signature });
             }

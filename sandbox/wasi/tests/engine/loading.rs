@@ -27,6 +27,8 @@ fn the_form_is_detected() {
 #[test]
 fn a_file_that_is_no_server_gets_its_cause_and_a_remedy() {
     let threaded = r#"(module (import "env" "memory" (memory 1)) (func (export "_start")))"#;
+    let by_reference =
+        r#"(module (import "env" "f" (func (param externref))) (func (export "_start")))"#;
     for (bytes, expected) in [
         (b"".into(), "the file is empty"),
         (b"#!/bin/sh".into(), "command after `--`"),
@@ -38,6 +40,7 @@ fn a_file_that_is_no_server_gets_its_cause_and_a_remedy() {
         (SHELL[..SHELL.len() / 2].into(), "damaged or cut short"),
         (wat(r#"(module (func (export "add")))"#), "no `_start`"),
         (wat(threaded), "imports `env.memory`, which is not a function"),
+        (wat(by_reference), "imports `env.f`, which takes or gives more than numbers"),
         (wat("(component)"), "not a server: it exports nothing"),
         (exporting("example:other/thing"), "it exports `example:other/thing`. Give a server"),
         (exporting("wasi:cli/run@0.2.0"), "not those of a wasi:cli component"),
