@@ -10,7 +10,8 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 from_crates() {
-  cargo package --quiet --workspace --no-verify --allow-dirty --target-dir "$scratch/packed"
+  cargo package --quiet --workspace --exclude mcp-assay-fuzz --no-verify --allow-dirty \
+    --target-dir "$scratch/packed"
   mkdir -p "$scratch/source/crates"
   cd "$scratch/source"
   for crate in "$scratch"/packed/package/*.crate; do

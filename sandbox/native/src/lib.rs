@@ -9,6 +9,9 @@ mod bubblewrap;
 mod choice;
 mod docker;
 #[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub mod fuzz;
+#[cfg(target_os = "linux")]
 mod gvisor;
 #[cfg(target_os = "linux")]
 mod host;

@@ -6,6 +6,8 @@
 mod binary;
 mod files;
 mod forms;
+#[doc(hidden)]
+pub mod fuzz;
 mod guest;
 mod imports;
 mod meter;

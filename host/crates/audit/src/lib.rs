@@ -6,6 +6,8 @@
 mod checkpoint;
 pub mod exports;
 mod findings;
+#[doc(hidden)]
+pub mod fuzz;
 mod guard;
 mod json;
 mod judging;

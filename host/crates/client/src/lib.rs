@@ -6,6 +6,8 @@
 mod answers;
 mod client;
 mod frame;
+#[doc(hidden)]
+pub mod fuzz;
 mod handshake;
 mod http;
 mod inbox;
@@ -19,22 +21,3 @@ pub use client::Client;
 pub use http::{Challenge, Dialer, Duplex, HttpProbe, HttpTarget, Login, OAuth, Stream};
 pub use listing::{ListFailure, Listing};
 pub use types::{ConnectError, Era, Incident, Options, Outcome, Reader, Transport, Writer};
-
-/// The parsers that read a server's bytes, for fuzzers.
-#[doc(hidden)]
-pub mod fuzz {
-    pub fn frame(bytes: &[u8]) {
-        let _ = crate::frame::parse(bytes);
-    }
-
-    pub fn event_stream(bytes: &[u8]) {
-        let mut parser = crate::http::EventParser::default();
-        for chunk in bytes.chunks(7) {
-            let _ = parser.feed(chunk);
-        }
-    }
-
-    pub fn challenge(header: &str) {
-        let _ = crate::Challenge::parse(401, header);
-    }
-}

@@ -8,6 +8,8 @@ mod command;
 mod docker;
 mod fetch;
 mod flags;
+#[doc(hidden)]
+pub mod fuzz;
 mod layout;
 mod local;
 mod mount;

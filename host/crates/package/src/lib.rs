@@ -5,6 +5,8 @@
 mod archive;
 mod dependencies;
 mod folder;
+#[doc(hidden)]
+pub mod fuzz;
 pub mod http;
 mod identity;
 mod open;

@@ -1,7 +1,7 @@
 //! The one gate that every request passes, whichever plugin wrote it.
 
-mod addresses;
-mod destructive;
+pub mod addresses;
+pub mod destructive;
 mod scope;
 
 use std::collections::HashSet;

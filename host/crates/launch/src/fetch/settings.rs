@@ -125,7 +125,7 @@ impl Settings {
             .or(prefix.map(|at| at.join("etc/npmrc")));
         let own = variables.get("userconfig").map_or_else(|| user.home.join(".npmrc"), Into::into);
         for file in ["/etc/npmrc".into(), global.unwrap_or_default(), own] {
-            for (_, key, value) in read_ini(&file, &['=']) {
+            for (_, key, value) in parse_ini(&paths::read(&file).unwrap_or_default(), &['=']) {
                 settings.set_npm(&user.expand(&key), &user.expand(value.trim_matches(['"', '\''])));
             }
         }
@@ -150,7 +150,9 @@ impl Settings {
         let chosen = user.get("PIP_CONFIG_FILE").map(PathBuf::from);
         let is_off = chosen.as_deref() == Some(Path::new("/dev/null"));
         for file in files.into_iter().chain(chosen).filter(|_| !is_off) {
-            for (section, key, value) in read_ini(&file, &['=', ':']) {
+            for (section, key, value) in
+                parse_ini(&paths::read(&file).unwrap_or_default(), &['=', ':'])
+            {
                 if ["global", "install"].contains(&section.as_str()) {
                     settings.set_pip(&key.replace('_', "-"), &value);
                 }
@@ -245,9 +247,9 @@ fn pip_variable(key: &str) -> String {
 }
 
 /// The section, key and value of each setting. An indented URL or path continues the value.
-fn read_ini(file: &Path, separators: &[char]) -> Vec<(String, String, String)> {
+pub fn parse_ini(text: &str, separators: &[char]) -> Vec<(String, String, String)> {
     let (mut section, mut found) = (String::new(), Vec::<(String, String, String)>::new());
-    for line in paths::read(file).unwrap_or_default().lines() {
+    for line in text.lines() {
         let text = line.trim();
         let continues = line.starts_with([' ', '\t'])
             && text.split_once('=').is_none_or(|(key, _)| key.contains("://"));

@@ -1,8 +1,8 @@
 //! `npx` and its kin, and `npm start`.
 
-mod command;
+pub mod command;
 mod install;
-mod spec;
+pub mod spec;
 
 use std::path::{Path, PathBuf};
 

@@ -1,10 +1,10 @@
 //! `uvx`, `pipx run` and `uv run`. None of these programs is needed, or run with the server.
 
-mod command;
+pub mod command;
 mod install;
 mod interpreter;
 mod project;
-mod requirement;
+pub mod requirement;
 
 use std::path::{Path, PathBuf};
 

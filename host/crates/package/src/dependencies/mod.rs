@@ -1,6 +1,6 @@
 //! The exact versions that a package depends on, from what is installed and from lock files.
 
-mod locks;
+pub mod locks;
 
 use std::collections::{BTreeMap, BTreeSet};
 

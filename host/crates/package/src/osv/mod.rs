@@ -2,7 +2,7 @@
 
 mod api;
 mod offline;
-mod record;
+pub mod record;
 
 use std::{collections::BTreeSet, sync::Arc};
 

@@ -75,8 +75,8 @@ impl Strace {
             Arc::new(options.read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path)?);
         // A small pipe is only slower.
         let _ = fcntl(&pipe, FcntlArg::F_SETPIPE_SZ(PIPE_BYTES as i32));
-        let reader = LogReader { recorder, arch, unread: Vec::new(), folders: Folders::default() };
-        let strace = Arc::new(Self { pipe: pipe.clone(), reader: Mutex::new(reader) });
+        let reader = Mutex::new(LogReader::new(recorder, arch));
+        let strace = Arc::new(Self { pipe: pipe.clone(), reader });
         let weak = Arc::downgrade(&strace);
         std::thread::Builder::new().name("strace".into()).spawn(move || follow(&pipe, &weak))?;
         Ok(strace)
@@ -121,7 +121,7 @@ struct Message {
     msg: String,
 }
 
-struct LogReader {
+pub struct LogReader {
     recorder: Arc<Recorder>,
     arch: Arch,
     unread: Vec<u8>,
@@ -129,6 +129,10 @@ struct LogReader {
 }
 
 impl LogReader {
+    pub fn new(recorder: Arc<Recorder>, arch: Arch) -> Self {
+        Self { recorder, arch, unread: Vec::new(), folders: Folders::default() }
+    }
+
     fn take_messages(&mut self) {
         let mut unread = std::mem::take(&mut self.unread);
         let mut at = 0;
@@ -157,7 +161,7 @@ impl LogReader {
         }
     }
 
-    fn take(&mut self, message: &str) {
+    pub fn take(&mut self, message: &str) {
         let lines = line::parse(message);
         for line in lines.iter().filter(|line| line.process != AGENT) {
             self.take_line(line, lines.len() == 1);

@@ -1,0 +1,84 @@
+//! Feeds each input to every parser of the target that `FUZZ_TARGET` names. See `run.sh`.
+#![no_main]
+
+use std::sync::{Arc, LazyLock};
+
+use assay_arguments::Inputs;
+use mcp_assay::sifting::{expand, secrets, words};
+use mcp_assay_package::{Package, Source};
+use mcp_assay_plugins::{Grant, PluginFile};
+use mcp_assay_sandbox::{World, WorldSpec};
+use serde_json::Value;
+
+static TARGET: LazyLock<fn(&[u8])> =
+    LazyLock::new(|| match std::env::var("FUZZ_TARGET").unwrap_or_default().as_str() {
+        "replies" => replies,
+        "syscalls" => syscalls,
+        "settings" => settings,
+        "wasm" => wasm,
+        "source" => source,
+        "schemas" => schemas,
+        other => panic!("there is no target `{other}`; run.sh lists them"),
+    });
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TARGET(bytes));
+
+/// What a server says, and what a plugin would send to it.
+fn replies(bytes: &[u8]) {
+    mcp_assay_client::fuzz::parse(bytes);
+    mcp_assay_audit::fuzz::parse(&String::from_utf8_lossy(bytes));
+}
+
+/// What comes out of a sandbox.
+fn syscalls(bytes: &[u8]) {
+    static WORLD: LazyLock<Arc<World>> =
+        LazyLock::new(|| World::build(&WorldSpec::default()).expect("a scratch folder"));
+    mcp_assay_native::fuzz::parse(bytes, &WORLD);
+}
+
+/// Command lines, configurations, lock files and advisories.
+fn settings(bytes: &[u8]) {
+    let Ok(text) = mcp_assay_files::decode(bytes, "input") else { return };
+    let _ = mcp_assay_files::parse_json::<Value>(&text, "input");
+    let _ = PluginFile::parse(bytes.into(), "rules.yaml");
+    mcp_assay_launch::fuzz::parse(&text);
+    mcp_assay_package::fuzz::parse(&text);
+    if let Ok(grant) = text.parse::<Grant>() {
+        assert_eq!(grant.to_string().parse().ok(), Some(grant), "a stored grant reads back");
+    }
+    expand::references(&text, expand::Syntax::Shell);
+    secrets::sift("TOKEN", &text);
+    words::masked(&text.split(' ').map(String::from).collect::<Vec<_>>());
+}
+
+fn wasm(bytes: &[u8]) {
+    mcp_assay_wasi::fuzz::parse(bytes);
+    let _ = PluginFile::parse(bytes.into(), "plugin.wasm");
+    let _ = Package::open(&Source::Wasm { name: "server.wasm".into(), bytes: bytes.into() });
+}
+
+/// Source code, and descriptions.
+fn source(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let mut scan = source_scan::Scan::default();
+    for name in ["server.ts", "setup.py", "start.pth", ".env"] {
+        scan.add(name, &text);
+    }
+    let results = scan.finish();
+    let lines = 1..=text.split('\n').count() as u32;
+    assert!(results.matches.iter().all(|found| lines.contains(&found.place.line)));
+    source_scan::is_risky_script(&text);
+    for order in poison::examine(&text, &poison::Context::default()) {
+        order.in_words();
+    }
+}
+
+fn schemas(bytes: &[u8]) {
+    let Ok(schema) = serde_json::from_slice(bytes) else { return };
+    let inputs = Inputs::read(&schema, &|_, stated| stated);
+    for slot in &inputs.slots {
+        let (mut arguments, value) = (inputs.minimal.clone(), slot.candidates[0].clone());
+        slot.put(&mut arguments, value);
+        slot.get(&arguments);
+    }
+}

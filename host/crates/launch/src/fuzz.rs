@@ -1,0 +1,24 @@
+//! This crate's parsers, for `evals/fuzz`.
+
+use crate::{
+    MountArg, command,
+    fetch::settings::parse_ini,
+    image_target,
+    npm::{self, spec::Spec},
+    pypi::{self, requirement::Requirement},
+};
+
+pub fn parse(text: &str) {
+    let _ = text.parse::<MountArg>();
+    let _ = Spec::parse(text).map(|spec| (spec.is_pinned(), spec.pinned("1.0.0")));
+    let _ = Requirement::parse(text).map(|it| (it.is_pinned(), it.pinned("==", "1.0")));
+    parse_ini(text, &['=', ':']);
+
+    let words: Vec<String> = text.split(' ').map(Into::into).collect();
+    assert_eq!(shell_words::split(&command::join(&words)).as_ref(), Ok(&words));
+    let _ = image_target(&words);
+    if let Ok(command) = command::unwrap(&words) {
+        let _ = npm::command::parse(&command.words);
+        let _ = pypi::command::parse(&command.words).map(|run| run.map(|run| run.dropped().len()));
+    }
+}
