@@ -17,7 +17,8 @@ for target in "$@"; do
   # One seed to a line, with the escapes of printf.
   number=0
   while read -r seed; do
-    printf %b "$seed" >"$corpus/seed-$((number += 1))"
+    number=$((number + 1))
+    printf %b "$seed" >"$corpus/seed-$number"
   done <"evals/fuzz/seeds/$target.txt"
   FUZZ_TARGET=$target "$folder/debug/fuzz" "$corpus" -max_total_time="${FUZZ_SECONDS:-600}" \
     -max_len=4096 -timeout=10 -artifact_prefix="$folder/$target-" -print_final_stats=1 ||
