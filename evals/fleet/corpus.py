@@ -59,12 +59,12 @@ def main() -> None:
         seconds, after = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
         reports = [json.loads(path.read_bytes()) for path in report_files(folder / "out")]
 
-    rate = len(targets) / (seconds / 3600) / options.jobs
     busy = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    print(f"{len(targets)} servers in {seconds:.0f} s, {options.jobs} at a time; {busy:.0f} CPU s")
-    print(
-        f"{rate:.0f} an hour per job; {REGISTRY_SIZE:,} take {REGISTRY_SIZE / rate:.0f} job-hours"
-    )
+    print(f"{len(targets)} servers, {options.jobs} at a time")
+    for unit, hours in [("job", seconds * options.jobs / 3600), ("busy core", busy / 3600)]:
+        rate = len(targets) / hours
+        whole = f"{REGISTRY_SIZE:,} take {REGISTRY_SIZE / rate:.0f} hours"
+        print(f"per {unit}: {hours * 3600:.0f} s in all, so {rate:.0f} an hour; {whole}")
     fleet = {report["listing"]["name"]: findings(report) for report in reports}
     for label, alone in singles.items():
         for finding in sorted(alone ^ fleet[label]):

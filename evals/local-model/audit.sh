@@ -12,7 +12,8 @@ report=$scratch/report.json
 port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
 
 # In a build without AVX, such as conda-forge's, 32-bit floats are by far the fastest.
-llama-server --model "$model" --host 127.0.0.1 --port "$port" --ctx-size 16384 --parallel 2 \
+# A small model may never end its answer, so the context is short.
+llama-server --model "$model" --host 127.0.0.1 --port "$port" --ctx-size 2560 --parallel 1 \
   --cache-type-k f32 --cache-type-v f32 --flash-attn off --seed 1 >"$scratch/llama.log" 2>&1 &
 server=$!
 trap 'kill "$server"; rm -r "$scratch"' EXIT
