@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shlex
 import subprocess
 import tempfile
@@ -34,6 +33,7 @@ def main() -> None:
     add("--seed", default="0")
     add("--jobs", type=int, default=os.cpu_count())
     add("--reports", type=Path, help="single runs that evals.corpus kept; the rest are made")
+    add("--out", type=Path, help="keep the fleet's reports in this new folder")
     options = options_parser.parse_args()
     targets = load(options.select)
     flags = ["--sandbox", options.sandbox, "--seed", options.seed]
@@ -51,20 +51,20 @@ def main() -> None:
             lines.append(shlex.join(["--name", target.label, *arguments(target, program, start)]))
         (folder / "targets.txt").write_text("\n".join(lines))
 
+        out = options.out or folder / "out"
         # --active concerns only the servers that are given a real database.
-        flags += ["--active", "--jobs", str(options.jobs), "--out", str(folder / "out")]
+        flags += ["--active", "--jobs", str(options.jobs), "--out", str(out)]
         command = [options.binary, "fleet", "run", folder / "targets.txt", *flags]
-        began, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
+        began = time.monotonic()
         subprocess.run(command, env=environment(targets), check=True)
-        seconds, after = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-        reports = [json.loads(path.read_bytes()) for path in report_files(folder / "out")]
+        seconds = time.monotonic() - began
+        reports = [json.loads(path.read_bytes()) for path in report_files(out)]
 
-    busy = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    print(f"{len(targets)} servers, {options.jobs} at a time")
-    for unit, hours in [("job", seconds * options.jobs / 3600), ("busy core", busy / 3600)]:
-        rate = len(targets) / hours
-        whole = f"{REGISTRY_SIZE:,} take {REGISTRY_SIZE / rate:.0f} hours"
-        print(f"per {unit}: {hours * 3600:.0f} s in all, so {rate:.0f} an hour; {whole}")
+    rate = len(targets) / (seconds / 3600) / options.jobs
+    print(f"{len(targets)} servers in {seconds:.0f} s, {options.jobs} at a time")
+    print(
+        f"{rate:.0f} an hour per job; {REGISTRY_SIZE:,} take {REGISTRY_SIZE / rate:.0f} job-hours"
+    )
     fleet = {report["listing"]["name"]: findings(report) for report in reports}
     for label, alone in singles.items():
         for finding in sorted(alone ^ fleet[label]):
