@@ -96,6 +96,24 @@ impl Tree {
         self.dir.read_link_contents(relative(path)).ok()
     }
 
+    /// False where the system cannot tell.
+    pub fn meets_no_link(&self, path: &str) -> bool {
+        #[cfg(target_os = "linux")]
+        {
+            use nix::{
+                errno::Errno,
+                fcntl::{OFlag, OpenHow, ResolveFlag, openat2},
+            };
+            let how = OpenHow::new().flags(OFlag::O_PATH | OFlag::O_CLOEXEC);
+            let how = how.resolve(ResolveFlag::RESOLVE_BENEATH | ResolveFlag::RESOLVE_NO_SYMLINKS);
+            matches!(openat2(&self.dir, relative(path), how), Ok(_) | Err(Errno::ENOENT))
+        }
+        #[cfg(not(target_os = "linux"))]
+        {
+            relative(path) == "."
+        }
+    }
+
     /// Makes `path` a real folder or file below real folders, replacing whatever else is there.
     pub fn make_mount_point(&self, path: &str, folder: bool) -> io::Result<()> {
         let mut walked = String::new();

@@ -82,6 +82,9 @@ impl World {
         if !path.starts_with('/') || path.len() > MAX_PATH {
             return None;
         }
+        if self.is_plain(path) {
+            return Some(normalise(path));
+        }
         let mut pending: Vec<String> = parts(path).rev().map(String::from).collect();
         let (mut current, mut links) = (String::from("/"), 0);
         while let Some(part) = pending.pop() {
@@ -105,6 +108,15 @@ impl World {
             pending.extend(parts(&text).rev().map(String::from));
         }
         Some(current)
+    }
+
+    /// Whether one look shows that `path` has no detour in it. Most have none.
+    fn is_plain(&self, path: &str) -> bool {
+        let normal = normalise(path);
+        self.confinement() != Confinement::Unconfined
+            && parts(path).all(|part| part != "..")
+            && self.shared.mounts.iter().all(|mount| !within(&normal, &mount.guest))
+            && self.tree.meets_no_link(&normal)
     }
 
     /// No folder above `path` is a link, so only its last part needs a look.
