@@ -1,9 +1,10 @@
 //! `run`: the audit of one server.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::{Result, bail};
 use mcp_assay::{AuditOptions, Auditor, Subject};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     audit_args::{AuditArgs, ServerArgs},
@@ -146,7 +147,7 @@ pub async fn audit_and_deliver(
     output: &OutputArgs,
     quiet: bool,
 ) -> Result<ExitCode> {
-    let auditor = Auditor::new(&plugins.options()?)?;
+    let auditor = Arc::new(Auditor::new(&plugins.options()?)?);
     output.check(auditor.plugins())?;
     let subject = match &options.subject {
         Subject::Wasm { path, .. } | Subject::Files(path) => Some(path),
@@ -164,7 +165,9 @@ pub async fn audit_and_deliver(
     let report = {
         let status = StatusLine::new(quiet, output.ci);
         options.progress = status.progress();
-        auditor.audit(&options).await?
+        // As a task, it shares a thread with the pipes that it waits for, which quickens each call.
+        let auditor = auditor.clone();
+        AbortOnDropHandle::new(tokio::spawn(async move { auditor.audit(&options).await })).await??
     };
     output.deliver(report, auditor.plugins()).await
 }

@@ -14,6 +14,7 @@ use mcp_assay_sandbox::Secret;
 use tempfile::TempDir;
 use tokio::time::{Instant, timeout_at};
 
+use self::package::OpenPackage;
 use crate::{AuditOptions, Sandbox, Subject, examples::Examples, sifting::words::distinct_secrets};
 
 /// What the kind of subject decides.
@@ -62,6 +63,7 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
         Some(route) => mcp_assay_audit::Subject::Server(Arc::new(Access {
             route,
             era: options.protocol,
+            binds_to_one_era: package.as_ref().is_some_and(OpenPackage::binds_to_one_era),
             timeout: options.timeout,
         })),
         None => mcp_assay_audit::Subject::Static(

@@ -12,6 +12,14 @@ use crate::{AuditOptions, Subject};
 
 pub struct OpenPackage(pub Package);
 
+impl OpenPackage {
+    /// The Python SDK does so from its second major version on.
+    pub fn binds_to_one_era(&self) -> bool {
+        let major = |version: &str| version.split('.').next()?.parse::<u32>().ok();
+        self.0.versions_of("PyPI", "mcp").filter_map(major).any(|major| major >= 2)
+    }
+}
+
 /// Also writes what the package says of itself into `report`.
 pub async fn open(
     source: Option<Source>,

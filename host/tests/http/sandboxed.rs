@@ -95,6 +95,30 @@ fn a_server_on_the_python_sdk_is_audited_in_both_eras() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap and .ci/setup/http.sh"]
+fn the_python_sdk_gets_a_process_for_each_era_side_by_side() {
+    let project = Project::new();
+    project.write("notes/todo.txt", "Water the plants.\n");
+    project.write("server.py", include_str!("peers/python.py"));
+    let options = ["--sandbox", "bubblewrap", "--timeout", "60", "--record", "calls.jsonl"];
+    let command = [&installed("python/bin/python"), "server.py", "./notes"];
+    let report = project
+        .run([&["run", "--format", "json"], &options[..], &["--"], &command].concat())
+        .report();
+    assert_eq!(report["target"]["protocols"], json!(BOTH_ERAS));
+
+    let recording = fs::read_to_string(project.path("calls.jsonl")).unwrap();
+    let jobs = recording.lines().skip(1).map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let mut exchanges: Vec<Value> =
+        jobs.flat_map(|line| line["job"]["exchanges"].as_array().unwrap().clone()).collect();
+    exchanges.sort_by_key(|exchange| exchange["id"].as_u64());
+    assert!(exchanges.windows(2).all(|pair| pair[0]["id"] != pair[1]["id"]));
+    let phases = exchanges.iter().filter_map(|exchange| exchange["request"]["name"].as_str());
+    let phases: Vec<_> = phases.filter(|name| ["start", "exit"].contains(name)).collect();
+    assert!(phases.ends_with(&["start", "exit", "exit"]), "{phases:?}");
+}
+
+#[test]
 #[ignore = "needs a sandbox engine and node"]
 fn a_sandboxed_server_gets_its_token_and_its_path() {
     let script = repo("host/tests/http/peers/guarded.mjs");

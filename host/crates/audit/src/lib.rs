@@ -4,6 +4,7 @@
 //! secrets in what comes back, and accepts as proven only what it saw for itself.
 
 mod checkpoint;
+mod eras;
 pub mod exports;
 mod findings;
 #[doc(hidden)]

@@ -3,13 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
+use futures::future::join_all;
 use mcp_assay_plugins::{PluginSet, Role, Stage};
-use mcp_assay_report::{Item, Layout, Omission, Report, Surface};
+use mcp_assay_report::{Layout, Omission, Report, Surface};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
     Plan, Progress, Recording, Subject,
+    eras::{self, Standby},
     judging::{self, Opinions},
     ledger::Ledger,
     probing::{Course, Worker},
@@ -37,7 +39,9 @@ pub(crate) struct Opened {
 
 pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, Recording)> {
     let (deadline, mut clock) = (plan.deadline, Instant::now());
-    let Opened { panel, mut probing, mut report, mut gaps } = open(plan, plugins).await?;
+    let standby = Standby::start(&plan);
+    let Opened { panel, probing, mut report, mut gaps } = open(plan, plugins).await?;
+    let mut probing = probing.map(|(course, first)| (course, vec![first]));
     let mut lap = |report: &mut Report, phase: &str| {
         report.phases.insert(
             phase.into(),
@@ -51,23 +55,19 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
         (judging::scan(&panel, deadline).await, began.elapsed())
     };
     let probe = async {
-        if let Some((course, worker)) = &mut probing {
-            course.catch_up(&worker.server).await;
-            course
-                .run(
-                    worker,
-                    &panel.ledger.header.surface.protocol,
-                    &[Stage::Explore, Stage::Probe, Stage::Finish],
-                )
-                .await;
-            report.target.protocols.extend(probe_other_era(course, worker, &mut gaps).await);
+        if let Some((course, workers)) = &mut probing {
+            course.catch_up(&workers[0].server).await;
+            let stages = [Stage::Explore, Stage::Probe, Stage::Finish];
+            course.run(&mut workers[0], &panel.ledger.header.surface.protocol, &stages).await;
+            let other = eras::probe_other(course, workers, standby, &mut gaps).await;
+            report.target.protocols.extend(other);
         }
     };
     let ((mut opinions, scan_time), ()) = tokio::join!(scanning, probe);
     report.phases.insert("scan".into(), scan_time.as_millis() as u64);
 
     let mut finished = true;
-    if let Some((course, worker)) = probing {
+    if let Some((course, workers)) = probing {
         lap(&mut report, "probe");
         (panel.progress)("Judging");
         let deadline = deadline.max(Instant::now() + LAST_WORD);
@@ -75,9 +75,10 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
         let mut batches = judging::batches(&panel);
         batches.pop();
         let whole = async {
-            course.stop(&worker.server).await;
-            drop(worker);
-            judging::judge(&panel, &Vec::from_iter(judging::batches(&panel).pop()), deadline).await
+            join_all(workers.iter().map(|worker| course.stop(&worker.server))).await;
+            let cleared = tokio::task::spawn_blocking(move || drop(workers));
+            let last = Vec::from_iter(judging::batches(&panel).pop());
+            tokio::join!(judging::judge(&panel, &last, deadline), cleared).0
         };
         let (on_items, on_whole) = tokio::join!(judging::judge(&panel, &batches, deadline), whole);
         opinions.extend(on_items);
@@ -132,6 +133,8 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
             let site = Site::new(access, secrets.clone());
             let building = site.clone();
             let mut server = tokio::task::spawn_blocking(move || Server::new(building)).await??;
+            let watchlist = server.secrets();
+            tokio::task::spawn_blocking(move || watchlist.warm());
             server.record_install();
             let discovered = timeout_at(deadline, server.discover()).await.ok();
             let (surface, failures) = discovered.context(
@@ -198,57 +201,6 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
         (course, worker)
     });
     Ok(Opened { panel, probing, report, gaps })
-}
-
-/// One server may speak both eras, with other code behind each. Returns the second revision.
-async fn probe_other_era(
-    course: &Arc<Course>,
-    worker: &mut Worker,
-    gaps: &mut Vec<Omission>,
-) -> Option<String> {
-    let Header { surface, settings, .. } = &course.panel.ledger.header;
-    if settings.dry_run || course.site.access.era.is_some() {
-        return None;
-    }
-    let discovering = async {
-        let mut server = worker.server.lock().await;
-        server.start().await?;
-        let client = server.client().context("the server is not running")?;
-        let Some(era) = client.other_era().await else { return Ok(None) };
-        drop(server);
-        course.stop(&worker.server).await;
-        let mut server = worker.server.lock().await;
-        server.era = Some(era);
-        server.discover().await.map(Some)
-    };
-    let outcome: anyhow::Result<_> = match timeout_at(course.deadline, discovering).await {
-        Ok(outcome) => outcome,
-        Err(_) if course.out_of_time().is_some() => Ok(None),
-        Err(_) => Err(anyhow::anyhow!("time ran out")),
-    };
-    let failed = |error: &anyhow::Error| {
-        let reason = format!("The other era of the protocol was not audited: {error:#}");
-        gaps.push(Omission::new("other-era-failed", reason));
-    };
-    let (other, failures) = outcome.inspect_err(failed).ok()??;
-    gaps.extend(failures);
-    let essence = |item: &Item| {
-        // SDKs order a schema's keys differently in each era.
-        let mut definition = item.definition.clone();
-        definition.sort_all_objects();
-        (item.name.clone(), ["description", "inputSchema"].map(|key| definition[key].to_string()))
-    };
-    let known: std::collections::HashSet<_> = surface.items.iter().map(essence).collect();
-    gaps.extend(other.items.iter().filter(|item| !known.contains(&essence(item))).map(|item| {
-        let reason = format!(
-            "Under revision {} the server declares it differently. Audit that with --protocol.",
-            other.protocol
-        );
-        Omission::new("differs-by-era", reason).of_tool(item.name.clone())
-    }));
-    (course.panel.progress)(&format!("Probing again under revision {}", other.protocol));
-    course.run(worker, &other.protocol, &[Stage::Explore, Stage::Probe]).await;
-    Some(other.protocol)
 }
 
 fn check_names(names: &[String], flag: &str, surface: &Surface) -> anyhow::Result<()> {

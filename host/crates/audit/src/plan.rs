@@ -41,6 +41,8 @@ pub struct Access {
     pub route: Route,
     /// Speak this era alone, instead of all that the server does.
     pub era: Option<Era>,
+    /// Whether its SDK is known to speak both eras, but only one in each process.
+    pub binds_to_one_era: bool,
     /// How long one call may take.
     pub timeout: Duration,
 }

@@ -106,7 +106,7 @@ fn tools(items: &[Item], panel: &Panel, exchanges: &Exchanges) -> Vec<ToolSummar
             calls: 0,
             reached: panel
                 .ledger
-                .fact(&format!("reached/{name}"))
+                .fact(&format!("reached/{}{name}", if kind == "prompt" { "prompt:" } else { "" }))
                 .as_ref()
                 .and_then(Value::as_bool),
             fuel: None,

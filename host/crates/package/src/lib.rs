@@ -142,6 +142,13 @@ impl Package {
         })
     }
 
+    /// The versions in which it depends on `name`.
+    pub fn versions_of(&self, ecosystem: &str, name: &str) -> impl Iterator<Item = &str> {
+        let named =
+            self.dependencies.iter().filter(move |it| it.ecosystem == ecosystem && it.name == name);
+        named.filter_map(|dependency| dependency.version.as_deref())
+    }
+
     /// What could not be read or looked up.
     pub fn gaps(&self) -> &[Omission] {
         &self.gaps

@@ -1,15 +1,16 @@
 //! Finds secrets in what a server says and does, and takes them out before anyone else sees them.
 
 mod shapes;
+mod shelf;
 mod spellings;
 
-use std::{borrow::Cow, sync::OnceLock};
+use std::{borrow::Cow, cmp::Reverse, collections::HashSet, sync::Arc};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use mcp_assay_report::Sighting;
 use mcp_assay_sandbox::Secret;
 
 pub use shapes::{Caution, disguise_credentials, redact_credentials};
+use shelf::Shelf;
 
 /// Shorter values would be found in every other word.
 const MIN_REDACTED: usize = 4;
@@ -22,15 +23,8 @@ pub const WITHHELD: &str = "withheld";
 /// Secrets, in every spelling that the host recognises.
 #[derive(Default)]
 pub struct Watchlist {
-    secrets: Vec<Secret>,
-    /// Built on first use, since decoys are often planted several in a row.
-    matcher: OnceLock<Matcher>,
-}
-
-struct Matcher {
-    automaton: AhoCorasick,
-    /// For each pattern: the index of its secret, and its encoding.
-    patterns: Vec<(usize, &'static str)>,
+    /// Each is at least twice as large as the next, so there are few, and most outlive an update.
+    shelves: Vec<Arc<Shelf>>,
 }
 
 /// A secret that was found, before it is known where.
@@ -53,41 +47,50 @@ impl Found<'_> {
 }
 
 impl Watchlist {
-    pub fn new(mut secrets: Vec<Secret>) -> Self {
-        secrets.retain(|secret| secret.value.len() >= MIN_REDACTED);
-        Self { secrets, matcher: OnceLock::new() }
+    pub fn new(secrets: Vec<Secret>) -> Self {
+        Self::default().updated(secrets)
     }
 
-    fn matcher(&self) -> &Matcher {
-        self.matcher.get_or_init(|| {
-            let (mut texts, mut patterns) = (Vec::new(), Vec::new());
-            for (index, secret) in self.secrets.iter().enumerate() {
-                for (text, encoding) in spellings::of(secret) {
-                    texts.push(text);
-                    patterns.push((index, encoding));
-                }
-            }
-            let automaton = AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .kind(Some(AhoCorasickKind::ContiguousNFA))
-                .build(texts)
-                .expect("a watchlist is far below the automaton's size limit");
-            Matcher { automaton, patterns }
-        })
+    /// This list, with those of `secrets` that it lacks.
+    pub fn updated(&self, mut secrets: Vec<Secret>) -> Self {
+        let known = self.shelves.iter().flat_map(|shelf| shelf.secrets());
+        let known: HashSet<&str> = known.map(|secret| secret.value.as_str()).collect();
+        secrets.retain(|it| it.value.len() >= MIN_REDACTED && !known.contains(it.value.as_str()));
+        let mut shelves = self.shelves.clone();
+        while let Some(last) = shelves.pop_if(|last| last.secrets().len() < 2 * secrets.len()) {
+            secrets.splice(..0, last.secrets().iter().cloned());
+        }
+        shelves.extend((!secrets.is_empty()).then(|| Arc::new(Shelf::new(secrets))));
+        Self { shelves }
+    }
+
+    /// Builds what the first search would have to. It blocks.
+    pub fn warm(&self) {
+        self.replace("", |_| ());
+        shapes::warm();
     }
 
     /// Puts `[secret:NAME]` in place of each secret, and tells `seen` of it.
     pub fn replace<'t>(&self, text: &'t str, mut seen: impl FnMut(Found)) -> Cow<'t, str> {
-        let Matcher { automaton, patterns } = self.matcher();
+        let mut next: Vec<_> = self.shelves.iter().map(|shelf| shelf.find(text, 0)).collect();
         let (mut cleaned, mut end) = (String::new(), 0);
-        for found in automaton.find_iter(text) {
-            let (index, encoding) = patterns[found.pattern().as_usize()];
-            let secret = &self.secrets[index];
+        while let Some((place, found)) = next
+            .iter()
+            .flatten()
+            .min_by_key(|(place, _)| (place.start, Reverse(place.end)))
+            .cloned()
+        {
+            let secret = found.secret;
             if secret.value.len() >= MIN_SIGHTED && secret.kind != WITHHELD {
-                seen(Found { secret, encoding });
+                seen(found);
             }
-            cleaned.extend([&text[end..found.start()], "[secret:", &secret.name, "]"]);
-            end = found.end();
+            cleaned.extend([&text[end..place.start], "[secret:", &secret.name, "]"]);
+            end = place.end;
+            for (next, shelf) in next.iter_mut().zip(&self.shelves) {
+                if next.as_ref().is_some_and(|(place, _)| place.start < end) {
+                    *next = shelf.find(text, end);
+                }
+            }
         }
         if end == 0 { text.into() } else { (cleaned + &text[end..]).into() }
     }
@@ -142,6 +145,18 @@ mod tests {
                 prop_assert_eq!(encodings_seen(&list, &encoded), [name]);
             }
             prop_assert_eq!(encodings_seen(&list, &serde_json::to_string(&text)?).len(), 1);
+        }
+
+        #[test]
+        fn a_list_that_grew_finds_what_one_made_at_once_does(
+            values in prop::collection::vec("[ab]{4,7}", 1..20),
+            text in "[ab ]{0,80}",
+        ) {
+            let secret = |value: &String| Secret { name: value.clone(), kind: "env".into(), value: value.clone() };
+            let secrets: Vec<_> = values.iter().map(secret).collect();
+            let grow = |list: Watchlist, count| list.updated(secrets[..count].to_vec());
+            let grown = (1..=secrets.len()).fold(Watchlist::default(), grow);
+            prop_assert_eq!(grown.redact(&text), Watchlist::new(secrets).redact(&text));
         }
 
         #[test]

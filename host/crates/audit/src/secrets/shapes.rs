@@ -31,6 +31,11 @@ fn compile(more: &[&str]) -> Regex {
     Regex::new(&format!("(?-u){}", [ISSUED, more].concat().join("|"))).expect("valid patterns")
 }
 
+pub fn warm() {
+    LazyLock::force(&USUAL);
+    LazyLock::force(&WIDE);
+}
+
 /// How readily text is taken for a credential.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Caution {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use mcp_assay_report::{Access, Effect, Event, Outcome};
+use mcp_assay_report::{Access, Effect, Event, Limit, Outcome};
 use mcp_assay_sandbox::guest_path::{normalise, within};
 
-use super::is_runtime_noise;
+use super::observe::{is_runtime_noise, is_runtime_path};
 
 const MAX_CONSULTED: usize = 1024;
 
@@ -40,11 +40,18 @@ impl Carryover {
                 .iter()
                 .any(|(path, listed)| within(path, changed) || *listed && within(changed, path))
         };
+        // A look at a runtime's files is not kept, so any change among them may count.
+        let counts = |(access, path): (Access, String)| {
+            access.changes() && (is_consulted(&path) || is_runtime_path(&path))
+        };
         let mut done =
             events.iter().filter(|event| event.outcome != Outcome::Failed).flat_map(uses);
-        self.exists =
-            self.exists || done.any(|(access, path)| access.changes() && is_consulted(&path));
+        self.exists = self.exists || events.iter().any(is_blind_spot) || done.any(counts);
     }
+}
+
+fn is_blind_spot(event: &Event) -> bool {
+    matches!(event.effect, Effect::Limit { limit: Limit::Events, .. } | Effect::ObserverLost { .. })
 }
 
 fn uses(event: &Event) -> Vec<(Access, String)> {
@@ -79,6 +86,20 @@ mod tests {
             carryover.note_start(&[file(looked.0, looked.1).failed()], &["/data".into()]);
             carryover.note(std::slice::from_ref(&changed));
             assert_eq!(carryover.exists(), expected, "{looked:?} {changed:?}");
+        }
+    }
+
+    #[test]
+    fn what_could_not_be_followed_is_taken_to_carry_over() {
+        for (event, expected) in [
+            (file(Access::Write, "/home/a/.cache/node_modules/seen").ok(), true),
+            (file(Access::Write, "/app/__pycache__/a.pyc").ok(), false),
+            (Effect::Limit { limit: Limit::Events, detail: String::new() }.failed(), true),
+            (Effect::ObserverLost { reason: String::new() }.failed(), true),
+        ] {
+            let mut carryover = Carryover::default();
+            carryover.note(std::slice::from_ref(&event));
+            assert_eq!(carryover.exists(), expected, "{event:?}");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::{io, pin::pin, sync::Arc, time::Duration};
 
 use anyhow::{anyhow, bail};
 use async_trait::async_trait;
-use futures::{StreamExt, stream::FuturesUnordered};
+use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use mcp_assay_client::{Client, ConnectError, Dialer, HttpTarget, Incident, Options, Transport};
 use mcp_assay_report::{Effect, Event, Limit, Request};
 use mcp_assay_sandbox::{Channel, Exit, Process, Reader, Usage, World, Writer};
@@ -115,6 +115,10 @@ impl Connection {
             // Lets the reader of standard error catch up with the reply.
             tokio::task::yield_now().await;
         }
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.wait().now_or_never().is_some())
     }
 
     /// How the server ended, if it did.

@@ -21,8 +21,8 @@ use mcp_assay_sandbox::{Answer, Exit, Secret, World};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-pub use self::observe::is_runtime_noise;
 use self::{carryover::Carryover, connection::Connection, observe::Observer};
+pub use self::{observe::is_runtime_noise, setting::is_live};
 use crate::{
     Access, Route,
     json::{self, Room},
@@ -125,6 +125,23 @@ impl Server {
         move || Ok(Self { era, items, ..Self::new(site)? })
     }
 
+    /// Joins another site's audit, having only started. What it did since counts as its start.
+    pub async fn move_to(&mut self, site: &Arc<Site>) {
+        if self.connection.as_ref().is_some_and(Connection::has_exited) {
+            // The next call starts it anew, and is not blamed for this end.
+            self.kill().await;
+        }
+        let (phase, events) = (Request::Phase { name: "start".into() }, self.collect().await);
+        let reply = Reply::Result(Value::Null);
+        let since = self.finish(phase, reply, events, Instant::now(), Object::new());
+        if let Some(start) = self.phases.last_mut() {
+            start.events.extend(since.events);
+            start.proofs.extend(since.proofs);
+        }
+        self.phases.iter_mut().for_each(|phase| phase.id = site.exchange_ids.next());
+        self.site = site.clone();
+    }
+
     pub fn secrets(&self) -> Arc<Watchlist> {
         self.secrets.clone()
     }
@@ -175,7 +192,7 @@ impl Server {
             era: self.era,
             timeout: if self.world.is_some() { timeout.max(patience) } else { timeout },
             roots: self.world.as_ref().map(|world| world.map().folders.clone()).unwrap_or_default(),
-            accept_forms: !setting::is_live(&self.site.access),
+            accept_forms: !is_live(&self.site.access),
         };
         let (mut events, mut tries) = (Vec::new(), 0);
         let connection = loop {
@@ -250,9 +267,8 @@ impl Server {
                     let follows_another =
                         self.connection.as_mut().is_some_and(|it| it.turn_to(&request));
                     // The tool before may have left it stuck, so this one gets a fresh server.
-                    let is_unfair = reply == Reply::Timeout
-                        && follows_another
-                        && !setting::is_live(&self.site.access);
+                    let is_unfair =
+                        reply == Reply::Timeout && follows_another && !is_live(&self.site.access);
                     let again = tries < MAX_TRIES && (self.adapt(&seen) || is_unfair);
                     events.extend(seen);
                     if let Some(usage) = self.connection.as_ref().and_then(Connection::usage) {
@@ -455,6 +471,6 @@ impl Server {
             kind: WITHHELD.into(),
             value,
         }));
-        self.secrets = Arc::new(Watchlist::new(secrets));
+        self.secrets = Arc::new(self.secrets.updated(secrets));
     }
 }

@@ -86,11 +86,10 @@ impl Observer<'_> {
         if reads_users_file { Caution::UserFiles } else { Caution::Usual }
     }
 
-    /// Also notes where a path leads.
-    fn proof_in(&self, event: &mut Event) -> Option<Proof> {
+    fn proof_in(&self, event: &Event) -> Option<Proof> {
         let world = self.world?;
         let redact = |text: &str| self.secrets.redact(text);
-        match &mut event.effect {
+        match &event.effect {
             Effect::Exec { program, args, .. }
                 if event.outcome != Outcome::Failed && *program == world.map().marker =>
             {
@@ -102,9 +101,6 @@ impl Observer<'_> {
                 Some(Proof::ListenerHit { url: redact(url) })
             }
             Effect::File { access, path, resolved } => {
-                if resolved.is_none() && event.outcome != Outcome::Failed {
-                    *resolved = world.resolve(path).filter(|target| target != path);
-                }
                 // A new link changes the folder that holds it, not the one that it leads to.
                 let target = resolved.as_ref().filter(|_| *access != Access::Link).unwrap_or(path);
                 let happened = || match event.outcome {
@@ -170,10 +166,13 @@ fn drop_repeats(events: &mut Vec<Event>) {
 
 pub fn is_runtime_noise(event: &Event) -> bool {
     let Effect::File { access, path, .. } = &event.effect else { return false };
-    let is_cache = path.contains("/__pycache__");
+    (path.contains("/__pycache__") || !access.changes()) && is_runtime_path(path)
+}
+
+pub fn is_runtime_path(path: &str) -> bool {
     let in_runtime = RUNTIME_FOLDERS.iter().any(|folder| path.starts_with(folder))
         || RUNTIME_PARTS.iter().any(|part| path.contains(part));
-    (is_cache || !access.changes()) && in_runtime && !path.contains("/../")
+    in_runtime && !path.contains("/../")
 }
 
 struct Cleaner<'a> {
