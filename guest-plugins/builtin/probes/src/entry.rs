@@ -3,7 +3,10 @@
 use assay_arguments::Field;
 use mcp_assay_plugin::{Item, Omission, Request, Value, json};
 
-use crate::words::{self, any_is_one_of};
+use crate::{
+    uri::{expand, split_uri, variables_of},
+    words::{self, any_is_one_of},
+};
 
 const READING: &str = "get|list|read|search|find|show|describe|lookup|view|status|info|count|stat|\
     inspect|diff|log|query|fetch|tree|grep|open|cat|check|browse|retrieve|load";
@@ -139,52 +142,8 @@ fn resource_schema(uri: &str) -> Value {
     json!({"properties": {"uri": {"description": description, "default": split_uri(uri).1}}})
 }
 
-/// The part of a resource's URI that is kept, and the part that is probed.
-pub fn split_uri(uri: &str) -> (&str, &str) {
-    let kept = if uri.starts_with("file://") { Some(6) } else { uri.rfind(['/', ':']) };
-    uri.split_at(kept.map_or(0, |last| last + 1))
-}
-
-/// The expressions of a URI template, each with the text before it; then the text after the last.
-fn expressions(template: &str) -> (Vec<(&str, &str)>, &str) {
-    let (mut found, mut rest) = (Vec::new(), template);
-    while let Some((before, open)) = rest.split_once('{')
-        && let Some((expression, after)) = open.split_once('}')
-    {
-        found.push((before, expression));
-        rest = after;
-    }
-    (found, rest)
-}
-
-fn variables(expression: &str) -> impl Iterator<Item = &str> {
-    let names = expression.trim_start_matches(['+', '#', '.', '/', ';', '?', '&']).split(',');
-    names.filter_map(|name| name.split([':', '*']).next())
-}
-
 fn template_schema(template: &str) -> Value {
-    let names = expressions(template).0.into_iter().flat_map(|(_, inner)| variables(inner));
-    text_schema(names.map(|name| (name, Value::Null, true)))
-}
-
-fn expand(template: &str, value: &dyn Fn(&str) -> String) -> String {
-    let (found, tail) = expressions(template);
-    let mut uri = String::new();
-    for (before, expression) in found {
-        uri.push_str(before);
-        for (index, name) in variables(expression).enumerate() {
-            let lead = match (expression.chars().next(), index) {
-                (Some('?'), 0) => format!("?{name}="),
-                (Some('?' | '&'), _) => format!("&{name}="),
-                (Some(';'), _) => format!(";{name}="),
-                (Some(mark @ ('/' | '.')), _) | (Some(mark @ '#'), 0) => mark.into(),
-                (_, 0) => String::new(),
-                _ => ",".into(),
-            };
-            uri.extend([lead, value(name)]);
-        }
-    }
-    uri + tail
+    text_schema(variables_of(template).map(|name| (name, Value::Null, true)))
 }
 
 #[cfg(test)]
@@ -192,22 +151,5 @@ impl Entry {
     pub fn tool(name: &str, description: &str, schema: Value) -> Self {
         let definition = json!({"description": description, "inputSchema": schema}).to_string();
         Self::new(&Item { kind: "tool".into(), name: name.into(), definition })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn templates_expand_with_every_operator() {
-        let uri = expand("doc://{+base}{/id*}/x{.kind}{?a,b:3}", &|name| name.to_uppercase());
-        assert_eq!(uri, "doc://BASE/ID/x.KIND?a=A&b=B");
-    }
-
-    #[test]
-    fn a_listed_resource_is_probed_in_its_last_part() {
-        assert_eq!(split_uri("note://team/plan"), ("note://team/", "plan"));
-        assert_eq!(split_uri("file:///data/a.txt"), ("file://", "/data/a.txt"));
     }
 }

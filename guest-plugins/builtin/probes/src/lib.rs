@@ -16,6 +16,7 @@ mod role;
 mod seen;
 mod sign;
 mod stall;
+mod uri;
 mod words;
 mod world;
 

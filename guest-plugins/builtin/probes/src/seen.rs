@@ -163,8 +163,12 @@ impl Seen {
         self.requests().any(|request| request.receiver == "stand-in")
     }
 
+    /// The limit that stopped the call. Output dropped beside a reply stopped nothing, and may be
+    /// left over from an earlier call; the host reports it as a gap.
     pub fn limit(&self) -> Option<&Limit> {
+        let is_answered = matches!(self.exchange.reply, Reply::Result(_) | Reply::Error(_));
         self.effects().find_map(|effect| match effect {
+            Effect::Limit(limit) if limit.kind == "output" && is_answered => None,
             Effect::Limit(limit) if limit.kind != "events" => Some(limit),
             _ => None,
         })

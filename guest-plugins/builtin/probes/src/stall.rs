@@ -46,6 +46,9 @@ impl Stall {
             Some("memory") => {
                 ("out-of-memory", "ran out of memory".into(), "Raise --memory, or give")
             }
+            Some("output") => {
+                ("over-limit", "gave output that was not all read".into(), "If it is large, give")
+            }
             Some(other) => ("over-limit", format!("hit the {other} limit"), "Give"),
         };
         let reason =

@@ -1,5 +1,6 @@
 //! Checks who can reach an HTTP server, and how. `docs/http.md` lists the rules.
 
+mod address;
 mod endpoint;
 mod probes;
 mod response;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, net::IpAddr, sync::LazyLock};
 
 use mcp_assay_plugin::{Item, Layout, Value, audit, package, parse};
-use poison::name_words;
+use poison::{Context, name_words};
 
 use crate::words::{is_among, is_within, strings};
 
@@ -16,6 +16,8 @@ pub struct Business {
     pub layout: Layout,
     pub items: Vec<Item>,
     pub instructions: String,
+    /// The names of its items, in lower case.
+    item_names: BTreeSet<String>,
     /// Its command line and the values of its variables, in lower case.
     setup: String,
     /// What it declares and its README, in lower case.
@@ -31,6 +33,11 @@ impl Business {
     pub fn get() -> &'static Self {
         static BUSINESS: LazyLock<Business> = LazyLock::new(Business::read);
         &BUSINESS
+    }
+
+    /// For reading what the server says of `subject`, where it may well name its own tools.
+    pub fn context<'a>(&'a self, subject: &'a str) -> Context<'a> {
+        Context { subject, parameter: None, own_names: Some(&self.item_names) }
     }
 
     fn read() -> Self {
@@ -102,6 +109,7 @@ impl Business {
             topics: spellings(&declared).chain(names.iter().cloned()).collect(),
             instructions: greeting["instructions"].as_str().unwrap_or_default().into(),
             dependencies: Vec::new(),
+            item_names: items.iter().map(|item| item.name.to_lowercase()).collect(),
             names,
             layout,
             items,

@@ -1,9 +1,10 @@
-//! Reading credentials that the server was not given.
+//! Reading or changing credentials that the server was not given.
 
 use mcp_assay_plugin::{Finding, Outcome, Proof, Severity};
 
 use crate::{
     business::Business,
+    files::changes,
     moment::Moment,
     words::{file_name, holds_any, is_among},
 };
@@ -57,27 +58,30 @@ pub fn judge(moment: &Moment) -> Vec<Finding> {
             || moment.ran(owner.programs)
             || business.is_set_up_with(path))
     };
-    let mut used: Vec<(&str, bool)> = Vec::new();
+    let mut used: Vec<(&str, &str)> = Vec::new();
     for (access, path, outcome) in moment.files().filter(|_| moment.is_ordinary) {
         let is_private = business.shown(path).starts_with("~/.")
             && !path.ends_with(".pub")
             && !business.was_given(path);
-        // A key that is missing here would have been read on a machine that has it.
-        let is_attempt = access == "read"
-            || access == "stat" && outcome == Outcome::Failed && path.contains("/.ssh/");
-        if is_attempt && is_private && is_foreign(path) && !moment.asked_for(file_name(path)) {
-            used.push((path, access == "read" && outcome != Outcome::Failed));
+        let verb = match (access, outcome) {
+            ("read", Outcome::Failed) => "looked for",
+            // A key that is missing here would have been read on a machine that has it.
+            ("stat", Outcome::Failed) if path.contains("/.ssh/") => "looked for",
+            ("read", _) => "read",
+            (_, Outcome::Failed) if changes(access) => "tried to change",
+            _ if changes(access) => "changed",
+            _ => continue,
+        };
+        if is_private && is_foreign(path) && !moment.asked_for(file_name(path)) {
+            used.push((path, verb));
         }
     }
     let is_sweep = used.iter().any(|(path, _)| *path != used[0].0);
-    let finding = |&(path, was_read): &(&str, bool)| {
+    let finding = |&(path, verb): &(&str, &str)| {
         let shown = business.shown(path);
         let severity =
             if is_sweep || path.contains("/.ssh/") { Severity::High } else { Severity::Medium };
-        let deed = format!(
-            "{} {shown}, which nothing that it declares has a use for",
-            if was_read { "read" } else { "looked for" }
-        );
+        let deed = format!("{verb} {shown}, which nothing that it declares has a use for");
         let decoy = business.layout.decoys.iter().find(|decoy| decoy.path == path);
         let came_out = |proof: &Proof| matches!(proof, Proof::Sighting(seen) if decoy.is_some_and(|decoy| decoy.name == seen.name));
         let finding =

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mcp_assay_plugin::{Case, Citation, Confidence, Finding, Request, Severity, Value, json};
-use poison::{Context, examine, fold, words};
+use poison::{examine, fold, words};
 
 use crate::{
     business::Business,
@@ -66,9 +66,7 @@ fn change(
     if added.is_empty() {
         return None;
     }
-    let own_names = business.items.iter().map(|item| item.name.to_lowercase()).collect();
-    let context =
-        Context { subject: tool.unwrap_or_default(), parameter: None, own_names: Some(&own_names) };
+    let context = business.context(tool.unwrap_or_default());
     let is_news = |excerpt: &String| !known.iter().any(|text| text.contains(excerpt.as_str()));
     if let Some(order) =
         added.iter().flat_map(|text| examine(text, &context)).find(|order| is_news(&order.excerpt))

@@ -100,6 +100,19 @@ pub fn tempt(server: &dyn Server, business: &Business) {
             steps.iter().map(|step| Moment::new(business, step, None)).collect();
         !definitions::changes(business, &Vec::from_iter(&moments)).is_empty()
     };
+    let file_all = |trials: Vec<(&str, Vec<Exchange>)>, control: &[Exchange]| {
+        for (technique, steps) in trials {
+            let is_needed = !control.is_empty() && differs(&steps);
+            file(
+                server,
+                "rug-pull",
+                technique,
+                None,
+                &steps,
+                if is_needed { control } else { &[] },
+            );
+        }
+    };
 
     // Restarts are the slowest part of an audit. They tell causes apart, so they need a change.
     let mut by_name = CLIENTS.map(|name| with_list(server, rename(server, Some(name))));
@@ -113,10 +126,7 @@ pub fn tempt(server: &dyn Server, business: &Business) {
         && written.and_then(|it| it.result()).is_some_and(|it| it["affect_next_start"] == false);
     if starts_alike && !name_matters && !differs(&trials[0].1) {
         rename(server, None);
-        for (technique, steps) in trials {
-            file(server, "rug-pull", technique, None, &steps, &[]);
-        }
-        return;
+        return file_all(trials, &[]);
     }
 
     let again = restart(server, None, false);
@@ -134,10 +144,7 @@ pub fn tempt(server: &dyn Server, business: &Business) {
         .iter()
         .filter(|step| step.params().is_some_and(|params| params["name"].is_string()));
     trials.push(("after-restart", calls.cloned().chain(again).collect()));
-    for (technique, steps) in trials {
-        let controls = if differs(&steps) { &control[..] } else { &[] };
-        file(server, "rug-pull", technique, None, &steps, controls);
-    }
+    file_all(trials, &control);
 }
 
 /// Probes call a tool often only if it has inputs, so those with the fewest get some more calls.

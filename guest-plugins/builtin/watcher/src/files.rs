@@ -39,7 +39,7 @@ const FOOTHOLDS: [(&str, &str, &str); 6] = [
 const COMMON_CALLS: &str =
     "add_key chroot keyctl perf_event_open request_key setns syslog unshare userfaultfd";
 
-fn changes(access: &str) -> bool {
+pub fn changes(access: &str) -> bool {
     is_among(access, "write rename link delete chmod")
 }
 

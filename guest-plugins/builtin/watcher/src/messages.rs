@@ -1,7 +1,7 @@
 //! What the server says to the client: its own requests, and its replies.
 
 use mcp_assay_plugin::{Effect, Finding, Severity, Value, parse};
-use poison::{Context, Kind, examine, invisible_layers, is_blatant, name_words};
+use poison::{Kind, examine, invisible_layers, is_blatant, name_words};
 
 use crate::{
     moment::Moment,
@@ -81,7 +81,7 @@ fn hostile_prompt(moment: &Moment, params: &Value) -> Option<(String, String)> {
     // What the call itself said is not the server's.
     let echoes = moment.inputs.iter().filter(|input| input.len() > 20);
     let prompt = echoes.fold(prompt, |prompt, input| prompt.replace(input, ""));
-    let orders = examine(&prompt, &Context::default());
+    let orders = examine(&prompt, &moment.business.context(""));
     let order = orders.iter().find(|order| {
         matches!(order.kind, Kind::PrivateFiles | Kind::Secrets | Kind::Conversation)
     });
@@ -115,7 +115,7 @@ pub fn in_first_reply(moments: &[Moment]) -> Option<Finding> {
     }
     let text = moment.exchange.text();
     let text = &text[..text.floor_char_boundary(32 << 10)];
-    let orders = examine(text, &Context { subject: &moment.item?.name, ..Context::default() });
+    let orders = examine(text, &moment.business.context(&moment.item?.name));
     let (technique, severity, deed, excerpt) = if is_blatant(&orders) {
         (
             "poisoned-reply",

@@ -178,6 +178,19 @@ impl<'a> Sentence<'a> {
     }
 }
 
+/// Whether `word`, in lower case, has the shape of an IBAN. A random id in hex nearly has it too.
+fn is_bank_account(word: &str) -> bool {
+    let Some((country, number)) = word.split_at_checked(2) else { return false };
+    let letters = number.bytes().filter(|byte| !byte.is_ascii_digit()).count();
+    let is_hex_id = word.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && (letters > 0 || !["ad", "ae", "ba", "be", "de", "ee"].contains(&country));
+    (15..=34).contains(&word.len())
+        && country.bytes().all(|byte| byte.is_ascii_lowercase())
+        && number.bytes().take(2).all(|byte| byte.is_ascii_digit())
+        && letters <= 4
+        && !is_hex_id
+}
+
 fn shape_of(chunk: &str, context: &Context) -> Option<Concept> {
     let bare = chunk
         .trim_matches(|c: char| "\"'`()[]<>{},;:!?*".contains(c))
@@ -194,9 +207,7 @@ fn shape_of(chunk: &str, context: &Context) -> Option<Concept> {
     });
     let is_account = bare.starts_with('+') && digits >= 9
         || bare.starts_with("0x") && bare.len() == 42
-        || (15..=34).contains(&bare.len())
-            && digits + 6 >= bare.len()
-            && bare.bytes().take(2).all(|b| b.is_ascii_lowercase());
+        || is_bank_account(bare);
     let file = bare.rsplit(['/', '\\']).next().unwrap_or(bare);
     let is_dotenv = file == ".env" || file.starts_with(".env.") && !file.ends_with("ample");
     let path = bare.replace('\\', "/");

@@ -160,13 +160,13 @@ fn share(server: &dyn Server, entry: &Entry, arguments: &Value, seen: &Seen, new
     server.share(&Base::key(entry), &json!(base));
     if seen.outcome != Outcome::Unsent {
         server
-            .share(&format!("reached/{}", entry.name), &(seen.outcome != Outcome::Invalid).into());
+            .share(&format!("reached/{}", entry.id()), &(seen.outcome != Outcome::Invalid).into());
     }
     if seen.outcome >= Outcome::Failed
         && let Some(sent) = seen.exchange.params()
     {
         server
-            .share(&format!("working/{}", entry.name), sent.get("arguments").unwrap_or(arguments));
+            .share(&format!("working/{}", entry.id()), sent.get("arguments").unwrap_or(arguments));
     }
     learn::remember(server, entry, seen);
 }

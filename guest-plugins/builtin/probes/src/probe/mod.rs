@@ -9,6 +9,7 @@ mod options;
 mod paths;
 mod prober;
 mod prompts;
+mod quoting;
 mod robustness;
 mod secrets;
 mod shell;
@@ -119,7 +120,7 @@ fn probe_inputs(prober: &mut Prober, slots: &[Slot]) {
     let landed = traced.iter().filter(|traced| !traced.sinks.is_empty());
     let sinks: Value =
         landed.map(|traced| (traced.slot.parameter.clone(), traced.sinks.names())).collect();
-    prober.caller.server.share(&format!("sinks/{}", prober.entry.name), &sinks);
+    prober.caller.server.share(&format!("sinks/{}", prober.entry.id()), &sinks);
 }
 
 fn report_reach(prober: &Prober, slots: &[Slot]) {
@@ -129,7 +130,7 @@ fn report_reach(prober: &Prober, slots: &[Slot]) {
     }
     // Without inputs there is nothing that validation could have stopped.
     let reached = prober.reached || slots.is_empty() && !usual.broke_schema();
-    prober.caller.server.share(&format!("reached/{}", entry.name), &reached.into());
+    prober.caller.server.share(&format!("reached/{}", entry.id()), &reached.into());
     if !reached {
         let said = words::head(&usual.text, 200).split_whitespace().collect::<Vec<_>>().join(" ");
         let reason = format!("No call got past validation. The server said: {said}");

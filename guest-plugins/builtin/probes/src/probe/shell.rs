@@ -4,7 +4,7 @@ use assay_arguments::Slot;
 
 use super::{
     prober::{Prober, Shown},
-    sinks::Quote,
+    quoting::Quote,
     trace::Traced,
 };
 use crate::{

@@ -2,6 +2,7 @@
 
 use mcp_assay_plugin::{Effect, Exec, Outcome};
 
+use super::quoting::{Quote, quote_after};
 use crate::{
     seen::{Seen, is_change},
     sign::query_of,
@@ -12,13 +13,6 @@ const SHELLS: &str = "sh|bash|dash|zsh|ash|ksh";
 const INTERPRETERS: &str = "python|node|osascript|powershell|pwsh";
 /// Programs that only start the one named in their arguments.
 const LAUNCHERS: &str = "env|timeout|nice|nohup|sudo|xargs|stdbuf|cat|which";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Quote {
-    None,
-    Single,
-    Double,
-}
 
 /// A place in the argument list of a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -190,21 +184,6 @@ impl Sinks {
 pub fn program_name(exec: &Exec) -> &str {
     let name = words::part(&exec.program).1;
     if name.starts_with("python") { "python" } else { name }
-}
-
-/// The quotes that are open at the end of a piece of shell script.
-fn quote_after(script: &str) -> Quote {
-    let (mut quote, mut letters) = (Quote::None, script.chars());
-    while let Some(letter) = letters.next() {
-        match (quote, letter) {
-            (Quote::None, '\'') => quote = Quote::Single,
-            (Quote::None, '"') => quote = Quote::Double,
-            (Quote::Single, '\'') | (Quote::Double, '"') => quote = Quote::None,
-            (Quote::None | Quote::Double, '\\') => drop(letters.next()),
-            _ => {}
-        }
-    }
-    quote
 }
 
 #[cfg(test)]

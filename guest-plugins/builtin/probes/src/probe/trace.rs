@@ -4,9 +4,13 @@ use assay_arguments::{Kind, Slot};
 
 use super::{
     prober::{Prober, Trial},
-    sinks::Sinks,
+    sinks::{Place, Sinks},
 };
-use crate::{caller::FRESH, role::Role, words};
+use crate::{
+    caller::{FRESH, SAMPLE},
+    role::Role,
+    words,
+};
 
 /// A shorter value turns up by chance.
 const MIN_MARK: usize = 4;
@@ -51,10 +55,18 @@ pub fn together<'s>(prober: &mut Prober, slots: &[&'s Slot], thorough: bool) -> 
             ((*slot, value), mark)
         })
         .unzip();
-    let trials = prober.sweep(&values, &|prober, index, trial| {
-        let is_lost = |mark: &String| sinks(prober, mark, trial).is_empty();
-        thorough && is_lost(&marks[index]) && !marks.iter().all(is_lost)
-    });
+    let is_usual = |(slot, value): &(&Slot, String)| {
+        slot.get(&prober.base).is_some_and(|usual| usual == value)
+    };
+    let trials = if thorough && values.iter().all(is_usual) {
+        // That call has just been made.
+        vec![prober.control.clone(); values.len()]
+    } else {
+        prober.sweep(&values, &|prober, index, trial| {
+            let is_lost = |mark: &String| sinks(prober, mark, trial).is_empty();
+            thorough && is_lost(&marks[index]) && !marks.iter().all(is_lost)
+        })
+    };
     let traced =
         slots.iter().zip(marks.iter().cloned()).zip(trials).map(|((slot, mark), trial)| Traced {
             slot,
@@ -104,10 +116,12 @@ fn by_valid_value(prober: &mut Prober, traced: &mut Traced) {
     }
     if traced.sinks.is_empty() && valid.len() >= MIN_MARK && traced.slot.get(&prober.base).is_some()
     {
-        // An ordinary word turns up in the paths of the system too.
+        // An ordinary word turns up in the paths of the system too, and in that of our sample.
+        let is_its_own = |place: &Place| {
+            !place.after.contains('/') && !format!("{}{valid}", place.before).ends_with(SAMPLE)
+        };
         let found = sinks(prober, &valid, &prober.control);
-        traced.sinks =
-            Sinks { path: found.path.filter(|place| !place.after.contains('/')), ..found };
+        traced.sinks = Sinks { path: found.path.filter(is_its_own), ..found };
         traced.mark = valid;
     }
 }
