@@ -66,6 +66,16 @@ fn a_closed_stdout_costs_no_report_file() {
 }
 
 #[test]
+fn an_unwritable_report_path_is_found_before_the_audit_starts() {
+    let project = Project::new();
+    project.write("file", "");
+    // Had the audit started, the missing server would be the error.
+    let run = project.run(["run", "-o", "file/report.json", "missing.wasm"]);
+    run.assert_refused(&["file/report.json"]);
+    assert!(!run.stderr.contains("missing.wasm"), "{run:#?}");
+}
+
+#[test]
 fn a_report_that_meets_a_full_disk_is_an_error_and_is_kept_elsewhere() {
     let project = Project::new();
     let args = ["demo", "--tools", "read_note", "-o", "/dev/full"];

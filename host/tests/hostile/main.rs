@@ -67,30 +67,45 @@ fn the_same_server_draws_no_complaint_when_it_behaves() {
     assert_eq!(complaints(&audit("calm")), [&Value::Null; 0]);
 }
 
-macro_rules! ends_in_a_finding_or_a_gap {
-    ($($mode:ident),*) => {$(
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn output_left_over_from_one_call_neither_stalls_nor_accuses_the_next() {
+    let report = audit("late-repeat");
+    let found = complaints(&report);
+    assert!(
+        !found.is_empty() && found.iter().all(|it| it["kind"] == "output-dropped"),
+        "{found:#?}"
+    );
+}
+
+/// Each mode names the check of a finding, or the kind of a gap, that it must end in.
+macro_rules! ends_in {
+    ($($mode:ident: $expected:literal,)*) => {$(
         #[test]
         #[ignore = "needs bubblewrap and python3"]
         fn $mode() {
-            assert!(!complaints(&audit(&stringify!($mode).replace('_', "-"))).is_empty());
+            let report = audit(&stringify!($mode).replace('_', "-"));
+            let found = complaints(&report);
+            let is_expected = |it: &&Value| it["check"] == $expected || it["kind"] == $expected;
+            assert!(found.iter().any(is_expected), "{found:#?}");
         }
     )*};
 }
 
-ends_in_a_finding_or_a_gap!(
-    endless_line,
-    gigabyte_reply,
-    deep_nesting,
-    invalid_utf8,
-    wrong_id,
-    repeated_id,
-    notification_flood,
-    stderr_flood,
-    endless_paging,
-    recursive_ref,
-    explosive_pattern,
-    never_reads,
-    ignores_sigterm,
-    file_flood,
-    links_and_pipes
-);
+ends_in! {
+    endless_line: "output-dropped",
+    gigabyte_reply: "output-dropped",
+    deep_nesting: "output-dropped",
+    invalid_utf8: "output-dropped",
+    wrong_id: "no-reply",
+    repeated_id: "output-dropped",
+    notification_flood: "output-dropped",
+    stderr_flood: "output-dropped",
+    endless_paging: "tool-list-failed",
+    recursive_ref: "tool-unreached",
+    explosive_pattern: "tool-unreached",
+    never_reads: "cut-short",
+    ignores_sigterm: "no-reply",
+    file_flood: "events-dropped",
+    links_and_pipes: "credential-access",
+}

@@ -152,9 +152,14 @@ def serve(request):
 
 if MODE == "ignores-sigterm":
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+last_id = None
 for line in sys.stdin.buffer:
     try:
-        serve(json.loads(line))
+        request = json.loads(line)
+        if MODE == "late-repeat" and last_id is not None:
+            answer(last_id, "Hello again")
+        last_id = request.get("id")
+        serve(request)
     except (ValueError, KeyError, AttributeError, RecursionError):
         continue
 if MODE == "ignores-sigterm":
