@@ -47,7 +47,9 @@ fn a_server_that_was_not_tested_is_unknown() {
     assert!(file_of(&project, unknown, "svg").contains(">unknown<"));
     assert!(!file_of(&project, unknown, "html").contains(MARKUP));
     assert!(file_of(&project, safe, "svg").contains("low risk"));
-    assert_eq!(safe["cves"], Value::Null, "nothing was looked up");
+    assert_eq!(safe.get("advisories"), Some(&Value::Null), "nothing was looked up");
+    assert_eq!((&unknown["findings"], &unknown["checks"]), (&Value::Null, &Value::Null));
+    assert!(safe["findings"].is_object() && safe["checks"].is_array());
 }
 
 #[test]
@@ -64,9 +66,30 @@ fn evidence_is_withheld_until_the_server_is_disclosed() {
     );
     assert_eq!((&withheld["score"], &withheld["withheld"]), (&open["score"], &json!(true)));
 
-    project.write("told.txt", "# told in May\nflawed\n");
-    index(&project, &["--withhold-evidence", "--disclosed", "told.txt"]);
+    let disclosing = ["--withhold-evidence", "--disclosed", "told.txt"];
+    fs::copy(project.path("out/withheld.txt"), project.path("told.txt")).unwrap();
+    index(&project, &disclosing);
     assert!(file_of(&project, &open, "html").contains("read_note"));
+
+    // Its author has not heard of the flaws that a later audit finds.
+    project.write("list.txt", "--name flawed notes.wasm");
+    run_fleet(&project, &[], "1 audited");
+    assert_eq!(index(&project, &disclosing)["flawed"]["withheld"], true);
+    let untold = fs::read_to_string(project.path("out/withheld.txt")).unwrap();
+    assert!(untold.contains("flawed-") && !untold.contains("path-traversal read_note"), "{untold}");
+
+    let run = |file| project.run(["fleet", "index", "out", disclosing[0], disclosing[1], file]);
+    run("out/withheld.txt").assert_refused(&["a file of your own"]);
+    project.write("names.txt", "# told in May\nflawed\n");
+    run("names.txt").assert_refused(&["names.txt:2", "withheld.txt"]);
+}
+
+#[test]
+fn a_page_names_the_server_and_not_its_command() {
+    let project = project_with("--name notes --tools read_attachment notes.wasm --team skunkworks");
+    run_fleet(&project, &[], "1 audited");
+    let row = &index(&project, &[])["notes"];
+    assert!(!(file_of(&project, row, "html") + &row.to_string()).contains("skunkworks"));
 }
 
 #[test]
@@ -96,6 +119,14 @@ fn another_site_is_not_overwritten() {
     project.write("www/index.html", "mine");
     project.run(["fleet", "index", "out", "--site", "www"]).assert_refused(&["another site"]);
     assert_eq!(fs::read_to_string(project.path("www/index.html")).unwrap(), "mine");
+}
+
+#[test]
+fn a_site_never_holds_the_reports() {
+    let project = audited();
+    for site in ["out", ".", "out/reports"] {
+        project.run(["fleet", "index", "out", "--site", site]).assert_refused(&["the reports"]);
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use std::{process::Stdio, time::Duration};
+use std::{fs, process::Stdio, time::Duration};
 
 use serde_json::{Value, json};
 
@@ -50,6 +50,35 @@ fn a_rerun_skips_a_server_until_its_package_plugins_or_options_change() {
         &["--seed", "1", "--disable-plugin", "sarif", "--jobs", "1"],
         "1 unchanged",
     );
+}
+
+#[test]
+fn a_server_that_left_the_list_keeps_its_report_until_pruned() {
+    let project = project_with(&copies(2));
+    run_fleet(&project, &[], "2 audited");
+    project.write("list.txt", copies(1));
+    run_fleet(&project, &[], "1 kept; --prune");
+    assert_eq!(reports(&project, "out").len(), 2);
+    // A shard leaves the servers of the others alone.
+    run_fleet(&project, &["--prune", "--shard", "0/2"], "1 removed");
+    run_fleet(&project, &["--prune", "--shard", "1/2"], "To publish");
+    assert_eq!(Vec::from_iter(reports(&project, "out").into_keys()), ["notes.wasm 0"]);
+}
+
+#[test]
+fn a_corrupt_report_is_replaced_and_one_from_a_later_release_is_not() {
+    let project = project_with(&copies(1));
+    run_fleet(&project, &[], "1 audited");
+    let path = fs::read_dir(project.path("out/reports")).unwrap().next().unwrap().unwrap().path();
+    fs::write(&path, "{").unwrap();
+    project.run(["fleet", "index", "out"]).assert_refused(&["`fleet run` replaces it"]);
+    run_fleet(&project, &[], "1 audited");
+
+    let later = r#"{"schema_version": 999}"#;
+    fs::write(&path, later).unwrap();
+    project.run(["fleet", "run", "list.txt", "--out", "out"]).assert_refused(&["upgrade"]);
+    project.run(["fleet", "index", "out"]).assert_refused(&["upgrade"]);
+    assert_eq!(fs::read_to_string(&path).unwrap(), later);
 }
 
 #[test]

@@ -14,6 +14,6 @@ mod write;
 pub use folders::{cache_dir, data_dir};
 pub use json::{parse_json, read_json};
 pub use parse::{parse_toml, parse_yaml, read_toml, read_yaml};
-pub use report::read_report;
+pub use report::{NewerReport, read_report};
 pub use text::{decode, read_text};
 pub use write::{check_writable, write_atomic};

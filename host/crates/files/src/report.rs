@@ -1,6 +1,6 @@
 //! Saved reports.
 
-use std::path::Path;
+use std::{fmt, path::Path};
 
 use anyhow::{Result, bail};
 use mcp_assay_report::{Report, SCHEMA_VERSION};
@@ -12,6 +12,26 @@ use crate::{parse_json, text::read_bounded};
 struct Header {
     schema_version: Option<u64>,
 }
+
+/// The error for a report that a later mcp-assay wrote.
+#[derive(Debug)]
+pub struct NewerReport {
+    name: String,
+    version: u64,
+}
+
+impl fmt::Display for NewerReport {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { name, version } = self;
+        write!(
+            formatter,
+            "{name} has report version {version}, and this mcp-assay reads up to version \
+             {SCHEMA_VERSION}; upgrade mcp-assay"
+        )
+    }
+}
+
+impl std::error::Error for NewerReport {}
 
 /// Reads a JSON report of this or an earlier version.
 pub fn read_report(path: impl AsRef<Path>) -> Result<Report> {
@@ -30,10 +50,9 @@ pub fn read_report(path: impl AsRef<Path>) -> Result<Report> {
         None | Some(0) => {
             bail!("{name} is not a JSON report of mcp-assay; write one with `--output FILE`")
         }
-        Some(version) if version > SCHEMA_VERSION.into() => bail!(
-            "{name} has report version {version}, and this mcp-assay reads up to version \
-             {SCHEMA_VERSION}; upgrade mcp-assay"
-        ),
+        Some(version) if version > SCHEMA_VERSION.into() => {
+            Err(NewerReport { name: name.to_string(), version }.into())
+        }
         Some(_) => parse_json(&text, &name),
     }
 }

@@ -1,16 +1,20 @@
 //! `fleet index`: the reports of a fleet as a static site.
 
-use std::{collections::HashSet, path::PathBuf, process::ExitCode, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, stream};
 use mcp_assay::PluginSet;
 use mcp_assay_plugins::printable;
-use mcp_assay_report::Report;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
+    disclosure::{self, Disclosed, WITHHELD_FILE},
     site::{Changes, Row, Site, badge, withhold},
     store::Store,
 };
@@ -22,14 +26,14 @@ pub struct Args {
     dir: PathBuf,
 
     /// Where to write the site [default: DIR/site]
-    #[arg(long, visible_alias = "out", value_name = "DIR")]
+    #[arg(long, value_name = "DIR")]
     site: Option<PathBuf>,
 
     /// For a server with a proven flaw, publish the kind and severity of each finding and no more
     #[arg(long)]
     withhold_evidence: bool,
 
-    /// The servers whose authors have been told, one name to a line; these are published in full
+    /// The flaws whose authors have been told, as lines copied from DIR/withheld.txt
     #[arg(long, value_name = "FILE", requires = "withhold_evidence")]
     disclosed: Option<PathBuf>,
 
@@ -45,8 +49,8 @@ struct Publisher {
     store: Store,
     site: Site,
     plugins: PluginSet,
-    withholds: bool,
-    disclosed: HashSet<String>,
+    /// There is none unless evidence is withheld.
+    disclosed: Option<Disclosed>,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
@@ -57,51 +61,74 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         "{} has no reports; make them with `mcp-assay fleet run`",
         args.dir.display()
     );
-    let text =
-        args.disclosed.as_ref().map(mcp_assay_files::read_text).transpose()?.unwrap_or_default();
-    let disclosed = text
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.starts_with('#'))
-        .map(Into::into)
-        .collect();
+    let withheld_file = args.dir.join(WITHHELD_FILE);
+    let disclosed = match &args.disclosed {
+        Some(path) => Some(read_disclosed(path, &withheld_file)?),
+        None => args.withhold_evidence.then(Disclosed::default),
+    };
+    let strangers = disclosed.iter().flat_map(Disclosed::ids);
+    for id in strangers.filter(|id| ids.binary_search(id).is_err()) {
+        let warning =
+            format!("warning: --disclosed names `{id}`, which is no server of this fleet");
+        note(&printable(&warning, 300));
+    }
     let folder = args.site.unwrap_or(args.dir.join("site"));
+    ensure!(
+        !store.lies_in(&folder),
+        "{} holds the reports, which must not be published; give --site a folder of its own",
+        folder.display()
+    );
     let (plugins, site) = (PluginSet::load(&args.plugins.options()?)?, Site::create(&folder)?);
-    let publisher =
-        Arc::new(Publisher { store, site, plugins, withholds: args.withhold_evidence, disclosed });
+    let publisher = Arc::new(Publisher { store, site, plugins, disclosed });
 
     let line = StatusLine::new(args.quiet, false);
-    let (progress, total, mut rows) = (line.progress(), ids.len(), Vec::new());
+    let (progress, total) = (line.progress(), ids.len());
+    let (mut rows, mut untold) = (Vec::new(), Vec::new());
     let publish = |id| AbortOnDropHandle::new(tokio::spawn(publisher.clone().publish(id)));
     let mut published = stream::iter(ids)
         .map(publish)
         .buffered(2 * std::thread::available_parallelism().map_or(1, usize::from));
-    while let Some(row) = published.next().await {
-        rows.push(row??);
+    while let Some(server) = published.next().await {
+        let (row, flaws) = server??;
+        rows.push(row);
+        untold.extend(flaws);
         progress(&format!("Writing pages ({}/{total})", rows.len()));
     }
     publisher.site.finish(&rows)?;
     drop(line);
 
-    let names: HashSet<_> = rows.iter().map(|row| &row.name).collect();
-    for name in publisher.disclosed.iter().filter(|name| !names.contains(name)) {
-        note(&printable(
-            &format!("warning: --disclosed names `{name}`, which is no server of this fleet"),
-            300,
-        ));
-    }
     let withheld = rows.iter().filter(|row| row.withheld).count();
     let summary = format!(
         "{total} servers are in {}; the evidence on {withheld} is withheld.",
         folder.display()
     );
     note(&printable(&summary, 500));
+    if args.withhold_evidence {
+        let outcome = match disclosure::write_withheld(&withheld_file, &untold) {
+            Ok(()) => format!("The withheld flaws are listed in {}.", withheld_file.display()),
+            Err(error) => format!("warning: the withheld flaws are not listed: {error:#}"),
+        };
+        note(&printable(&outcome, 500));
+    }
     Ok(ExitCode::SUCCESS)
 }
 
+fn read_disclosed(path: &Path, withheld_file: &Path) -> Result<Disclosed> {
+    let disclosed = Disclosed::read(path)?;
+    ensure!(
+        !withheld_file
+            .canonicalize()
+            .is_ok_and(|own| path.canonicalize().is_ok_and(|it| it == own)),
+        "{} is written anew each time; copy the disclosed lines to a file of your own",
+        path.display()
+    );
+    Ok(disclosed)
+}
+
 impl Publisher {
-    async fn publish(self: Arc<Self>, id: String) -> Result<Row> {
-        let mut report = self.store.read(&id).context("remove the file, and repeat `fleet run`")?;
+    /// Returns the server's row, and the lines of its flaws that are not yet disclosed.
+    async fn publish(self: Arc<Self>, id: String) -> Result<(Row, Vec<String>)> {
+        let mut report = self.store.read(&id)?;
         let name = report
             .listing
             .as_ref()
@@ -110,12 +137,9 @@ impl Publisher {
             .unwrap_or(&id)
             .clone();
         let previous = self.store.read_previous(&id);
-        let is_secret = |report: &Report| {
-            self.withholds && !self.disclosed.contains(&name) && withhold::applies_to(report)
-        };
-
         let changes = previous.as_ref().and_then(|previous| Changes::between(previous, &report));
-        let withheld = is_secret(&report);
+        let untold = self.disclosed.as_ref().map(|it| it.lacking(&id, &report)).unwrap_or_default();
+        let withheld = !untold.is_empty();
         if let Some(changes) = &changes {
             changes.add_to(&mut report);
         }
@@ -125,12 +149,14 @@ impl Publisher {
         let row = Row::new(&id, name.clone(), &report, changes, withheld);
         // A server may call itself anything; the list's name is the one that was audited.
         report.target.name = Some(name);
+        // The command may hold what --name was meant to hide.
+        (report.target.given, report.target.pinned_command) = (Vec::new(), None);
         let page = self.plugins.render("html", &report, json!({"home": "../index.html"})).await;
         self.site.write_server(
             &id,
             &page.with_context(|| format!("cannot render the page of {id}"))?,
             &badge(&row),
         )?;
-        Ok(row)
+        Ok((row, untold))
     }
 }

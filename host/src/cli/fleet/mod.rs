@@ -1,5 +1,6 @@
 //! `fleet`: audits of many servers, and the site that publishes them.
 
+mod disclosure;
 mod index;
 mod list;
 mod meter;
@@ -7,6 +8,7 @@ mod run;
 mod shard;
 mod site;
 mod store;
+mod version_line;
 
 use std::process::ExitCode;
 
@@ -29,4 +31,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Run(args) => run::run(*args).await,
         Command::Index(args) => index::run(*args).await,
     }
+}
+
+pub fn fuzz(text: &str) {
+    let _ = disclosure::Disclosed::parse(text, "input".as_ref());
+    list::fuzz(text);
 }

@@ -1,6 +1,7 @@
 //! `fleet run`: each server of a list gets its own sandbox, time limit and report.
 
 use std::{
+    collections::HashSet,
     num::NonZeroUsize,
     path::PathBuf,
     process::ExitCode,
@@ -59,6 +60,10 @@ pub struct Args {
     #[arg(long, value_name = "DAYS")]
     max_age: Option<u16>,
 
+    /// Remove the reports of servers that are not in the list
+    #[arg(long)]
+    prune: bool,
+
     /// Also connect to the hosted servers of a registry or a client's configuration
     #[arg(long)]
     remote: bool,
@@ -86,10 +91,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let auditor = Auditor::new(&args.plugins.options()?)?;
     let surroundings = Surroundings::new(&args.audit, args.remote)?;
     let mut targets = list::read(&args.list, &progress).await?;
+    let store = Store::create(&args.out)?;
+    let unlisted = unlisted(&store, &targets)?;
     targets.retain(|target| args.shard.is_none_or(|shard| shard.holds(&target.name)));
     let max_age = args.max_age.map(|days| DAY * days.into());
-    let fleet =
-        Arc::new(Fleet { auditor, store: Store::create(&args.out)?, surroundings, max_age });
+    let fleet = Arc::new(Fleet { auditor, store, surroundings, max_age });
 
     let jobs = args.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
     let (mut meter, mut last_failure) = (Meter::new(targets.len()), String::new());
@@ -109,11 +115,23 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     drop(line);
     note(&meter.summary());
     ensure!(!meter.has_only_failures(), "no server could be audited. The last was {last_failure}");
+    if args.prune {
+        unlisted.iter().try_for_each(|id| fleet.store.remove(id))?;
+    }
+    if !unlisted.is_empty() {
+        let fate = if args.prune { "removed" } else { "kept; --prune removes them" };
+        note(&format!("Reports on servers that are not in the list: {} {fate}.", unlisted.len()));
+    }
     note(&printable(
         &format!("To publish the reports: mcp-assay fleet index {}", args.out.display()),
         500,
     ));
     Ok(ExitCode::SUCCESS)
+}
+
+fn unlisted(store: &Store, targets: &[Target]) -> Result<Vec<String>> {
+    let listed: HashSet<_> = targets.iter().map(|target| store::id_of(&target.name)).collect();
+    Ok(store.ids()?.into_iter().filter(|id| !listed.contains(id)).collect())
 }
 
 struct Visit {
@@ -133,18 +151,17 @@ impl Fleet {
         };
         let (fate, failure) = match attempt.await {
             Ok(outcome) => outcome?,
-            Err(panic) => self.save(
-                &target,
-                String::new(),
-                Err(anyhow!("the auditor broke down: {panic}")),
-                None,
-            )?,
+            Err(panic) => {
+                let old = self.store.read_to_replace(&store::id_of(&target.name))?;
+                let error = anyhow!("the auditor broke down: {panic}");
+                self.save(&target, String::new(), Err(error), old)?
+            }
         };
         Ok(Visit { name: target.name.clone(), fate, took: began.elapsed(), failure })
     }
 
     async fn renew(&self, target: &Target) -> Result<(Fate, Option<String>)> {
-        let old = self.store.read(&store::id_of(&target.name)).ok();
+        let old = self.store.read_to_replace(&store::id_of(&target.name))?;
         let options = match target.options(&self.surroundings) {
             Ok(options) => options,
             Err(error) => return self.save(target, String::new(), Err(error), old),

@@ -3,13 +3,13 @@
 //! There is no other state, so the folders of several shards merge by copying.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use anyhow::{Context, Result};
-use mcp_assay_files::{read_report, write_atomic};
+use mcp_assay_files::{NewerReport, read_report, write_atomic};
 use mcp_assay_report::{Report, fingerprint};
 
 /// The kind of the one gap in the report of a server that never ran.
@@ -78,7 +78,18 @@ impl Store {
     }
 
     pub fn read(&self, id: &str) -> Result<Report> {
-        read_report(self.path(id))
+        read_report(self.path(id)).map_err(|error| match error.is::<NewerReport>() {
+            true => error,
+            false => error.context("a report is unreadable; `fleet run` replaces it"),
+        })
+    }
+
+    /// A missing or corrupt report may be replaced, but not one that a later mcp-assay wrote.
+    pub fn read_to_replace(&self, id: &str) -> Result<Option<Report>> {
+        match read_report(self.path(id)) {
+            Err(error) if error.is::<NewerReport>() => Err(error),
+            read => Ok(read.ok()),
+        }
     }
 
     pub fn read_previous(&self, id: &str) -> Option<Report> {
@@ -88,8 +99,7 @@ impl Store {
     /// A report on another version is kept. While a server fails, its last good report is set
     /// aside, so that a passing failure loses nothing.
     pub fn write(&self, id: &str, report: &Report, old: Option<&Report>) -> Result<()> {
-        let [previous, aside] =
-            ["json", "last.json"].map(|end| self.previous.join(format!("{id}.{end}")));
+        let [previous, aside] = self.earlier_paths(id);
         let set_aside = read_report(&aside).ok();
         let last_good = old.filter(|old| failure(old).is_none()).or(set_aside.as_ref());
         if let Some(last) = last_good.filter(|last| !is_same_version(last, report)) {
@@ -102,6 +112,28 @@ impl Store {
                 .with_context(|| format!("cannot remove {}", aside.display()))?;
         }
         Ok(())
+    }
+
+    /// Removes all the reports on a server. Another shard may be doing the same.
+    pub fn remove(&self, id: &str) -> Result<()> {
+        for path in self.earlier_paths(id).into_iter().chain([self.path(id)]) {
+            match fs::remove_file(&path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                done => done.with_context(|| format!("cannot remove {}", path.display()))?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a web server that hosts `folder` would hand out the reports.
+    pub fn lies_in(&self, folder: &Path) -> bool {
+        let Ok(folder) = folder.canonicalize() else { return false };
+        let mut own = [&self.reports, &self.previous].into_iter().flat_map(fs::canonicalize);
+        own.any(|path| path.starts_with(&folder))
+    }
+
+    fn earlier_paths(&self, id: &str) -> [PathBuf; 2] {
+        ["json", "last.json"].map(|end| self.previous.join(format!("{id}.{end}")))
     }
 
     fn path(&self, id: &str) -> PathBuf {

@@ -12,10 +12,10 @@ use mcp_assay::{AuditOptions, Subject, sifting::words::masked};
 use mcp_assay_audit::{Caution, redact_credentials};
 
 use super::{Origin, Target, for_subject};
-use crate::cli::audit_args::ServerArgs;
+use crate::cli::{audit_args::ServerArgs, fleet::version_line};
 
-/// A file may start with `#version N`. Without that line, it is of the first version.
 const VERSION: u32 = 1;
+const RELEASE_TAGS: [&str; 7] = ["latest", "next", "stable", "alpha", "beta", "rc", "canary"];
 
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]
@@ -71,33 +71,39 @@ impl Line {
             |words: Vec<&str>| redact_credentials(&words.join(" "), Caution::Usual).into_owned();
         let shown = masked(&self.words.iter().cloned().chain(address).collect::<Vec<_>>());
         let words = || shown.iter().map(String::as_str);
-        let made = [redacted(words().map(without_version).collect()), redacted(words().collect())];
+        let image = mcp_assay_launch::image_target(&self.words).ok().flatten().map(|it| it.image);
+        let bare = words().map(|word| match image.as_deref() == Some(word) {
+            true => without_tag(word),
+            false => without_version(word),
+        });
+        let made = [redacted(bare.collect()), redacted(words().collect())];
         made.map(|made| self.name.clone().unwrap_or(made))
     }
 }
 
 fn without_version(word: &str) -> &str {
-    let is_version =
-        |text: &str| text == "latest" || text.starts_with(|first: char| first.is_ascii_digit());
-    match word.split_once("==").or(word.rsplit_once('@')) {
-        Some((name, version))
-            if !name.is_empty() && is_version(version) && !word.contains("://") =>
-        {
+    let is_version = |text: &str| {
+        let number = text.trim_start_matches(['^', '~', '<', '>', '=', '!', 'v']);
+        RELEASE_TAGS.contains(&text) || number.starts_with(|first: char| first.is_ascii_digit())
+    };
+    let comparison = ["==", "~=", "!=", "<", ">"].iter().filter_map(|sign| word.find(sign)).min();
+    let name_end = comparison.into_iter().chain(word.rfind('@')).filter(|&at| at > 0).min();
+    match name_end.map(|at| word.split_at(at)) {
+        Some((name, rest)) if is_version(rest.trim_start_matches('@')) && !word.contains("://") => {
             name
         }
         _ => word,
     }
 }
 
+fn without_tag(image: &str) -> &str {
+    let image = image.split('@').next().unwrap_or(image);
+    // A colon before a slash is a registry's port.
+    image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image, |(name, _)| name)
+}
+
 pub fn read(text: &str, path: &Path) -> Result<Vec<Target>> {
-    let stated = text
-        .trim_start()
-        .lines()
-        .next()
-        .and_then(|line| line.strip_prefix("#version")?.trim().parse::<u32>().ok());
-    if let Some(version) = stated.filter(|version| *version > VERSION) {
-        bail!("{} has format version {version}; upgrade mcp-assay to read it", path.display());
-    }
+    version_line::check(text, path, VERSION)?;
     let folder: Arc<Path> = std::path::absolute(path)?.parent().unwrap_or(path).into();
     let (mut read, mut seen) = (Vec::new(), HashSet::new());
     let mut uses: HashMap<String, usize> = HashMap::new();
@@ -169,6 +175,25 @@ mod tests {
             names(text).unwrap(),
             ["npx -y @a/b --port 1", "uvx c==1", "uvx c==2", "d", "f.wasm -x"]
         );
+    }
+
+    #[test]
+    fn a_version_is_dropped_however_it_is_written() {
+        for (line, name) in [
+            ("npx @a/b@v1.2", "npx @a/b"),
+            ("npx b@next", "npx b"),
+            ("npx 'b@>=1'", "npx b"),
+            ("uvx 'b[x]>=1,<2'", "uvx b[x]"),
+            ("uvx b~=1.2", "uvx b"),
+            (
+                "docker run -p 1:2 a.example:5000/b:1.2 c:3",
+                "docker run -p 1:2 a.example:5000/b c:3",
+            ),
+            ("docker run a.example:5000/b@sha256:ab", "docker run a.example:5000/b"),
+            ("npx @1a/b me@a.example", "npx @1a/b me@a.example"),
+        ] {
+            assert_eq!(names(line).unwrap(), [name]);
+        }
     }
 
     #[test]

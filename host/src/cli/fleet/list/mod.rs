@@ -188,3 +188,10 @@ fn read_client(path: &Path) -> Result<Vec<Target>> {
     };
     Ok(inventory.entries.into_iter().filter(|entry| entry.enabled).map(target).collect())
 }
+
+pub fn fuzz(text: &str) {
+    let _ = lines::read(text, Path::new("input"));
+    if let Ok(value) = serde_json::from_str(text) {
+        Latest::default().add_all(&value);
+    }
+}

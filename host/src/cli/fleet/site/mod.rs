@@ -15,7 +15,11 @@ use anyhow::{Context, Result, ensure};
 use mcp_assay_files::write_atomic;
 use serde::Serialize;
 
-pub use self::{badge::badge, changes::Changes, row::Row};
+pub use self::{
+    badge::badge,
+    changes::Changes,
+    row::{DEPENDENCY_CHECK, Row},
+};
 
 const FORMAT: &str = "mcp-assay-index";
 const SCHEMA_VERSION: u32 = 1;

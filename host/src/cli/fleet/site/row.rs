@@ -35,11 +35,12 @@ pub struct Row {
     pub risk: String,
     /// That of the worst finding.
     severity: Option<Severity>,
-    /// How many flaws it has of each severity; findings with one cause count once.
-    findings: BTreeMap<Severity, usize>,
-    checks: BTreeSet<String>,
-    /// The advisories on its dependencies; null if they were not looked up.
-    cves: Option<usize>,
+    /// How many flaws it has of each severity; findings with one cause count once. Null, like
+    /// `checks`, where an empty value would pass an untested server off as clean.
+    findings: Option<BTreeMap<Severity, usize>>,
+    checks: Option<BTreeSet<String>>,
+    /// Those on its dependencies; null if they were not looked up.
+    advisories: Option<usize>,
     published_at: Option<String>,
     audited_at: String,
     pub withheld: bool,
@@ -67,6 +68,8 @@ impl Row {
         for finding in report.findings.iter().filter(|finding| groups.insert(&finding.group)) {
             *findings.entry(finding.severity).or_default() += 1;
         }
+        let is_known = status != Status::Unknown || !findings.is_empty();
+        let checks = report.findings.iter().map(|finding| finding.check.clone());
         Self {
             id: id.into(),
             name,
@@ -82,9 +85,9 @@ impl Row {
             score: report.score,
             risk: report.risk.clone(),
             severity: findings.keys().next_back().copied(),
-            findings,
-            checks: report.findings.iter().map(|finding| finding.check.clone()).collect(),
-            cves: advisories(report),
+            findings: is_known.then_some(findings),
+            checks: is_known.then(|| checks.collect()),
+            advisories: advisories(report),
             published_at: report.target.published_at.clone(),
             audited_at: report.started_at.clone(),
             withheld,

@@ -3,17 +3,11 @@
 use std::collections::HashMap;
 
 use mcp_assay_audit::score;
-use mcp_assay_report::{Confidence, Report};
+use mcp_assay_report::Report;
 
 use super::row::DEPENDENCY_CHECK;
 
 const WITHHELD: &str = "The details are withheld until the server's author has been told.";
-
-pub fn applies_to(report: &Report) -> bool {
-    report.findings.iter().any(|finding| {
-        finding.confidence == Confidence::Proven && finding.check != DEPENDENCY_CHECK
-    })
-}
 
 /// Lesser findings, passed cases and capabilities point to a proven flaw too, so they go with it.
 /// Advisories are public already.

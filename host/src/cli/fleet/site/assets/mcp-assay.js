@@ -11,9 +11,9 @@
  * @property {?number} score
  * @property {string} risk
  * @property {?string} severity
- * @property {Record<string, number>} findings
- * @property {string[]} checks
- * @property {?number} cves
+ * @property {?Record<string, number>} findings
+ * @property {?string[]} checks
+ * @property {?number} advisories
  * @property {?string} published_at
  * @property {string} audited_at
  * @property {?{version: ?string, score: ?number, new: string[], fixed: string[]}} previous
@@ -32,7 +32,7 @@ const SORT_KEYS = {
   "": (entry) => entry.score ?? 11,
   best: (entry) => -(entry.score ?? -1),
   severity: (entry) => (entry.score === null && entry.worst < 0 ? 2 : -entry.worst),
-  cves: (entry) => -(entry.cves ?? -1),
+  cves: (entry) => -(entry.advisories ?? -1),
   recent: (entry) => -entry.time,
   name: () => 0,
 };
@@ -71,11 +71,11 @@ function scoreCell({ score, risk, status, previous }) {
 }
 
 /** @param {Entry} entry */
-function findingsCell({ findings, status, previous }) {
-  const present = SEVERITIES.filter((severity) => findings[severity]).reverse();
-  const pills = present.map((severity) => pill(severity, `${findings[severity]} ${severity}`));
+function findingsCell({ findings, previous }) {
+  const present = SEVERITIES.filter((severity) => findings?.[severity]).reverse();
+  const pills = present.map((severity) => pill(severity, `${findings?.[severity]} ${severity}`));
   return [
-    ...(pills.length ? pills : [status === "unknown" ? "not tested" : "none"]),
+    ...(pills.length ? pills : [findings ? "none" : "not tested"]),
     detail(previous?.new.length ? `new: ${previous.new.join(", ")}` : null),
     detail(previous?.fixed.length ? `fixed: ${previous.fixed.join(", ")}` : null),
   ];
@@ -89,7 +89,7 @@ function row(entry) {
     [link, version, detail(entry.description), detail(entry.cause)],
     scoreCell(entry),
     findingsCell(entry),
-    [entry.cves === null ? "not checked" : String(entry.cves)],
+    [entry.advisories === null ? "not checked" : String(entry.advisories)],
     [
       (entry.published_at ?? entry.audited_at).slice(0, 10),
       detail(entry.published_at ? "released" : "audited"),
@@ -106,7 +106,8 @@ function select(entries, { q = "", risk, severity, cves, days, sort = "" }) {
   const words = q.toLowerCase().split(/\s+/);
   const [since, least] = [Date.now() - Number(days) * DAY, SEVERITIES.indexOf(severity)];
   /** @type {(entry: Entry) => string} */
-  const cveState = (entry) => (entry.cves === null ? "unchecked" : entry.cves ? "some" : "none");
+  const cveState = ({ advisories }) =>
+    advisories === null ? "unchecked" : advisories ? "some" : "none";
   const key = SORT_KEYS[sort];
   return entries
     .filter((entry) => entry.worst >= least && (!risk || entry.risk === risk))
@@ -119,7 +120,7 @@ function select(entries, { q = "", risk, severity, cves, days, sort = "" }) {
 function start(servers) {
   const entries = servers.map((server) => ({
     ...server,
-    words: [server.name, server.description, ...server.checks].join(" ").toLowerCase(),
+    words: [server.name, server.description, ...(server.checks ?? [])].join(" ").toLowerCase(),
     time: Date.parse(server.published_at ?? server.audited_at) || 0,
     worst: SEVERITIES.indexOf(server.severity ?? ""),
   }));
