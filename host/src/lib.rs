@@ -23,7 +23,12 @@
 //!
 //! The futures need a Tokio runtime. Dropping one ends its server and removes its scratch files.
 
+// The command line reaches the library by its public name, as any other program would.
+extern crate self as mcp_assay;
+
 mod auditor;
+#[doc(hidden)]
+pub mod cli;
 mod examples;
 pub mod model;
 mod options;

@@ -1,8 +1,7 @@
-mod cli;
-
 use std::{process::ExitCode, time::Duration};
 
 use clap::Parser;
+use mcp_assay::cli;
 use mcp_assay_plugins::printable;
 
 /// How long sandboxes may take to clear up after themselves.
@@ -27,7 +26,7 @@ fn main() -> ExitCode {
         // A message may quote a server.
         let lines: Vec<_> =
             format!("error: {error:#}").lines().map(|line| printable(line, 2_000)).collect();
-        cli::output::note(&lines.join("\n"));
+        cli::note(&lines.join("\n"));
         ExitCode::from(COULD_NOT_RUN)
     })
 }

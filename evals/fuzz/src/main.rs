@@ -1,10 +1,24 @@
 //! Feeds each input to every parser of the target that `FUZZ_TARGET` names. See `run.sh`.
 #![no_main]
 
+// Plugins are components, which cannot be linked here.
+#[path = "../../../guest-plugins/builtin/transport/src/address.rs"]
+#[allow(dead_code, reason = "the plugin reads the fields")]
+mod address;
+#[path = "../../../guest-plugins/builtin/probes/src/explore/prose.rs"]
+mod prose;
+#[path = "../../../guest-plugins/builtin/probes/src/probe/quoting.rs"]
+mod quoting;
+#[path = "../../../guest-plugins/builtin/probes/src/uri.rs"]
+mod uri;
+#[allow(dead_code, reason = "the probes use the rest")]
+#[path = "../../../guest-plugins/builtin/probes/src/words.rs"]
+mod words;
+
 use std::sync::{Arc, LazyLock};
 
 use assay_arguments::Inputs;
-use mcp_assay::sifting::{expand, secrets, words};
+use mcp_assay::sifting::{expand, secrets, words::masked};
 use mcp_assay_package::{Package, Source};
 use mcp_assay_plugins::{Grant, PluginFile};
 use mcp_assay_sandbox::{World, WorldSpec};
@@ -15,6 +29,7 @@ static TARGET: LazyLock<fn(&[u8])> =
         "replies" => replies,
         "syscalls" => syscalls,
         "settings" => settings,
+        "lists" => lists,
         "wasm" => wasm,
         "source" => source,
         "schemas" => schemas,
@@ -23,9 +38,10 @@ static TARGET: LazyLock<fn(&[u8])> =
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TARGET(bytes));
 
-/// What a server says, and what a plugin would send to it.
+/// What a server or a model's provider says, and what a plugin would send.
 fn replies(bytes: &[u8]) {
     mcp_assay_client::fuzz::parse(bytes);
+    mcp_assay_model::fuzz::parse(bytes);
     mcp_assay_audit::fuzz::parse(&String::from_utf8_lossy(bytes));
 }
 
@@ -36,7 +52,7 @@ fn syscalls(bytes: &[u8]) {
     mcp_assay_native::fuzz::parse(bytes, &WORLD);
 }
 
-/// Command lines, configurations, lock files and advisories.
+/// Command lines, lock files, advisories and rule packs.
 fn settings(bytes: &[u8]) {
     let Ok(text) = mcp_assay_files::decode(bytes, "input") else { return };
     let _ = mcp_assay_files::parse_json::<Value>(&text, "input");
@@ -48,7 +64,15 @@ fn settings(bytes: &[u8]) {
     }
     expand::references(&text, expand::Syntax::Shell);
     secrets::sift("TOKEN", &text);
-    words::masked(&text.split(' ').map(String::from).collect::<Vec<_>>());
+    masked(&text.split(' ').map(String::from).collect::<Vec<_>>());
+}
+
+/// Configurations, lists of servers, and the members of archives.
+fn lists(bytes: &[u8]) {
+    mcp_assay_package::fuzz::unpack(bytes);
+    if let Ok(text) = mcp_assay_files::decode(bytes, "input") {
+        mcp_assay::cli::fuzz::parse(&text);
+    }
 }
 
 fn wasm(bytes: &[u8]) {
@@ -73,7 +97,20 @@ fn source(bytes: &[u8]) {
     }
 }
 
+/// Schemas, and the descriptions and errors from which arguments are learned.
 fn schemas(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    prose::examples(&text);
+    prose::extension(&text);
+    prose::harmless(&text);
+    prose::missing_parameters(&text);
+    words::key(&text);
+    quoting::quote_after(&text);
+    address::Address::parse(&text).map(|address| address.is_local());
+    uri::split_uri(&text);
+    uri::variables_of(&text).count();
+    uri::expand(&text, &str::to_owned);
+
     let Ok(schema) = serde_json::from_slice(bytes) else { return };
     let inputs = Inputs::read(&schema, &|_, stated| stated);
     for slot in &inputs.slots {

@@ -59,7 +59,7 @@ impl Config {
         config.map_err(|error| anyhow!("{error:#}\nFix the file, or ignore it with --no-config."))
     }
 
-    fn parse(text: &str, name: &'static str) -> Result<Self> {
+    pub fn parse(text: &str, name: &'static str) -> Result<Self> {
         // Text pasted from a web page has no-break spaces, and no value here needs one.
         let text = &text.replace('\u{A0}', " ");
         let entries: Option<BTreeMap<String, Value>> = mcp_assay_files::parse_yaml(text, name)?;

@@ -1,23 +1,26 @@
 //! The command line.
 
-pub mod audit_args;
+mod audit_args;
 mod config;
 mod demo;
 mod doctor;
 mod fleet;
+pub mod fuzz;
 mod installed;
 mod model_args;
-pub mod output;
-pub mod plugin;
-pub mod progress;
+mod output;
+mod plugin;
+mod progress;
 mod replay;
 mod report;
-pub mod run;
+mod run;
 mod scan;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+pub use self::output::note;
 
 const EXAMPLES: &str = "\
 Examples:

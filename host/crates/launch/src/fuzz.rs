@@ -5,13 +5,17 @@ use crate::{
     fetch::settings::parse_ini,
     image_target,
     npm::{self, spec::Spec},
-    pypi::{self, requirement::Requirement},
+    pypi::{
+        self,
+        requirement::{self, Requirement},
+    },
 };
 
 pub fn parse(text: &str) {
     let _ = text.parse::<MountArg>();
     let _ = Spec::parse(text).map(|spec| (spec.is_pinned(), spec.pinned("1.0.0")));
     let _ = Requirement::parse(text).map(|it| (it.is_pinned(), it.pinned("==", "1.0")));
+    let _ = requirement::parse_file(text, "input");
     parse_ini(text, &['=', ':']);
 
     let words: Vec<String> = text.split(' ').map(Into::into).collect();

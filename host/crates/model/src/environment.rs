@@ -38,7 +38,7 @@ impl Environment {
         Ok(())
     }
 
-    fn add_text(&mut self, text: &str) {
+    pub(crate) fn add_text(&mut self, text: &str) {
         for (name, value) in text.lines().filter_map(assignment) {
             let setting = name.strip_prefix(PREFIX).or(name.strip_prefix(FALLBACK_PREFIX));
             let is_one_of =

@@ -4,6 +4,8 @@
 //! Keys stay in here.
 
 mod environment;
+#[doc(hidden)]
+pub mod fuzz;
 mod model;
 mod provider;
 mod settings;

@@ -2,8 +2,7 @@
 
 use std::{
     cell::Cell,
-    fs::File,
-    io::{self, BufReader, Read},
+    io::{self, BufReader, Read, Seek},
 };
 
 use anyhow::{Context, bail, ensure};
@@ -37,7 +36,7 @@ impl Format {
     }
 }
 
-pub fn read(file: File, format: Format) -> anyhow::Result<Tree> {
+pub fn read(file: impl Read + Seek, format: Format) -> anyhow::Result<Tree> {
     let file = BufReader::new(file);
     let mut members = Members::default();
     match format {
@@ -48,7 +47,7 @@ pub fn read(file: File, format: Format) -> anyhow::Result<Tree> {
     Ok(members.into_tree())
 }
 
-fn read_zip(file: BufReader<File>, members: &mut Members) -> anyhow::Result<()> {
+fn read_zip(file: impl Read + Seek, members: &mut Members) -> anyhow::Result<()> {
     let mut archive = zip::ZipArchive::new(file)?;
     ensure!(!archive.has_duplicate_names(), "two members have the same name");
     for index in 0..archive.len() {

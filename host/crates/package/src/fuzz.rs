@@ -1,6 +1,9 @@
 //! This crate's parsers, for `evals/fuzz`.
 
+use std::io::{self, Cursor};
+
 use crate::{
+    archive::{self, Format},
     dependencies::{Dependency, locks},
     osv::record::Record,
 };
@@ -31,4 +34,28 @@ pub fn parse(text: &str) {
             record.advisory(&dependency);
         }
     }
+}
+
+/// Checksums stop most raw inputs, so each line also becomes a member: `NAME` or `NAME -> TARGET`.
+pub fn unpack(bytes: &[u8]) {
+    if let Some(format) = Format::sniff(bytes) {
+        let _ = archive::read(Cursor::new(bytes), format);
+    }
+    let mut builder = tar::Builder::new(Vec::new());
+    for line in String::from_utf8_lossy(bytes).lines() {
+        let mut header = tar::Header::new_gnu();
+        let (name, target) = line.split_once(" -> ").unwrap_or((line, ""));
+        let fields = header.as_old_mut();
+        for (field, text) in [(&mut fields.name, name), (&mut fields.linkname, target)] {
+            field.iter_mut().zip(text.bytes()).for_each(|(place, byte)| *place = byte);
+        }
+        if !target.is_empty() {
+            header.set_entry_type(tar::EntryType::Symlink);
+        }
+        header.set_size(0);
+        header.set_cksum();
+        builder.append(&header, io::empty()).expect("it is written to memory");
+    }
+    let built = builder.into_inner().expect("it is written to memory");
+    let _ = archive::read(Cursor::new(built), Format::Tar);
 }

@@ -35,7 +35,8 @@ impl Inventory {
                 continue;
             }
             inventory.files.push(file.path.clone());
-            match entries(&file, !named.is_empty()) {
+            let text = mcp_assay_files::read_text(&file.path);
+            match text.and_then(|text| entries(&text, &file, !named.is_empty())) {
                 Ok(entries) => inventory.entries.extend(entries),
                 Err(error) => inventory.problems.push((file.path, format!("{error:#}"))),
             }
@@ -76,13 +77,13 @@ fn files(named: &[PathBuf]) -> Result<Vec<ConfigFile>> {
     Ok(files)
 }
 
-fn entries(file: &ConfigFile, was_named: bool) -> Result<Vec<Entry>> {
-    let (text, name) = (mcp_assay_files::read_text(&file.path)?, short_path(&file.path));
+pub fn entries(text: &str, file: &ConfigFile, was_named: bool) -> Result<Vec<Entry>> {
+    let name = short_path(&file.path);
     let extension = file.path.extension().unwrap_or_default().to_ascii_lowercase();
     let root: Value = match extension.to_str() {
-        Some("toml") => mcp_assay_files::parse_toml(&text, &name)?,
-        Some("yaml" | "yml") => mcp_assay_files::parse_yaml(&text, &name)?,
-        _ => mcp_assay_files::parse_json(&text, &name)?,
+        Some("toml") => mcp_assay_files::parse_toml(text, &name)?,
+        Some("yaml" | "yml") => mcp_assay_files::parse_yaml(text, &name)?,
+        _ => mcp_assay_files::parse_json(text, &name)?,
     };
     let projects = root["projects"].as_object().into_iter().flatten();
     let scopes = projects.map(|(folder, settings)| (Some(folder.as_str()), settings));
@@ -91,18 +92,18 @@ fn entries(file: &ConfigFile, was_named: bool) -> Result<Vec<Entry>> {
     for (folder, scope) in std::iter::once((None, &root)).chain(scopes) {
         let project = folder.map(PathBuf::from).or(file.project.clone());
         let file = ConfigFile { project, ..file.clone() };
-        let scope_line = folder.map_or(1, |folder| line_of_key(&text, 1, folder));
+        let scope_line = folder.map_or(1, |folder| line_of_key(text, 1, folder));
         for (pointer, table) in TABLES.iter().filter_map(|at| Some((at, scope.pointer(at)?))) {
             has_table = true;
             let key = pointer.rsplit('/').next().unwrap_or_default();
-            let table_line = line_of_key(&text, scope_line, key);
+            let table_line = line_of_key(text, scope_line, key);
             ensure!(
                 table.is_object() || table.is_null(),
                 "{name}:{table_line}: `{key}` must map each server's name to its settings"
             );
             for (server, settings) in table.as_object().into_iter().flatten() {
-                let line = line_of_key(&text, table_line, server);
-                entries.push(Entry::read(server, settings, &file, &text, line));
+                let line = line_of_key(text, table_line, server);
+                entries.push(Entry::read(server, settings, &file, text, line));
             }
         }
     }

@@ -11,7 +11,7 @@ mod pins;
 mod servers;
 mod set;
 
-use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode, time::Instant};
+use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode, sync::LazyLock, time::Instant};
 
 use anyhow::{Result, ensure};
 use mcp_assay::{Auditor, Subject};
@@ -100,4 +100,17 @@ fn none_found(inventory: &Inventory) -> String {
     }
     let files: Vec<_> = inventory.files.iter().map(|path| config::short_path(path)).collect();
     format!("No MCP server is set up in {}.", files.join(", "))
+}
+
+pub fn fuzz(text: &str) {
+    static FILES: LazyLock<Vec<clients::ConfigFile>> = LazyLock::new(|| {
+        let names = ["input.json", ".vscode/mcp.json", ".codex/config.toml"];
+        names.iter().flat_map(|name| clients::ConfigFile::named(name.as_ref())).collect()
+    });
+    // That key names a file to read.
+    for file in FILES.iter().filter(|_| !text.contains("envFile")) {
+        for entry in config::entries(text, file, true).unwrap_or_default() {
+            pins::unpinned(&entry.shown);
+        }
+    }
 }

@@ -51,15 +51,18 @@ struct Header {
 
 /// Reads rules from a YAML or JSON file.
 pub fn read(path: &Path) -> Result<Vec<Rule>> {
-    let (text, name) = (mcp_assay_files::read_text(path)?, path.display());
-    let header = mcp_assay_files::parse_yaml::<Header>(&text, &name).ok();
+    parse(&mcp_assay_files::read_text(path)?, path.display())
+}
+
+pub fn parse(text: &str, name: impl fmt::Display) -> Result<Vec<Rule>> {
+    let header = mcp_assay_files::parse_yaml::<Header>(text, &name).ok();
     let version = header.and_then(|header| header.version).unwrap_or(FILE_VERSION);
     ensure!(
         version <= FILE_VERSION,
         "{name} has version {version}, and this mcp-assay reads up to version {FILE_VERSION}; \
          upgrade mcp-assay"
     );
-    let file: Option<File> = mcp_assay_files::parse_yaml(&text, &name)?;
+    let file: Option<File> = mcp_assay_files::parse_yaml(text, &name)?;
     Ok(file.and_then(|file| file.ignore).unwrap_or_default())
 }
 

@@ -2,7 +2,7 @@
 
 mod baseline;
 mod gate;
-mod ignore;
+pub mod ignore;
 mod locate;
 mod sink;
 

@@ -92,7 +92,10 @@ impl Requirement {
 pub fn read_file(layout: &Layout, name: &str) -> Result<Vec<Requirement>> {
     let path =
         layout.locate(name).with_context(|| format!("there is no {name}; check the path"))?;
-    let text = mcp_assay_files::read_text(path)?;
+    parse_file(&mcp_assay_files::read_text(path)?, name)
+}
+
+pub fn parse_file(text: &str, name: &str) -> Result<Vec<Requirement>> {
     let mut found = Vec::new();
     for (number, line) in text.lines().enumerate() {
         let line = line.split(" #").next().unwrap_or(line).trim_end_matches('\\');
