@@ -15,7 +15,7 @@ from .install import STORE, install
 from .manifest import CorpusError, Target, load
 from .score import Score, score
 
-ROW = "{:<34}{:>5}{:>7}{:>7}{:>9}{:>6}  {}"
+ROW = "{:<34}{:>5}{:>7}{:>7}{:>5}{:>9}{:>6}  {}"
 
 
 def arguments() -> argparse.Namespace:
@@ -59,19 +59,20 @@ def run(
     targets: list[Target], seed: int, auditor: list[str], store: Path, reports: Path
 ) -> list[Score]:
     print(f"\nSeed {seed}")
-    print(ROW.format("target", "tools", "calls", "secs", "medium+", "gaps", "result"))
+    print(ROW.format("target", "tools", "calls", "secs", "MB", "medium+", "gaps", "result"))
     results = []
     for target in targets:
         program, began = install(target, store), time.monotonic()
-        report = audit(
+        report, megabytes = audit(
             [*auditor, "--seed", str(seed)],
             target,
             program,
             reports / f"{target.label}-{seed}.json",
         )
         result, seconds = score(target, report), f"{time.monotonic() - began:.0f}"
-        counts = len(report["tools"]), report["calls"], seconds, len(result.serious)
-        print(ROW.format(target.label, *counts, len(result.gaps), verdict(result)), flush=True)
+        work = len(report["tools"]), report["calls"], seconds, round(megabytes)
+        outcome = len(result.serious), len(result.gaps), verdict(result)
+        print(ROW.format(target.label, *work, *outcome), flush=True)
         results.append(result)
 
     found = [level for result in results for level in result.found.values()]

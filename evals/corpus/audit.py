@@ -9,6 +9,7 @@ from typing import Any
 
 from .fixture import Fixture, fixture
 from .manifest import CorpusError, Target
+from .memory import peak_megabytes
 
 
 def arguments(target: Target, program: Path, start: Fixture) -> list[str]:
@@ -29,13 +30,20 @@ def environment(targets: list[Target]) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in secrets}
 
 
-def audit(auditor: list[str], target: Target, program: Path, output: Path) -> dict[str, Any]:
-    """Writes the report to `output`, and returns it."""
-    with tempfile.TemporaryDirectory() as scratch, fixture(target.server, Path(scratch)) as start:
+def audit(
+    auditor: list[str], target: Target, program: Path, output: Path
+) -> tuple[dict[str, Any], float]:
+    """Writes the report to `output`. Returns it, and the auditor's peak memory in megabytes."""
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        tempfile.TemporaryFile("w+", errors="replace") as log,
+        fixture(target.server, Path(scratch)) as start,
+    ):
         options = ["--quiet", "--output", str(output), *(["--active"] if start.database else [])]
         command = [*auditor, *options, *arguments(target, program, start)]
-        done = subprocess.run(command, env=environment([target]), capture_output=True, text=True)
-    if done.returncode != 0:
-        raise CorpusError(f"the audit of {target.label} failed:\n{done.stderr[-2000:]}")
-    report: dict[str, Any] = json.loads(output.read_text(encoding="utf-8"))
-    return report
+        with subprocess.Popen(command, env=environment([target]), stdout=log, stderr=log) as run:
+            megabytes = peak_megabytes(run)
+        if run.returncode != 0:
+            log.seek(0)
+            raise CorpusError(f"the audit of {target.label} failed:\n{log.read()[-2000:]}")
+    return json.loads(output.read_text(encoding="utf-8")), megabytes

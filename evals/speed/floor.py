@@ -33,9 +33,12 @@ def read_recording(path: Path) -> Recording:
     sent = [each["request"] for each in exchanges if each["reply"]["kind"] in ("result", "error")]
     profile = dict.fromkeys(PARTS, 0.0)
     for each in exchanges:
-        part = "calls" if each["request"]["kind"] == "rpc" else each["request"].get("name")
-        if part in profile:
-            profile[part] += each["micros"] / 1e6
+        part, seconds = each["request"].get("name"), each["micros"] / 1e6
+        if each["request"]["kind"] == "rpc":
+            profile["calls"] += seconds
+        elif part in profile:
+            # Copies of a server start side by side, and end so.
+            profile[part] = max(profile[part], seconds)
     return Recording(
         calls=[(each["method"], each["params"]) for each in sent if each["kind"] == "rpc"],
         starts=sum(each.get("name") == "start" for each in sent),

@@ -13,10 +13,10 @@ from pathlib import Path
 from statistics import median
 
 from . import floor
-from .timing import medians, peak_megabytes, run
+from .timing import medians, memory_of, run
 
 FUZZER_FLAGS = "--mode tools --protocol stdio --no-network --security-audit --seed 1"
-MANY_TOOLS = str(Path(__file__).with_name("many_tools.py"))
+MANY_TOOLS = Path(__file__).with_name("many_tools.py")
 
 
 def print_table(seconds: dict[str, float], profiles: dict[str, list[floor.Profile]]) -> None:
@@ -45,7 +45,8 @@ class Bench:
     def server(self, name: str, command: list[str], variables: dict[str, str]) -> None:
         env, data = {**os.environ, **variables}, Path("data")
         flags = [f"--env-plain={key}={value}" for key, value in variables.items()]
-        flags.append("--mount=data:rw")
+        # Under --ci, an audit that left something out fails, and so cannot pass for a quick one.
+        flags += ["--mount=data:rw", "--ci"]
 
         def in_fresh_folder(action: Callable[[], object]) -> None:
             shutil.rmtree(data, ignore_errors=True)
@@ -73,7 +74,7 @@ class Bench:
         fresh = {name: partial(in_fresh_folder, action) for name, action in contenders.items()}
         seconds = medians(dict(fresh), self.rounds)
 
-        memory = peak_megabytes(self.audit(self.engines[0], command, *flags), env)
+        memory = memory_of(self.audit(self.engines[0], command, *flags), env)
         print(f"\n{name}: {len(first.calls)} calls, {first.starts} starts, {memory:.0f} MB")
         profiles = {
             engine: [floor.read_recording(path).profile for path in paths]
@@ -92,7 +93,8 @@ class Bench:
         print(f"\ndemo: {seconds['warm']:.2f} s warm, {seconds['first']:.2f} s on first use")
 
     def many_tools(self, count: int, delay: float, *flags: str) -> list[str]:
-        command = [sys.executable, MANY_TOOLS, str(count), str(delay)]
+        # Where it lies, this whole repository would be copied and scanned as its project.
+        command = [sys.executable, shutil.copy(MANY_TOOLS, "server.py"), str(count), str(delay)]
         return self.audit(self.engines[0], command, "--format=json", *flags)
 
     def scaling(self) -> None:
@@ -106,5 +108,6 @@ class Bench:
         report = json.loads(run(self.many_tools(8, delay), dict(os.environ)))
         took, serial = report["phases"]["total"] / 1000, report["calls"] * delay
         print(f"\nslow tools: {took:.1f} s for calls that take {serial:.1f} s one after another")
-        report = json.loads(run(self.many_tools(50, 3600, f"--max-time={limit}"), dict(os.environ)))
-        print(f"hanging tools: {report['phases']['total'] / 1000:.1f} s under --max-time {limit}")
+        hanging = partial(run, self.many_tools(50, 3600, f"--max-time={limit}"), dict(os.environ))
+        took = medians({"hanging": hanging}, min(self.rounds, 3))["hanging"]
+        print(f"hanging tools: {took:.1f} s under --max-time {limit}")

@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from .timing import medians, peak_megabytes, run
+from .timing import medians, memory_of, run
 
 TOTAL_BYTES = 10 << 20
 TARGET_SECONDS = 2.0
@@ -73,7 +73,7 @@ def main() -> None:
             options.rounds,
         )
         before = os.times()
-        peak = peak_megabytes([*scan, str(large)], env)
+        peak = memory_of([*scan, str(large)], env)
         after = os.times()
     processor = sum(after[2:4]) - sum(before[2:4])
     for name, seconds in times.items():

@@ -4,7 +4,8 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
-from pathlib import Path
+
+from ..corpus.memory import peak_megabytes
 
 
 def medians(contenders: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
@@ -24,13 +25,9 @@ def run(command: list[str], env: dict[str, str], codes: tuple[int, ...] = (0,)) 
     return done.stdout
 
 
-def peak_megabytes(command: list[str], env: dict[str, str]) -> float:
-    """The most memory that the program held, without that of its children."""
-    peak = 0
+def memory_of(command: list[str], env: dict[str, str]) -> float:
     with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
-                if line.startswith("VmHWM:"):
-                    peak = max(peak, int(line.split()[1]))
-            time.sleep(0.002)
-    return peak / 1024
+        megabytes = peak_megabytes(process)
+    if process.returncode != 0:
+        raise SystemExit(f"{' '.join(command)} failed while its memory was measured")
+    return megabytes
