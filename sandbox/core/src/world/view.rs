@@ -82,8 +82,9 @@ impl World {
         if !path.starts_with('/') || path.len() > MAX_PATH {
             return None;
         }
-        if self.is_plain(path) {
-            return Some(normalise(path));
+        let normal = normalise(path);
+        if parts(path).all(|part| part != "..") && self.is_free_of_links(&normal) {
+            return Some(normal);
         }
         let mut pending: Vec<String> = parts(path).rev().map(String::from).collect();
         let (mut current, mut links) = (String::from("/"), 0);
@@ -110,13 +111,11 @@ impl World {
         Some(current)
     }
 
-    /// Whether one look shows that `path` has no detour in it. Most have none.
-    fn is_plain(&self, path: &str) -> bool {
-        let normal = normalise(path);
+    /// Whether one look shows that a normalised path has no link in it. Most have none.
+    fn is_free_of_links(&self, path: &str) -> bool {
         self.confinement() != Confinement::Unconfined
-            && parts(path).all(|part| part != "..")
-            && self.shared.mounts.iter().all(|mount| !within(&normal, &mount.guest))
-            && self.tree.meets_no_link(&normal)
+            && self.shared.mounts.iter().all(|mount| !within(path, &mount.guest))
+            && self.tree.meets_no_link(path)
     }
 
     /// No folder above `path` is a link, so only its last part needs a look.

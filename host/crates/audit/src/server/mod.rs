@@ -131,10 +131,8 @@ impl Server {
             // The next call starts it anew, and is not blamed for this end.
             self.kill().await;
         }
-        let (phase, events) = (Request::Phase { name: "start".into() }, self.collect().await);
-        let reply = Reply::Result(Value::Null);
-        let since = self.finish(phase, reply, events, Instant::now(), Object::new());
-        if let Some(start) = self.phases.last_mut() {
+        self.record_phase("start", Value::Null, Vec::new(), Instant::now()).await;
+        if let (Some(since), Some(start)) = (self.phases.pop(), self.phases.last_mut()) {
             start.events.extend(since.events);
             start.proofs.extend(since.proofs);
         }
