@@ -10,6 +10,8 @@ use crate::{link::Link, observe::Recorder};
 
 /// How long an agent may take to answer. Only a broken one comes near it.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// How long gVisor may take to hand the agent a connection. Linux does so within `connect`.
+const HANDSHAKE_TIME: Duration = Duration::from_millis(250);
 
 /// The walls of one sandbox.
 #[async_trait]
@@ -95,6 +97,7 @@ pub struct Running {
     pub link: Arc<Link>,
     pub fate: Fate,
     pub boundary: Arc<dyn Boundary>,
+    pub own_kernel: bool,
     pub _tasks: JoinSet<()>,
     /// Outlives the sandbox, which has its folders in use.
     pub _world: Arc<World>,
@@ -110,6 +113,12 @@ impl Process for Running {
         {
             self.fate.lost("the agent in the sandbox stopped answering");
         }
+        let waits = self.own_kernel && !self.fate.is_decided();
+        self.fate
+            .recorder
+            .arrivals
+            .settle(if waits { HANDSHAKE_TIME } else { Duration::ZERO })
+            .await;
     }
 
     async fn dial(&self, port: u16) -> io::Result<Stream> {

@@ -89,7 +89,14 @@ impl Session {
         let confined = plan.policy.confined;
         tasks.spawn(speak(self.input, outgoing, ports, confined, boundary.clone(), fate.clone()));
         tasks.spawn(listener.run(self.frames, self.errors));
-        let process = Arc::new(Running { link, fate, boundary, _tasks: tasks, _world: plan.world });
+        let process = Arc::new(Running {
+            link,
+            fate,
+            boundary,
+            own_kernel: plan.own_kernel,
+            _tasks: tasks,
+            _world: plan.world,
+        });
         Ok(Started { channel: Channel::Stdio { stdin, stdout }, stderr, process })
     }
 }
@@ -244,5 +251,6 @@ impl Listener {
         if (&mut serving).now_or_never().is_none() {
             self.connections.spawn(serving);
         }
+        self.fate.recorder().arrivals.arrived(dialled.port());
     }
 }

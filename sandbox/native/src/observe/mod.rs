@@ -1,6 +1,7 @@
 //! Turns system calls into events. The three sources share one table of calls and one recorder,
 //! which is why the engines agree.
 
+mod arrivals;
 pub mod calls;
 #[cfg(target_os = "linux")]
 mod forecast;

@@ -12,6 +12,7 @@ use std::{
 use mcp_assay_sandbox::{Access, Confinement, Effect, EventLog, Limit, Outcome, ShareMode, World};
 
 use super::{
+    arrivals::Arrivals,
     calls::{Action, Address},
     noise::{Interest, Noise},
 };
@@ -31,6 +32,7 @@ pub struct Recorder {
     launched: AtomicBool,
     answered: AtomicBool,
     connected: AtomicBool,
+    pub arrivals: Arrivals,
     notes: Mutex<Notes>,
 }
 
@@ -59,6 +61,7 @@ impl Recorder {
             launched: AtomicBool::new(false),
             answered: AtomicBool::new(false),
             connected: AtomicBool::new(false),
+            arrivals: Arrivals::default(),
             notes: Mutex::default(),
         })
     }
@@ -145,6 +148,10 @@ impl Recorder {
                 // Lookups are logged by name, and resolvers try port 0 or 65535 to rank addresses.
                 if to.ip().is_loopback() && to.port() == 53 || matches!(to.port(), 0 | 65535) {
                     return;
+                }
+                if world.network().accepts(*to) && !lock(&self.notes).listening.contains(&to.port())
+                {
+                    self.arrivals.dialled(to.port());
                 }
                 let name = world.network().name_of(to.ip());
                 (name.unwrap_or_else(|| to.ip().to_string()), to.port(), self.reach(&world, *to))
