@@ -1,6 +1,7 @@
 //! One sandbox with its server, or one connection to a remote server.
 
 mod carryover;
+mod clean;
 mod connection;
 mod observe;
 mod output;
