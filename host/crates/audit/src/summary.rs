@@ -109,6 +109,8 @@ fn tools(items: &[Item], panel: &Panel, exchanges: &Exchanges) -> Vec<ToolSummar
                 .fact(&format!("reached/{}{name}", if kind == "prompt" { "prompt:" } else { "" }))
                 .as_ref()
                 .and_then(Value::as_bool),
+            status: None,
+            blocked_by: None,
             fuel: None,
             peak_memory: None,
         })

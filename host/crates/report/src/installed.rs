@@ -16,7 +16,10 @@ pub struct ServerSummary {
     /// The command line or URL, without secrets.
     pub target: String,
     pub version: Option<String>,
-    /// From 0 to 10; null when nothing could be tested.
+    /// How many of its tools did their work; null if it was not contacted.
+    #[serde(default)]
+    pub coverage: Option<crate::Coverage>,
+    /// From 0 to 10; null when too little was tested to say.
     pub score: Option<f64>,
     /// `low`, `moderate`, `high`, `critical` or `unknown`.
     pub risk: String,

@@ -3,6 +3,7 @@
 //! Reports and recordings are stored formats. Fields may be added; none is renamed or removed.
 
 mod claim;
+mod coverage;
 mod exchange;
 mod finding;
 mod installed;
@@ -11,6 +12,7 @@ mod schema;
 mod setting;
 
 pub use claim::*;
+pub use coverage::*;
 pub use exchange::*;
 pub use finding::*;
 pub use installed::*;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Capability, Finding, Gap, Omission, Request};
+use crate::{BlockedBy, Capability, Coverage, Finding, Gap, Omission, Request, ToolStatus};
 
 /// The version of the report format that this build writes.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -26,7 +26,10 @@ pub struct Report {
     pub sandbox: Sandbox,
     /// False if there is any gap, accepted or not.
     pub complete: bool,
-    /// From 0 to 10; null when nothing could be tested.
+    /// How many tools did their work; null if no server was contacted.
+    #[serde(default)]
+    pub coverage: Option<Coverage>,
+    /// From 0 to 10; null when too little was tested to say.
     pub score: Option<f64>,
     /// `low`, `moderate`, `high`, `critical` or `unknown`.
     pub risk: String,
@@ -153,6 +156,12 @@ pub struct ToolSummary {
     pub calls: u64,
     /// Whether any call got past validation; null if none was sent.
     pub reached: Option<bool>,
+    /// How far the best call got; null in a report that did not measure it.
+    #[serde(default)]
+    pub status: Option<ToolStatus>,
+    /// Why it did not work, for any other status than `worked`.
+    #[serde(default)]
+    pub blocked_by: Option<BlockedBy>,
     /// The most that one call used; Wasm only.
     pub fuel: Option<u64>,
     pub peak_memory: Option<u64>,
