@@ -66,3 +66,5 @@ runs:
       uses: github/codeql-action/upload-sarif@v4
       with:
         sarif_file: ${{ steps.audit.outputs.reports }}/report.sarif
+        # Code scanning may answer an unsuccessful run with an error. The audit decides the job.
+        wait-for-processing: ${{ steps.audit.outputs.successful }}

@@ -22,3 +22,13 @@ grep -q '^## Findings' "$GITHUB_STEP_SUMMARY"
 INPUT_BASELINE=$(sed -n 's/^reports=//p' "$GITHUB_OUTPUT")/report.json \
   .github/action/audit.sh >"$scratch/log"
 grep -qx exit-code=0 "$GITHUB_OUTPUT"
+grep -qx successful=true "$GITHUB_OUTPUT"
+
+# An audit that tested nothing fails the job, and its log is not that of a successful run.
+: >"$GITHUB_OUTPUT"
+code=0
+INPUT_BASELINE='' INPUT_THRESHOLD=critical INPUT_ARGS="--dry-run $INPUT_ARGS" \
+  .github/action/audit.sh >"$scratch/log" || code=$?
+test "$code" = 3
+grep -qx successful=false "$GITHUB_OUTPUT"
+grep -q '^::warning' "$scratch/log"

@@ -28,6 +28,12 @@ code=0
 echo "exit-code=$code" >>"$GITHUB_OUTPUT"
 if [ -e "$reports/report.sarif" ]; then
   echo "reports=$reports" >>"$GITHUB_OUTPUT"
+  if grep -q '^ *"executionSuccessful": true' "$reports/report.sarif"; then
+    echo "successful=true" >>"$GITHUB_OUTPUT"
+  else
+    echo "successful=false" >>"$GITHUB_OUTPUT"
+    echo "::warning title=mcp-assay::The audit is incomplete; the job's summary says why."
+  fi
   # GitHub drops a summary of more than 1 MiB.
   head -c 1000000 "$reports/report.md" >>"$GITHUB_STEP_SUMMARY"
 fi

@@ -1,9 +1,12 @@
 //! Reports, triage and the CI gate, through the real binary.
 
 mod browser;
+mod coverage;
+mod evidence;
 mod formats;
 mod hostile;
 mod pull_request;
+mod released;
 mod sarif;
 #[path = "../support/mod.rs"]
 mod support;
@@ -33,6 +36,14 @@ fn project_with(report: &Value) -> Project {
 /// Runs `mcp-assay report saved.json`.
 fn render(project: &Project, args: &[&str]) -> Run {
     project.run([&["report", "saved.json"], args].concat())
+}
+
+/// The report in one format, on one line. Of a page, it is what follows the styles.
+fn shown(report: &Value, format: &str, args: &[&str]) -> String {
+    let run = render(&project_with(report), &[&["--format", format], args].concat());
+    assert_eq!(run.code, Some(0), "{run:#?}");
+    let body = run.stdout.rsplit("</style>").next().unwrap();
+    body.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn read(project: &Project, name: &str) -> String {

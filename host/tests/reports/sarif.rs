@@ -1,8 +1,14 @@
 //! SARIF, against the OASIS schema and the further rules of GitHub code scanning.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{assert_valid, project_with, render, saved_report, support::Project, tool};
+use crate::{
+    assert_valid,
+    coverage::{mostly_failing, one_cause},
+    project_with, render, saved_report,
+    support::Project,
+    tool,
+};
 
 const SERVER: &str = "// Notes.\nserver.tool(\"read_note\", read);\n";
 
@@ -47,10 +53,10 @@ fn each_result_lies_in_the_repository_at_the_best_known_line() {
     let mut command = project.command(["report", "saved.json", "--format", "sarif"]);
     let output = command.current_dir(project.path("my server")).output().unwrap();
     let results = results_for_github(&serde_json::from_slice(&output.stdout).unwrap(), &project);
-    assert_eq!(results.len(), 7);
+    assert_eq!(results.len(), 6);
     assert_eq!(results[0], "command-injection my server/server.js:1");
     assert_eq!(results[1], "path-traversal my server/server.js:2");
-    assert_eq!(results[6], "unsafe-code my server/lib/render.js:2");
+    assert_eq!(results[5], "unsafe-code my server/lib/render.js:2");
 }
 
 #[test]
@@ -60,7 +66,49 @@ fn a_server_from_elsewhere_is_placed_on_a_file_of_the_repository() {
     let project = project_with(&report);
     project.write("package.json", "{}");
     let results = results_for_github(&render(&project, &["--format", "sarif"]).report(), &project);
-    assert_eq!(results.iter().filter(|result| result.ends_with(" package.json:1")).count(), 7);
+    assert_eq!(results.iter().filter(|result| result.ends_with(" package.json:1")).count(), 6);
+}
+
+fn run_of(report: &Value, args: &[&str]) -> Value {
+    let log = render(&project_with(report), &[&["--format", "sarif"], args].concat()).report();
+    log["runs"][0].clone()
+}
+
+#[test]
+fn an_ignored_finding_is_no_result_and_does_not_rate_its_rule() {
+    let mut report = saved_report();
+    report["findings"][2]["severity"] = "low".into();
+    let run = run_of(&report, &["--ignore", "path-traversal:read_note=a jail"]);
+    let column = |list: &Value, key| {
+        Value::from_iter(list.as_array().unwrap().iter().map(|it| it[key].clone()))
+    };
+    let open = json!([
+        "command-injection",
+        "path-traversal",
+        "sql-injection",
+        "error-leak",
+        "unsafe-code"
+    ]);
+    let rules = &run["tool"]["driver"]["rules"];
+    assert_eq!([column(&run["results"], "ruleId"), column(rules, "id")], [open.clone(), open]);
+    assert_eq!(rules[1]["properties"]["security-severity"], "2.0");
+    let ignored = &run["properties"]["ignored"];
+    assert_eq!(column(ignored, "ruleId"), json!(["path-traversal", "ssrf"]));
+    assert_eq!(ignored[0]["justification"], "a jail");
+}
+
+#[test]
+fn a_run_is_successful_only_with_a_score_and_no_open_gap() {
+    let successful = |report: &Value, args: &[&str]| {
+        run_of(report, args)["invocations"][0]["executionSuccessful"].as_bool().unwrap()
+    };
+    assert!(!successful(&saved_report(), &[]));
+    assert!(successful(&saved_report(), &["--ignore", "tool-unreached=known"]));
+    assert!(successful(&saved_report(), &["--baseline", "saved.json"]));
+    let unscored = mostly_failing(1, &one_cause(2));
+    assert!(!successful(&unscored, &["--ignore", "tool-failed=known"]));
+    let coverage = &run_of(&unscored, &[])["properties"]["coverage"];
+    assert_eq!(*coverage, json!({"tools": 3, "worked": 1, "refused": 0}));
 }
 
 #[test]
@@ -68,7 +116,7 @@ fn a_server_from_elsewhere_is_placed_on_a_file_of_the_repository() {
 fn logs_meet_the_official_schema() {
     let mut report = saved_report();
     assert_meets_the_schema(&render(&project_with(&report), &["--format", "sarif"]).report());
-    report["findings"] = serde_json::json!([]);
+    report = mostly_failing(1, &one_cause(2));
     assert_meets_the_schema(&render(&project_with(&report), &["--format", "sarif"]).report());
     assert_meets_the_schema(&Project::new().run(["demo", "--format", "sarif"]).report());
 }

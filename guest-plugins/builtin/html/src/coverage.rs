@@ -1,21 +1,22 @@
-//! The grid of tools by checks. An empty cell is shown as untested, never as passed.
+//! How far the audit got: the tools that did not work, and the grid of tools by checks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use report_view::{
-    Report, Tool,
-    text::{clip, counted},
+    Blocker, Report, Tool, WHOLE_SERVER, further_causes, status_words,
+    text::{clip, counted, listed},
 };
 
 use crate::{
     findings::anchor,
-    markup::{Html, element, element_with},
+    markup::{Html, badge, element, element_with, prose},
 };
 
 #[derive(Default)]
 struct Cell<'a> {
     cases: usize,
     passed: usize,
+    inconclusive: usize,
     unsent: usize,
     /// The severity and the group of the worst finding.
     finding: Option<(&'static str, &'a str)>,
@@ -26,9 +27,41 @@ type Mark = (&'static str, &'static str, &'static str);
 
 const FAILED: Mark = ("high", "✕", "finding");
 const PASSED: Mark = ("passed", "✓", "held");
+const PARTLY: Mark = ("unknown", "~", "held in part");
 const UNCLEAR: Mark = ("unknown", "?", "inconclusive");
 const UNTESTED: Mark = ("none", "·", "not tested, or does not apply");
 
+/// How many causes are shown unfolded, and how many tools of each are named.
+const CAUSES: usize = 3;
+const NAMES: usize = 6;
+
+/// How many tools worked, and for the rest why not and what to do.
+pub fn summary(report: &Report) -> Html {
+    let blockers = report.blockers();
+    let (shown, rest) = blockers.split_at(CAUSES.min(blockers.len()));
+    let line = report.coverage_line().map(|line| element(r#"p class="tally""#, line));
+    let folded = (!rest.is_empty())
+        .then(|| element("details", [element("summary", further_causes(rest)), causes(rest)]));
+    let unfolded = (!shown.is_empty()).then(|| causes(shown));
+    let content: Html = [line, unfolded, folded].into_iter().flatten().collect();
+    if content.is_empty() { content } else { element(r#"div class="worked""#, content) }
+}
+
+fn causes(blockers: &[Blocker]) -> Html {
+    let cause = |blocker: &Blocker| {
+        let tone = if blocker.is_policy() { "unknown" } else { "medium" };
+        let count = format!("{} {}", blocker.tools.len(), status_words(blocker.status));
+        let account = [
+            element("code", listed(&blocker.tools, NAMES)),
+            element("p", element("q", clip(blocker.cause, 400))),
+            element("p", prose(&clip(blocker.remedy, 600))),
+        ];
+        element("li", [badge(tone, &count), element("div", account)])
+    };
+    element("ul", blockers.iter().map(cause).collect::<Html>())
+}
+
+/// An empty cell is shown as untested, never as passed.
 pub fn grid(report: &Report) -> Html {
     let cells = cells(report);
     let checks: BTreeSet<&str> = cells.keys().map(|(_, check)| *check).collect();
@@ -49,13 +82,13 @@ pub fn grid(report: &Report) -> Html {
     let tools =
         report.tools.iter().map(|tool| row(name(tool), tool.calls.to_string(), Some(&tool.name)));
     let whole = (cells.keys().any(|(tool, _)| tool.is_none()))
-        .then(|| row(element("em", "the server as a whole"), String::new(), None));
+        .then(|| row(element("em", WHOLE_SERVER), String::new(), None));
     let parts = [
         element("thead", element("tr", head)),
         element("tbody", tools.chain(whole).collect::<Html>()),
     ];
 
-    let legend = [FAILED, PASSED, UNCLEAR, UNTESTED].map(|(tone, sign, meaning)| {
+    let legend = [FAILED, PASSED, PARTLY, UNCLEAR, UNTESTED].map(|(tone, sign, meaning)| {
         element("span", [element_with("i", &[("data-tone", tone)], sign), meaning.into()])
     });
     Html::from([
@@ -70,6 +103,7 @@ fn cells(report: &Report) -> BTreeMap<(Option<&str>, &str), Cell<'_>> {
         let cell = cells.entry((case.tool.as_deref(), case.check.as_str())).or_default();
         cell.cases += 1;
         cell.passed += usize::from(case.verdict == "pass");
+        cell.inconclusive += usize::from(case.verdict == "inconclusive");
         cell.unsent += usize::from(case.verdict == "not-sent");
     }
     for finding in &report.findings {
@@ -80,10 +114,11 @@ fn cells(report: &Report) -> BTreeMap<(Option<&str>, &str), Cell<'_>> {
 }
 
 fn name(tool: &Tool) -> Html {
-    let note = match (tool.reached, tool.kind.as_str()) {
-        (Some(false), _) => "not reached",
-        (_, "tool") => "",
-        (_, kind) => kind,
+    let note = match (tool.status.as_deref(), tool.reached, tool.kind.as_str()) {
+        (Some(status), _, "tool") if status != "worked" => status_words(status),
+        (_, Some(false), _) => "not reached",
+        (.., "tool") => "",
+        (.., kind) => kind,
     };
     Html::from([element("code", clip(&tool.name, 120)), element("small", note)])
 }
@@ -97,7 +132,8 @@ fn cell(cell: Option<&Cell>) -> Html {
         return element("td", element_with("a", &attributes, FAILED.1));
     }
     let (tone, sign, meaning) = match cell {
-        Cell { passed: 1.., .. } => PASSED,
+        Cell { passed: 1.., inconclusive: 0, .. } => PASSED,
+        Cell { passed: 1.., .. } => PARTLY,
         _ if cell.cases > cell.unsent => UNCLEAR,
         _ => UNTESTED,
     };

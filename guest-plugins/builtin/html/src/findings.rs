@@ -1,9 +1,6 @@
 //! A card for each finding, with its timelines.
 
-use report_view::{
-    Depth, Evidence, Group, Report, Role, Severity, Standing,
-    text::{clip, listed},
-};
+use report_view::{Depth, Evidence, Finding, Group, Report, Role, Severity, Standing, text::clip};
 
 use crate::markup::{Html, badge, element, element_with, prose};
 
@@ -28,22 +25,15 @@ fn card(report: &Report, group: &Group) -> Html {
     let labelled = |class, label: &str, content| {
         element_with("p", &[("class", class)], [element("strong", label), " ".into(), content])
     };
-    let places = report.other_places(group);
     let body = [
         element("p", prose(&clip(&finding.message, 2000))),
         finding.ignored.iter().map(|why| labelled("", "Ignored because", why.into())).collect(),
-        (finding.evidence.iter().enumerate())
-            .map(|(index, evidence)| timeline(evidence, &finding.message, index == 0))
-            .collect(),
-        if places.is_empty() {
-            Html::default()
-        } else {
-            labelled("", "Same cause in", element("code", listed(&places, 40)))
-        },
+        timelines(finding),
+        group.others.iter().map(|other| same_cause(report, other)).collect(),
         labelled("fix", "Fix", prose(&clip(&finding.remedy, 2000))),
         element(
             r#"p class="muted""#,
-            format!("{} · {}", finding.check, finding.references().join(" · ")),
+            format!("{} · {}", finding.check, group.references().join(" · ")),
         ),
     ];
     let prominent = finding.standing() == Standing::Open && finding.severity >= Severity::Medium;
@@ -52,6 +42,26 @@ fn card(report: &Report, group: &Group) -> Html {
         &[("id", &anchor(&finding.group)), ("data-tone", severity)],
         [element("summary", summary), element("div", body)],
     )
+}
+
+/// Another finding of the group, folded up.
+fn same_cause(report: &Report, finding: &Finding) -> Html {
+    let summary = ["Same cause in ".into(), element("code", report.named_place(finding))];
+    let rating = [finding.severity.name(), &finding.confidence, &finding.fingerprint].join(" · ");
+    element(
+        r#"details class="evidence other""#,
+        [
+            element("summary", summary),
+            element("p", prose(&clip(&finding.message, 2000))),
+            timelines(finding),
+            element(r#"p class="muted""#, rating),
+        ],
+    )
+}
+
+fn timelines(finding: &Finding) -> Html {
+    let numbered = finding.evidence.iter().enumerate();
+    numbered.map(|(index, evidence)| timeline(evidence, &finding.message, index == 0)).collect()
 }
 
 fn timeline(evidence: &Evidence, said: &str, first: bool) -> Html {

@@ -6,6 +6,7 @@ use report_view::{
 };
 
 use crate::{
+    coverage,
     findings::anchor,
     markup::{Html, badge, element, element_with, prose, table},
 };
@@ -35,10 +36,13 @@ pub fn header(report: &Report) -> Html {
     let account = [
         element(r#"p class="tally""#, counts.join(" · ")),
         match report.score {
-            None => element("p", "Nothing could be tested, so this says nothing of its safety."),
+            None => element("p", format!("{}. That does not mean safe.", report.verdict())),
             Some(10.0..) => element(r#"p class="muted""#, "No points were taken."),
             Some(_) => element(r#"ul class="penalties""#, penalties),
         },
+        (report.score.and(report.reservation()).iter())
+            .map(|why| element(r#"p class="muted""#, format!("The score may be too high: {why}.")))
+            .collect(),
     ];
     let tone = [("data-tone", risk_tone(&report.risk))];
     let score = [element_with(r#"div class="figure""#, &tone, figure), element("div", account)];
@@ -49,6 +53,7 @@ pub fn header(report: &Report) -> Html {
             element("h1", report.title()),
             element(r#"p class="muted""#, report.extent().join(" · ")),
             element(r#"div class="score""#, score),
+            coverage::summary(report),
             report.notices.iter().map(|text| element(r#"p class="notice""#, prose(text))).collect(),
         ],
     )
@@ -69,11 +74,12 @@ pub fn servers(report: &Report) -> Html {
         vec![
             element("strong", &server.name),
             badge(risk_tone(&server.risk), &format!("{score} {}", server.risk)),
+            server.worked().into(),
             element("code", clip(&server.target, 300)),
             Html::from([(&server.client).into(), element("small", &server.config)]),
         ]
     });
-    table(&["Server", "Score and risk", "Runs", "Set up in"], rows)
+    table(&["Server", "Score and risk", "Tools that worked", "Runs", "Set up in"], rows)
 }
 
 pub fn changes(report: &Report) -> Html {
@@ -91,15 +97,17 @@ pub fn changes(report: &Report) -> Html {
 }
 
 pub fn gaps(report: &Report) -> Html {
-    let rows = report.gaps.iter().map(|gap| {
+    let groups = report.gap_groups();
+    let rows = groups.iter().map(|group| {
+        let gap = group.first();
         let (tone, note) = match (&gap.ignored, gap.standing()) {
             (Some(reason), _) => ("unknown", format!(" · ignored because {reason}")),
             (_, Standing::Known) => ("unknown", " · in the baseline".into()),
             _ => ("medium", String::new()),
         };
-        let note = element("small", format!("{}{note}", gap.fingerprint));
+        let note = element("small", format!("{}{note}", group.id()));
         let cause = Html::from([prose(&clip(&gap.reason, 2000)), note]);
-        vec![badge(tone, &gap.kind), element("code", report.scope(gap)), cause]
+        vec![badge(tone, &gap.kind), element("code", report.scopes(group, 12)), cause]
     });
     table(&["Gap", "Where", "Why the audit could not finish"], rows)
 }

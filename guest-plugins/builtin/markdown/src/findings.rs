@@ -1,7 +1,7 @@
 //! Each finding with all that its author needs to see it again and fix it.
 
 use report_view::{
-    Depth, Evidence, Group, Report, Standing,
+    Depth, Evidence, Group, Moment, Report, Standing,
     text::{clip, listed},
 };
 
@@ -9,6 +9,9 @@ use crate::{
     Document,
     escape::{code, fenced, prose},
 };
+
+/// For how many of a group's other findings the call is shown without `--details`.
+const OTHER_CALLS: usize = 20;
 
 pub fn write(document: &mut Document, report: &Report) {
     let row = |group: &Group, last: &str| {
@@ -18,7 +21,7 @@ pub fn write(document: &mut Document, report: &Report) {
             code(&finding.check),
             code(&report.place(finding)),
             prose(&clip(last, 400)),
-            code(&finding.fingerprint),
+            code(group.id()),
         ]
     };
     let columns = |last| ["Severity", "Check", "Where", last, "Fingerprint"];
@@ -49,15 +52,24 @@ fn in_full(document: &mut Document, report: &Report, group: &Group, number: usiz
         finding.severity.name(),
         prose(&finding.confidence),
         code(&finding.check),
-        prose(&finding.references().join(" · ")),
+        prose(&group.references().join(" · ")),
     ));
     document.add(prose(&clip(&finding.message, 2000)));
     for evidence in &finding.evidence {
         timeline(document, evidence, &finding.message);
     }
-    let places = report.other_places(group);
-    if !places.is_empty() {
-        document.add(format!("The same cause affects {}.", prose(&listed(&places, 40))));
+    let (shown, rest) = document.split(&group.others, OTHER_CALLS);
+    for other in shown {
+        let place = code(&report.named_place(other));
+        document.add(format!("The same cause affects {place} ({}).", code(&other.fingerprint)));
+        if let Some(evidence) = other.evidence.first() {
+            let depth = if document.details { Depth::Full } else { Depth::Brief };
+            add_moments(document, &evidence.timeline(depth));
+        }
+    }
+    if !rest.is_empty() {
+        let places = prose(&listed(&report.places(rest), 40));
+        document.add(format!("It also affects {places}; `--details` shows each call."));
     }
     document.add(format!("**Fix.** {}", prose(&clip(&finding.remedy, 2000))));
 }
@@ -71,6 +83,10 @@ fn timeline(document: &mut Document, evidence: &Evidence, said: &str) {
         return;
     }
     document.add(caption);
+    add_moments(document, &moments);
+}
+
+fn add_moments(document: &mut Document, moments: &[Moment]) {
     let lines: Vec<_> =
         moments.iter().map(|moment| format!("{:<8}{}", moment.role.name(), moment.text)).collect();
     if !lines.is_empty() {

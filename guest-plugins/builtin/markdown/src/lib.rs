@@ -1,5 +1,6 @@
 //! The Markdown reporter, for an issue, a pull request or a job summary.
 
+mod coverage;
 mod escape;
 mod findings;
 mod sections;
@@ -14,13 +15,15 @@ struct Markdown;
 export!(Markdown: Reporter);
 
 impl Reporter for Markdown {
-    fn render(_format: &str, report: &str, _options: &Value) -> Result<Vec<u8>, String> {
+    /// `options.details` lifts the limit on long lists.
+    fn render(_format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
         let report = Report::parse(report)?;
-        let mut document = Document::default();
+        let mut document = Document { blocks: Vec::new(), details: options["details"] == true };
         document.add(format!("# Security audit of {}", code(&report.title())));
         let counts: Vec<_> = std::iter::once(report.tally()).chain(report.caveats()).collect();
         document.add(format!("**{}.** {}.", prose(&report.verdict()), counts.join("; ")));
         document.add(prose(&report.extent().join(" · ")));
+        coverage::write(&mut document, &report);
         document.list(report.notices.iter().map(|notice| prose(notice)));
         sections::servers(&mut document, &report);
         findings::write(&mut document, &report);
@@ -30,12 +33,21 @@ impl Reporter for Markdown {
 }
 
 /// Blocks of Markdown. Whatever is added has been escaped already.
-#[derive(Default)]
 struct Document {
     blocks: Vec<String>,
+    details: bool,
 }
 
 impl Document {
+    /// The entries of a long list that are shown, and the rest.
+    fn split<'a, T>(&self, entries: &'a [T], limit: usize) -> (&'a [T], &'a [T]) {
+        entries.split_at(self.limit(limit).min(entries.len()))
+    }
+
+    fn limit(&self, usual: usize) -> usize {
+        if self.details { usize::MAX } else { usual }
+    }
+
     fn add(&mut self, block: impl Into<String>) {
         self.blocks.push(block.into());
     }

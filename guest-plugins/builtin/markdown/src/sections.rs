@@ -1,12 +1,12 @@
 //! All but the findings.
 
 use report_view::{
-    Case, Report, Standing,
+    Case, Report,
     text::{clip, listed, tenths},
 };
 
 use crate::{
-    Document,
+    Document, coverage,
     escape::{code, fenced, prose},
 };
 
@@ -16,28 +16,19 @@ pub fn servers(document: &mut Document, report: &Report) {
             code(&server.name),
             server.score.map_or("none".into(), tenths),
             prose(&server.risk),
+            server.worked(),
             prose(&server.client),
             code(&server.config),
         ]
     });
-    document.table("Servers", &["Server", "Score", "Risk", "Client", "Set up in"], rows.collect());
+    let columns = ["Server", "Score", "Risk", "Tools that worked", "Client", "Set up in"];
+    document.table("Servers", &columns, rows.collect());
 }
 
 pub fn write(document: &mut Document, report: &Report) {
     plan(document, report);
     changes(document, report);
-
-    let rows = report.gaps.iter().map(|gap| {
-        let standing = match (&gap.ignored, gap.standing()) {
-            (Some(reason), _) => format!(" (Ignored: {})", prose(reason)),
-            (_, Standing::Known) => " (In the baseline.)".into(),
-            _ => String::new(),
-        };
-        let reason = prose(&clip(&gap.reason, 800)) + &standing;
-        vec![code(&gap.kind), code(&report.scope(gap)), reason, code(&gap.fingerprint)]
-    });
-    let columns = ["Gap", "Where", "Cause", "Fingerprint"];
-    document.table("What the audit could not finish", &columns, rows.collect());
+    coverage::gaps(document, report);
 
     let rows = report.capabilities.iter().map(|it| {
         let basis = if it.observed { "seen" } else { "declared" };

@@ -1,10 +1,12 @@
 //! The SARIF 2.1.0 reporter, within the limits of GitHub code scanning.
 
+mod invocation;
+
 use std::fmt::Write;
 
 use mcp_assay_plugin::{Reporter, Value, export, json};
 use report_view::{
-    Depth, Finding, Omission, Report, Severity,
+    Depth, Finding, Report, Severity,
     text::{clip, visible},
 };
 
@@ -21,11 +23,10 @@ impl Reporter for Sarif {
     fn render(_format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
         let report = Report::parse(report)?;
         let ids = rule_ids(&report);
-        let results = report.findings.iter().take(MAX_RESULTS).map(|finding| {
+        let results = alerts(&report).take(MAX_RESULTS).map(|finding| {
             let index = ids.iter().position(|id| *id == finding.check);
             result(&report, finding, index, &options["locations"][&finding.fingerprint])
         });
-        let notifications = report.gaps.iter().map(|gap| notification(&report, gap));
         let name = report.target.name.clone().unwrap_or_else(|| report.target.given.join(" "));
         let log = json!({
             "$schema": SCHEMA,
@@ -38,21 +39,44 @@ impl Reporter for Sarif {
                 }},
                 // One category for each server, so that their alerts do not close one another.
                 "automationDetails": {"id": format!("mcp-assay/{}/", encode(&clip(&name, 120)))},
-                "invocations": [{
-                    "executionSuccessful": true,
-                    "toolExecutionNotifications": notifications.collect::<Vec<_>>(),
-                }],
+                "invocations": [invocation::of(&report)],
                 "results": results.collect::<Vec<_>>(),
-                "properties": {"score": report.score, "complete": report.gaps.is_empty()},
+                "properties": properties(&report),
             }],
         });
         Ok(format!("{log:#}\n").into_bytes())
     }
 }
 
+/// Code scanning opens an alert for each result, even one with a suppression. So an ignored finding
+/// is no result, and the run's properties list it.
+fn alerts(report: &Report) -> impl Iterator<Item = &Finding> {
+    report.findings.iter().filter(|finding| finding.ignored.is_none())
+}
+
+fn properties(report: &Report) -> Value {
+    let ignored = report.findings.iter().filter_map(|finding| {
+        Some(json!({
+            "ruleId": visible(&finding.check),
+            "place": visible(&report.place(finding)),
+            "fingerprint": visible(&finding.fingerprint),
+            "justification": visible(finding.ignored.as_ref()?),
+        }))
+    });
+    let coverage = (report.measured_coverage())
+        .map(|it| json!({"tools": it.tools, "worked": it.worked, "refused": it.refused}));
+    json!({
+        "score": report.score,
+        "risk": visible(&report.risk),
+        "complete": report.gaps.is_empty(),
+        "coverage": coverage,
+        "ignored": ignored.collect::<Vec<_>>(),
+    })
+}
+
 fn rule_ids(report: &Report) -> Vec<&str> {
     let mut ids = Vec::new();
-    for finding in &report.findings {
+    for finding in alerts(report) {
         if !ids.contains(&finding.check.as_str()) {
             ids.push(finding.check.as_str());
         }
@@ -61,7 +85,7 @@ fn rule_ids(report: &Report) -> Vec<&str> {
 }
 
 fn rule(report: &Report, id: &str) -> Value {
-    let findings = || report.findings.iter().filter(|finding| finding.check == id);
+    let findings = || alerts(report).filter(|finding| finding.check == id);
     // GitHub takes the severity from the rule, so a rule has that of its worst result.
     let severity = findings().map(|finding| finding.severity).max().unwrap_or(Severity::Info);
     let declared = report.checks.iter().find(|check| check.id == id).map(|check| &check.remedy);
@@ -132,9 +156,6 @@ fn result(report: &Report, finding: &Finding, rule_index: Option<usize>, place: 
             "parameter": finding.parameter.as_deref().map(visible),
         },
     });
-    if let Some(reason) = &finding.ignored {
-        result["suppressions"] = json!([{"kind": "external", "justification": visible(reason)}]);
-    }
     if report.findings.iter().any(|other| other.in_baseline) {
         result["baselineState"] = if finding.in_baseline { "unchanged" } else { "new" }.into();
     }
@@ -150,15 +171,6 @@ fn message(report: &Report, finding: &Finding) -> String {
     lines.extend(moments.map(|moment| format!("{}: {}", moment.role.name(), moment.text)));
     lines.push(format!("fix: {}", clip(&finding.remedy, 1000)));
     lines.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n")
-}
-
-fn notification(report: &Report, gap: &Omission) -> Value {
-    let text = format!("Not finished ({} {}): {}", gap.kind, report.scope(gap), gap.reason);
-    json!({
-        "level": if gap.ignored.is_some() { "note" } else { "warning" },
-        "message": {"text": plain(&clip(&text, 1000))},
-        "properties": {"fingerprint": visible(&gap.fingerprint)},
-    })
 }
 
 /// Even in SARIF's plain text, brackets make links and braces make placeholders.

@@ -1,7 +1,7 @@
 //! Findings: the serious ones in full, the others in a line or two.
 
 use report_view::{
-    Depth, Evidence, Group, Report, Role, Severity, Standing,
+    Depth, Evidence, Finding, Group, Report, Role, Severity, Standing,
     text::{clip, listed},
 };
 
@@ -12,6 +12,8 @@ use crate::{
 
 /// How many of a list's entries are shown without `--details`.
 pub const LIST_LIMIT: usize = 8;
+/// For how many of a group's other findings the call is shown without `--details`.
+const OTHER_CALLS: usize = 3;
 
 pub fn write(page: &mut Page, report: &Report, depth: Depth) {
     let (serious, minor): (Vec<_>, Vec<_>) = report
@@ -56,6 +58,13 @@ fn in_full(page: &mut Page, report: &Report, group: &Group, depth: Depth) {
     page.gap();
     headline(page, report, group, &finding.confidence);
     page.field("", &[(&clip(&finding.message, 1000), Style::PLAIN)]);
+    evidence(page, report, group, depth);
+    page.field("fix", &[(&clip(&finding.remedy, 1000), Style::GREEN)]);
+    page.field("id", &[(&group.references().join(SEPARATOR), Style::DIM)]);
+}
+
+fn evidence(page: &mut Page, report: &Report, group: &Group, depth: Depth) {
+    let finding = group.lead;
     let shown = if depth == Depth::Full { usize::MAX } else { 2 };
     for (index, evidence) in finding.evidence.iter().take(shown).enumerate() {
         if index > 0 {
@@ -67,12 +76,28 @@ fn in_full(page: &mut Page, report: &Report, group: &Group, depth: Depth) {
     if !techniques.is_empty() {
         page.field("also by", &[(&listed(&techniques, LIST_LIMIT), Style::PLAIN)]);
     }
-    let places = report.other_places(group);
-    if !places.is_empty() {
-        page.field("also in", &[(&listed(&places, limit(depth)), Style::PLAIN)]);
+    let shown = if depth == Depth::Full { usize::MAX } else { OTHER_CALLS };
+    let (shown, rest) = group.others.split_at(shown.min(group.others.len()));
+    for other in shown {
+        same_cause(page, report, other, depth);
     }
-    page.field("fix", &[(&clip(&finding.remedy, 1000), Style::GREEN)]);
-    page.field("id", &[(&finding.references().join(SEPARATOR), Style::DIM)]);
+    if !rest.is_empty() {
+        let places = listed(&report.places(rest), LIST_LIMIT);
+        let hint = "; --details shows each call";
+        page.field("also in", &[(&places, Style::PLAIN), (hint, Style::DIM)]);
+    }
+}
+
+fn same_cause(page: &mut Page, report: &Report, finding: &Finding, depth: Depth) {
+    let is_full = depth == Depth::Full;
+    let id = if is_full { format!("{SEPARATOR}{}", finding.fingerprint) } else { String::new() };
+    page.field("also in", &[(&report.named_place(finding), Style::BOLD), (&id, Style::DIM)]);
+    if is_full {
+        page.field("", &[(&clip(&finding.message, 1000), Style::PLAIN)]);
+    }
+    if let Some(evidence) = finding.evidence.first() {
+        timeline(page, evidence, depth, is_full);
+    }
 }
 
 fn timeline(page: &mut Page, evidence: &Evidence, depth: Depth, with_outcome: bool) {
@@ -94,13 +119,20 @@ fn in_short(page: &mut Page, report: &Report, title: &str, groups: &[Group], dep
     for group in groups.iter().take(limit(depth)) {
         let finding = group.lead;
         let note = match group.others.len() {
-            0 => finding.fingerprint.clone(),
-            more => format!("and {more} more{SEPARATOR}{}", finding.fingerprint),
+            0 => group.id().into(),
+            more => format!("and {more} more{SEPARATOR}{}", group.id()),
         };
         headline(page, report, group, &note);
         match &finding.ignored {
             Some(reason) => page.field("because", &[(&clip(reason, 400), Style::PLAIN)]),
             None => page.field("", &[(&clip(&finding.message, 200), Style::PLAIN)]),
+        }
+        if depth == Depth::Full {
+            evidence(page, report, group, depth);
+        } else if finding.standing() == Standing::Open
+            && let Some(contact) = finding.evidence.first().and_then(Evidence::contact)
+        {
+            page.field(Role::Effect.name(), &[(&contact, Style::PLAIN)]);
         }
     }
     remainder(page, groups.len(), depth);

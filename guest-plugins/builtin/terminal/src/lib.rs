@@ -1,5 +1,6 @@
 //! The terminal reporter: the worst first, and the verdict last, where the eye lands.
 
+mod coverage;
 mod findings;
 mod page;
 mod sections;
@@ -24,6 +25,7 @@ impl Reporter for Terminal {
 
         page.paragraph(&[(&report.title(), Style::BOLD)]);
         page.paragraph(&[(&report.extent().join(SEPARATOR), Style::DIM)]);
+        coverage::write(&mut page, &report, depth);
         findings::write(&mut page, &report, depth);
         sections::write(&mut page, &report, depth);
         Ok(page.finish().into_bytes())

@@ -1,12 +1,12 @@
 //! All that follows the findings.
 
 use report_view::{
-    Depth, Report, Standing,
+    Depth, Report,
     text::{clip, counted, listed, tenths},
 };
 
 use crate::{
-    SEPARATOR,
+    SEPARATOR, coverage,
     findings::{limit, remainder},
     page::{Page, Style},
 };
@@ -15,7 +15,7 @@ pub fn write(page: &mut Page, report: &Report, depth: Depth) {
     plan(page, report, depth);
     changes(page, report, depth);
     capabilities(page, report, depth);
-    gaps(page, report, depth);
+    coverage::gaps(page, report, depth);
     if depth == Depth::Full {
         unchecked(page, report);
         penalties(page, report);
@@ -100,41 +100,6 @@ fn capabilities(page: &mut Page, report: &Report, depth: Depth) {
     }
 }
 
-fn gaps(page: &mut Page, report: &Report, depth: Depth) {
-    if !report.gaps.is_empty() {
-        page.heading("What the audit could not finish");
-    }
-    let with = |standing| report.gaps.iter().filter(move |gap| gap.standing() == standing);
-    let ordered = with(Standing::Open).chain(with(Standing::Known)).chain(with(Standing::Ignored));
-    for gap in ordered.take(limit(depth)) {
-        let label = match gap.standing() {
-            Standing::Open => ("GAP", Style::WARNING),
-            Standing::Known => ("known", Style::DIM),
-            Standing::Ignored => ("ignored", Style::DIM),
-        };
-        let scope = report.scope(gap);
-        page.entry(
-            label,
-            &[
-                (&gap.kind, Style::BOLD),
-                (if scope.is_empty() { "" } else { " in " }, Style::PLAIN),
-                (&scope, Style::BOLD),
-                (SEPARATOR, Style::DIM),
-                (&gap.fingerprint, Style::DIM),
-            ],
-        );
-        match &gap.ignored {
-            Some(reason) => page.field("because", &[(&clip(reason, 400), Style::PLAIN)]),
-            None => {
-                for line in clip(&gap.reason, 800).lines().filter(|line| !line.is_empty()).take(8) {
-                    page.field("", &[(line, Style::PLAIN)]);
-                }
-            }
-        }
-    }
-    remainder(page, report.gaps.len(), depth);
-}
-
 fn unchecked(page: &mut Page, report: &Report) {
     let reasons = report.unchecked();
     if !reasons.is_empty() {
@@ -181,6 +146,8 @@ fn servers(page: &mut Page, report: &Report) {
     }
     for server in &report.servers {
         let score = server.score.map_or("?".into(), tenths);
+        let coverage = server.coverage.as_ref().filter(|_| !report.dry_run);
+        let coverage = coverage.map(|it| format!("{SEPARATOR}{}", it.words())).unwrap_or_default();
         page.row(
             (&format!("{score:>4}  {}", server.risk), risk_style(&server.risk)),
             16,
@@ -188,6 +155,7 @@ fn servers(page: &mut Page, report: &Report) {
                 (&clip(&server.name, 120), Style::BOLD),
                 (SEPARATOR, Style::DIM),
                 (&server.client, Style::DIM),
+                (&coverage, Style::DIM),
             ],
         );
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Finding, Omission, Report, text::clip};
+use crate::{Evidence, Finding, Omission, Report, Severity, WHOLE_SERVER, text::clip};
 
 /// Whether something still needs attention.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,22 +24,41 @@ impl Standing {
 }
 
 pub struct Group<'a> {
-    /// The worst finding, which speaks for the others.
+    /// The worst finding, and of several such the one with the strongest evidence.
     pub lead: &'a Finding,
+    /// The strongest first.
     pub others: Vec<&'a Finding>,
 }
+
+impl Group<'_> {
+    /// The fingerprint with which `--ignore` and `--only` take all of the group.
+    pub fn id(&self) -> &str {
+        if self.others.is_empty() { &self.lead.fingerprint } else { &self.lead.group }
+    }
+
+    /// The id, and the weakness in the public catalogues.
+    pub fn references(&self) -> Vec<&str> {
+        let catalogued = self.lead.cwe.iter().chain(&self.lead.owasp).map(String::as_str);
+        std::iter::once(self.id()).chain(catalogued).collect()
+    }
+}
+
+/// The greater, the stronger: severity, confidence, and how much the evidence shows.
+type Strength = (Severity, u8, [u8; 4]);
 
 impl Finding {
     pub fn standing(&self) -> Standing {
         Standing::of(&self.ignored, self.in_baseline)
     }
 
-    /// The fingerprint, and the weakness in the public catalogues.
-    pub fn references(&self) -> Vec<&str> {
-        [Some(&self.fingerprint), self.cwe.as_ref(), self.owasp.as_ref()]
-            .into_iter()
-            .filter_map(|id| id.map(String::as_str))
-            .collect()
+    fn strength(&self) -> Strength {
+        let confidence = match self.confidence.as_str() {
+            "proven" => 2,
+            "likely" => 1,
+            _ => 0,
+        };
+        let shown = self.evidence.first().map(Evidence::strength).unwrap_or_default();
+        (self.severity, confidence, shown)
     }
 }
 
@@ -51,17 +70,25 @@ impl Omission {
 
 impl Report {
     /// The groups with this standing, the worst first.
-    pub fn groups(&self, standing: Standing) -> Vec<Group<'_>> {
-        let mut groups: Vec<Group> = Vec::new();
+    pub fn groups<'a>(&'a self, standing: Standing) -> Vec<Group<'a>> {
+        let mut members: Vec<Vec<(Strength, &Finding)>> = Vec::new();
         let mut positions = BTreeMap::new();
         for finding in self.findings.iter().filter(|finding| finding.standing() == standing) {
-            let position = *positions.entry(&finding.group).or_insert(groups.len());
-            match groups.get_mut(position) {
-                Some(group) => group.others.push(finding),
-                None => groups.push(Group { lead: finding, others: Vec::new() }),
+            let position = *positions.entry(&finding.group).or_insert(members.len());
+            let strength = finding.strength();
+            match members.get_mut(position) {
+                Some(group) => {
+                    let rank = group.partition_point(|(known, _)| *known >= strength);
+                    group.insert(rank, (strength, finding));
+                }
+                None => members.push(vec![(strength, finding)]),
             }
         }
-        groups
+        let group = |members: &Vec<(Strength, &'a Finding)>| Group {
+            lead: members[0].1,
+            others: members[1..].iter().map(|(_, finding)| *finding).collect(),
+        };
+        members.iter().map(group).collect()
     }
 
     /// Where a finding is, such as `read_file(path)`; empty if it concerns the whole server.
@@ -81,15 +108,20 @@ impl Report {
         clip(&place, 300)
     }
 
-    /// The places of the other findings in a group.
-    pub fn other_places(&self, group: &Group) -> Vec<String> {
-        let mut places = vec![self.place(group.lead), String::new()];
-        for place in group.others.iter().map(|finding| self.place(finding)) {
+    /// The same, in words that are never empty.
+    pub fn named_place(&self, finding: &Finding) -> String {
+        Some(self.place(finding)).filter(|it| !it.is_empty()).unwrap_or_else(|| WHOLE_SERVER.into())
+    }
+
+    /// The places of these findings, each once.
+    pub fn places(&self, findings: &[&Finding]) -> Vec<String> {
+        let mut places = Vec::new();
+        for place in findings.iter().map(|finding| self.named_place(finding)) {
             if !places.contains(&place) {
                 places.push(place);
             }
         }
-        places.split_off(2)
+        places
     }
 
     /// What an omission concerns, such as `ssrf, fetch`; empty if it concerns everything.

@@ -47,6 +47,7 @@ records! {
         pub dry_run: bool,
         pub target: Target,
         pub sandbox: Sandbox,
+        pub coverage: Option<Coverage>,
         pub score: Option<f64>,
         pub risk: String,
         pub penalties: Vec<Penalty>,
@@ -65,6 +66,12 @@ records! {
         pub notices: Vec<String>,
         pub tool_changes: Vec<ToolChange>,
         pub servers: Vec<Server>,
+    }
+
+    pub struct Coverage {
+        pub tools: u64,
+        pub worked: u64,
+        pub refused: u64,
     }
 
     pub struct Phases {
@@ -156,6 +163,13 @@ records! {
         pub name: String,
         pub calls: u64,
         pub reached: Option<bool>,
+        pub status: Option<String>,
+        pub blocked_by: Option<BlockedBy>,
+    }
+
+    pub struct BlockedBy {
+        pub cause: String,
+        pub remedy: String,
     }
 
     pub struct BlockedCall {
@@ -197,6 +211,7 @@ records! {
         pub client: String,
         pub config: String,
         pub target: String,
+        pub coverage: Option<Coverage>,
         pub score: Option<f64>,
         pub risk: String,
         pub fingerprints: Vec<String>,

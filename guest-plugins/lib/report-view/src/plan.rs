@@ -1,6 +1,6 @@
 //! What a dry run would have sent.
 
-use crate::{Case, Report, text::clip, timeline::words};
+use crate::{Case, Report, WHOLE_SERVER, text::clip, timeline::words};
 
 /// The cases for one tool, or for the server as a whole.
 pub struct Planned<'a> {
@@ -19,7 +19,7 @@ impl Report {
                 cases.insert(cases.partition_point(|known| known.check <= case.check), case);
             }
             if tool.is_some() || !cases.is_empty() {
-                plan.push(Planned { name: tool.unwrap_or("the server as a whole"), cases });
+                plan.push(Planned { name: tool.unwrap_or(WHOLE_SERVER), cases });
             }
         }
         plan

@@ -1,7 +1,7 @@
 //! The report in a few words.
 
 use crate::{
-    Omission, Report, Severity, Standing,
+    Coverage, Omission, Report, Severity, Standing,
     text::{clip, counted, tenths},
 };
 
@@ -56,6 +56,7 @@ impl Report {
             (false, false) => "finding",
         };
         match open.len() {
+            0 if self.score.is_none() => format!("No {noun}s, but too little was tested to tell"),
             0 => format!("No {noun}s"),
             total => format!("{}: {}", counted(total, noun), counts.collect::<Vec<_>>().join(", ")),
         }
@@ -84,13 +85,29 @@ impl Report {
 
     /// Such as `Score 3.5/10, high risk`.
     pub fn verdict(&self) -> String {
-        match self.score {
-            Some(score) if self.servers.len() > 1 => {
-                format!("Lowest score {}/10, {} risk", tenths(score), self.risk)
-            }
-            Some(score) => format!("Score {}/10, {} risk", tenths(score), self.risk),
-            None => "No score: nothing could be tested".into(),
+        let Some(score) = self.score else {
+            return format!("No score, unknown risk: {}", self.why_unscored());
+        };
+        let name = if self.servers.len() > 1 { "Lowest score" } else { "Score" };
+        let verdict = format!("{name} {}/10, {} risk", tenths(score), self.risk);
+        match self.reservation() {
+            Some(reservation) => format!("{verdict}; {reservation}"),
+            None => verdict,
         }
+    }
+
+    /// Why the score may be too high.
+    pub fn reservation(&self) -> Option<String> {
+        let partial = || self.measured_coverage().filter(|it| !it.is_full()).map(Coverage::words);
+        self.unscored_servers().or_else(partial)
+    }
+
+    /// Why there is no score.
+    pub fn why_unscored(&self) -> String {
+        if self.dry_run {
+            return "a dry run calls no tool".into();
+        }
+        self.reservation().unwrap_or_else(|| "too little could be tested".into())
     }
 
     /// What identifies the audit, as names and values.

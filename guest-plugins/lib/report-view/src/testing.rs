@@ -4,7 +4,7 @@ use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed, TestRunner},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[rustfmt::skip]
 const PIECES: [&str; 66] = [
@@ -41,6 +41,11 @@ pub fn report_holding(text: &str) -> String {
     let mut report: Value = serde_json::from_str(fixture).unwrap();
     report["dry_run"] = true.into();
     report["cases"][0]["request"] = report["blocked_calls"][0]["request"].clone();
+    report["tools"][6]["status"] = "failed".into();
+    report["tools"][6]["blocked_by"] = json!({"cause": "No account.", "remedy": "Add one."});
+    let mut gap = report["gaps"][0].clone();
+    gap["tool"] = "find_tag".into();
+    report["gaps"].as_array_mut().unwrap().push(gap);
     insert(&mut report, text);
     report.to_string()
 }

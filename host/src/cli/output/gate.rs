@@ -1,7 +1,7 @@
 //! The exit code under `--ci`.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use mcp_assay_report::{Confidence, Report, Severity};
+use mcp_assay_report::{Confidence, Report, Severity, ToolStatus};
 use serde::de::DeserializeOwned;
 
 /// The least that a finding needs to fail the run.
@@ -27,7 +27,9 @@ impl Gate {
             .collect();
         groups.sort_unstable();
         groups.dedup();
-        let gaps = report.gaps.iter().filter(|gap| gap.ignored.is_none() && !gap.in_baseline);
+        let open =
+            report.gaps.iter().filter(|gap| gap.ignored.is_none() && !gap.in_baseline).count();
+        let accepted = report.gaps.len() - open;
 
         let mut bar = format!("at or above {:?}", self.severity).to_lowercase();
         match self.confidence {
@@ -35,12 +37,40 @@ impl Gate {
             Confidence::Likely => bar.push_str(", likely or proven"),
             Confidence::Proven => bar.push_str(", proven"),
         }
-        let (code, summary) = match (groups.len(), gaps.count()) {
+        let (code, mut summary) = match (groups.len(), open) {
+            (0, _) if report.dry_run => (3, "incomplete: a dry run calls no tool".into()),
+            (0, _) if !tested_anything(report) => (3, "incomplete: nothing was tested".into()),
+            (0, 0) if accepted > 0 => (
+                0,
+                format!("passed with {}: no open finding {bar}", counted(accepted, "accepted gap")),
+            ),
+            (0, 0) if report.score.is_none() => (3, "incomplete: too little was tested".into()),
             (0, 0) => (0, format!("passed: no open finding {bar}")),
             (0, gaps) => (3, format!("incomplete: {} in the audit", counted(gaps, "gap"))),
             (findings, _) => (1, format!("failed: {} {bar}", counted(findings, "finding"))),
         };
+        if let Some(coverage) = report.coverage.filter(|it| it.worked < it.tools && !report.dry_run)
+        {
+            summary +=
+                &format!("; {} of {} worked", coverage.worked, counted(coverage.tools, "tool"));
+        }
+        if report.score.is_none() {
+            summary += "; no score";
+        }
         Ruling { code, summary }
+    }
+}
+
+/// No accepted gap and no baseline makes up for this.
+fn tested_anything(report: &Report) -> bool {
+    let has = |status| report.tools.iter().any(|tool| tool.status == Some(status));
+    let is_scored = report.score.is_some();
+    if report.target.kind == "files" {
+        is_scored
+    } else if report.tools.iter().any(|tool| tool.status.is_some()) {
+        has(ToolStatus::Worked) || has(ToolStatus::Refused) && is_scored
+    } else {
+        is_scored && report.calls > 0
     }
 }
 

@@ -1,8 +1,7 @@
 //! A piece of evidence as a story, from call to effect.
 
+mod effects;
 pub(crate) mod words;
-
-use serde_json::Value;
 
 use crate::{
     Evidence,
@@ -72,15 +71,15 @@ impl Evidence {
         }
         for (index, step) in self.steps.iter().enumerate().skip(skipped) {
             let (role, request) = words::request(&step["request"]);
-            let effects = effects(step, &format!("{request} {}", self.message), depth);
+            let effects = effects::telling(step, &request, &self.message, depth);
             add(role, clip(&request, call_limit));
             let telling = index + 1 == self.steps.len() || step["proofs"][0].is_object();
             if brief && !telling {
                 continue;
             }
-            effects.iter().for_each(|effect| add(Role::Effect, clip(effect, limit)));
+            effects.iter().for_each(|effect| add(Role::Effect, cut_effect(effect, limit)));
             if let Some(reply) = words::reply(&step["reply"]).filter(|_| role == Role::Call) {
-                add(Role::Reply, around(&reply, reply.find("[secret:").unwrap_or(0), limit));
+                add(Role::Reply, near_secret(&reply, limit));
             }
         }
         if let Some(at) = &self.location {
@@ -96,50 +95,39 @@ impl Evidence {
         }
         moments
     }
-}
 
-/// The events of a step that say the most about `context`, in the order in which they happened.
-fn effects(step: &Value, context: &str, depth: Depth) -> Vec<String> {
-    let (limit, faintest) = if depth == Depth::Brief { (2, 1) } else { (8, 2) };
-    let events = step["events"].as_array().map_or(&[][..], Vec::as_slice);
-    // A phase holds all that a runtime does to start, of which only the named part matters.
-    let faintest = if step["request"]["kind"] == "phase" { 0 } else { faintest };
-    let mut chosen: Vec<(usize, String)> = Vec::new();
-    for rank in 0..=faintest {
-        for (index, event) in events.iter().enumerate() {
-            if chosen.len() < limit && faintness(event, context) == rank {
-                let text = words::event(event);
-                if chosen.iter().all(|(_, known)| *known != text) {
-                    let position = chosen.partition_point(|(earlier, _)| *earlier < index);
-                    chosen.insert(position, (index, text));
-                }
-            }
-        }
+    /// The request, or else the connection, to the host that the message names.
+    pub fn contact(&self) -> Option<String> {
+        let event = effects::contact(self.steps.last()?, &self.message)?;
+        Some(cut_effect(&words::event(event), 136))
     }
-    chosen.into_iter().map(|(_, text)| text).collect()
+
+    /// How much it shows, for comparison: the kind of proof, what a request carried, whether the
+    /// server answered without an error, and whether there is a call to repeat.
+    pub(crate) fn strength(&self) -> [u8; 4] {
+        let proofs = self.proofs.iter().map(|proof| match proof["kind"].as_str() {
+            Some("sighting" | "marker-run") => 2,
+            _ => 1,
+        });
+        let proof = proofs.max().unwrap_or(0);
+        let Some(step) = self.steps.last() else { return [proof, 0, 0, 0] };
+        let carried = effects::contact(step, &self.message).map_or(0, effects::payload);
+        let reply = &step["reply"];
+        let answered = reply["kind"] == "result" && reply["value"]["isError"] != true;
+        [proof, carried, answered.into(), (step["request"]["kind"] != "phase").into()]
+    }
 }
 
-/// 0 for an event that the call or the message names; more for those that say less.
-fn faintness(event: &Value, context: &str) -> u8 {
-    let is_named = |name: &str| name.len() > 2 && context.contains(name);
-    let last_part = |key: &str| event[key].as_str().and_then(|path| path.rsplit('/').next());
-    let url_host = event["url"].as_str().and_then(|url| url.split(['/', ':']).nth(3));
-    let named = [last_part("path"), last_part("resolved"), last_part("program"), url_host]
-        .into_iter()
-        .flatten()
-        .any(is_named);
-    let kind = event["kind"].as_str().unwrap_or_default();
-    match (kind, event["access"].as_str()) {
-        (_, Some("stat")) | ("log", _) => 3,
-        ("exec", _) if event["outcome"] == "failed" => 3,
-        ("connect" | "resolve", _) => {
-            let host = event["host"].as_str().or(event["name"].as_str());
-            if host.is_some_and(is_named) { 1 } else { 2 }
-        }
-        _ if named => 0,
-        ("limit" | "forbidden-call" | "exit", _) => 0,
-        (_, Some("read" | "list")) if event["resolved"].is_null() => 2,
-        _ => 1,
+fn near_secret(text: &str, limit: usize) -> String {
+    around(text, text.find(words::SECRET).unwrap_or(0), limit)
+}
+
+/// Keeps both the start, which says where a request went, and a secret that it carried.
+fn cut_effect(text: &str, limit: usize) -> String {
+    let start = clip(text, limit);
+    match text.find(words::SECRET).filter(|_| !start.contains(words::SECRET)) {
+        Some(at) => format!("{} {}", clip(text, limit / 2), clip(&text[at..], limit / 2)),
+        None => start,
     }
 }
 

@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use super::Role;
 
+/// Starts what stands in a report where a secret was.
+pub const SECRET: &str = "[secret:";
+
 fn text<'a>(value: &'a Value, key: &str) -> &'a str {
     value[key].as_str().unwrap_or_default()
 }
@@ -92,7 +95,7 @@ pub fn reply(reply: &Value) -> Option<String> {
             let parts = items(value, "content").iter().chain(items(value, "contents"));
             let texts: Vec<_> = parts.filter_map(|part| part["text"].as_str()).collect();
             let (plain, whole) = (texts.join(" "), spaced(value));
-            let hides_secret = whole.contains("[secret:") && !plain.contains("[secret:");
+            let hides_secret = whole.contains(SECRET) && !plain.contains(SECRET);
             let body = if plain.trim().is_empty() || hides_secret { &whole } else { plain.trim() };
             if value["isError"] == true { format!("(error) {body}") } else { body.into() }
         }
@@ -139,7 +142,12 @@ pub fn event(event: &Value) -> String {
         "connect" => format!("connected to {}:{}", field("host"), event["port"]),
         "listen" => format!("listened on {}:{}", field("host"), event["port"]),
         "request" => {
-            let parts = ["sent", field("method"), field("url"), field("body")];
+            let headers = items(event, "headers").iter().filter_map(|pair| {
+                let (name, value) = (pair[0].as_str()?, pair[1].as_str()?);
+                value.contains(SECRET).then(|| format!("({name}: {value})"))
+            });
+            let headers = headers.collect::<Vec<_>>().join(" ");
+            let parts = ["sent", field("method"), field("url"), &headers, field("body")];
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
         }
         "limit" => format!("hit the {} limit: {}", field("limit"), field("detail")),
