@@ -3,7 +3,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use mcp_assay_plugins::PluginSet;
-use mcp_assay_report::{Finding, Report};
+use mcp_assay_report::{Coverage, Finding, Report};
 
 use super::{output::OutputArgs, plugin::PluginArgs};
 
@@ -93,6 +93,8 @@ fn drop_other_servers(report: &mut Report) {
     report.checklist.clear();
     report.target.given = report.servers.iter().map(|server| server.target.clone()).collect();
     report.calls = report.tools.iter().map(|tool| tool.calls).sum();
+    let is_measured = report.servers.iter().any(|server| server.coverage.is_some());
+    report.coverage = is_measured.then(|| Coverage::of(&report.tools));
     report.phases.clear();
     if let [server] = &report.servers[..] {
         report.target.name = Some(server.name.clone());

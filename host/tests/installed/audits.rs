@@ -9,11 +9,11 @@ use crate::{
     support::{Project, repo, serious_findings},
 };
 
-fn set_up(project: &Project, file: &str, servers: Value) {
+pub fn set_up(project: &Project, file: &str, servers: Value) {
     project.write(file, format!("{:#}", json!({"mcpServers": servers})));
 }
 
-fn column(report: &Value, list: &str, keys: [&str; 2]) -> Vec<String> {
+pub fn column(report: &Value, list: &str, keys: [&str; 2]) -> Vec<String> {
     let line = |row: &Value| keys.map(|key| row[key].as_str().unwrap_or("-")).join(" ");
     report[list].as_array().unwrap().iter().map(line).collect()
 }
@@ -58,10 +58,14 @@ fn one_broken_entry_does_not_stop_the_rest() {
     }
     assert_eq!(
         column(&report, "gaps", ["kind", "tool"]),
-        ["broken-entry broken", "server-failed missing", "unreadable-config .vscode/mcp.json"]
+        [
+            "broken-entry broken",
+            "server-failed missing",
+            "remote remote",
+            "unreadable-config .vscode/mcp.json"
+        ]
     );
     let unchecked = column(&report, "not_checked", ["kind", "tool"]);
-    assert!(unchecked.contains(&"remote remote".into()), "{unchecked:?}");
     assert!(unchecked.contains(&"switched-off off".into()), "{unchecked:?}");
     assert!(remote.accept().is_err() && !project.path("ran").exists());
 
@@ -82,7 +86,7 @@ fn a_config_is_judged_even_if_nothing_in_it_runs() {
         ["hardcoded-secret a: its URL in mine.json", "hardcoded-secret b: its URL in mine.json"]
     );
     assert_eq!(report["findings"][1]["location"], json!({"file": "mine.json", "line": 7}));
-    assert_eq!(report["complete"], true);
+    assert_eq!(report["complete"], false);
 
     let only = installed(&project, &["mine.json", "--format", "json", "--server", "b"]).report();
     assert_eq!(only["findings"], json!([report["findings"][1]]));
@@ -93,7 +97,7 @@ fn a_config_is_judged_even_if_nothing_in_it_runs() {
     let print = report["findings"][1]["fingerprint"].as_str().unwrap();
     let excerpt = project.run(["report", "saved.json", "--only", print, "--format", "json"]);
     assert!(excerpt.stdout.contains("b.example") && !excerpt.stdout.contains("a.example"));
-    assert_eq!(column(&excerpt.report(), "not_checked", ["kind", "tool"]), ["remote b"]);
+    assert_eq!(column(&excerpt.report(), "gaps", ["kind", "tool"]), ["remote b"]);
 }
 
 /// An entry for a Python server of its own, with these tools.

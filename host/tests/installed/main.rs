@@ -4,6 +4,7 @@ mod audits;
 mod clients;
 #[path = "../support/mod.rs"]
 mod support;
+mod untested;
 
 use support::{Project, Run, repo};
 

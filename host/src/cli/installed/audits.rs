@@ -42,14 +42,12 @@ async fn audit(
 ) -> Report {
     let entry = server.first();
     match &entry.launch {
-        _ if !server.is_enabled() => return left_out("switched-off", "It is switched off."),
-        Launch::Unsupported(why) => return left_out("cannot-start", why),
+        _ if !server.is_enabled() => return switched_off(),
+        Launch::Unsupported(why) => return failed("cannot-start", why.to_string()),
         Launch::Url(_) if !remote => {
-            return left_out(
-                "remote",
-                "It runs elsewhere and was not contacted. Add --remote, or for one that needs \
-                 credentials, use `mcp-assay run --url URL --header HEADER`.",
-            );
+            let reason = "It runs elsewhere and was not contacted. Add --remote, or for one that \
+                          needs credentials, use `mcp-assay run --url URL --header HEADER`.";
+            return failed("remote", reason.into());
         }
         _ => {}
     }
@@ -62,9 +60,14 @@ async fn audit(
     auditor.audit(&options).await.unwrap_or_else(|error| failed(FAILED, format!("{error:#}")))
 }
 
-fn left_out(kind: &str, reason: &str) -> Report {
+/// Whether the report is that of an audit, and does not just say why there was none.
+pub fn was_audited(report: &Report) -> bool {
+    !report.target.kind.is_empty()
+}
+
+fn switched_off() -> Report {
     let mut report = Report::default();
-    report.not_checked.push(Omission::new(kind, reason));
+    report.not_checked.push(Omission::new("switched-off", "It is switched off."));
     report
 }
 

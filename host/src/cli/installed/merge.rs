@@ -3,16 +3,18 @@
 use std::{cmp::Reverse, collections::HashSet, mem::take, path::Path};
 
 use mcp_assay_report::{
-    ChecklistEntry, Finding, Omission, Report, ServerSummary, Target, fingerprint,
+    ChecklistEntry, Coverage, Finding, Omission, Report, ServerSummary, Target, fingerprint,
 };
 
 use super::{
+    audits::was_audited,
     config::{Inventory, short_path},
     entry::Launch,
+    rating::{Overall, remove_score},
     servers::Server,
 };
 
-/// `whole` is the report on the set. Its score becomes that of the worst server.
+/// `whole` is the report on the set.
 pub fn combine(
     mut whole: Report,
     inventory: &Inventory,
@@ -23,17 +25,23 @@ pub fn combine(
     // The set has no package and no tools, so its scanners had nothing to say of those.
     whole.not_checked.retain(|omission| omission.kind.starts_with("plugin-off"));
     whole.checklist.clear();
-    (whole.score, whole.risk, whole.penalties) = (None, "unknown".into(), Vec::new());
     whole.sandbox.kind = "none".into();
     whole.target = Target::default();
     whole.target.kind = "installed".into();
     whole.target.name = Some("Installed MCP servers".into());
     whole.target.given = inventory.files.iter().map(|path| short_path(path)).collect();
 
+    let mut overall = Overall::default();
     for (server, mut report) in servers.iter().zip(reports) {
         qualify_findings(server, &mut report);
         report.findings.extend(of_set.extract_if(.., |finding| blames(finding, &server.name)));
-        mcp_assay_audit::score::apply(&mut report);
+        if server.is_enabled() {
+            let was_contacted = was_audited(&report);
+            overall.rate(&mut report, was_contacted);
+        } else {
+            mcp_assay_audit::score::apply(&mut report);
+            remove_score(&mut report);
+        }
         report.gaps.retain(|gap| !whole.gaps.contains(gap));
         report.not_checked.retain(|omission| !whole.not_checked.contains(omission));
         report.notices.retain(|notice| !whole.notices.contains(notice));
@@ -50,15 +58,16 @@ pub fn combine(
 
     for (path, cause) in &inventory.problems {
         whole.gaps.push(Omission::new("unreadable-config", cause).of_tool(short_path(path)).into());
+        overall.miss_servers();
     }
-    let remote = whole.not_checked.iter().filter(|omission| omission.kind == "remote");
-    let remote: Vec<_> = remote.filter_map(|omission| omission.tool.as_deref()).collect();
-    if !remote.is_empty() {
-        let names = remote.join(", ");
-        whole
-            .notices
-            .push(format!("Servers with a URL are contacted only with --remote: {names}."));
+    if whole.gaps.is_empty() && !servers.iter().any(Server::is_enabled) {
+        let reason =
+            "Every server is switched off. Switch one on, or audit it with `mcp-assay run`.";
+        whole.gaps.push(Omission::new("nothing-audited", reason).into());
     }
+    overall.apply(&mut whole);
+    let is_measured = whole.servers.iter().any(|server| server.coverage.is_some());
+    whole.coverage = is_measured.then(|| Coverage::of(&whole.tools));
     whole.complete = whole.gaps.is_empty();
     let mut seen = HashSet::new();
     whole.checks.retain(|check| seen.insert(check.id.clone()));
@@ -118,6 +127,7 @@ fn summary(server: &Server, report: &Report) -> ServerSummary {
     summary.config = short_path(&server.first().file.path);
     summary.target = server.first().shown.join(" ");
     summary.version.clone_from(&report.target.version);
+    summary.coverage = report.coverage;
     (summary.score, summary.risk) = (report.score, report.risk.clone());
     let findings = report.findings.iter().map(|finding| finding.fingerprint.clone());
     let gaps = report.gaps.iter().map(|gap| gap.fingerprint.clone());
@@ -126,9 +136,6 @@ fn summary(server: &Server, report: &Report) -> ServerSummary {
 }
 
 fn absorb(whole: &mut Report, part: Report) {
-    if part.score.is_some_and(|score| whole.score.is_none_or(|lowest| score < lowest)) {
-        (whole.score, whole.risk, whole.penalties) = (part.score, part.risk, part.penalties);
-    }
     // The engine for native servers is the one that the user chooses, so it is the one named.
     if matches!(&*whole.sandbox.kind, "none" | "wasmtime")
         && !matches!(&*part.sandbox.kind, "" | "none")
@@ -141,6 +148,7 @@ fn absorb(whole: &mut Report, part: Report) {
         whole.model.get_or_insert(used);
     }
     part.checklist.into_iter().for_each(|answer| add_answer(&mut whole.checklist, answer));
+    whole.dry_run |= part.dry_run;
     whole.calls += part.calls;
     whole.findings.extend(part.findings);
     whole.gaps.extend(part.gaps);

@@ -8,6 +8,7 @@ mod list;
 mod merge;
 mod options;
 mod pins;
+mod rating;
 mod servers;
 mod set;
 
