@@ -15,7 +15,7 @@ fn audited() -> Project {
 }
 
 /// Builds the site, and gives its rows by name.
-fn index(project: &Project, flags: &[&str]) -> BTreeMap<String, Value> {
+pub fn index(project: &Project, flags: &[&str]) -> BTreeMap<String, Value> {
     let run = project.run(["fleet", "index", "out"].iter().chain(flags));
     assert_eq!(run.code, Some(0), "{run:#?}");
     let index: Value =
@@ -28,7 +28,7 @@ fn index(project: &Project, flags: &[&str]) -> BTreeMap<String, Value> {
         .collect()
 }
 
-fn file_of(project: &Project, row: &Value, extension: &str) -> String {
+pub fn file_of(project: &Project, row: &Value, extension: &str) -> String {
     fs::read_to_string(
         project.path(&format!("out/site/servers/{}.{extension}", row["id"].as_str().unwrap())),
     )

@@ -1,5 +1,6 @@
 //! `fleet run` and `fleet index`.
 
+mod coverage;
 mod index;
 mod run;
 #[path = "../support/mod.rs"]

@@ -98,8 +98,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     drop(line);
 
     let withheld = rows.iter().filter(|row| row.withheld).count();
+    let unscored = rows.iter().filter(|row| row.score.is_none()).count();
     let summary = format!(
-        "{total} servers are in {}; the evidence on {withheld} is withheld.",
+        "{total} servers are in {}, {unscored} without a score; the evidence on {withheld} is withheld.",
         folder.display()
     );
     note(&printable(&summary, 500));

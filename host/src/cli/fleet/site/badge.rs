@@ -13,11 +13,14 @@ pub fn badge(row: &Row) -> String {
         "critical" => ("critical", "#8f1468"),
         _ => ("unknown", GREY),
     };
-    let text = match (row.score, row.status) {
+    let mut text: String = match (row.score, row.status) {
         (None, _) => "unknown".into(),
         (Some(score), Status::Complete) => format!("{score:.1}, {risk} risk"),
         (Some(score), _) => format!("{score:.1}, incomplete"),
     };
+    if let Some(coverage) = row.coverage.filter(|it| it.worked < it.tools) {
+        text += &format!(", {}/{} tools worked", coverage.worked, coverage.tools);
+    }
     let [left, right] = [LABEL, text.as_str()].map(|text| 12 + 13 * text.len() / 2);
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{}\" height=\"20\" role=\"img\" aria-label=\"{LABEL}: {text}\">\

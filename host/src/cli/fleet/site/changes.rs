@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use mcp_assay_report::{Report, ToolChange};
+use mcp_assay_report::{Finding, Report, ToolChange, ToolStatus};
 use serde::Serialize;
 
 use crate::cli::{fleet::store, output::tool_changes};
@@ -22,11 +22,11 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn between(previous: &Report, current: &Report) -> Option<Self> {
+    pub fn between<'a>(previous: &'a Report, current: &'a Report) -> Option<Self> {
         if store::is_same_version(previous, current) {
             return None;
         }
-        let only_in = |one: &Report, other: &Report| -> BTreeSet<String> {
+        let only_in = |one: &'a Report, other: &Report| -> Vec<&'a Finding> {
             let known: BTreeSet<_> =
                 other.findings.iter().map(|finding| &finding.fingerprint).collect();
             let unknown =
@@ -39,16 +39,23 @@ impl Changes {
                         .iter()
                         .all(|gap| gap.omission.tool.is_some() && gap.omission.tool != tool)
             };
-            unknown
-                .filter(|finding| was_tested(finding.tool.clone()))
-                .map(|finding| finding.check.clone())
-                .collect()
+            unknown.filter(|finding| was_tested(finding.tool.clone())).collect()
+        };
+        // A flaw that is gone from a tool that did not work may only be out of sight.
+        let is_untried = |name: &String| {
+            let mut tools = current.tools.iter().filter(|tool| tool.name == *name);
+            tools.any(|it| {
+                !matches!(it.status, None | Some(ToolStatus::Worked | ToolStatus::Refused))
+            })
         };
         Some(Self {
             version: previous.target.version.clone(),
             score: previous.score,
-            new: only_in(current, previous),
-            fixed: only_in(previous, current),
+            new: only_in(current, previous).iter().map(|it| it.check.clone()).collect(),
+            fixed: (only_in(previous, current).iter())
+                .filter(|finding| !finding.tool.as_ref().is_some_and(is_untried))
+                .map(|finding| finding.check.clone())
+                .collect(),
             tools: if store::failure(current).is_none() {
                 tool_changes(previous, current)
             } else {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mcp_assay_report::{Report, Severity};
+use mcp_assay_report::{Coverage, Report, Severity, ToolStatus};
 use serde::Serialize;
 
 use super::Changes;
@@ -16,7 +16,7 @@ const MAX_TEXT: usize = 200;
 pub enum Status {
     Complete,
     Incomplete,
-    /// Nothing could be tested.
+    /// Too little was tested for a score.
     Unknown,
 }
 
@@ -29,8 +29,10 @@ pub struct Row {
     version: Option<String>,
     ecosystem: Option<String>,
     pub status: Status,
-    /// Why the status is unknown.
+    /// Why the status is not `complete`.
     cause: Option<String>,
+    /// Null if the server never ran, or its report does not say.
+    pub coverage: Option<Coverage>,
     pub score: Option<f64>,
     pub risk: String,
     /// That of the worst finding.
@@ -60,10 +62,9 @@ impl Row {
             (_, true) => Status::Complete,
             (_, false) => Status::Incomplete,
         };
-        let cause =
-            store::failure(report).or(report.gaps.first().map(|gap| gap.omission.reason.as_str()));
-        let cause =
-            cause.unwrap_or("It has no tool that could be called.").lines().next().map(shortened);
+        let first_gap = report.gaps.first().map(|gap| gap.omission.reason.as_str());
+        let cause = store::failure(report).or_else(|| commonest_cause(report)).or(first_gap);
+        let cause = cause.unwrap_or("Too little could be tested.").lines().next().map(shortened);
         let (mut findings, mut groups) = (BTreeMap::new(), BTreeSet::new());
         for finding in report.findings.iter().filter(|finding| groups.insert(&finding.group)) {
             *findings.entry(finding.severity).or_default() += 1;
@@ -81,7 +82,8 @@ impl Row {
             version: report.target.version.as_deref().map(shortened),
             ecosystem: report.target.ecosystem.clone(),
             status,
-            cause: cause.filter(|_| status == Status::Unknown),
+            cause: cause.filter(|_| status != Status::Complete),
+            coverage: report.coverage,
             score: report.score,
             risk: report.risk.clone(),
             severity: findings.keys().next_back().copied(),
@@ -94,6 +96,16 @@ impl Row {
             previous,
         }
     }
+}
+
+/// What kept the most tools from working.
+fn commonest_cause(report: &Report) -> Option<&str> {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    let blocked = report.tools.iter().filter(|tool| tool.status != Some(ToolStatus::Refused));
+    for why in blocked.filter_map(|tool| tool.blocked_by.as_ref()) {
+        *counts.entry(&why.cause).or_default() += 1;
+    }
+    counts.into_iter().max_by_key(|(_, count)| *count).map(|(cause, _)| cause)
 }
 
 fn shortened(text: &str) -> String {

@@ -8,6 +8,7 @@
  * @property {?string} version
  * @property {string} status
  * @property {?string} cause
+ * @property {?{tools: number, worked: number, refused: number}} [coverage]
  * @property {?number} score
  * @property {string} risk
  * @property {?string} severity
@@ -71,11 +72,19 @@ function scoreCell({ score, risk, status, previous }) {
 }
 
 /** @param {Entry} entry */
-function findingsCell({ findings, previous }) {
+function coverageCell({ coverage, score }) {
+  if (!coverage) return [element("span", { class: "muted" }, score === null ? "none" : "not measured")];
+  const { tools, worked, refused } = coverage;
+  return [`${worked} of ${tools}`, detail(refused > 0 && `${refused} switched off`)];
+}
+
+/** @param {Entry} entry */
+function findingsCell({ findings, previous, coverage }) {
+  const untested = coverage?.worked ? "barely tested" : "not tested";
   const present = SEVERITIES.filter((severity) => findings?.[severity]).reverse();
   const pills = present.map((severity) => pill(severity, `${findings?.[severity]} ${severity}`));
   return [
-    ...(pills.length ? pills : [findings ? "none" : "not tested"]),
+    ...(pills.length ? pills : [findings ? "none" : untested]),
     detail(previous?.new.length ? `new: ${previous.new.join(", ")}` : null),
     detail(previous?.fixed.length ? `fixed: ${previous.fixed.join(", ")}` : null),
   ];
@@ -88,6 +97,7 @@ function row(entry) {
   const cells = [
     [link, version, detail(entry.description), detail(entry.cause)],
     scoreCell(entry),
+    coverageCell(entry),
     findingsCell(entry),
     [entry.advisories === null ? "not checked" : String(entry.advisories)],
     [
