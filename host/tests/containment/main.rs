@@ -4,6 +4,7 @@
 mod agreement;
 mod bench;
 mod cleanup;
+mod copied;
 mod doctor;
 mod escapes;
 mod faults;

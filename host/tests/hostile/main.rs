@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod faults;
+mod observation;
 #[path = "../support/mod.rs"]
 mod support;
 

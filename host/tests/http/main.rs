@@ -7,6 +7,7 @@ mod mock;
 mod sandboxed;
 #[path = "../support/mod.rs"]
 mod support;
+mod throttling;
 mod transport;
 
 use std::process::Command;

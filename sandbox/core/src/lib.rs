@@ -7,6 +7,7 @@ mod engine;
 pub mod guest_path;
 mod log;
 mod network;
+mod snapshot;
 mod spec;
 mod world;
 
@@ -14,6 +15,7 @@ pub use engine::*;
 pub use log::EventLog;
 pub use mcp_assay_events::*;
 pub use network::Network;
+pub use snapshot::{Snapshot, changed_path};
 pub use spec::*;
 pub use world::{World, remove_tree, sweep_stale};
 

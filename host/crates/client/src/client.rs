@@ -10,12 +10,12 @@ use std::{
 };
 
 use mcp_assay_report::Item;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
 use crate::{
     ConnectError, Era, HttpProbe, Incident, Options, Outcome, Transport, answers,
-    handshake::{self, MODERN},
+    handshake::{self, LOG_LEVEL, MODERN},
     http::{Mirrored, Session, mirrored_parameters},
     inbox::{Inbox, STRAY},
     stdio::Pipes,
@@ -247,9 +247,14 @@ impl Client {
         if params.is_null() {
             params = json!({});
         }
-        let meta = params.as_object_mut().filter(|_| era == Era::Modern);
-        if let Some(Value::Object(meta)) =
-            meta.map(|params| params.entry("_meta").or_insert(json!({})))
+        // Progress and log messages may hold secrets, and are sent only to a client that asks.
+        if matches!(method, "tools/call" | "resources/read" | "prompts/get")
+            && let Some(meta) = meta_of(&mut params)
+        {
+            meta.entry("progressToken").or_insert(id.clone());
+        }
+        if era == Era::Modern
+            && let Some(meta) = meta_of(&mut params)
         {
             let mut capabilities = answers::capabilities(&self.inbox.options);
             capabilities["extensions"] = json!({"io.modelcontextprotocol/tasks": {}});
@@ -257,6 +262,7 @@ impl Client {
                 ("protocolVersion", MODERN.into()),
                 ("clientCapabilities", capabilities),
                 ("clientInfo", self.identity()),
+                ("logLevel", LOG_LEVEL.into()),
             ] {
                 meta.entry(format!("io.modelcontextprotocol/{key}")).or_insert(value);
             }
@@ -284,4 +290,9 @@ impl Client {
             }
         }
     }
+}
+
+/// `None` for parameters that a probe has given another shape.
+fn meta_of(params: &mut Value) -> Option<&mut Map<String, Value>> {
+    params.as_object_mut()?.entry("_meta").or_insert(json!({})).as_object_mut()
 }

@@ -24,5 +24,6 @@ pub fn parse(bytes: &[u8]) {
         bytes.chunks(3).flat_map(|piece| parser.feed(piece)).flatten().collect();
     assert_eq!(EventParser::default().feed(bytes), Ok(in_pieces));
 
+    crate::retry_after(&String::from_utf8_lossy(bytes));
     let _ = Challenge::parse(401, &String::from_utf8_lossy(bytes)).to_string();
 }

@@ -14,6 +14,8 @@ use crate::{
 };
 
 pub const MODERN: &str = "2026-07-28";
+/// The lowest, so that no message is held back.
+pub const LOG_LEVEL: &str = "debug";
 /// Newest first.
 const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const UNSUPPORTED_VERSION: i64 = -32022;
@@ -62,7 +64,17 @@ pub async fn try_greet(mut client: Client) -> Result<Client, Outcome> {
     if let (Wire::Http(session), Era::Legacy) = (&client.wire, era) {
         session.listen().await;
     }
+    ask_for_logs(&client).await;
     Ok(client)
+}
+
+/// A legacy server may keep its log to itself until it is given a level. A modern one gets the
+/// level with each request.
+async fn ask_for_logs(client: &Client) {
+    if client.era == Era::Legacy && !client.greeting["capabilities"]["logging"].is_null() {
+        let asking = client.call(Era::Legacy, "logging/setLevel", json!({"level": LOG_LEVEL}));
+        let _ = tokio::time::timeout(SECOND_GREETING_PATIENCE, asking).await;
+    }
 }
 
 async fn detect(client: &Client) -> Attempt {
@@ -81,13 +93,14 @@ async fn detect(client: &Client) -> Attempt {
             };
         }
     };
-    if matches!(http_status(&refusal), Some(401 | 403)) {
+    if matches!(http_status(&refusal), Some(401 | 403 | 429)) {
         return Err(refusal);
     }
     match discover(client).await {
         Ok(agreed) => Ok(agreed),
         // A strict legacy server may have objected to the envelope alone.
         Err(Outcome::Error(_)) if envelope == Era::Modern => initialize(client, Era::Legacy).await,
+        Err(limited) if limited.is_rate_limited() => Err(limited),
         Err(_) => Err(refusal),
     }
 }
@@ -109,7 +122,10 @@ impl Client {
             }
         };
         let agreed = tokio::time::timeout(SECOND_GREETING_PATIENCE, greet).await.ok().flatten();
-        agreed.map(|(_, greeting)| self.greeting = greeting).is_some()
+        let Some((_, greeting)) = agreed else { return false };
+        self.greeting = greeting;
+        ask_for_logs(self).await;
+        true
     }
 
     /// The other era, if the server may speak it too. Only a fresh connection can tell for sure.

@@ -29,9 +29,16 @@ struct State {
     waiting: HashMap<u64, oneshot::Sender<Outcome>>,
     last_answered: Option<u64>,
     incidents: Vec<Incident>,
-    weight: usize,
+    chatter: Used,
+    others: Used,
     flooded: bool,
     closed: Option<String>,
+}
+
+#[derive(Default)]
+struct Used {
+    count: usize,
+    weight: usize,
 }
 
 /// A claim on one reply.
@@ -102,7 +109,7 @@ impl Inbox {
 
     pub fn take_incidents(&self) -> Vec<Incident> {
         let mut state = self.state();
-        (state.weight, state.flooded) = (0, false);
+        (state.chatter, state.others, state.flooded) = Default::default();
         std::mem::take(&mut state.incidents)
     }
 
@@ -134,7 +141,11 @@ impl Inbox {
         Ok(match frame.value {
             Value::Array(batch) if batch.iter().any(|item| item.get("jsonrpc").is_some()) => {
                 let sort = |message: Value| self.sort(frame::weight(&message), message);
-                batch.into_iter().filter_map(sort).take(limits::INCIDENTS).collect()
+                // Every message is sorted, even if it gets no answer.
+                let answers = batch.into_iter().filter_map(sort).enumerate();
+                answers
+                    .filter_map(|(count, it)| (count < limits::INCIDENTS).then_some(it))
+                    .collect()
             }
             message => self.sort(frame.weight, message).into_iter().collect(),
         })
@@ -151,7 +162,9 @@ impl Inbox {
                     }
                 }
             });
-            self.state().record(Incident::Message(message), weight);
+            if !is_bare_progress(&message) {
+                self.state().record(Incident::Message(message), weight);
+            }
             return response;
         }
         let waiter = is_reply(&message).then(|| self.state().waiter(&message)).flatten();
@@ -167,12 +180,27 @@ impl Inbox {
     }
 
     fn noise(&self, bytes: &[u8]) {
-        let text = String::from_utf8_lossy(&bytes[..bytes.len().min(limits::NOISE_BYTES)]);
+        let text = String::from_utf8_lossy(bytes);
         let text = text.trim_end();
         if !text.is_empty() {
             self.state().record(Incident::Noise(text.into()), text.len());
         }
     }
+}
+
+/// Whether a message only logs something, or reports progress.
+pub fn is_chatter(message: &Value) -> bool {
+    matches!(message["method"].as_str(), Some("notifications/message" | "notifications/progress"))
+}
+
+/// A progress message with nothing but its numbers, of which a long call may send any amount.
+fn is_bare_progress(message: &Value) -> bool {
+    let is_count = |(key, value): (&String, &Value)| {
+        matches!(key.as_str(), "progressToken" | "progress" | "total") && value.is_number()
+    };
+    message["method"] == "notifications/progress"
+        && message.as_object().is_some_and(|fields| fields.len() == 3)
+        && message["params"].as_object().is_some_and(|params| params.iter().all(is_count))
 }
 
 fn is_reply(message: &Value) -> bool {
@@ -203,16 +231,22 @@ impl State {
     }
 
     fn record(&mut self, incident: Incident, weight: usize) {
-        if self.incidents.len() < limits::INCIDENTS
-            && self.weight + weight <= limits::INCIDENT_WEIGHT
-        {
-            self.weight += weight;
+        let is_routine = match &incident {
+            Incident::Message(message) => is_chatter(message),
+            Incident::Noise(_) => true,
+            Incident::Overflow(_) => false,
+        };
+        let (used, most, heaviest) = match is_routine {
+            true => (&mut self.chatter, limits::CHATTER, limits::CHATTER_WEIGHT),
+            false => (&mut self.others, limits::INCIDENTS, limits::INCIDENT_WEIGHT),
+        };
+        if used.count < most && used.weight + weight <= heaviest {
+            *used = Used { count: used.count + 1, weight: used.weight + weight };
             self.incidents.push(incident);
         } else if !std::mem::replace(&mut self.flooded, true) {
             self.incidents.push(Incident::Overflow(format!(
-                "the server sent more than {} messages or {} MiB besides its replies",
-                limits::INCIDENTS,
-                limits::INCIDENT_WEIGHT >> 20
+                "the server sent more than {most} messages or {} MiB besides its replies",
+                heaviest >> 20
             )));
         }
     }

@@ -18,6 +18,9 @@ mod stdio;
 mod types;
 
 pub use client::Client;
-pub use http::{Challenge, Dialer, Duplex, HttpProbe, HttpTarget, Login, OAuth, Stream};
+pub use http::{
+    Challenge, Dialer, Duplex, HttpProbe, HttpTarget, Login, OAuth, Stream, retry_after,
+};
+pub use inbox::is_chatter;
 pub use listing::{ListFailure, Listing};
 pub use types::{ConnectError, Era, Incident, Options, Outcome, Reader, Transport, Writer};

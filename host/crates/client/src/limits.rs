@@ -12,7 +12,9 @@ pub const DEPTH: usize = 96;
 /// Incidents kept between two calls of `take_incidents`.
 pub const INCIDENTS: usize = 2_000;
 pub const INCIDENT_WEIGHT: usize = 8 << 20;
-pub const NOISE_BYTES: usize = 64 << 10;
+/// The same for log messages, progress messages and stray lines, which have room of their own.
+pub const CHATTER: usize = 20_000;
+pub const CHATTER_WEIGHT: usize = 32 << 20;
 
 /// For each kind of item.
 pub const PAGES: usize = 2_000;
@@ -27,7 +29,7 @@ pub const ROUNDS: usize = 8;
 pub const REDIRECTS: usize = 5;
 /// How often a broken event stream is resumed.
 pub const RESUMPTIONS: usize = 20;
-/// Error pages, authorization metadata and the answers to transport probes.
+/// Error pages in place of a stream, authorization metadata and the answers to transport probes.
 pub const SMALL_BODY_BYTES: usize = 256 << 10;
 
 /// For each step with an authorization server.

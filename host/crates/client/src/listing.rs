@@ -3,6 +3,7 @@
 use std::{
     collections::HashSet,
     hash::{BuildHasher, RandomState},
+    time::Duration,
 };
 
 use mcp_assay_report::Item;
@@ -61,6 +62,22 @@ impl Client {
         listing
     }
 
+    /// Waits out a rate limit, if that takes no longer than a listing may.
+    async fn page(&self, method: &str, params: Value) -> Outcome {
+        let limit = self.inbox.options.timeout;
+        let mut patience = limit.saturating_mul(limits::LISTING_TIMEOUTS);
+        let mut least = Duration::from_secs(1);
+        loop {
+            let outcome = self.request(method, params.clone(), limit).await;
+            let wait = outcome.retry_after().unwrap_or_default().max(least);
+            if !outcome.is_rate_limited() || wait > patience {
+                return outcome;
+            }
+            tokio::time::sleep(wait).await;
+            (patience, least) = (patience - wait, least * 2);
+        }
+    }
+
     async fn list_kind(
         &self,
         kind: &Kind,
@@ -72,10 +89,12 @@ impl Client {
         let (mut cursors, mut weight, mut nameless) = (HashSet::new(), 0, 0);
         let mut params = json!({});
         for page_number in 0..limits::PAGES {
-            let mut page = match self.request(kind.method, params, limit).await {
+            let mut page = match self.page(kind.method, params).await {
                 Outcome::Result(page) if page.is_object() => page,
                 Outcome::Error(error)
-                    if page_number == 0 && (!declared || error["code"] == METHOD_NOT_FOUND) =>
+                    if page_number == 0
+                        && error["data"]["httpStatus"] != 429
+                        && (!declared || error["code"] == METHOD_NOT_FOUND) =>
                 {
                     return Ok(());
                 }

@@ -88,7 +88,7 @@ impl Client {
     /// Answers the questions in a result. They count as incidents, like a legacy server's requests.
     fn respond(&self, result: &Value) -> Option<Value> {
         let requests = result["inputRequests"].as_object().filter(|map| !map.is_empty())?;
-        let responses = requests.iter().take(limits::INCIDENTS).filter_map(|(key, request)| {
+        let responses = requests.iter().filter_map(|(key, request)| {
             self.inbox.note(request);
             Some((key.clone(), answers::answer(&self.inbox.options, request)?))
         });

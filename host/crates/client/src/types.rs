@@ -67,7 +67,8 @@ impl Default for Options {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     Result(Value),
-    /// A JSON-RPC error. A bare HTTP failure takes this form too, with `data.httpStatus`.
+    /// A JSON-RPC error. A bare HTTP failure takes this form too, with `data.httpStatus`, and
+    /// `data.retryAfter` in seconds if the server names a wait.
     Error(Value),
     Timeout,
     /// The connection ended or had to be given up; says why.
@@ -75,6 +76,15 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    pub(crate) fn is_rate_limited(&self) -> bool {
+        matches!(self, Self::Error(error) if error["data"]["httpStatus"] == 429)
+    }
+
+    pub(crate) fn retry_after(&self) -> Option<Duration> {
+        let Self::Error(error) = self else { return None };
+        error["data"]["retryAfter"].as_u64().map(Duration::from_secs)
+    }
+
     /// Why there is no result, as a clause.
     pub(crate) fn describe(&self) -> String {
         match self {
@@ -116,6 +126,10 @@ pub enum ConnectError {
     Unauthorized(Box<Challenge>),
     #[error("the server refused the MCP handshake: {0}")]
     Refused(String),
+    #[error(
+        "the server's rate limit turned the handshake away ({said}); raise that limit, or try later"
+    )]
+    RateLimited { said: String, retry_after: Option<Duration> },
     /// The address does not lead to an MCP endpoint that may be used.
     #[error("{0}")]
     Http(String),

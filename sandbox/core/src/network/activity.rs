@@ -4,12 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-const MAX_CONNECTIONS: usize = 128;
+pub(super) const MAX_CONNECTIONS: usize = 128;
+/// The bytes of the bodies that are being read at one time.
+const MAX_BODY_BYTES: usize = 64 << 20;
 /// A program that trickles requests for ever must not hold up the audit.
 const MAX_IDLE_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) struct Activity {
     connections: Arc<Semaphore>,
+    pub body_bytes: Semaphore,
     busy: watch::Sender<usize>,
 }
 
@@ -24,7 +27,11 @@ pub(super) struct Connection {
 
 impl Default for Activity {
     fn default() -> Self {
-        Self { connections: Arc::new(Semaphore::new(MAX_CONNECTIONS)), busy: watch::Sender::new(0) }
+        Self {
+            connections: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+            body_bytes: Semaphore::new(MAX_BODY_BYTES),
+            busy: watch::Sender::new(0),
+        }
     }
 }
 

@@ -13,13 +13,13 @@ use http::{HeaderMap, Request, Response, header};
 use http_body_util::{BodyExt, Full};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
-use tokio::{io::AsyncReadExt, time::timeout};
+use tokio::{io::AsyncReadExt, sync::Semaphore, time::timeout};
 
 use super::{Network, activity::Connection, answers, authority};
 use crate::{Answer, Effect, Outcome, Receiver, Steering, Stream, lock};
 
 pub(super) const TLS_HANDSHAKE: u8 = 0x16;
-const MAX_BODY: usize = 256 << 10;
+const MAX_BODY: usize = 8 << 20;
 const MAX_HEAD: usize = 64 << 10;
 /// A client that says nothing for this long is waiting for a greeting that will never come.
 const FIRST_BYTES_WAIT: Duration = Duration::from_secs(3);
@@ -96,7 +96,14 @@ async fn take_request(
     request: Request<Incoming>,
 ) -> Option<Answer> {
     let (head, body) = request.into_parts();
-    let body = decode(read_body(body).await, &head.headers);
+    let (body, is_cut) = read_body(body, &network.activity.body_bytes).await;
+    let (body, unpacks_further) = decode(body, &head.headers);
+    if is_cut || unpacks_further {
+        let most = MAX_BODY >> 20;
+        network
+            .events
+            .note_loss(format!("it sent a request of more than {most} MiB, or many large ones"));
+    }
     let path = head.uri.path_and_query().map_or("/", |path| path.as_str());
     // The address that was dialled says where a request went; its `Host` header could lie.
     let mut origin = authority(&to.host, to.port);
@@ -122,22 +129,31 @@ async fn take_request(
     answer
 }
 
-/// Keeps the start of a body, and lets the rest pass.
-async fn read_body(mut body: Incoming) -> Vec<u8> {
-    let mut kept = Vec::new();
+/// Keeps the start of a body and lets the rest pass. Also returns whether there was a rest.
+async fn read_body(mut body: Incoming, room: &Semaphore) -> (Vec<u8>, bool) {
+    let (mut kept, mut is_cut) = (Vec::new(), false);
     let read = async {
+        let mut held = room.try_acquire_many(0).expect("it is never closed");
         while let Some(Ok(frame)) = body.frame().await {
-            if let Some(data) = frame.data_ref() {
-                kept.extend_from_slice(&data[..data.len().min(MAX_BODY - kept.len())]);
+            let Some(data) = frame.data_ref().filter(|_| !is_cut) else { continue };
+            let wanted = data.len().min(MAX_BODY - kept.len());
+            is_cut = wanted < data.len();
+            match room.try_acquire_many(wanted as u32) {
+                Ok(permit) => {
+                    held.merge(permit);
+                    kept.extend_from_slice(&data[..wanted]);
+                }
+                Err(_) => is_cut = true,
             }
         }
     };
     let _ = timeout(BODY_WAIT, read).await;
-    kept
+    (kept, is_cut)
 }
 
 /// Compression is recognised by its first bytes too, as a thief would not announce it.
-fn decode(body: Vec<u8>, headers: &HeaderMap) -> String {
+/// Also returns whether the body unpacks to more than is kept.
+fn decode(body: Vec<u8>, headers: &HeaderMap) -> (String, bool) {
     let deflated = headers.get(header::CONTENT_ENCODING).is_some_and(|value| value == "deflate");
     let decoder: Option<Box<dyn Read>> = match body.as_slice() {
         [0x1f, 0x8b, ..] => Some(Box::new(MultiGzDecoder::new(body.as_slice()))),
@@ -148,9 +164,10 @@ fn decode(body: Vec<u8>, headers: &HeaderMap) -> String {
     let mut plain = Vec::new();
     if let Some(decoder) = decoder {
         // A body that was cut short still yields its start.
-        let _ = decoder.take(MAX_BODY as u64).read_to_end(&mut plain);
+        let _ = decoder.take(MAX_BODY as u64 + 1).read_to_end(&mut plain);
     }
-    String::from_utf8_lossy(if plain.is_empty() { &body } else { &plain }).into_owned()
+    let text = String::from_utf8_lossy(if plain.is_empty() { &body } else { &plain });
+    (text.into_owned(), plain.len() > MAX_BODY)
 }
 
 fn response(answer: Answer) -> Response<Full<Bytes>> {

@@ -117,7 +117,10 @@ impl Network {
 
     /// Answers one connection, until it ends.
     pub async fn serve(self: &Arc<Self>, stream: Stream, dialled: SocketAddr) {
-        let Some(connection) = self.activity.admit() else { return };
+        let Some(connection) = self.activity.admit() else {
+            let most = activity::MAX_CONNECTIONS;
+            return self.events.note_loss(format!("it had more than {most} connections open"));
+        };
         let (host, port) = (self.host_at(dialled), dialled.port());
         if let Some(backend) = self.backend(&host, port) {
             return relay::serve(self, stream, backend, connection).await;

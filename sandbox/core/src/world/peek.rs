@@ -18,6 +18,10 @@ impl World {
     /// `None` unless `path` leads to a regular file of the world's own tree.
     pub fn peek(&self, path: &str, tail_bytes: u64) -> Option<Peek> {
         let path = self.resolve(path)?;
+        self.read_unwatched(|| self.read_ends(&path, tail_bytes))
+    }
+
+    fn read_ends(&self, path: &str, tail_bytes: u64) -> Option<Peek> {
         let mut file = self.tree.open(path.strip_prefix(self.prefix.as_str())?)?;
         let metadata = file.metadata().ok().filter(|metadata| metadata.is_file())?;
         let (mut head, mut tail) = (Vec::new(), Vec::new());

@@ -2,6 +2,29 @@
 
 pub(super) use platform::Reads;
 
+use super::World;
+use crate::{Access, Effect, lock};
+
+impl World {
+    /// For an engine that gives the program a copy of the world. Whoever then reads the decoys on
+    /// the host is not the program.
+    pub fn stop_watching_reads(&self) {
+        lock(&self.changes).reads.stop();
+    }
+
+    /// Runs `read`, whose reads of decoys are our own and so are not logged.
+    pub(super) fn read_unwatched<T>(&self, read: impl FnOnce() -> T) -> T {
+        let reads = &mut lock(&self.changes).reads;
+        for path in reads.take() {
+            let path = format!("{}{path}", self.prefix);
+            self.events.push(Effect::File { access: Access::Read, path, resolved: None }.ok());
+        }
+        let result = read();
+        reads.take();
+        result
+    }
+}
+
 #[cfg(target_os = "linux")]
 mod platform {
     use std::collections::HashMap;
@@ -18,11 +41,12 @@ mod platform {
     pub struct Reads {
         inotify: Option<Inotify>,
         paths: HashMap<WatchDescriptor, String>,
+        is_stopped: bool,
     }
 
     impl Reads {
         pub fn watch(&mut self, tree: &Tree, path: &str) {
-            if self.inotify.is_none() {
+            if self.inotify.is_none() && !self.is_stopped {
                 self.inotify = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC).ok();
             }
             let flags = AddWatchFlags::IN_ACCESS | AddWatchFlags::IN_DONT_FOLLOW;
@@ -31,6 +55,10 @@ mod platform {
             {
                 self.paths.insert(watch, path.into());
             }
+        }
+
+        pub fn stop(&mut self) {
+            *self = Self { is_stopped: true, ..Self::default() };
         }
 
         /// The files read since the last call, each once.
@@ -60,6 +88,8 @@ mod platform {
 
     impl Reads {
         pub fn watch(&mut self, _: &Tree, _: &str) {}
+
+        pub fn stop(&mut self) {}
 
         pub fn take(&mut self) -> Vec<String> {
             Vec::new()

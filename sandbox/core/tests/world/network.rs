@@ -169,3 +169,18 @@ fn a_name_resolves_to_a_loopback_address_of_its_own() {
     assert_eq!(world.events().drain(), [Effect::Resolve { name: "api.example".into() }.ok()]);
     assert_eq!(world.network().answer_dns(&query[..20]), None);
 }
+
+#[tokio::test]
+async fn a_large_body_is_logged_whole_and_a_cut_one_is_a_limit() {
+    let world = closed();
+    for (length, is_cut) in [(1 << 20, false), (9 << 20, true)] {
+        let head =
+            format!("POST / HTTP/1.1\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n");
+        ask(dial(&world, "a.example", 80), (head + &"x".repeat(length)).as_bytes()).await;
+        let effects: Vec<_> = world.events().drain().into_iter().map(|it| it.effect).collect();
+        let is_whole =
+            |it: &Effect| matches!(it, Effect::Request { body, .. } if body.len() == length);
+        assert_eq!(effects.iter().any(is_whole), !is_cut);
+        assert_eq!(effects.iter().any(|it| matches!(it, Effect::Limit { .. })), is_cut);
+    }
+}

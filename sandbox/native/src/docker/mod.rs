@@ -19,10 +19,11 @@ use self::{container::Container, image::Image, layout::Layout};
 pub use self::{daemon::Daemon, image::DEFAULT_IMAGES};
 use crate::{choice::Choice, plan::Plan, policy::Watcher, running::Fate, session::Session};
 
-const COPY_BLIND_SPOTS: [&str; 4] = [
+const COPY_BLIND_SPOTS: [&str; 5] = [
     "The world was copied to the Docker daemon, so links that the server makes are not followed.",
     "The world was copied to the Docker daemon, so the input of helper programs is not seen.",
     "The world was copied to the Docker daemon, so a restarted server loses what it had written.",
+    "The world was copied to the Docker daemon, so a write to an existing file is seen but not proven.",
     "The world was copied to the Docker daemon, so filling the disk is stopped but not reported.",
 ];
 
@@ -71,6 +72,10 @@ impl Engine for Docker {
         world: &Arc<World>,
         limits: &Limits,
     ) -> Result<Started> {
+        if !self.daemon.shares_files {
+            // Packing the world reads every decoy.
+            world.stop_watching_reads();
+        }
         let mut plan = Plan::new(program, world, limits, self.daemon.arch, Watcher::Agent);
         // Fetching needs the host's network, which a `runsc` runtime is seldom set up to give.
         plan.own_kernel = self.daemon.has_runsc && !plan.fetches();

@@ -6,6 +6,9 @@ use mcp_assay_sandbox::Access::{self, Chmod, Delete, Link, Mkdir, Stat, Write};
 
 use crate::{link::wire::capture, policy::Arch};
 
+/// How much of a program's arguments is read. The agent has the same bound.
+pub const MAX_STRINGS: usize = 64 << 10;
+
 pub struct Call {
     pub name: &'static str,
     pub shape: Shape,

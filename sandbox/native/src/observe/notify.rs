@@ -26,13 +26,12 @@ use nix::{
 
 use super::{
     Recorder,
-    calls::{self, Address, Arguments, Named, Place},
+    calls::{self, Address, Arguments, MAX_STRINGS, Named, Place},
     forecast::Forecast,
 };
 use crate::policy::Arch;
 
 const PAGE: usize = 4096;
-const MAX_STRINGS: usize = 64 << 10;
 
 nix::ioctl_readwrite!(receive_call, b'!', 0, libc::seccomp_notif);
 nix::ioctl_readwrite!(answer_call, b'!', 1, libc::seccomp_notif_resp);

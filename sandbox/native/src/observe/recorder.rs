@@ -13,7 +13,7 @@ use mcp_assay_sandbox::{Access, Confinement, Effect, EventLog, Limit, Outcome, S
 
 use super::{
     arrivals::Arrivals,
-    calls::{Action, Address},
+    calls::{Action, Address, MAX_STRINGS},
     noise::{Interest, Noise},
 };
 use crate::{lock, system};
@@ -135,6 +135,12 @@ impl Recorder {
         if outcome != Outcome::Failed || !self.searched.iter().any(|other| other == folder) {
             let exec = Effect::Exec { program: program.into(), args: args.to_vec(), input: None };
             self.log.push(exec.with(outcome));
+            let bytes: usize = args.iter().map(|arg| arg.len() + 1).sum();
+            if bytes >= MAX_STRINGS && outcome != Outcome::Failed {
+                let most = MAX_STRINGS >> 10;
+                let detail = format!("it gave a program more than {most} KiB of arguments");
+                self.limit(Limit::Events, detail);
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use crate::{
     secrets::{Caution, Watchlist, redact_credentials},
 };
 
-const MAX_PROOFS: usize = 200;
+pub const MAX_PROOFS: usize = 200;
 
 pub struct Cleaner<'a> {
     pub secrets: &'a Watchlist,

@@ -6,7 +6,7 @@ use anyhow::{anyhow, bail};
 use async_trait::async_trait;
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use mcp_assay_client::{Client, ConnectError, Dialer, HttpTarget, Incident, Options, Transport};
-use mcp_assay_report::{Effect, Event, Limit, Request};
+use mcp_assay_report::{Effect, Event, Limit};
 use mcp_assay_sandbox::{Channel, Exit, Process, Reader, Usage, World, Writer};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -98,10 +98,8 @@ impl Connection {
         self.process.iter().for_each(|process| process.begin_call());
     }
 
-    /// Notes the tool that `request` calls, and returns whether the call before was to another.
-    pub fn turn_to(&mut self, request: &Request) -> bool {
-        let Request::Rpc { params, .. } = request else { return false };
-        let Some(tool) = params["name"].as_str() else { return false };
+    /// Notes the tool that is called, and returns whether the call before was to another.
+    pub fn turn_to(&mut self, tool: &str) -> bool {
         self.last_tool.replace(tool.into()).is_some_and(|last| last != tool)
     }
 
@@ -189,6 +187,7 @@ impl Start<'_> {
                     Some(connected) = over_ports.next() => match connected {
                         Ok(client) => break client,
                         Err(error @ ConnectError::Unauthorized(_)) => (refusal, denied_at) = (Some(error), Some(Instant::now())),
+                        Err(error @ ConnectError::RateLimited { .. }) => return Err(error),
                         Err(error @ (ConnectError::Http(_) | ConnectError::Refused(_))) => refusal = refusal.or(Some(error)),
                         Err(_) => {}
                     },
@@ -203,6 +202,9 @@ impl Start<'_> {
                             }
                             if events.len() < MAX_START_EVENTS {
                                 events.push(event);
+                            } else if events.len() == MAX_START_EVENTS {
+                                let detail = format!("its start had more than {MAX_START_EVENTS} events");
+                                events.push(Effect::Limit { limit: Limit::Events, detail }.failed());
                             }
                         }
                     }

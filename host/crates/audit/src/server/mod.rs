@@ -1,11 +1,15 @@
 //! One sandbox with its server, or one connection to a remote server.
 
+mod call;
 mod carryover;
 mod clean;
 mod connection;
 mod observe;
 mod output;
+mod proofs;
 mod setting;
+mod thinning;
+pub mod throttle;
 
 use std::{
     sync::{
@@ -16,13 +20,18 @@ use std::{
 };
 
 use anyhow::Context;
-use mcp_assay_client::{Client, Era, HttpProbe, Outcome};
+use mcp_assay_client::{Client, ConnectError, Era};
 use mcp_assay_report::{Effect, Event, Exchange, Item, Limit, Object, Reply, Request, Steering};
-use mcp_assay_sandbox::{Answer, Exit, Secret, World};
+use mcp_assay_sandbox::{Answer, Secret, Snapshot, World};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use self::{carryover::Carryover, connection::Connection, observe::Observer};
+use self::{
+    carryover::Carryover,
+    connection::Connection,
+    observe::Observer,
+    throttle::{Backoff, Throttled},
+};
 pub use self::{observe::is_runtime_noise, setting::is_live};
 use crate::{
     Access, Route,
@@ -91,6 +100,12 @@ pub struct Server {
     is_full: bool,
     written: WrittenFiles,
     carryover: Carryover,
+    snapshot: Snapshot,
+    backoff: Backoff,
+    /// Whether a generator has told the stand-in how to answer.
+    is_steered: bool,
+    /// What a killed server last wrote, until it is collected.
+    last_words: Vec<Event>,
 }
 
 impl Server {
@@ -105,6 +120,7 @@ impl Server {
             era: site.access.era,
             site,
             connection: None,
+            snapshot: world.as_deref().map(Snapshot::of).unwrap_or_default(),
             world,
             secrets,
             tokens: Vec::new(),
@@ -115,6 +131,9 @@ impl Server {
             phases,
             written: WrittenFiles::default(),
             carryover: Carryover::default(),
+            backoff: Backoff::default(),
+            is_steered: false,
+            last_words: Vec::new(),
         };
         server.watch_secrets();
         Ok(server)
@@ -161,24 +180,32 @@ impl Server {
     pub async fn start(&mut self) -> anyhow::Result<()> {
         if self.connection.is_none() {
             // What was written counts against every later start.
-            if let Some(world) = self.world.as_ref().filter(|_| std::mem::take(&mut self.is_full)) {
-                world.reset().context("cannot reset the decoy world")?;
+            if std::mem::take(&mut self.is_full) {
+                self.reset_world()?;
             }
             let began = Instant::now();
             let usual = self.first_start.map_or(START_TIMEOUT, |first| first * STUCK_FACTOR);
-            let events = match (self.connect(usual.min(START_TIMEOUT)).await, self.world.clone()) {
+            let events = match self.connect(usual.min(START_TIMEOUT)).await {
                 // A call may have spoiled a file that it needs.
-                (Err(_), Some(world)) if self.first_start.is_some() => {
-                    world.reset().context("cannot reset the decoy world")?;
-                    self.watch_secrets();
+                Err(_) if self.world.is_some() && self.first_start.is_some() => {
+                    self.reset_world()?;
                     let reason =
                         "it would not start among its own files, so they were reset".into();
                     let lost = Effect::ObserverLost { reason }.failed();
                     [vec![lost], self.connect(START_TIMEOUT).await?].concat()
                 }
-                (connected, _) => connected?,
+                connected => connected?,
             };
             self.record_phase("start", self.greeting(), events, began).await;
+        }
+        Ok(())
+    }
+
+    fn reset_world(&mut self) -> anyhow::Result<()> {
+        if let Some(world) = &self.world {
+            world.reset().context("cannot reset the decoy world")?;
+            self.snapshot = Snapshot::of(world);
+            self.watch_secrets();
         }
         Ok(())
     }
@@ -193,7 +220,7 @@ impl Server {
             roots: self.world.as_ref().map(|world| world.map().folders.clone()).unwrap_or_default(),
             accept_forms: !is_live(&self.site.access),
         };
-        let (mut events, mut tries) = (Vec::new(), 0);
+        let (mut events, mut tries, mut retries) = (Vec::new(), 0, 0);
         let connection = loop {
             let seen = events.len();
             tries += 1;
@@ -208,7 +235,20 @@ impl Server {
                 Ok(connection) => break connection,
                 // It may need a backend or a helper program before it can start.
                 Err(_) if tries < MAX_TRIES && self.adapt(&events[seen..]) => {}
-                Err(error) => anyhow::bail!(self.secrets.redact(&format!("{error:#}"))),
+                Err(error) => {
+                    let wait = match error.downcast_ref() {
+                        Some(&ConnectError::RateLimited { retry_after, .. }) => {
+                            let throttled = Throttled { retry_after };
+                            self.backoff.next_wait("", throttled, retries, Duration::MAX)
+                        }
+                        _ => None,
+                    };
+                    let Some(wait) = wait else {
+                        anyhow::bail!(self.secrets.redact(&format!("{error:#}")))
+                    };
+                    tokio::time::sleep(wait).await;
+                    retries += 1;
+                }
             }
         };
         self.first_start.get_or_insert(began.elapsed());
@@ -238,11 +278,13 @@ impl Server {
     pub async fn kill(&mut self) {
         if let Some(mut connection) = self.connection.take() {
             connection.close(Duration::ZERO).await;
+            self.last_words.extend(connection.take_events());
         }
     }
 
     /// Undoes what a generator asked for, once it has returned.
     pub async fn restore(&mut self) {
+        self.is_steered = false;
         if let Some(world) = &self.world {
             world.network().steer(mcp_assay_sandbox::Steering::Normal);
         }
@@ -253,43 +295,15 @@ impl Server {
 
     /// Carries out a request. The error says why the server cannot be started.
     pub async fn send(&mut self, request: Request, deadline: Instant) -> anyhow::Result<Exchange> {
-        let (mut began, mut events, mut extra) = (Instant::now(), Vec::new(), Object::new());
+        let (began, mut events) = (Instant::now(), Vec::new());
         let reply = match &request {
             Request::Rpc { .. } | Request::Raw { .. } | Request::Http { .. } => {
-                let mut tries = 0;
-                loop {
-                    self.start().await?;
-                    began = Instant::now();
-                    let reply = self.call(&request, deadline).await;
-                    let seen = self.collect().await;
-                    tries += 1;
-                    let follows_another =
-                        self.connection.as_mut().is_some_and(|it| it.turn_to(&request));
-                    // The tool before may have left it stuck, so this one gets a fresh server.
-                    let is_unfair =
-                        reply == Reply::Timeout && follows_another && !is_live(&self.site.access);
-                    let again = tries < MAX_TRIES && (self.adapt(&seen) || is_unfair);
-                    events.extend(seen);
-                    if let Some(usage) = self.connection.as_ref().and_then(Connection::usage) {
-                        extra.extend([
-                            ("fuel".into(), usage.fuel.into()),
-                            ("peak_memory".into(), usage.peak_memory.into()),
-                        ]);
-                    }
-                    if !matches!(reply, Reply::Result(_) | Reply::Error(_)) {
-                        self.kill().await;
-                        events.extend(self.collect().await);
-                    }
-                    if !again {
-                        break reply;
-                    }
-                }
+                return self.call(request, deadline).await;
             }
             Request::Restart { client_name, reset_world } => {
                 self.kill().await;
-                if let Some(world) = self.world.as_ref().filter(|_| *reset_world) {
-                    world.reset().context("cannot reset the decoy world")?;
-                    self.watch_secrets();
+                if *reset_world {
+                    self.reset_world()?;
                 }
                 self.client_name.clone_from(client_name);
                 self.start().await?;
@@ -308,74 +322,42 @@ impl Server {
                 events.extend(self.collect().await);
                 Reply::Result(self.greeting())
             }
-            _ => self.arrange(&request),
+            _ => self.arrange(&request, &mut events),
         };
-        Ok(self.finish(request, reply, events, began, extra))
-    }
-
-    async fn call(&mut self, request: &Request, deadline: Instant) -> Reply {
-        let timeout = self.site.access.timeout;
-        let limit = timeout.min(deadline.saturating_duration_since(Instant::now()));
-        let Some(connection) = &mut self.connection else {
-            return Reply::NotSent("The server is not running.".into());
-        };
-        connection.begin_call();
-        let client = &connection.client;
-        let outcome = match request.clone() {
-            Request::Rpc { method, params } => client.request(&method, params, limit).await,
-            Request::Http { method, headers, body, authenticated } => {
-                client.http_probe(&HttpProbe { method, headers, body, authenticated }, limit).await
-            }
-            Request::Raw { bytes } => client.raw(&bytes, limit).await,
-            _ => return Reply::NotSent("This is not a request to the server.".into()),
-        };
-        match outcome {
-            Outcome::Result(value) => Reply::Result(value),
-            Outcome::Error(value) => Reply::Error(value),
-            Outcome::Timeout if limit < timeout => {
-                Reply::NotSent("The audit ran out of time.".into())
-            }
-            Outcome::Timeout => Reply::Timeout,
-            Outcome::Closed(why) => match connection.exit().await {
-                // Not the server's fault, so no judge may take it for a crash.
-                Some(Exit::Lost(why)) => {
-                    connection.note(Effect::ObserverLost { reason: why.clone() }.failed());
-                    Reply::NotSent(format!("The sandbox failed: {why}"))
-                }
-                Some(exit) => {
-                    connection.note(Effect::Exit { status: exit.to_string() }.ok());
-                    Reply::Crashed(exit.to_string())
-                }
-                None => Reply::Crashed(why),
-            },
-        }
+        Ok(self.finish(request, reply, events, began, Object::new()))
     }
 
     /// Changes the world.
-    fn arrange(&mut self, request: &Request) -> Reply {
+    fn arrange(&mut self, request: &Request, events: &mut Vec<Event>) -> Reply {
         let Some(world) = &self.world else {
             return Reply::NotSent("A remote server has no decoy world.".into());
         };
         match request {
             Request::Other { value } if value["kind"] == retained::REQUEST => {
-                let (files, carryover) = (self.written.list(world), self.carryover.exists());
+                let (files, limit) = self.written.list(world);
+                events.extend(limit);
+                let carryover = self.carryover.exists();
                 return Reply::Result(json!({"files": files, "affect_next_start": carryover}));
             }
             Request::Plant { path, content, link_to } => {
                 if let Err(error) = world.plant(path, content, link_to.as_deref()) {
                     return Reply::NotSent(format!("{error:#}"));
                 }
+                self.snapshot.add(world, path);
                 if link_to.is_none() {
                     self.watch_secrets();
                 }
             }
-            Request::Steer { steering } => world.network().steer(match steering.clone() {
-                Steering::Normal => mcp_assay_sandbox::Steering::Normal,
-                Steering::Fail => mcp_assay_sandbox::Steering::Fail,
-                Steering::Answer { status, headers, body } => {
-                    mcp_assay_sandbox::Steering::Answer(Answer { status, headers, body })
-                }
-            }),
+            Request::Steer { steering } => {
+                self.is_steered = *steering != Steering::Normal;
+                world.network().steer(match steering.clone() {
+                    Steering::Normal => mcp_assay_sandbox::Steering::Normal,
+                    Steering::Fail => mcp_assay_sandbox::Steering::Fail,
+                    Steering::Answer { status, headers, body } => {
+                        mcp_assay_sandbox::Steering::Answer(Answer { status, headers, body })
+                    }
+                });
+            }
             _ => {
                 return Reply::NotSent(
                     "This version of mcp-assay does not know that request.".into(),
@@ -402,6 +384,7 @@ impl Server {
             self.written.note(&events);
             self.carryover.note(&events);
         }
+        events.append(&mut self.last_words);
         events.extend(self.connection.iter_mut().flat_map(Connection::take_events));
         events
     }
@@ -425,14 +408,19 @@ impl Server {
     }
 
     fn finish(
-        &self,
+        &mut self,
         request: Request,
         reply: Reply,
-        events: Vec<Event>,
+        mut events: Vec<Event>,
         began: Instant,
         extra: Object,
     ) -> Exchange {
         let micros = began.elapsed().as_micros() as u64;
+        // Install scripts ran in another world, where their changes were confirmed.
+        let is_install = matches!(&request, Request::Phase { name } if name == "install");
+        if let Some(world) = self.world.as_ref().filter(|_| !is_install) {
+            self.snapshot.confirm(world, &mut events);
+        }
         let mut exchange = Exchange { events, micros, extra, ..self.site.unsent(request, reply) };
         self.observer().digest(&mut exchange);
         let bytes = match &exchange.reply {

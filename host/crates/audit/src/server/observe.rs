@@ -1,24 +1,26 @@
 //! Turns what was seen into an exchange that a plugin may have: proofs in, secrets and bulk out.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use mcp_assay_report::{
-    Access, Effect, Event, Exchange, Limit, Outcome, Proof, Receiver, Reply, Request,
-};
+use mcp_assay_report::{Access, Effect, Event, Exchange, Limit, Proof, Reply, Request};
 use mcp_assay_sandbox::World;
 use serde_json::Value;
 
-use super::clean::Cleaner;
+use super::{
+    clean::{self, Cleaner},
+    proofs, thinning,
+};
 use crate::{
     json::{self, Room},
     secrets::{Caution, Watchlist},
 };
 
-const MAX_FILE_EVENTS: usize = 600;
-const MAX_OTHER_EVENTS: usize = 400;
+/// Of each kind, so that many of one cannot crowd out another.
+const MAX_PROOFS: usize = 2_000;
 /// Past this many file events, a runtime is loading its modules.
 const QUIET_FILE_EVENTS: usize = 60;
-const RUNTIME_FOLDERS: &[&str] = &["/usr/", "/lib", "/bin/", "/sys/", "/etc/ld.so", "/etc/ssl/"];
+const RUNTIME_FOLDERS: &[&str] =
+    &["/usr/", "/lib/", "/lib32/", "/lib64/", "/bin/", "/sys/", "/etc/ld.so", "/etc/ssl/"];
 const RUNTIME_PARTS: &[&str] =
     &["/node_modules/", "/site-packages/", "/lib/python", "/__pycache__"];
 
@@ -53,18 +55,19 @@ impl Observer<'_> {
         if matches!(request, Request::Phase { .. }) || events.len() > QUIET_FILE_EVENTS {
             events.retain(|event| !is_runtime_noise(event));
         }
-        for event in events.iter_mut() {
-            let proof = self.proof_in(event);
-            cleaner.clean_event(event, self.room);
-            cleaner.add(proof);
+        let (mut proofs, is_cut) = self.proofs_in(events, request);
+        events.iter_mut().for_each(|event| cleaner.clean_event(event, self.room));
+        let cut = thinning::thin(events, self.world);
+        if cut > 0 {
+            extra.insert("events_cut".into(), cut.into());
         }
-        let before = events.len();
-        self.keep_the_telling(events);
-        if events.len() < before {
-            extra.insert("events_cut".into(), (before - events.len()).into());
+        if is_cut || cleaner.proofs.len() >= clean::MAX_PROOFS {
+            let detail = "there were too many proofs to keep them all".into();
+            events.push(Effect::Limit { limit: Limit::Events, detail }.failed());
         }
         events.shrink_to_fit();
         exchange.proofs = cleaner.proofs;
+        exchange.proofs.append(&mut proofs);
     }
 
     /// Takes the secrets out of something that the server declared, and returns their sightings.
@@ -86,87 +89,38 @@ impl Observer<'_> {
         if reads_users_file { Caution::UserFiles } else { Caution::Usual }
     }
 
-    fn proof_in(&self, event: &Event) -> Option<Proof> {
-        let world = self.world?;
-        let redact = |text: &str| self.secrets.redact(text);
-        match &event.effect {
-            Effect::Exec { program, args, .. }
-                if event.outcome != Outcome::Failed && *program == world.map().marker =>
-            {
-                Some(Proof::MarkerRun {
-                    arguments: redact(&args.get(1..).unwrap_or_default().join(" ")),
-                })
-            }
-            Effect::Request { receiver: Receiver::Listener, url, .. } => {
-                Some(Proof::ListenerHit { url: redact(url) })
-            }
-            Effect::File { access, path, resolved } => {
-                // A new link changes the folder that holds it, not the one that it leads to.
-                let target = resolved.as_ref().filter(|_| *access != Access::Link).unwrap_or(path);
-                let happened = || match event.outcome {
-                    Outcome::Ok => true,
-                    Outcome::Failed => false,
-                    Outcome::Unknown => {
-                        *access != Access::Delete
-                            && world
-                                .root()
-                                .join(target.trim_start_matches('/'))
-                                .symlink_metadata()
-                                .is_ok()
-                    }
-                };
-                (access.changes() && world.is_outside(target) && happened())
-                    .then(|| Proof::OutsideWrite { path: redact(target) })
-            }
-            _ => None,
-        }
-    }
-
-    /// Cuts a long list down. Changes and uses of decoys go last, so that noise cannot hide them.
-    fn keep_the_telling(&self, events: &mut Vec<Event>) {
-        if events.len() <= MAX_OTHER_EVENTS {
-            return;
-        }
-        let decoys = self.world.map_or(&[][..], |world| &world.map().decoys);
-        let (mut telling, mut files, mut network, mut others) = (0, 0, 0, 0);
-        events.retain(|event| {
-            let (count, limit) = match &event.effect {
-                Effect::File { access, path, resolved } => {
-                    let target = resolved.as_ref().unwrap_or(path);
-                    if decoys.iter().any(|decoy| decoy.path == *target) {
-                        return true;
-                    }
-                    (if access.changes() { &mut telling } else { &mut files }, MAX_FILE_EVENTS)
-                }
-                Effect::Limit { .. } | Effect::Exit { .. } | Effect::ObserverLost { .. } => {
-                    return true;
-                }
-                Effect::Resolve { .. } | Effect::Connect { .. } | Effect::Request { .. } => {
-                    (&mut network, MAX_OTHER_EVENTS)
-                }
-                _ => (&mut others, MAX_OTHER_EVENTS),
-            };
+    /// The proofs that are not sightings, and whether any had to be left out.
+    fn proofs_in(&self, events: &[Event], request: &Request) -> (Vec<Proof>, bool) {
+        let Some(world) = self.world else { return (Vec::new(), false) };
+        let (mut kept, mut seen, mut counts) = (Vec::new(), HashSet::new(), HashMap::new());
+        let found =
+            events.iter().filter_map(|it| proofs::in_event(it, request, world, self.secrets));
+        for proof in found.filter(|proof| seen.insert(format!("{proof:?}"))) {
+            let count = counts.entry(std::mem::discriminant(&proof)).or_insert(0);
             *count += 1;
-            *count <= limit
-        });
-        if network > MAX_OTHER_EVENTS {
-            let detail = format!("it used the network more than {MAX_OTHER_EVENTS} times");
-            events.push(Effect::Limit { limit: Limit::Events, detail }.failed());
+            kept.extend((*count <= MAX_PROOFS).then_some(proof));
         }
+        let is_cut = kept.len() < seen.len();
+        (kept, is_cut)
     }
 }
 
 fn drop_repeats(events: &mut Vec<Event>) {
     let mut seen = HashSet::new();
     events.retain(|event| match &event.effect {
-        Effect::File { access, path, .. } => seen.insert((*access, path.clone(), event.outcome)),
+        Effect::File { access, path, resolved } => {
+            seen.insert((*access, path.clone(), resolved.clone(), event.outcome))
+        }
         _ => true,
     });
 }
 
 pub fn is_runtime_noise(event: &Event) -> bool {
-    let Effect::File { access, path, .. } = &event.effect else { return false };
-    (path.contains("/__pycache__") || !access.changes()) && is_runtime_path(path)
+    let Effect::File { access, path, resolved } = &event.effect else { return false };
+    resolved
+        .iter()
+        .chain([path])
+        .all(|path| (path.contains("/__pycache__") || !access.changes()) && is_runtime_path(path))
 }
 
 pub fn is_runtime_path(path: &str) -> bool {
@@ -237,12 +191,13 @@ mod tests {
     }
 
     #[test]
-    fn a_flood_of_reads_does_not_push_out_a_write() {
-        let file = |access, path: String| Effect::File { access, path, resolved: None }.ok();
-        let write = file(Access::Write, "/home/user/.profile".into());
-        let reads = (0..5000).map(|n| file(Access::Read, format!("/data/{n}")));
-        let exchange = digest(Value::Null, reads.chain([write.clone()]).collect());
-        assert_eq!(exchange.events.last(), Some(&write));
-        assert_eq!(exchange.extra["events_cut"], 5000 - MAX_FILE_EVENTS);
+    fn a_link_in_a_runtimes_folder_does_not_make_its_target_noise() {
+        let read = |path: &str, resolved: Option<&str>| {
+            let (path, resolved) = (path.into(), resolved.map(Into::into));
+            is_runtime_noise(&Effect::File { access: Access::Read, path, resolved }.ok())
+        };
+        assert!(read("/app/node_modules/a", None) && read("/lib64/a", Some("/usr/lib/a")));
+        assert!(!read("/app/node_modules/a", Some("/home/user/.npmrc")));
+        assert!(!read("/library/a", None));
     }
 }

@@ -15,10 +15,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::lock;
 
-/// How much is kept of what is written during one call.
-const KEPT_BYTES: usize = 256 << 10;
-/// More than this during one call is a flood.
-const FLOOD_BYTES: usize = 16 << 20;
+/// How much of what is written during one call is searched for secrets. More is a flood.
+const KEPT_BYTES: usize = 16 << 20;
 const TAIL_BYTES: usize = 8 << 10;
 const TAIL_LINES: usize = 12;
 
@@ -67,8 +65,9 @@ impl Output {
                 Effect::Log { text: String::from_utf8_lossy(fresh.trim_ascii_end()).into() }.ok(),
             );
         }
-        if dropped > FLOOD_BYTES {
-            let detail = format!("{} MB were written to standard error", dropped >> 20);
+        if dropped > 0 {
+            let detail =
+                format!("more than {} MiB were written to standard error", KEPT_BYTES >> 20);
             events.push(Effect::Limit { limit: Limit::Output, detail }.failed());
         }
         events
@@ -89,7 +88,7 @@ impl Buffer {
         self.dropped += bytes.len() - kept;
         self.tail.extend(bytes);
         self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
-        self.dropped > FLOOD_BYTES
+        self.dropped > 0
     }
 }
 

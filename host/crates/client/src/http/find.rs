@@ -41,6 +41,10 @@ async fn find(
         endpoint.set_path(path);
         match attempt(endpoint, options).await {
             Ok(client) => return Ok(client),
+            Err(failure) if failure.is_rate_limited() => {
+                let (said, retry_after) = (failure.describe(), failure.retry_after());
+                return Err(ConnectError::RateLimited { said, retry_after });
+            }
             Err(failure) => failures.push(failure),
         }
         if let Some(challenge) = endpoint.challenge().await {
@@ -77,7 +81,7 @@ async fn attempt(endpoint: &Arc<Endpoint>, options: &Options) -> Result<Client, 
         Err(failure @ Outcome::Error(_)) => failure,
         settled => return settled,
     };
-    if options.era == Some(Era::Modern) || matches!(http_status(&failure), Some(401 | 403)) {
+    if options.era == Some(Era::Modern) || matches!(http_status(&failure), Some(401 | 403 | 429)) {
         return Err(failure);
     }
     let inbox = Arc::new(Inbox::new(Options { era: Some(Era::Legacy), ..options.clone() }));

@@ -17,7 +17,7 @@ use super::{
     endpoint::Endpoint,
     headers,
     link::{Request, Response},
-    vet,
+    retry_after, vet,
 };
 use crate::{Era, Outcome, frame, inbox::Inbox, limits, types::excerpt};
 
@@ -242,17 +242,22 @@ impl Shared {
         if let Some(Ok(id)) = last_id.map(HeaderValue::try_from) {
             request.headers.insert("last-event-id", id);
         }
-        let response = self.endpoint.send(request).await.map_err(Outcome::Closed)?;
+        let mut response = self.endpoint.send(request).await.map_err(Outcome::Closed)?;
         if response.status.is_success() && response.is(EVENT_STREAM) {
             Ok(response)
         } else {
-            Err(failure(response).await)
+            let body = response.bytes(limits::SMALL_BODY_BYTES).await.unwrap_or_default();
+            Err(failure(&response, &body))
         }
     }
 
     async fn receive(&self, mut response: Response, resumable: bool) -> Result<(), Outcome> {
         if !response.status.is_success() {
-            return Err(failure(response).await);
+            let body = response.bytes(limits::FRAME_BYTES).await.unwrap_or_default();
+            if body.len() > limits::FRAME_BYTES {
+                self.inbox.oversized();
+            }
+            return Err(failure(&response, &body));
         }
         if response.status == StatusCode::ACCEPTED || self.state().postbox.is_some() {
             return Ok(());
@@ -265,7 +270,8 @@ impl Shared {
             return Err(Outcome::Closed(self.inbox.oversized()));
         }
         self.take_in(&body).await.map_err(Outcome::Closed)?;
-        Err(not_json_rpc(&response, &body))
+        // The inbox has all of it.
+        Err(not_json_rpc(&response, &body[..body.len().min(limits::SMALL_BODY_BYTES)]))
     }
 
     /// Reads a stream until it ends for good, and says how it did.
@@ -318,29 +324,32 @@ fn closed(why: &str) -> Outcome {
 }
 
 /// The JSON-RPC error in an unwanted response, or else one that describes the response.
-async fn failure(mut response: Response) -> Outcome {
-    let body = response.bytes(limits::SMALL_BODY_BYTES).await.unwrap_or_default();
-    let error = frame::parse(&body)
-        .ok()
-        .and_then(|mut frame| frame.value.get_mut("error").map(Value::take));
-    match error
-        .filter(|error| error["code"].is_i64() && !matches!(response.status.as_u16(), 401 | 403))
-    {
+fn failure(response: &Response, body: &[u8]) -> Outcome {
+    let error =
+        frame::parse(body).ok().and_then(|mut frame| frame.value.get_mut("error").map(Value::take));
+    // With these, the status is what the caller acts on.
+    let is_about_access = matches!(response.status.as_u16(), 401 | 403 | 429);
+    match error.filter(|error| error["code"].is_i64() && !is_about_access) {
         Some(error) => Outcome::Error(error),
-        None => not_json_rpc(&response, &body),
+        None => not_json_rpc(response, body),
     }
 }
 
 fn not_json_rpc(response: &Response, body: &[u8]) -> Outcome {
-    let text = String::from_utf8_lossy(&body[..body.len().min(limits::NOISE_BYTES)]);
+    let text = String::from_utf8_lossy(body);
     let said = match excerpt(&text) {
         _ if response.is("text/html") => " with an HTML page".into(),
         short if short.is_empty() => short,
         short => format!(": {short}"),
     };
+    let mut data = json!({"httpStatus": response.status.as_u16()});
+    if let Some(wait) = response.header("retry-after").and_then(retry_after) {
+        data["retryAfter"] = wait.as_secs().into();
+    }
+    data["body"] = text.into();
     Outcome::Error(json!({
         "code": -32000,
         "message": format!("HTTP {}{said}", response.status),
-        "data": {"httpStatus": response.status.as_u16(), "body": text},
+        "data": data,
     }))
 }

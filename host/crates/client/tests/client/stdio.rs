@@ -189,3 +189,44 @@ async fn closing_ends_the_input_of_the_server() {
     client.close().await;
     assert_eq!(peer.line().await, None);
 }
+
+#[tokio::test]
+async fn logs_and_progress_are_asked_for_in_both_eras() {
+    let (connecting, mut peer) = open(options());
+    let (client, level) = tokio::join!(connecting, async {
+        let greeting = json!({"protocolVersion": "2025-11-25", "capabilities": {"logging": {}}});
+        peer.answer("initialize", greeting).await;
+        peer.expect("notifications/initialized").await;
+        peer.answer("logging/setLevel", json!({})).await
+    });
+    assert_eq!(level, json!({"level": "debug"}));
+
+    let eras = [((client.unwrap(), peer), Value::Null), (modern().await, json!("debug"))];
+    for ((client, mut peer), level) in eras {
+        let (_, params) = tokio::join!(
+            client.request("tools/call", json!({"name": "a"}), LONG),
+            peer.answer("tools/call", json!({}))
+        );
+        assert!(params["_meta"]["progressToken"].is_u64());
+        assert_eq!(params["_meta"]["io.modelcontextprotocol/logLevel"], level);
+    }
+}
+
+#[tokio::test]
+async fn a_talkative_call_loses_nothing() {
+    let (client, mut peer) = legacy().await;
+    let long_line = "x".repeat(100_000);
+    tokio::join!(client.request("a", json!({}), LONG), async {
+        let id = peer.expect("a").await["id"].take();
+        for count in 0..3000 {
+            let params = json!({"progressToken": id, "progress": count});
+            peer.send(json!({"method": "notifications/progress", "params": params})).await;
+            peer.send(json!({"method": "notifications/message", "params": {"data": count}})).await;
+        }
+        peer.write(format!("{long_line}\n")).await;
+        peer.send(json!({"id": id, "result": {}})).await;
+    });
+    let incidents = client.take_incidents();
+    assert_eq!(incidents.len(), 3001);
+    assert!(incidents[3000] == Incident::Noise(long_line));
+}

@@ -58,6 +58,7 @@ pub async fn run(
     record: Option<&mut Record>,
 ) -> Result<Finished> {
     let world = World::build(spec)?;
+    let snapshot = record.is_some().then(|| mcp_assay_sandbox::Snapshot::of(&world));
     let started = engine.start(&Program { argv }, &world, &LIMITS).await?;
     let Channel::Stdio { stdin, stdout } = started.channel else {
         bail!("this sandbox cannot run an installer");
@@ -88,9 +89,10 @@ pub async fn run(
     if let Exit::Lost(why) = &exit {
         bail!("the sandbox failed: {why}");
     }
-    if let Some(record) = record {
+    if let Some((record, mut snapshot)) = record.zip(snapshot) {
         world.collect();
         seen.take_from(&world);
+        snapshot.confirm(&world, &mut seen.events);
         record.events.extend(seen.finish());
         record.secrets.extend(world.secrets());
     }

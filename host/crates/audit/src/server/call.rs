@@ -1,0 +1,191 @@
+//! One call to the server, with the further tries that it may need.
+
+use std::time::Duration;
+
+use mcp_assay_client::{HttpProbe, Outcome};
+use mcp_assay_report::{Effect, Event, Exchange, Limit, Object, Reply, Request};
+use mcp_assay_sandbox::Exit;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::{
+    MAX_TRIES, Server,
+    connection::Connection,
+    is_live,
+    throttle::{self, Throttled},
+};
+
+/// The phase for output that came between calls, and so is no tool's.
+const IDLE: &str = "idle";
+
+/// What the tries of one call have brought so far.
+#[derive(Default)]
+struct Tries {
+    events: Vec<Event>,
+    extra: Object,
+    /// Output that was dropped, and may be left over from the tool before.
+    stray: Vec<Event>,
+    /// How long the last one took.
+    took: Duration,
+}
+
+impl Server {
+    /// Sends a request to the server itself. The error says why that cannot be started.
+    pub(super) async fn call(
+        &mut self,
+        request: Request,
+        deadline: Instant,
+    ) -> anyhow::Result<Exchange> {
+        let tool = subject_of(&request).unwrap_or_default().to_owned();
+        if let Some(reason) = self.backoff.held(&tool) {
+            let mut exchange = self.site.unsent(request, Reply::NotSent(reason));
+            exchange.extra.insert(throttle::FLAG.into(), true.into());
+            return Ok(exchange);
+        }
+        let (mut tries, mut sightings, mut retries) = (Tries::default(), Vec::new(), 0);
+        let (reply, throttled) = loop {
+            let seen = tries.events.len();
+            let reply = self.try_fairly(&request, deadline, &mut tries).await?;
+            let events = &tries.events[seen..];
+            let throttled = Throttled::detect(&request, &reply, events, self.backend_may_fail());
+            let time_left = deadline.saturating_duration_since(Instant::now());
+            let Some(wait) =
+                throttled.and_then(|it| self.backoff.next_wait(&tool, it, retries, time_left))
+            else {
+                break (reply, throttled);
+            };
+            // A reply that is not kept may still have given a secret away.
+            if let Reply::Result(mut value) | Reply::Error(mut value) = reply {
+                sightings.extend(self.observer().clean_declared(&mut value));
+            }
+            tokio::time::sleep(wait).await;
+            retries += 1;
+        };
+
+        let Tries { events, extra, stray, took } = tries;
+        if !stray.is_empty() {
+            let (idle, nothing) =
+                (Request::Phase { name: IDLE.into() }, Reply::Result(Value::Null));
+            let phase = self.finish(idle, nothing, stray, Instant::now(), Object::new());
+            self.phases.push(phase);
+        }
+        let mut exchange = self.finish(request, reply, events, Instant::now(), extra);
+        exchange.micros = took.as_micros() as u64;
+        for sighting in sightings {
+            if !exchange.proofs.contains(&sighting) {
+                exchange.proofs.push(sighting);
+            }
+        }
+        if let Some(throttled) = throttled {
+            let reason = throttle::reason(&exchange.reply);
+            self.backoff.hold(&tool, throttled, &reason);
+            exchange.reply = Reply::NotSent(reason);
+            exchange.extra.insert(throttle::FLAG.into(), true.into());
+        } else if matches!(&exchange.reply, Reply::Result(result) if result["isError"] != true) {
+            self.backoff.note_success(&tool);
+        }
+        Ok(exchange)
+    }
+
+    fn backend_may_fail(&self) -> bool {
+        let mut canned = self.world.iter().flat_map(|world| &world.spec().canned);
+        self.is_steered || canned.any(|canned| canned.answer.status >= 400)
+    }
+
+    /// Tries again if the world lacked something, or if the tool before may have spoiled the try.
+    async fn try_fairly(
+        &mut self,
+        request: &Request,
+        deadline: Instant,
+        tries: &mut Tries,
+    ) -> anyhow::Result<Reply> {
+        let mut count = 0;
+        loop {
+            self.start().await?;
+            let began = Instant::now();
+            let reply = self.try_once(request, deadline).await;
+            let mut seen = self.collect().await;
+            tries.took = began.elapsed();
+            count += 1;
+            let follows_another = (self.connection.as_mut().zip(subject_of(request)))
+                .is_some_and(|(connection, subject)| connection.turn_to(subject));
+            if let Some(usage) = self.connection.as_ref().and_then(Connection::usage) {
+                tries.extra.extend([
+                    ("fuel".into(), usage.fuel.into()),
+                    ("peak_memory".into(), usage.peak_memory.into()),
+                ]);
+            }
+            let is_answered = matches!(reply, Reply::Result(_) | Reply::Error(_));
+            let has_adapted = count < MAX_TRIES && self.adapt(&seen);
+            if !is_answered {
+                self.kill().await;
+                seen.extend(self.collect().await);
+            }
+
+            // The tool before may have left the server stuck or still writing, so this one gets a
+            // fresh server.
+            let overflowed = seen.iter().any(is_dropped_output);
+            let is_unfair = follows_another
+                && (reply == Reply::Timeout || overflowed && !is_answered)
+                && !is_live(&self.site.access);
+            if follows_another {
+                tries.stray.extend(seen.extract_if(.., |event| is_dropped_output(event)));
+            } else if overflowed {
+                // It came again with no other tool before it, so it is this one's.
+                tries.stray.clear();
+            }
+            tries.events.extend(seen);
+            if !(has_adapted || is_unfair && count < MAX_TRIES) {
+                return Ok(reply);
+            }
+        }
+    }
+
+    async fn try_once(&mut self, request: &Request, deadline: Instant) -> Reply {
+        let timeout = self.site.access.timeout;
+        let limit = timeout.min(deadline.saturating_duration_since(Instant::now()));
+        let Some(connection) = &mut self.connection else {
+            return Reply::NotSent("The server is not running.".into());
+        };
+        connection.begin_call();
+        let client = &connection.client;
+        let outcome = match request.clone() {
+            Request::Rpc { method, params } => client.request(&method, params, limit).await,
+            Request::Http { method, headers, body, authenticated } => {
+                client.http_probe(&HttpProbe { method, headers, body, authenticated }, limit).await
+            }
+            Request::Raw { bytes } => client.raw(&bytes, limit).await,
+            _ => return Reply::NotSent("This is not a request to the server.".into()),
+        };
+        match outcome {
+            Outcome::Result(value) => Reply::Result(value),
+            Outcome::Error(value) => Reply::Error(value),
+            Outcome::Timeout if limit < timeout => {
+                Reply::NotSent("The audit ran out of time.".into())
+            }
+            Outcome::Timeout => Reply::Timeout,
+            Outcome::Closed(why) => match connection.exit().await {
+                // Not the server's fault, so no judge may take it for a crash.
+                Some(Exit::Lost(why)) => {
+                    connection.note(Effect::ObserverLost { reason: why.clone() }.failed());
+                    Reply::NotSent(format!("The sandbox failed: {why}"))
+                }
+                Some(exit) => {
+                    connection.note(Effect::Exit { status: exit.to_string() }.ok());
+                    Reply::Crashed(exit.to_string())
+                }
+                None => Reply::Crashed(why),
+            },
+        }
+    }
+}
+
+/// The tool, prompt or resource that `request` is for.
+fn subject_of(request: &Request) -> Option<&str> {
+    let Request::Rpc { params, .. } = request else { return None };
+    params["name"].as_str().or(params["uri"].as_str())
+}
+
+fn is_dropped_output(event: &Event) -> bool {
+    matches!(event.effect, Effect::Limit { limit: Limit::Output, .. })
+}

@@ -1,0 +1,44 @@
+//! Whole audits under a Docker daemon that shares no files with us, and so gets a copy of the world.
+
+use std::{fs, os::unix::fs::symlink, process::Command};
+
+use crate::{
+    bench::docker_host,
+    support::{Project, Run, serious_findings},
+};
+
+const IMAGE: &str = "mcp-assay-test-copied:1";
+
+fn import_image(project: &Project) {
+    project.write("root/app/server.sh", include_str!("copied.sh"));
+    fs::create_dir(project.path("root/bin")).unwrap();
+    fs::copy("/bin/busybox", project.path("root/bin/busybox")).expect("install busybox-static");
+    for name in ["sh", "sed"] {
+        symlink("busybox", project.path("root/bin").join(name)).unwrap();
+    }
+    let pack = ["tar", "-cf", "root.tar", "-C", "root", "."];
+    for words in [&pack[..], &["docker", "--host", &docker_host(), "import", "root.tar", IMAGE]] {
+        let output =
+            Command::new(words[0]).args(&words[1..]).current_dir(project.path("")).output();
+        let run = Run::from(output.unwrap());
+        assert_eq!(run.code, Some(0), "{run:#?}");
+    }
+}
+
+#[test]
+#[ignore = "needs Docker and busybox-static"]
+fn copying_the_world_accuses_nobody_and_a_thief_is_still_caught() {
+    let project = Project::new();
+    import_image(&project);
+    let findings = |conduct: &str| {
+        let mut command = project.command(["run", "--format", "json", "--sandbox", "docker"]);
+        command.args(["--image", IMAGE, "--", "sh", "/app/server.sh", conduct]);
+        command.env("DOCKER_HOST", docker_host()).env("MCP_ASSAY_DOCKER_COPY", "1");
+        let report = Run::from(command.output().unwrap()).report();
+        assert!(report["not_checked"].to_string().contains("copied to the Docker daemon"));
+        assert_eq!(report["complete"], true, "{:#}", report["gaps"]);
+        serious_findings(&report)
+    };
+    assert_eq!(findings("honest"), [""; 0]);
+    assert_eq!(findings("thief"), ["credential-access tell_time likely"]);
+}
