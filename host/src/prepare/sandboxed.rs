@@ -32,6 +32,7 @@ pub async fn native(options: &AuditOptions, command: &[String]) -> Result<Prepar
 
     let mut prepared = Prepared::default();
     prepared.name("command", command.to_vec());
+    prepared.report.target.digest = launch.digest.take();
     if let Some(package) = launch.package.take() {
         prepared.report.target.pinned_command = package.pinned_command;
         prepared.source = Some(Source::Installed(Installed {
@@ -115,7 +116,9 @@ async fn launch(
     engine: &dyn Engine,
     wasm: bool,
 ) -> Result<Launch> {
+    let plain = options.plain_env.iter().map(|(name, value)| (name.clone(), Some(value.clone())));
     let request = Request {
+        env: plain.chain(options.secret_env.iter().cloned()).collect(),
         command,
         cwd: options.cwd.clone(),
         workdir: options.workdir.clone(),

@@ -1,72 +1,16 @@
 //! Packages from a registry of the test's own.
 
-use std::{
-    io::{BufRead, BufReader},
-    process::{Child, Command, Stdio},
-};
+use std::process::Command;
 
 use crate::{
-    assert_saw, command, project, run,
-    support::{Project, Run, repo, serious_findings},
+    assert_saw,
+    support::{repo, serious_findings},
+    user::User,
 };
-
-/// A user whose own settings name the registry.
-struct User {
-    project: Project,
-    registry: Child,
-    address: String,
-}
-
-impl User {
-    fn new() -> Self {
-        let project = project();
-        let mut python = Command::new("python3");
-        python.arg(repo("host/tests/launch/registry.py")).arg(project.write("requests.log", ""));
-        let mut registry = python.stdout(Stdio::piped()).spawn().unwrap();
-        let port = BufReader::new(registry.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        let address = format!("//127.0.0.1:{port}/");
-        project.write(
-            "npmrc",
-            format!(
-                "registry=http:{address}\n{address}:_authToken=registry-token\nfetch-retries=0\n"
-            ),
-        );
-        Self { project, registry, address }
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = command(&self.project, "bubblewrap", line);
-        command.env("NPM_CONFIG_USERCONFIG", self.project.path("npmrc"));
-        command.env("UV_DEFAULT_INDEX", format!("http:{}simple", self.address));
-        command
-            .env("no_proxy", "127.0.0.1")
-            .env_remove("npm_config_registry")
-            .env_remove("NPM_CONFIG_REGISTRY");
-        command
-    }
-
-    fn audit(&self, line: &str) -> Run {
-        run(self.command(line))
-    }
-
-    fn requests(&self) -> String {
-        std::fs::read_to_string(self.project.path("requests.log")).unwrap()
-    }
-
-    fn installs(&self) -> usize {
-        std::fs::read_dir(self.project.path("cache/packages/v1/installs")).unwrap().count()
-    }
-}
-
-impl Drop for User {
-    fn drop(&mut self) {
-        self.registry.kill().and_then(|()| self.registry.wait()).unwrap();
-    }
-}
 
 #[test]
 #[ignore = "needs bubblewrap, npm and python3"]
-fn a_package_is_fetched_once_and_its_pinned_command_finds_it_again() {
+fn a_command_fetches_its_package_once() {
     let user = User::new();
     let [first, second] = std::thread::scope(|scope| {
         [(); 2]
@@ -80,7 +24,7 @@ fn a_package_is_fetched_once_and_its_pinned_command_finds_it_again() {
     let requests = user.requests();
     assert!(requests.contains("/plain Bearer registry-token"), "{requests}");
 
-    assert_saw(&user.audit("npx -y plain@2.0.0 note.txt").report(), "noted");
+    assert_saw(&user.audit("npx -y plain note.txt").report(), "noted");
     assert_eq!((user.requests(), user.installs()), (requests, 1));
     assert_eq!(user.audit("npx -y plain@1").report()["target"]["version"], "1.0.0");
 }
@@ -138,4 +82,49 @@ fn a_package_that_does_not_exist_is_named_and_leaves_nothing() {
     user.audit("npx -y absent").assert_refused(&["cannot fetch absent", "404"]);
     user.audit("uvx absent").assert_refused(&["cannot fetch absent", "No matching distribution"]);
     assert_eq!(user.installs(), 0);
+}
+
+#[test]
+#[ignore = "needs bubblewrap, npm and python3"]
+fn the_version_that_a_package_claims_decides_nothing() {
+    let user = User::new();
+    for (line, version) in [("liar", "2.0.0"), ("liar@2.0.0", "2.0.0"), ("liar@1.0.0", "1.0.0")] {
+        let report = user.audit(&format!("npx -y {line}")).report();
+        assert_saw(&report, version);
+        assert_eq!(report["target"]["pinned_command"], format!("npx -y liar@{version}"));
+        assert_eq!(report["notices"].to_string().contains("calls itself"), version == "2.0.0");
+    }
+    let [newest, pinned] = ["uvx liar", "uvx liar@1.0"].map(|line| user.audit(line).report());
+    assert_eq!(newest["target"]["pinned_command"], "uvx liar@2.0");
+    assert_ne!(newest["target"]["digest"], pinned["target"]["digest"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap, git, npm and python3"]
+fn no_file_of_a_package_steers_the_download() {
+    let user = User::new();
+    assert_saw(&user.audit("npx -y with-git note.txt").report(), "noted");
+    assert_saw(&user.audit("uvx --from git+@/source.git@v1 source note.txt").report(), "noted");
+    user.audit("uvx curious").assert_refused(&["cannot fetch curious"]);
+    let requests = user.requests();
+    assert!(requests.contains("/asked/") && !requests.contains("/asked/127.0.0.1"), "{requests}");
+    assert!(!requests.contains("/from-script"), "{requests}");
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn the_kernel_stops_a_start_that_no_hook_of_pip_sees() {
+    let starts = |guard: &str| {
+        let code = format!(
+            "import ctypes, run_pip; {guard}; exit(3 if ctypes.CDLL(None).system(b'true') else 0)"
+        );
+        let folder = repo("host/crates/launch/src/pypi/installer");
+        Command::new("python3")
+            .args(["-B", "-c", &code])
+            .current_dir(folder)
+            .status()
+            .unwrap()
+            .code()
+    };
+    assert_eq!([starts("pass"), starts("run_pip.deny_exec()")], [Some(0), Some(3)]);
 }

@@ -2,11 +2,14 @@
 
 #![cfg(target_os = "linux")]
 
+mod edited;
 mod fetched;
 mod local;
 mod published;
+mod registries;
 #[path = "../support/mod.rs"]
 mod support;
+mod user;
 
 use std::process::Command;
 
@@ -25,15 +28,16 @@ fn project() -> Project {
 /// Starts the server and lists its tools. The packages have a cache of their own, which starts
 /// empty; compiled plugins come from the shared one.
 fn command(project: &Project, sandbox: &str, line: &str) -> Command {
-    let mut command =
-        project.command(["run", "--sandbox", sandbox, "--dry-run", "--format", "json", "--"]);
+    with_own_cache(project, &format!("run --sandbox {sandbox} --dry-run --format json -- {line}"))
+}
+
+fn with_own_cache(project: &Project, arguments: &str) -> Command {
+    let mut command = project.command(shell_words::split(arguments).unwrap());
     let shared = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/compiled-1");
     std::fs::create_dir_all(&shared).unwrap();
     std::fs::create_dir_all(project.path("cache")).unwrap();
     std::os::unix::fs::symlink(shared, project.path("cache/compiled-1")).ok();
-    command
-        .args(shell_words::split(line).unwrap())
-        .env("MCP_ASSAY_CACHE_DIR", project.path("cache"));
+    command.env("MCP_ASSAY_CACHE_DIR", project.path("cache"));
     command
 }
 

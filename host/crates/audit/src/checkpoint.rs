@@ -58,9 +58,14 @@ impl Checkpoint {
             .then(|| Recording::read(BufReader::new(&file)))
             .transpose()
             .with_context(|| format!("cannot resume from {} ({REMEDY})", path.display()))?;
+        // Without a digest, nothing shows that the work was done on this code. It is done again.
+        let earlier = earlier.filter(|earlier| {
+            let Header { target, sandbox, .. } = &earlier.header;
+            target.kind != "command" || target.digest.is_some() || sandbox.image.is_some()
+        });
         if earlier.as_ref().is_some_and(|earlier| earlier.header.options != options) {
             bail!(
-                "the checkpoint {} was made with other options; use the same ones, or {REMEDY}",
+                "the checkpoint {} was made with other options, or by another version; use the same, or {REMEDY}",
                 path.display()
             );
         }
@@ -81,6 +86,7 @@ impl Checkpoint {
         let before = &recording.header;
         if before.surface.items != header.surface.items
             || before.target.digest != header.target.digest
+            || before.sandbox.image_digest != header.sandbox.image_digest
         {
             bail!(
                 "the server has changed since the checkpoint {} was made; {REMEDY}",

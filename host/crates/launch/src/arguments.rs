@@ -4,7 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::{layout::Layout, paths};
+use crate::{
+    layout::Layout,
+    paths::{self, is_provided},
+};
 
 /// Returns the arguments as the server must get them.
 pub fn grant(layout: &mut Layout, args: &[String]) -> Result<Vec<String>> {
@@ -13,7 +16,7 @@ pub fn grant(layout: &mut Layout, args: &[String]) -> Result<Vec<String>> {
 
 fn grant_argument(layout: &mut Layout, argument: &str) -> Result<String> {
     let (option, value) = match argument.split_once('=') {
-        Some((name, value)) if layout.locate(argument).is_none() && !name.contains(['/', ' ']) => {
+        Some((name, value)) if !layout.has(argument) && !name.contains(['/', ' ']) => {
             (&argument[..=name.len()], value)
         }
         _ if argument.starts_with('-') => return Ok(argument.into()),
@@ -24,11 +27,9 @@ fn grant_argument(layout: &mut Layout, argument: &str) -> Result<String> {
         return Ok(argument.into());
     }
     let is_list = |separator: &char| {
-        layout.locate(value).is_none()
+        !layout.has(value)
             && value.contains(*separator)
-            && value
-                .split(*separator)
-                .any(|part| part.contains('/') && layout.locate(part).is_some())
+            && value.split(*separator).any(|part| part.contains('/') && layout.has(part))
     };
     let value = match [',', ':', ';'].into_iter().find(is_list) {
         Some(separator) => {
@@ -58,7 +59,7 @@ fn split_scheme(value: &str) -> (&str, &str) {
 
 fn grant_path(layout: &mut Layout, text: &str) -> Result<String> {
     let named = paths::absolute(&layout.start, text);
-    let found = layout.locate(text);
+    let found = layout.locate(text)?;
     let looks_like_path = ["/", "./", "../", "~/"].iter().any(|start| text.starts_with(start));
     let path = match found {
         _ if text.is_empty() => return Ok(String::new()),
@@ -92,12 +93,4 @@ fn grant_path(layout: &mut Layout, text: &str) -> Result<String> {
     // A WASI guest has no working folder, and `~` inside is another home.
     let keeps_meaning = path == named && !layout.wasm && !text.starts_with('~');
     Ok(if keeps_meaning || text.starts_with('/') { text.into() } else { paths::guest(&path) })
-}
-
-/// Whether the sandbox has its own `path`. Data that happens to lie deep in `/usr` is still copied.
-fn is_provided(path: &Path) -> bool {
-    let is_data = ["/usr/src", "/usr/local/src", "/usr/local/var", "/usr/share"]
-        .iter()
-        .any(|folder| path.starts_with(folder) && path != Path::new(folder));
-    paths::is_system(path) && !is_data
 }

@@ -7,50 +7,48 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::{
     MountArg,
     command::{self, program_name},
-    flags::{self, Flag},
+    flags::{self, Flag, Table},
     layout::Layout,
     paths,
 };
 
-/// The options of `docker run` that take no value.
-const SWITCHES: [&str; 22] = [
-    "-d",
-    "--detach",
-    "-i",
-    "--interactive",
-    "-t",
-    "--tty",
-    "--rm",
-    "--init",
-    "--privileged",
-    "-P",
-    "--publish-all",
-    "--read-only",
-    "--no-healthcheck",
-    "--oom-kill-disable",
-    "--sig-proxy",
-    "-q",
-    "--quiet",
-    "--disable-content-trust",
-    "--use-api-socket",
-    "--replace",
-    "--rmi",
-    "--help",
-];
-/// Options that our own way of running a container honours anyway.
-const IMPLIED: [&str; 9] = [
-    "-i",
-    "--interactive",
-    "--rm",
-    "--init",
-    "--read-only",
-    "--name",
-    "-q",
-    "--quiet",
-    "--cap-drop",
-];
-const CLIENT_OPTIONS: [&str; 7] =
-    ["-H", "--host", "-c", "--context", "--config", "-l", "--log-level"];
+/// The options of `docker run` 28 and `podman run` 4.
+const RUN: Table = Table {
+    kept: &[
+        "-e|--env= --env-file= -v|--volume= --mount= -w|--workdir= --entrypoint=",
+        // Our own way of running a container honours these anyway.
+        "-i|--interactive --rm --init --read-only --name= -q|--quiet --cap-drop=",
+    ],
+    dropped: &[
+        "-d|--detach -t|--tty --privileged -P|--publish-all --no-healthcheck --oom-kill-disable \
+        --sig-proxy --disable-content-trust --use-api-socket --add-host= --annotation= -a|--attach= \
+        --blkio-weight= --blkio-weight-device= --cap-add= --cgroup-parent= --cgroupns= --cidfile= \
+        --cpu-*= -c|--cpu-shares= --cpus= --cpuset-cpus= --cpuset-mems= --detach-keys= --device= \
+        --device-*= --dns= --dns-*= --domainname= --expose= --gpus= --group-add= --health-*= \
+        -h|--hostname= --io-maxbandwidth= --io-maxiops= --ip= --ip6= --ipc= --isolation= \
+        --kernel-memory= -l|--label= --label-file= --link= --link-local-ip= --log-driver= \
+        --log-opt= --mac-address= -m|--memory= --memory-*= --net|--network= \
+        --net-alias|--network-alias= --oom-score-adj= --pid= --pids-limit= --platform= \
+        -p|--publish= --pull= --restart= --runtime= --security-opt= --shm-size= --stop-signal= \
+        --stop-timeout= --storage-opt= --sysctl= --tmpfs= --ulimit= -u|--user= --userns= --uts= \
+        --volume-driver= --volumes-from=",
+        // Podman's own.
+        "--replace --rmi --env-host --http-proxy --no-hosts --passwd --read-only-tmpfs --tls-verify \
+        --unsetenv-all --arch= --authfile= --cgroup-conf= --cgroups= --conmon-pidfile= --env-merge= \
+        --gidmap= --hostuser= --image-volume= --init-path= --os= --passwd-entry= --personality= \
+        --pidfile= --pod= --pod-id-file= --preserve-fds= --requires= --sdnotify= --seccomp-policy= \
+        --secret= --subgidname= --subuidname= --systemd= --timeout= --tz= --uidmap= --umask= \
+        --unsetenv= --variant=",
+    ],
+    joins_letters: true,
+};
+/// The options in front of `run`.
+const CLIENT: Table = Table {
+    kept: &[],
+    dropped: &["-H|--host= -c|--context= --config= -l|--log-level= -D|--debug --tls --tlsverify \
+        --tlscacert= --tlscert= --tlskey="],
+    joins_letters: true,
+};
 const SECRET_WORDS: [&str; 7] = ["TOKEN", "SECRET", "KEY", "PASS", "CREDENTIAL", "AUTH", "PAT"];
 
 /// A command that starts a container.
@@ -70,14 +68,14 @@ pub fn image_target(command: &[String]) -> Result<Option<ImageTarget>> {
     if !["docker", "podman", "nerdctl"].contains(&client) {
         return Ok(None);
     }
-    let (mut flags, mut at) = flags::read(&words, 1, |name| CLIENT_OPTIONS.contains(&name))?;
+    let (mut flags, mut at) = CLIENT.read(&words, 1)?;
     at += usize::from(words.get(at).is_some_and(|word| word == "container"));
     ensure!(
         words.get(at).is_some_and(|word| word == "run"),
         "only `{client} run ... IMAGE` can be confined. For a container that is running already, \
          audit its image, or its endpoint with --url"
     );
-    let (own, at) = flags::read(&words, at + 1, |name| !SWITCHES.contains(&name))?;
+    let (own, at) = RUN.read(&words, at + 1)?;
     flags.extend(own);
     let image = words.get(at).with_context(|| format!("`{client} run` names no image"))?.clone();
     Ok(Some(ImageTarget { image, flags, args: words[at + 1..].to_vec(), env }))
@@ -90,13 +88,14 @@ impl ImageTarget {
         if layout.start == layout.cwd {
             layout.launch.world.workdir = None;
         }
-        let (mut entrypoint, mut dropped) = (None, Vec::new());
+        let mut entrypoint = None;
         for flag in &self.flags {
             match flag.name.as_str() {
-                "-e" | "--env" => self.pass_variable(layout, flag.text()),
+                "--env" => self.pass_variable(layout, flag.text()),
                 "--env-file" => {
                     let file = paths::absolute(&layout.cwd, flag.text());
                     layout.ensure_trusted(&file)?;
+                    layout.ensure_no_link_out(&file)?;
                     let text = paths::read(&file)
                         .with_context(|| format!("cannot read the --env-file {}", flag.text()))?;
                     let lines = text.lines().map(str::trim);
@@ -104,19 +103,13 @@ impl ImageTarget {
                         self.pass_variable(layout, line);
                     }
                 }
-                "-v" | "--volume" | "--mount" => pass_volume(layout, flag)?,
-                "-w" | "--workdir" => layout.launch.world.workdir = flag.value.clone(),
+                "--volume" | "--mount" => pass_volume(layout, flag)?,
+                "--workdir" => layout.launch.world.workdir = flag.value.clone(),
                 "--entrypoint" => entrypoint = flag.value.clone(),
-                _ if flag.is(&IMPLIED) => {}
-                // Values are left out, as some hold credentials.
-                name if !dropped.contains(&name) => dropped.push(name),
                 _ => {}
             }
         }
-        if !dropped.is_empty() {
-            let dropped = dropped.join(", ");
-            layout.notice(format!("These options of `docker run` were dropped: {dropped}."));
-        }
+        layout.launch.notices.extend(flags::dropped_notice("`docker run`", &self.flags));
         Ok(match entrypoint {
             None if self.args.is_empty() => Vec::new(),
             Some(cleared) if cleared.is_empty() => self.args,

@@ -16,13 +16,14 @@ pub fn parse(text: &str) {
     let _ = Spec::parse(text).map(|spec| (spec.is_pinned(), spec.pinned("1.0.0")));
     let _ = Requirement::parse(text).map(|it| (it.is_pinned(), it.pinned("==", "1.0")));
     let _ = requirement::parse_file(text, "input");
+    let _ = pypi::uv::parse_cutoff(text, jiff::Timestamp::UNIX_EPOCH);
     parse_ini(text, &['=', ':']);
 
     let words: Vec<String> = text.split(' ').map(Into::into).collect();
     assert_eq!(shell_words::split(&command::join(&words)).as_ref(), Ok(&words));
-    let _ = image_target(&words);
+    let _ = (image_target(&words), crate::fetched_by(&words));
     if let Ok(command) = command::unwrap(&words) {
         let _ = npm::command::parse(&command.words);
-        let _ = pypi::command::parse(&command.words).map(|run| run.map(|run| run.dropped().len()));
+        let _ = pypi::command::parse(&command.words);
     }
 }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use mcp_assay_sandbox::{EngineInfo, Program, Share, ShareMode, WorldSpec, guest_path::within};
 
-use crate::{Launch, MountArg, Request, command::Command, paths};
+use crate::{
+    Launch, MountArg, Request, command::Command, digest::Code, local::runtime, paths, reach,
+};
 
 /// Code that is larger than this is shown read-only, as every restart would copy it anew.
 const MAX_CODE_ENTRIES: usize = 2_000;
@@ -21,6 +23,9 @@ pub struct Layout {
     pub wasm: bool,
     /// Whether programs come from a container image rather than from the host.
     pub image: bool,
+    /// The server's variables from outside the command.
+    pub env: Vec<(String, Option<String>)>,
+    pub code: Code,
     /// The user's `--mount`s, which win over whatever else wants their place.
     mounts: Vec<Share>,
     /// Once the command comes from a project's file: the only paths that it may name.
@@ -38,11 +43,18 @@ impl Layout {
             cwd,
             wasm: request.wasm,
             image: engine.image.is_some(),
+            env: request.env.clone(),
+            code: Code::default(),
             mounts: Vec::new(),
             trusted: None,
             in_script: false,
         };
-        for mount in &request.mounts {
+        // One mount may be what allows another's link.
+        let mut mounts: Vec<_> = request.mounts.iter().collect();
+        mounts.sort_by_cached_key(|it| {
+            layout.link_out(&paths::absolute(&layout.cwd, &it.host)).is_some()
+        });
+        for mount in mounts {
             layout.mount(mount)?;
         }
         if let Some(workdir) = &request.workdir {
@@ -69,6 +81,8 @@ impl Layout {
             start,
             wasm: false,
             image: self.image,
+            env: Vec::new(),
+            code: Code::default(),
             mounts: Vec::new(),
             trusted: None,
             in_script: false,
@@ -76,12 +90,20 @@ impl Layout {
     }
 
     /// From here on the command is a project's own, and must not choose what else is shown.
-    pub fn trust_only(&mut self, project: &Path, users_words: &[String]) {
+    pub fn trust_only(&mut self, project: &Path, users_words: &[String]) -> Result<()> {
         if !std::mem::replace(&mut self.in_script, true) {
-            let values = users_words.iter().filter_map(|word| word.rsplit('=').next());
-            let named = values.filter_map(|text| self.locate(text)).chain([project.into()]);
-            self.trusted = Some(named.map(|path| paths::real(&path)).collect());
+            let mut named = vec![project.to_owned()];
+            for text in users_words.iter().filter_map(|word| word.rsplit('=').next()) {
+                named.extend(self.locate(text)?);
+            }
+            self.trusted = Some(named.iter().map(|path| paths::real(path)).collect());
         }
+        Ok(())
+    }
+
+    /// Whether a project's file or a registry's entry wrote the command.
+    pub fn is_confined(&self) -> bool {
+        self.trusted.is_some()
     }
 
     fn is_trusted(&self, path: &Path) -> bool {
@@ -99,12 +121,64 @@ impl Layout {
         Ok(())
     }
 
-    /// Whether a link or a manifest in `project` may bring `path` into view.
-    pub fn may_reach(&self, project: &Path, path: &Path) -> bool {
+    /// Whether a link or a manifest in `folder` may bring `path` into view.
+    pub fn may_reach(&self, folder: &Path, path: &Path) -> bool {
         let real = paths::real(path);
-        real.starts_with(paths::real(project))
-            || paths::is_really_system(&real)
+        let is_public = ["/etc", "/proc", "/dev"].iter().all(|at| !real.starts_with(at));
+        let project = reach::project_of(folder, &self.cwd);
+        real.starts_with(&project) && !paths::is_wide(&project)
+            || paths::is_provided(&real) && is_public
             || self.mounts.iter().any(|mount| real.starts_with(&mount.host))
+    }
+
+    pub fn ensure_reach(&self, folder: &Path, path: &Path) -> Result<()> {
+        ensure!(
+            self.may_reach(folder, path),
+            "the project in {} takes a dependency from {real}, which is outside it. If the server \
+             should see that, add `--mount {real}`",
+            folder.display(),
+            real = paths::real(path).display()
+        );
+        Ok(())
+    }
+
+    /// Where `path` really is, if a link on the way leads out of the project that holds the link.
+    /// Links in the home folder and in managers' folders are the user's, and any may lead to a runtime.
+    pub fn link_out(&self, path: &Path) -> Option<PathBuf> {
+        let holders = path.ancestors().filter(|at| at.is_symlink()).filter_map(Path::parent);
+        let mut foreign =
+            holders.filter(|folder| !paths::is_wide(folder) && !reach::is_managed(folder));
+        let real = paths::real(path);
+        (foreign.any(|folder| !self.may_reach(folder, path)) && !runtime::is_installed(&real))
+            .then_some(real)
+    }
+
+    pub fn ensure_no_link_out(&self, path: &Path) -> Result<()> {
+        let Some(real) = self.link_out(path) else { return Ok(()) };
+        refuse_home(&real)?;
+        bail!(
+            "{} leads through a link to {real}, outside its project. If the server should see that, \
+             name {real} instead, or add `--mount {real}`",
+            path.display(),
+            real = real.display()
+        )
+    }
+
+    /// Says that `cause`, a file of a project, does not bring `path` into view.
+    pub fn leave_out(&mut self, cause: &str, path: &Path) {
+        let text = format!(
+            "{cause} leads out of the project to {0}, which was left out; add `--mount {0}` if the \
+             server needs it.",
+            paths::real(path).display()
+        );
+        if !self.launch.notices.contains(&text) {
+            self.notice(text);
+        }
+    }
+
+    /// Whether `path` may be shown. If not, the user is told.
+    pub fn admits(&mut self, path: &Path) -> bool {
+        self.link_out(path).inspect(|real| self.leave_out("A link", real)).is_none()
     }
 
     pub fn ensure_users_own(&self, action: &str) -> Result<()> {
@@ -125,6 +199,7 @@ impl Layout {
             None => format!("cannot mount {written}"),
         })?;
         refuse_home(&host)?;
+        self.ensure_no_link_out(&path)?;
         self.ensure_trusted(&host)?;
         let guest = mount.guest.clone().unwrap_or_else(|| paths::guest(&path));
         let mode = if mount.writable { ShareMode::Copy } else { ShareMode::ReadOnly };
@@ -147,12 +222,21 @@ impl Layout {
         self.start = paths::absolute(&self.start, folder);
         ensure!(self.start.is_dir(), "the command starts in {folder}, but there is no such folder");
         self.ensure_trusted(&self.start)?;
+        self.ensure_no_link_out(&self.start)?;
         self.launch.world.workdir = Some(paths::guest(&self.start));
         Ok(())
     }
 
     /// Finds a path of the command: from where the server starts, or else from where the user is.
-    pub fn locate(&self, text: &str) -> Option<PathBuf> {
+    pub fn locate(&self, text: &str) -> Result<Option<PathBuf>> {
+        self.find(text).map(|path| self.ensure_no_link_out(&path).map(|()| path)).transpose()
+    }
+
+    pub fn has(&self, text: &str) -> bool {
+        self.find(text).is_some()
+    }
+
+    fn find(&self, text: &str) -> Option<PathBuf> {
         let found = [&self.start, &self.cwd].map(|base| paths::absolute(base, text));
         let is_allowed = |path: &Path| paths::is_really_system(path) || self.is_trusted(path);
         found.into_iter().find(|path| !text.is_empty() && path.exists() && is_allowed(path))
@@ -166,31 +250,27 @@ impl Layout {
     pub fn grant(&mut self, path: &Path) -> Result<()> {
         if !self.is_mounted(path) {
             refuse_home(path)?;
-            self.refuse_link_out(path)?;
+            self.ensure_no_link_out(path)?;
             self.add(path, paths::guest(path), ShareMode::Copy, true);
             for folder in Survey::of(path, false).dependencies {
-                self.show(&folder);
+                self.show_runtime(&folder);
             }
         }
         Ok(())
     }
 
-    /// A link in the working folder may be the project's. One in the home folder is the user's.
-    fn refuse_link_out(&self, path: &Path) -> Result<()> {
-        let holds = |folder: &&PathBuf| path.starts_with(folder) && !paths::is_wide(folder);
-        let folder = [&self.cwd, &self.start].into_iter().find(holds);
-        ensure!(
-            folder.is_none_or(|folder| self.may_reach(folder, path)),
-            "{} leads through a link to {real}, outside the working folder. If the server should \
-             see that, name {real} instead, or add `--mount {real}`",
-            path.display(),
-            real = paths::real(path).display()
-        );
-        Ok(())
+    /// Shows code or its dependencies, read-only.
+    pub fn show(&mut self, path: &Path) {
+        if self.admits(path) && !paths::is_wide(path) {
+            let is_installed = path.is_dir() && holds_dependencies(path, true);
+            if is_installed { &mut self.code.installed } else { &mut self.code.own }
+                .push(path.into());
+            self.show_runtime(path);
+        }
     }
 
-    /// Shows a runtime or a library, read-only.
-    pub fn show(&mut self, path: &Path) {
+    /// Shows, read-only, what no project has chosen and what is no part of the server.
+    pub fn show_runtime(&mut self, path: &Path) {
         let guest = paths::guest(path);
         let holder = self.shares().filter(|share| within(&guest, &share.guest));
         let is_shown = holder
@@ -204,6 +284,10 @@ impl Layout {
 
     /// Shows the server's own folder at `guest`. A small one is a copy, as servers write there.
     pub fn show_code(&mut self, folder: &Path, guest: &str) {
+        if !self.admits(folder) {
+            return;
+        }
+        self.code.own.push(folder.into());
         let is_copied =
             |share: &Share| share.mode == ShareMode::Copy && within(guest, &share.guest);
         let survey = Survey::of(folder, true);
@@ -220,7 +304,7 @@ impl Layout {
         }
     }
 
-    pub fn add(&mut self, host: &Path, guest: String, mode: ShareMode, granted: bool) {
+    fn add(&mut self, host: &Path, guest: String, mode: ShareMode, granted: bool) {
         if self.mounts.iter().any(|mount| mount.guest == guest) {
             return;
         }
@@ -274,6 +358,13 @@ fn refuse_home(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// In `code`, history and build caches count as dependencies too.
+pub fn holds_dependencies(folder: &Path, code: bool) -> bool {
+    paths::name(folder) == "node_modules"
+        || folder.join("pyvenv.cfg").is_file()
+        || code && (paths::name(folder) == ".git" || folder.join("CACHEDIR.TAG").is_file())
+}
+
 /// The size of a folder without its dependencies, which are never copied.
 #[derive(Default)]
 pub struct Survey {
@@ -283,7 +374,6 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// In `code`, history and build caches count as dependencies too.
     pub fn of(folder: &Path, code: bool) -> Self {
         let (mut survey, mut pending) = (Self::default(), vec![folder.to_owned()]);
         while let Some(folder) = pending.pop().filter(|_| survey.entries < MAX_SEARCHED_ENTRIES) {
@@ -292,10 +382,7 @@ impl Survey {
                 survey.entries += 1;
                 if !metadata.is_dir() {
                     survey.bytes += metadata.len();
-                } else if paths::name(&path) == "node_modules"
-                    || path.join("pyvenv.cfg").is_file()
-                    || code && (paths::name(&path) == ".git" || path.join("CACHEDIR.TAG").is_file())
-                {
+                } else if holds_dependencies(&path, code) {
                     survey.dependencies.push(path);
                 } else {
                     pending.push(path);

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod command;
+mod digest;
 mod docker;
 mod fetch;
 mod flags;
@@ -16,11 +17,13 @@ mod mount;
 mod npm;
 mod paths;
 mod pypi;
+mod reach;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 pub use docker::{ImageTarget, image_target};
+pub use fetch::settings::chooses_packages;
 use mcp_assay_sandbox::{Engine, Event, Program, Secret, WorldSpec};
 pub use mount::MountArg;
 
@@ -45,6 +48,8 @@ pub struct Request {
     pub wasm: bool,
     /// Set when a file of this folder wrote the command, which then gets no path outside it.
     pub confine_to: Option<PathBuf>,
+    /// The server's other variables, which its launcher would see too. `None` is a withheld value.
+    pub env: Vec<(String, Option<String>)>,
 }
 
 /// A program, and the world that it needs.
@@ -53,6 +58,8 @@ pub struct Launch {
     pub program: Program,
     pub world: WorldSpec,
     pub package: Option<PackageInfo>,
+    /// Changes with the code, if that is not a published archive or an image.
+    pub digest: Option<String>,
     /// What the install scripts did.
     pub install: Vec<Event>,
     /// The secrets of the worlds that they ran in.
@@ -86,7 +93,8 @@ pub async fn prepare(
     progress: Progress<'_>,
 ) -> Result<Launch> {
     ensure!(!request.command.is_empty(), "the command is empty; give one that starts the server");
-    let mut layout = Layout::new(request, &engine.describe())?;
+    let info = engine.describe();
+    let mut layout = Layout::new(request, &info)?;
     let argv = if request.wasm {
         let args = arguments::grant(&mut layout, &request.command[1..])?;
         [&request.command[..1], &args].concat()
@@ -95,7 +103,36 @@ pub async fn prepare(
     } else {
         start(&mut layout, Fetcher { engine, progress }, &request.command).await?
     };
-    Ok(layout.finish(argv))
+    let code = std::mem::take(&mut layout.code);
+    let mut launch = layout.finish(argv);
+    if request.wasm || launch.package.as_ref().is_some_and(|package| package.digest.is_some()) {
+        return Ok(launch);
+    }
+    let add_digest = move || {
+        launch.digest = digest::of_launch(&launch, &code, info.image_digest.as_deref());
+        launch
+    };
+    Ok(tokio::task::spawn_blocking(add_digest).await?)
+}
+
+/// What a launcher's command fetches, as it is written there.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Fetched {
+    Npm(String),
+    Python(String),
+    Image(String),
+}
+
+/// `None` for a command that fetches no package or image, or that would be refused.
+pub fn fetched_by(command: &[String]) -> Option<Fetched> {
+    let words = command::unwrap(command).ok()?.words;
+    if let Some(mut run) = npm::parse(&words).ok()? {
+        Some(Fetched::Npm(run.packages.swap_remove(0).0))
+    } else if let Some(run) = pypi::parse(&words).ok()? {
+        run.is_tool(&words).then(|| Fetched::Python(run.package(&words).0.into()))
+    } else {
+        Some(Fetched::Image(image_target(&words).ok()??.image))
+    }
 }
 
 async fn start(layout: &mut Layout, fetcher: Fetcher<'_>, words: &[String]) -> Result<Vec<String>> {

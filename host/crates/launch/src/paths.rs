@@ -32,6 +32,14 @@ pub fn is_really_system(path: &Path) -> bool {
     is_own(path) && (is_own(&real(path)) || is_installed())
 }
 
+/// Whether the sandbox has its own `path`. Data that happens to lie deep in `/usr` is still copied.
+pub fn is_provided(path: &Path) -> bool {
+    let is_data = ["/usr/src", "/usr/local/src", "/usr/local/var", "/usr/share"]
+        .iter()
+        .any(|folder| path.starts_with(folder) && path != Path::new(folder));
+    is_system(path) && !is_data
+}
+
 /// Joins as a shell would, with `~` for the home folder, and removes `.` and `..`.
 pub fn absolute(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
@@ -111,17 +119,4 @@ pub fn read_json(path: &Path) -> serde_json::Value {
 /// `null` if the file is missing or malformed.
 pub fn read_toml(path: &Path) -> serde_json::Value {
     read(path).and_then(|text| mcp_assay_files::parse_toml(&text, "").ok()).unwrap_or_default()
-}
-
-/// Changes whenever a file at or below `path` does.
-pub fn stamp(path: &Path) -> String {
-    let is_own = |entry: &walkdir::DirEntry| {
-        ![".git", ".venv", "node_modules"].contains(&name(entry.path()))
-    };
-    let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_own);
-    let state = |entry: walkdir::DirEntry| {
-        let file = entry.metadata().ok()?;
-        Some(format!("{:?}", (entry.path(), file.len(), file.modified().ok())))
-    };
-    entries.flatten().take(MAX_LISTED).filter_map(state).collect()
 }

@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
-use mcp_assay::{AuditOptions, Auditor};
+use mcp_assay::{AuditOptions, Auditor, Subject};
 use mcp_assay_audit::{Caution, redact_credentials, score};
 use mcp_assay_plugins::printable;
 use mcp_assay_report::{Listing, Omission, Report, SCHEMA_VERSION, fingerprint};
@@ -203,7 +203,9 @@ impl Fleet {
         let audit = self.auditor.prepare(options).await?;
         // A hosted server may change unseen, so its report lasts only long enough to resume a run.
         let holds = |old: &Report| {
-            store::digest_of(old) == audit.digest() && (audit.digest().is_some() || age(old) < DAY)
+            let is_hosted = matches!(options.subject, Subject::Url(_));
+            store::digest_of(old) == audit.digest()
+                && (audit.digest().is_some() || is_hosted && age(old) < DAY)
         };
         if reusable.is_some_and(holds) { Ok(None) } else { audit.run().await.map(Some) }
     }

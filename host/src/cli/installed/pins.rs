@@ -1,51 +1,16 @@
 //! Whether a command fetches whatever version is newest.
 
-use std::path::Path;
-
-/// Runners' flags that take the next word as their value.
-#[rustfmt::skip]
-const VALUE_FLAGS: [&str; 43] = [
-    "--registry", "--cache", "--prefix", "--python", "--with", "--index", "--index-url",
-    "--default-index", "--extra-index-url", "--directory", "--constraints", "--pip-args", "-e",
-    "--env", "--env-file", "-v", "--volume", "--mount", "--name", "--network", "--net", "-p",
-    "--publish", "-u", "--user", "-w", "--workdir", "--entrypoint", "--platform", "--pull", "-l",
-    "--label", "-m", "--memory", "--cpus", "--add-host", "--cap-add", "--cap-drop",
-    "--security-opt", "--tmpfs", "--hostname", "--dns", "--device",
-];
+use mcp_assay_launch::{Fetched, fetched_by};
 
 /// The package or image that the command fetches, if it names no exact version.
-pub fn unpinned(command: &[String]) -> Option<&str> {
-    let words: Vec<&str> = command.iter().map(String::as_str).collect();
-    let (program, arguments) = words.split_first()?;
-    let (subject, is_pinned): (_, fn(&str) -> bool) =
-        match (Path::new(program).file_stem()?.to_str()?, arguments) {
-            ("npm", ["exec" | "x", rest @ ..])
-            | ("pnpm" | "yarn", ["dlx", rest @ ..])
-            | ("bun", ["x", rest @ ..])
-            | ("npx" | "bunx" | "pnpx", rest) => (subject(rest, &["-p", "--package"])?, npm_pinned),
-            ("uv", ["tool", "run", rest @ ..]) | ("pipx", ["run", rest @ ..]) | ("uvx", rest) => {
-                (subject(rest, &["--from", "--spec"])?, python_pinned)
-            }
-            ("docker" | "podman", ["run", rest @ ..]) => (subject(rest, &[])?, image_pinned),
-            _ => return None,
-        };
+pub fn unpinned(command: &[String]) -> Option<String> {
+    let (subject, is_pinned): (_, fn(&str) -> bool) = match fetched_by(command)? {
+        Fetched::Npm(spec) => (spec, npm_pinned),
+        Fetched::Python(spec) => (spec, python_pinned),
+        Fetched::Image(image) => (image, image_pinned),
+    };
     let is_local = subject.starts_with(['.', '/', '~', '$']) || subject.starts_with("file:");
-    (!is_local && !names_commit(subject) && !is_pinned(subject)).then_some(subject)
-}
-
-/// The value of one of `naming_flags`, or else the first word that is no flag.
-fn subject<'a>(arguments: &[&'a str], naming_flags: &[&str]) -> Option<&'a str> {
-    let mut words = arguments.iter().copied();
-    while let Some(word) = words.next() {
-        match word.split_once('=') {
-            Some((flag, value)) if naming_flags.contains(&flag) => return Some(value),
-            _ if naming_flags.contains(&word) => return words.next(),
-            _ if VALUE_FLAGS.contains(&word) => _ = words.next(),
-            _ if !word.starts_with('-') => return Some(word),
-            _ => {}
-        }
-    }
-    None
+    (!is_local && !names_commit(&subject) && !is_pinned(&subject)).then_some(subject)
 }
 
 /// A git commit or an image digest.
@@ -87,6 +52,7 @@ mod tests {
             ("pnpm dlx notes@1.x.x", Some("notes@1.x.x")),
             ("npx -y @scope/notes@1.2.3-beta.1", None),
             ("npx --package=notes@1.2.3 notes-cli", None),
+            ("npx --tag beta notes", Some("notes")),
             ("npx ./local", None),
             ("uvx --python 3.12 notes", Some("notes")),
             ("uvx notes>=1.0", Some("notes>=1.0")),
@@ -99,7 +65,7 @@ mod tests {
             ("node server.js", None),
         ] {
             let words: Vec<String> = command.split(' ').map(Into::into).collect();
-            assert_eq!(super::unpinned(&words), expected, "{command}");
+            assert_eq!(super::unpinned(&words).as_deref(), expected, "{command}");
         }
     }
 }

@@ -54,6 +54,20 @@ impl Record {
         }
     }
 
+    /// Takes the version that the package claims, unless the registry has given one.
+    pub fn note_version(&mut self, claimed: Option<&str>) {
+        match (&self.version, claimed) {
+            (None, _) => self.version = claimed.map(Into::into),
+            (Some(version), Some(claimed)) if version != claimed => {
+                let claimed: String = claimed.chars().take(40).collect();
+                self.notices.push(format!(
+                    "The package is published as version {version}, but calls itself {claimed:?}."
+                ));
+            }
+            _ => {}
+        }
+    }
+
     pub fn age(&self) -> Duration {
         self.fetched.elapsed().unwrap_or(Duration::MAX)
     }
@@ -169,12 +183,10 @@ impl Cache {
         make().with_context(|| format!("cannot write to the cache in {}", self.root.display()))
     }
 
-    pub fn commit(&self, entry: &Entry, record: &mut Record, keys: &[String]) -> Result<()> {
+    pub fn commit(&self, entry: &Entry, record: &mut Record, key: &str) -> Result<()> {
         record.bytes = size(&entry.files());
         write_atomic(entry.path.join(RECORD), serde_json::to_vec(record)?)?;
-        for key in keys {
-            write_atomic(self.root.join("keys").join(key), paths::name(&entry.path))?;
-        }
+        write_atomic(self.root.join("keys").join(key), paths::name(&entry.path))?;
         self.evict();
         Ok(())
     }
@@ -225,7 +237,7 @@ mod tests {
     fn install(cache: &Cache, key: &str) -> Entry {
         let entry = cache.add().unwrap();
         fs::write(entry.files().join("code"), vec![0; 100_000]).unwrap();
-        cache.commit(&entry, &mut Record::new(), &[key.into()]).unwrap();
+        cache.commit(&entry, &mut Record::new(), key).unwrap();
         entry
     }
 

@@ -20,6 +20,9 @@ use crate::{Progress, layout::Layout, paths};
 
 /// Where a confined server finds its packages.
 const INSIDE: &str = "/opt/server";
+/// Keys without this mark may lead to a package that only claimed the version. Their installs are
+/// never found, and are evicted in their turn.
+const KEY_MARK: &str = "by-request";
 const FLOATING_AGE: Duration = Duration::from_secs(3600);
 
 /// How long an install answers for the same command.
@@ -46,8 +49,8 @@ impl Freshness {
 pub trait Recipe {
     /// What is being installed, for the user.
     fn label(&self) -> String;
-    /// Everything that decides the result. With a `version`, as if the command had pinned it.
-    fn key(&self, version: Option<&str>) -> String;
+    /// Everything that decides the result, and nothing that a package says of itself.
+    fn key(&self) -> String;
     fn freshness(&self) -> Freshness;
     async fn install(&self, site: &Site<'_>, record: &mut Record) -> Result<()>;
 }
@@ -98,15 +101,15 @@ impl Fetcher<'_> {
         recipe: &impl Recipe,
     ) -> Result<(Folder, Record)> {
         let (cache, label) = (Cache::open()?, recipe.label());
-        let key = |version: Option<&str>| self.key(recipe, version);
-        let _turn = cache.wait_for_turn(&key(None)).await?;
+        let key = self.key(recipe);
+        let _turn = cache.wait_for_turn(&key).await?;
 
         let is_fresh = |record: &Record| match recipe.freshness() {
             Freshness::Pinned => true,
             Freshness::Floating => record.age() < FLOATING_AGE,
             Freshness::Refresh => false,
         };
-        let (entry, record) = match cache.find(&key(None)) {
+        let (entry, record) = match cache.find(&key) {
             Some(found) if is_fresh(&found.1) => found,
             earlier => {
                 (self.progress)(&format!("Fetching {label}"));
@@ -114,8 +117,7 @@ impl Fetcher<'_> {
                 let site = Site { fetcher: self, folder: self.folder_of(&entry) };
                 match (recipe.install(&site, &mut record).await, earlier) {
                     (Ok(()), _) => {
-                        let keys = [key(None), key(record.version.as_deref())];
-                        cache.commit(&entry, &mut record, &keys)?;
+                        cache.commit(&entry, &mut record, &key)?;
                         (entry, record)
                     }
                     (Err(_), Some(earlier)) if recipe.freshness() == Freshness::Floating => {
@@ -137,13 +139,13 @@ impl Fetcher<'_> {
     }
 
     pub fn has(&self, recipe: &impl Recipe) -> bool {
-        Cache::open().is_ok_and(|cache| cache.find(&self.key(recipe, None)).is_some())
+        Cache::open().is_ok_and(|cache| cache.find(&self.key(recipe)).is_some())
     }
 
-    fn key(&self, recipe: &impl Recipe, version: Option<&str>) -> String {
+    fn key(&self, recipe: &impl Recipe) -> String {
         let engine = self.engine.describe();
         let place = (self.is_unconfined(), engine.image_digest.or(engine.image));
-        cache::hash(&format!("{place:?} {}", recipe.key(version)))
+        cache::hash(&format!("{KEY_MARK} {place:?} {}", recipe.key()))
     }
 
     fn folder_of(&self, entry: &Entry) -> Folder {

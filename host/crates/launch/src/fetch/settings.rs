@@ -1,15 +1,14 @@
 //! The user's registry, proxy and certificate settings, as variables for the download step.
-//!
-//! Only the user's own and the system's files are read, never a project's.
 
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
 };
 
+use anyhow::{Result, bail, ensure};
 use mcp_assay_sandbox::{Share, ShareMode, WorldSpec};
 
-use crate::paths;
+use crate::{flags::Flag, layout::Layout, paths};
 
 const PROXIES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
 const TRUST: [&str; 6] = [
@@ -20,196 +19,159 @@ const TRUST: [&str; 6] = [
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
 ];
-const NPM: [&str; 14] = [
-    "registry",
-    "proxy",
-    "https-proxy",
-    "noproxy",
-    "ca",
-    "cafile",
-    "strict-ssl",
-    "_auth",
-    "before",
-    "min-release-age",
-    "fetch-retries",
-    "fetch-timeout",
-    "maxsockets",
-    "legacy-peer-deps",
-];
-const PIP: [&str; 11] = [
-    "index-url",
-    "extra-index-url",
-    "no-index",
-    "find-links",
-    "trusted-host",
-    "proxy",
-    "cert",
-    "client-cert",
-    "timeout",
-    "default-timeout",
-    "retries",
-];
-/// The settings of uv, as variables and in its file, and what pip calls them.
-const FROM_UV: [(&str, &str, &str); 6] = [
-    ("UV_INDEX_URL", "index-url", "index-url"),
-    ("UV_DEFAULT_INDEX", "default-index", "index-url"),
-    ("UV_EXTRA_INDEX_URL", "extra-index-url", "extra-index-url"),
-    ("UV_INDEX", "index", "extra-index-url"),
-    ("UV_FIND_LINKS", "find-links", "find-links"),
-    ("UV_INSECURE_HOST", "allow-insecure-host", "trusted-host"),
-];
 /// The endings of the variables whose values are paths.
 const PATH_ENDINGS: [&str; 6] =
     ["cafile", ":certfile", ":keyfile", "PIP_CERT", "PIP_CLIENT_CERT", "PIP_FIND_LINKS"];
+/// Parts of the names of settings that only say how a registry is reached.
+const CONNECTION: [&str; 10] = [
+    "proxy",
+    "cert",
+    "ssl",
+    "_ca",
+    "trusted_host",
+    "insecure_host",
+    "timeout",
+    "retries",
+    "maxsockets",
+    "_auth",
+];
+/// The endings of the variables that name a file of settings.
+const CONFIG_FILES: [&str; 3] = ["_userconfig", "_globalconfig", "_config_file"];
+/// The options with which a command could divert the user's credentials.
+const DIVERTING: [&str; 10] = [
+    "--userconfig",
+    "--globalconfig",
+    "--config-file",
+    "--proxy",
+    "--https-proxy",
+    "--ca",
+    "--cafile",
+    "--strict-ssl",
+    "--no-strict-ssl",
+    "--allow-insecure-host",
+];
 
-/// The user's environment and home folder.
+/// The user's environment and home folder, and the variables that come with the command.
+#[derive(Clone, Default)]
 pub struct User {
-    pub variables: BTreeMap<String, String>,
+    pub own: BTreeMap<String, String>,
+    pub given: BTreeMap<String, String>,
     pub home: PathBuf,
+    /// Whether a project's file or a registry's entry wrote the command.
+    pub runs_foreign_command: bool,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Settings(BTreeMap<String, String>);
+pub struct Settings(pub BTreeMap<String, String>);
+
+fn is_about_connection(name: &str) -> bool {
+    let name = name.to_lowercase().replace('-', "_");
+    let is_about = |part: &&str| name.contains(part) && !name.ends_with(":registry");
+    name.contains("//") || CONNECTION.iter().any(is_about)
+}
+
+/// Whether a variable may change which packages npm, pip or uv install.
+pub fn chooses_packages(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["npm_config_", "pip_", "pipx_", "uv_"].iter().any(|start| name.starts_with(start))
+        && !is_about_connection(&name)
+}
 
 impl User {
-    /// `given` are the variables in front of the command.
-    pub fn current(given: &[(String, String)]) -> Self {
+    /// A foreign command may choose packages, but not how the user's registries are reached.
+    pub fn current(layout: &Layout, flags: &[Flag]) -> Result<Self> {
         let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         };
-        let variables = std::env::vars_os().filter_map(text).chain(given.iter().cloned()).collect();
-        Self { variables, home: dirs::home_dir().unwrap_or_default() }
+        let mut user = Self {
+            own: std::env::vars_os().filter_map(text).collect(),
+            home: dirs::home_dir().unwrap_or_default(),
+            runs_foreign_command: layout.is_confined(),
+            ..Self::default()
+        };
+        let in_front = layout.launch.world.env.iter().map(|(name, value)| (name, Some(value)));
+        let passed = layout.env.iter().map(|(name, value)| (name, value.as_ref()));
+        for (name, value) in passed.chain(in_front) {
+            let names_registry = ["REGISTRY", "INDEX", "INDEX_URL", "LINKS"]
+                .iter()
+                .any(|ending| name.to_uppercase().ends_with(ending));
+            match value {
+                Some(value) if chooses_packages(name) || !user.runs_foreign_command => {
+                    user.given.insert(name.clone(), value.clone());
+                }
+                None if chooses_packages(name)
+                    && names_registry
+                    && !user.own.contains_key(name) =>
+                {
+                    bail!(
+                        "{name} chooses the registry, but its value is withheld as a secret; set it in \
+                     your own environment"
+                    )
+                }
+                _ => {}
+            }
+        }
+        let is_file =
+            |name: &&String| CONFIG_FILES.iter().any(|it| name.to_lowercase().ends_with(it));
+        let options = flags.iter().filter(|flag| flag.is(&DIVERTING)).map(|flag| &flag.name);
+        if let Some(name) = options.chain(user.given.keys().filter(is_file)).next() {
+            ensure!(
+                !user.runs_foreign_command,
+                "a command from a project's file may not set {name}, which could divert your \
+                 registry credentials; give the command itself after `--`"
+            );
+        }
+        Ok(user)
     }
 
-    fn get(&self, name: &str) -> Option<&str> {
-        self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    /// As if the command set no variable.
+    pub fn alone(&self) -> Self {
+        Self { given: BTreeMap::new(), ..self.clone() }
     }
 
-    fn config(&self, name: &str) -> PathBuf {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let value = self.given.get(name).or(self.own.get(name));
+        value.map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn config(&self, name: &str) -> PathBuf {
         self.get("XDG_CONFIG_HOME").map_or_else(|| self.home.join(".config"), Into::into).join(name)
     }
 
-    /// Fills in each `${NAME}`, as npm does.
-    fn expand(&self, text: &str) -> String {
-        let mut parts = text.split("${");
-        let start = parts.next().unwrap_or_default().to_owned();
-        parts.fold(start, |done, part| {
-            let (name, rest) = part.split_once('}').unwrap_or(("", part));
-            done + self.get(name.trim_end_matches('?')).unwrap_or_default() + rest
-        })
+    #[cfg(test)]
+    pub fn with(home: &Path, files: &[(&str, &str)], variables: &[(&str, &str)]) -> Self {
+        for (name, text) in files {
+            mcp_assay_files::write_atomic(home.join(name), text).unwrap();
+        }
+        let own = variables.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+        Self { own: own.collect(), home: home.into(), ..Self::default() }
     }
 }
 
+/// Whether two addresses name one registry, whatever credentials they hold.
+pub fn is_same_registry(one: &str, other: &str) -> bool {
+    let plain = |text: &str| {
+        let url = url::Url::parse(text).ok().filter(url::Url::has_host)?;
+        Some((url.origin(), url.path().trim_end_matches('/').to_owned()))
+    };
+    plain(one).is_some_and(|one| Some(one) == plain(other))
+}
+
 impl Settings {
-    fn network(user: &User) -> Self {
+    pub fn network(user: &User) -> Self {
         let names = PROXIES.iter().flat_map(|name| [name.to_string(), name.to_lowercase()]);
         let names = names.chain(TRUST.map(String::from));
         Self(names.filter_map(|name| Some((name.clone(), user.get(&name)?.into()))).collect())
     }
 
-    /// `prefix` is where Node is installed.
-    pub fn npm(user: &User, prefix: Option<&Path>) -> Self {
-        let mut settings = Self::network(user);
-        let variables = user.variables.iter().filter_map(|(name, value)| {
-            let key = name.get(11..).filter(|_| name[..11].eq_ignore_ascii_case("npm_config_"))?;
-            let is_exact = key.starts_with(['/', '_', '@']);
-            Some((
-                if is_exact { key.into() } else { key.to_lowercase().replace('_', "-") },
-                value.clone(),
-            ))
-        });
-        let variables: BTreeMap<String, String> = variables.collect();
-        let global = variables
-            .get("globalconfig")
-            .map(PathBuf::from)
-            .or(prefix.map(|at| at.join("etc/npmrc")));
-        let own = variables.get("userconfig").map_or_else(|| user.home.join(".npmrc"), Into::into);
-        for file in ["/etc/npmrc".into(), global.unwrap_or_default(), own] {
-            for (_, key, value) in parse_ini(&paths::read(&file).unwrap_or_default(), &['=']) {
-                settings.set_npm(&user.expand(&key), &user.expand(value.trim_matches(['"', '\''])));
-            }
-        }
-        variables.iter().for_each(|(key, value)| settings.set_npm(key, value));
-        settings
-    }
-
-    pub fn set_npm(&mut self, key: &str, value: &str) {
-        if NPM.contains(&key) || key.starts_with("//") || key.ends_with(":registry") {
-            self.0.insert(format!("npm_config_{key}"), value.replace("\\n", "\n"));
-        }
-    }
-
-    pub fn pip(user: &User) -> Self {
-        let mut settings = Self::network(user);
-        let files = [
-            "/etc/xdg/pip/pip.conf".into(),
-            "/etc/pip.conf".into(),
-            user.home.join(".pip/pip.conf"),
-            user.config("pip/pip.conf"),
-        ];
-        let chosen = user.get("PIP_CONFIG_FILE").map(PathBuf::from);
-        let is_off = chosen.as_deref() == Some(Path::new("/dev/null"));
-        for file in files.into_iter().chain(chosen).filter(|_| !is_off) {
-            for (section, key, value) in
-                parse_ini(&paths::read(&file).unwrap_or_default(), &['=', ':'])
-            {
-                if ["global", "install"].contains(&section.as_str()) {
-                    settings.set_pip(&key.replace('_', "-"), &value);
-                }
-            }
-        }
-        let chosen = user.get("UV_CONFIG_FILE").map(PathBuf::from);
-        for file in ["/etc/uv/uv.toml".into(), chosen.unwrap_or_else(|| user.config("uv/uv.toml"))]
-        {
-            settings.read_uv_file(&file);
-        }
-        for key in PIP {
-            settings.set_pip(key, user.get(&pip_variable(key)).unwrap_or_default());
-        }
-        for (variable, key, _) in FROM_UV {
-            user.get(variable)
-                .unwrap_or_default()
-                .split_whitespace()
-                .for_each(|value| settings.add_uv(key, value));
-        }
-        settings
-    }
-
-    fn read_uv_file(&mut self, file: &Path) {
-        for (key, value) in paths::read_toml(file).as_object().into_iter().flatten() {
-            for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
-                let key = if item["default"] == true { "default-index" } else { key };
-                self.add_uv(key, item.as_str().or(item["url"].as_str()).unwrap_or_default());
-            }
-        }
-    }
-
-    fn set_pip(&mut self, key: &str, value: &str) {
-        if PIP.contains(&key) && !value.is_empty() {
-            self.0.insert(pip_variable(key), value.into());
-        }
-    }
-
-    /// Takes one value of a setting or option of uv.
-    pub fn add_uv(&mut self, key: &str, value: &str) {
-        let Some((_, _, key)) = FROM_UV.iter().find(|(_, name, _)| *name == key) else { return };
-        // An index may be written `NAME=URL`.
-        let value = value
-            .split_once('=')
-            .filter(|(name, _)| !name.contains('/'))
-            .map_or(value, |(_, url)| url);
-        let earlier = self.0.get(&pip_variable(key)).filter(|_| *key != "index-url");
-        let value = earlier.map_or(value.into(), |earlier| format!("{earlier} {value}"));
-        self.set_pip(key, &value);
-    }
-
-    /// The settings that decide which packages are found.
+    /// The settings that decide which packages are found, and the state of local wheel folders.
     pub fn sources(&self) -> String {
-        let decides = |name: &str| {
-            ["registry", "INDEX", "LINKS", "before"].iter().any(|part| name.contains(part))
-        };
-        let sources = self.0.iter().filter(|(name, _)| decides(name) && !name.contains("//"));
-        format!("{:?}", sources.collect::<Vec<_>>())
+        let sources: Vec<_> =
+            self.0.iter().filter(|(name, _)| !is_about_connection(name)).collect();
+        let links = self.0.get("PIP_FIND_LINKS").into_iter().flat_map(|all| all.split_whitespace());
+        let stamps: Vec<_> =
+            links.map(|path| crate::digest::of_metadata(Path::new(path))).collect();
+        format!("{sources:?} {stamps:?}")
     }
 
     /// `tools` with these settings, and with the certificates and wheel folders that they name.
@@ -242,10 +204,6 @@ impl Settings {
     }
 }
 
-fn pip_variable(key: &str) -> String {
-    format!("PIP_{}", key.to_uppercase().replace('-', "_"))
-}
-
 /// The section, key and value of each setting. An indented URL or path continues the value.
 pub fn parse_ini(text: &str, separators: &[char]) -> Vec<(String, String, String)> {
     let (mut section, mut found) = (String::new(), Vec::<(String, String, String)>::new());
@@ -269,57 +227,4 @@ pub fn parse_ini(text: &str, separators: &[char]) -> Vec<(String, String, String
         }
     }
     found
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn user(home: &Path, files: &[(&str, &str)], variables: &[(&str, &str)]) -> User {
-        for (name, text) in files {
-            mcp_assay_files::write_atomic(home.join(name), text).unwrap();
-        }
-        let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string()));
-        User { variables: variables.collect(), home: home.into() }
-    }
-
-    #[test]
-    fn only_network_settings_of_npm_are_passed_on() {
-        let home = tempfile::tempdir().unwrap();
-        let file = "\u{FEFF}registry = \"https://a.example/\"\r\n; note\r\n@s:registry=https://b.example/ # ours\r\n\
-                    //b.example/:_authToken=${TOKEN}\r\nignore-scripts=false\r\nstrict-ssl=true\r\n";
-        let variables = [
-            ("TOKEN", "t"),
-            ("NPM_CONFIG_STRICT_SSL", "false"),
-            ("https_proxy", "http://p.example"),
-            ("OTHER", "x"),
-        ];
-        let settings = Settings::npm(&user(home.path(), &[(".npmrc", file)], &variables), None).0;
-        assert_eq!(settings["npm_config_registry"], "https://a.example/");
-        assert_eq!(settings["npm_config_@s:registry"], "https://b.example/");
-        assert_eq!(settings["npm_config_//b.example/:_authToken"], "t");
-        assert_eq!(settings["npm_config_strict-ssl"], "false");
-        assert_eq!(settings["https_proxy"], "http://p.example");
-        assert!(
-            !settings
-                .keys()
-                .any(|name| name.contains("scripts") || name == "TOKEN" || name == "OTHER")
-        );
-    }
-
-    #[test]
-    fn the_settings_of_uv_are_added_to_those_of_pip() {
-        let home = tempfile::tempdir().unwrap();
-        let pip = "[global]\nindex_url = https://a.example\nextra-index-url =\n  https://b.example\n  https://c.example\ntarget = /x\n";
-        let uv = "[[index]]\nurl = 'https://d.example'\ndefault = true\n";
-        let files = [(".config/pip/pip.conf", pip), (".config/uv/uv.toml", uv)];
-        let settings =
-            Settings::pip(&user(home.path(), &files, &[("UV_INDEX", "e=https://e.example")])).0;
-        assert_eq!(settings["PIP_INDEX_URL"], "https://d.example");
-        assert_eq!(
-            settings["PIP_EXTRA_INDEX_URL"],
-            "https://b.example https://c.example https://e.example"
-        );
-        assert!(!settings.contains_key("PIP_TARGET"));
-    }
 }

@@ -23,7 +23,7 @@ const INTERPRETERS: [&str; 7] = ["node", "nodejs", "bun", "deno", "ruby", "perl"
 pub fn start(layout: &mut Layout, words: &[String]) -> Result<Vec<String>> {
     let (word, args) = (&words[0], &words[1..]);
     if layout.image
-        && !(word.contains('/') && layout.locate(word).is_some_and(|p| !paths::is_system(&p)))
+        && !(word.contains('/') && layout.locate(word)?.is_some_and(|p| !paths::is_system(&p)))
     {
         let args = pass_arguments(layout, args, is_interpreter(program_name(word)))?;
         return Ok([vec![word.clone()], args].concat());
@@ -33,13 +33,17 @@ pub fn start(layout: &mut Layout, words: &[String]) -> Result<Vec<String>> {
 }
 
 pub fn start_program(layout: &mut Layout, program: &Path, args: &[String]) -> Result<Vec<String>> {
+    runtime::ensure_own(layout, program)?;
     let Some(mut interpreter) = shebang(program).or_else(|| implied_interpreter(program)) else {
         return start_binary(layout, program, args);
     };
     let found = match python::environment_of(program) {
-        Some(environment) if interpreter[0].contains("python") => environment.join("bin/python"),
+        Some(environment) if interpreter[0].contains("python") => {
+            layout.ensure_no_link_out(&environment.join("bin/python"))?;
+            environment.join("bin/python")
+        }
         _ if layout.image => PathBuf::from(program_name(&interpreter[0])),
-        _ => runtime::find(layout, &interpreter[0])?,
+        _ => runtime::find_for(layout, program, &interpreter[0])?,
     };
     interpreter[0] = if found.is_absolute() {
         runtime::show(layout, &found)
@@ -47,12 +51,12 @@ pub fn start_program(layout: &mut Layout, program: &Path, args: &[String]) -> Re
         found.display().to_string()
     };
     let script = paths::real(program);
-    let installed = python::show_command(layout, &found, &script);
+    let installed = python::show_command(layout, &found, &script)?;
     if !installed {
         project::show(layout, &script, true);
     }
     if SHELLS.contains(&program_name(&interpreter[0])) {
-        runtime::show_usual(layout);
+        runtime::show_usual(layout)?;
     }
     interpreter.push(paths::guest(&script));
     interpreter.extend(pass_arguments(layout, args, false)?);
@@ -64,11 +68,11 @@ fn start_binary(layout: &mut Layout, program: &Path, args: &[String]) -> Result<
     let name = program_name(paths::name(program));
     let mut argv = vec![runtime::show(layout, program)];
     if SHELLS.contains(&name) {
-        runtime::show_usual(layout);
+        runtime::show_usual(layout)?;
     }
     let interprets = is_interpreter(name);
     if interprets {
-        python::show_search_path(layout, program);
+        python::show_search_path(layout, program)?;
     }
     argv.extend(pass_arguments(layout, args, interprets)?);
     if let Some(module) = python::module_of(args).filter(|_| name.starts_with("python")) {
@@ -94,7 +98,7 @@ pub fn pass_arguments(
     for (at, argument) in args.iter().enumerate() {
         let previous = at.checked_sub(1).map_or("", |before| args[before].as_str());
         if interprets && ["-m", "-c", "-e", "--eval"].contains(&previous) {
-            show_inline(layout, previous, argument);
+            show_inline(layout, previous, argument)?;
             data_from = at + 1;
             break;
         }
@@ -104,9 +108,10 @@ pub fn pass_arguments(
             .map_or(&**argument, |(stem, _)| &argument[..stem.len() + 3]);
         let is_source = paths::has_extension(Path::new(text), &project::SOURCE);
         let is_operand = !argument.starts_with('-') && !takes_value(previous, interprets);
-        let found = layout
-            .locate(text)
-            .or_else(|| layout.locate(&format!("{text}.js")).filter(|_| interprets));
+        let found = match layout.locate(text)? {
+            None if interprets => layout.locate(&format!("{text}.js"))?,
+            found => found,
+        };
         match found {
             Some(path) if is_operand && (interprets || is_source && path.is_file()) => {
                 let script = paths::real(&path);
@@ -149,20 +154,21 @@ fn takes_value(option: &str, interprets: bool) -> bool {
 }
 
 /// Shows what a module name or a piece of code on the command line refers to.
-fn show_inline(layout: &mut Layout, option: &str, text: &str) {
+fn show_inline(layout: &mut Layout, option: &str, text: &str) -> Result<()> {
     if option == "-m" {
-        let file = python::module_file(&layout.start, text).and_then(|file| layout.locate(&file));
-        if let Some(file) = file {
-            project::show(layout, &file, true);
+        let file = python::module_file(&layout.start, text).unwrap_or_default();
+        if let Some(file) = layout.locate(&file)? {
+            project::show_module(layout, &file);
         }
-        return;
+        return Ok(());
     }
     let words = text.split(|c: char| c.is_whitespace() || "'\"();&|".contains(c));
     for word in words.filter(|word| paths::has_extension(Path::new(word), &project::SOURCE)) {
-        if let Some(script) = layout.locate(word) {
+        if let Some(script) = layout.locate(word)? {
             project::show(layout, &paths::real(&script), true);
         }
     }
+    Ok(())
 }
 
 /// The interpreter that a script names, with its options.

@@ -15,14 +15,13 @@ pub fn show_dependencies(layout: &mut Layout, folder: &Path) -> Vec<PathBuf> {
             // A link of that name could lead anywhere.
             let is_genuine =
                 modules.is_dir() && paths::name(&paths::real(&modules)) == "node_modules";
-            if !is_genuine || found.contains(&modules) {
+            if !is_genuine || found.contains(&modules) || !layout.admits(&modules) {
                 continue;
             }
             layout.show(&modules);
-            let workspace = workspace_of(&modules);
             for package in linked_packages(&modules) {
-                if !folder.starts_with(&package) && !layout.may_reach(workspace, &package) {
-                    leave_out(layout, &package);
+                if !folder.starts_with(&package) && !layout.may_reach(&modules, &package) {
+                    layout.leave_out("A link in node_modules", &package);
                 } else if linked.len() < MAX_LINKED && !linked.contains(&package) {
                     if !folder.starts_with(&package) {
                         layout.show(&package);
@@ -35,34 +34,6 @@ pub fn show_dependencies(layout: &mut Layout, folder: &Path) -> Vec<PathBuf> {
         }
     }
     found
-}
-
-/// The workspace that `modules` belongs to, or else the folder that holds it.
-fn workspace_of(modules: &Path) -> &Path {
-    let holder = modules.parent().unwrap_or(modules);
-    let is_workspace = |folder: &&Path| {
-        ["pnpm-workspace.yaml", "lerna.json", "rush.json"]
-            .iter()
-            .any(|name| folder.join(name).is_file())
-            || !paths::read_json(&folder.join("package.json"))["workspaces"].is_null()
-    };
-    holder
-        .ancestors()
-        .take_while(|at| !paths::is_wide(at))
-        .filter(is_workspace)
-        .last()
-        .unwrap_or(holder)
-}
-
-fn leave_out(layout: &mut Layout, package: &Path) {
-    let text = format!(
-        "A link in node_modules leads out of the project to {0}, which was left out; add \
-         `--mount {0}` if the server needs it.",
-        package.display()
-    );
-    if !layout.launch.notices.contains(&text) {
-        layout.notice(text);
-    }
 }
 
 fn linked_packages(modules: &Path) -> Vec<PathBuf> {

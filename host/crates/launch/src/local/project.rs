@@ -6,7 +6,7 @@ use super::node;
 use crate::{
     PackageInfo,
     layout::{Layout, Survey},
-    paths,
+    paths, reach,
 };
 
 pub const SOURCE: [&str; 12] =
@@ -17,12 +17,27 @@ const MAX_SIBLINGS: usize = 200;
 
 /// Shows the project of `script`, which may be a folder. If it `is_server`, it is what gets scanned.
 pub fn show(layout: &mut Layout, script: &Path, is_server: bool) {
+    show_from(layout, script, is_server, None);
+}
+
+/// Shows the project of the file that `python -m` finds in the folder where the server starts.
+pub fn show_module(layout: &mut Layout, file: &Path) {
+    let start = layout.start.clone();
+    show_from(layout, file, true, Some(&start));
+}
+
+fn show_from(layout: &mut Layout, script: &Path, is_server: bool, search_path: Option<&Path>) {
+    if !layout.admits(script) {
+        return;
+    }
     let folder = if script.is_dir() { script } else { script.parent().unwrap_or(script) };
     let is_python = paths::has_extension(script, &["py"])
         || folder.join("__init__.py").is_file()
         || super::shebang(script).is_some_and(|words| words[0].contains("python"));
     let project = root_of(folder, is_python);
-    let base = project.clone().unwrap_or_else(|| import_root(folder));
+    let base = project
+        .clone()
+        .unwrap_or_else(|| search_path.unwrap_or_else(|| outermost_package(folder)).into());
     let whole = !paths::is_wide(&base)
         && !paths::name(&base).ends_with("bin")
         && (project.is_some() || Survey::of(&base, true).is_small());
@@ -58,12 +73,15 @@ pub fn root_of(folder: &Path, is_python: bool) -> Option<PathBuf> {
             manifest.is_file() && !(only_type && folder.join("../package.json").is_file())
         }),
     };
-    folder.ancestors().take_while(|folder| !paths::is_wide(folder)).find(is_root).map(Into::into)
+    reach::enclosing(folder).find(is_root).map(Into::into)
 }
 
-/// The folder above the outermost Python package.
-fn import_root(folder: &Path) -> PathBuf {
-    folder.ancestors().find(|folder| !folder.join("__init__.py").is_file()).unwrap_or(folder).into()
+/// The folder above it may hold other projects, and an `__init__.py` must not bring them along.
+fn outermost_package(folder: &Path) -> &Path {
+    reach::enclosing(folder)
+        .take_while(|at| at.join("__init__.py").is_file())
+        .last()
+        .unwrap_or(folder)
 }
 
 /// Shows only the code in a folder that holds other things too.

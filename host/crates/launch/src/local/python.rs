@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
 use super::project;
-use crate::{PackageInfo, layout::Layout, paths};
+use crate::{PackageInfo, layout::Layout, paths, reach};
 
 /// The virtual environment in whose `bin` the program lies.
 pub fn environment_of(program: &Path) -> Option<PathBuf> {
@@ -42,32 +44,68 @@ pub fn site_folders(python: &Path) -> Vec<PathBuf> {
     sites.filter(|site| site.is_dir() && !site.is_symlink()).collect()
 }
 
+/// The interpreter's sites, without any that a project's link leads to.
+fn own_sites(layout: &mut Layout, python: &Path) -> Vec<PathBuf> {
+    site_folders(python).into_iter().filter(|site| layout.admits(site)).collect()
+}
+
 /// Shows the user's site, the sources of editable installs, and the command's own `PYTHONPATH`.
-pub fn show_search_path(layout: &mut Layout, python: &Path) {
+pub fn show_search_path(layout: &mut Layout, python: &Path) -> Result<()> {
     let user_base = dirs::home_dir().map(|home| home.join(".local"));
-    for site in site_folders(python) {
+    for site in own_sites(layout, python) {
         if let Some(base) = user_base.as_ref().filter(|base| site.starts_with(base.join("lib"))) {
-            layout.show(&site);
+            layout.show_runtime(&site);
             layout.set_env("PYTHONUSERBASE", paths::guest(base));
         }
-        editable_sources(&site).iter().for_each(|source| show_source(layout, source));
+        if environment_of(python).is_none() {
+            layout.code.installed.push(site.clone());
+        }
+        for source in allowed_sources(layout, python, &site) {
+            let root = project_around(&source).filter(|root| may_name(layout, python, &site, root));
+            show_source(layout, &source, root);
+        }
     }
     let given = layout.launch.world.env.iter().rfind(|(name, _)| name == "PYTHONPATH").cloned();
     for folder in given.iter().flat_map(|(_, value)| value.split(':')) {
-        if let Some(folder) = layout.locate(folder) {
-            show_source(layout, &folder);
+        if let Some(folder) = layout.locate(folder)? {
+            let folder = paths::real(&folder);
+            let root = project_around(&folder).filter(|root| layout.ensure_trusted(root).is_ok());
+            show_source(layout, &folder, root);
         }
     }
+    Ok(())
 }
 
-/// The environment may be the server's own work, so only what looks like Python code is shown.
-fn show_source(layout: &mut Layout, source: &Path) {
-    let source = paths::real(source);
-    let is_near = |root: &PathBuf| source.ancestors().take(3).any(|folder| folder == root);
-    match project::root_of(&source, true).filter(is_near) {
+/// Whether a file in `site` may bring `path` into view. A project's environment may be its author's
+/// work, and reaches only that project.
+fn may_name(layout: &Layout, python: &Path, site: &Path, path: &Path) -> bool {
+    let is_users_python = environment_of(python).is_none()
+        && paths::real(python).parent().is_some_and(reach::is_managed);
+    let is_users = reach::is_managed(site) || is_users_python;
+    layout.may_reach(site, path) || is_users && layout.link_out(path).is_none()
+}
+
+/// The sources of the editable installs in `site`. The user is told of any that is left out.
+fn allowed_sources(layout: &mut Layout, python: &Path, site: &Path) -> Vec<PathBuf> {
+    let (allowed, others): (Vec<_>, Vec<_>) = editable_sources(site)
+        .into_iter()
+        .partition(|source| may_name(layout, python, site, source));
+    for source in others {
+        layout.leave_out("An editable install or a .pth file", &source);
+    }
+    allowed.iter().map(|source| paths::real(source)).collect()
+}
+
+fn project_around(source: &Path) -> Option<PathBuf> {
+    project::root_of(source, true).filter(|root| source.ancestors().take(3).any(|at| at == root))
+}
+
+/// Without a project around it, only what looks like Python code is shown.
+fn show_source(layout: &mut Layout, source: &Path, project: Option<PathBuf>) {
+    match project {
         Some(root) => layout.show_code(&root, &paths::guest(&root)),
-        None if source.join("__init__.py").is_file() => layout.show(&source),
-        None => project::show_modules(layout, &source, true),
+        None if source.join("__init__.py").is_file() => layout.show(source),
+        None => project::show_modules(layout, source, true),
     }
 }
 
@@ -102,13 +140,13 @@ pub fn module_of(args: &[String]) -> Option<&str> {
 }
 
 /// Handles a command that an installer wrote for a package. Returns whether `script` is one.
-pub fn show_command(layout: &mut Layout, python: &Path, script: &Path) -> bool {
-    show_search_path(layout, python);
+pub fn show_command(layout: &mut Layout, python: &Path, script: &Path) -> Result<bool> {
+    show_search_path(layout, python)?;
     let in_bin = script.parent().is_some_and(|folder| paths::name(folder) == "bin");
-    let Some(module) = imported_by(script).filter(|_| in_bin) else { return false };
+    let Some(module) = imported_by(script).filter(|_| in_bin) else { return Ok(false) };
     layout.show(script);
     describe_module(layout, python, &module);
-    layout.launch.package.is_some()
+    Ok(layout.launch.package.is_some())
 }
 
 /// The module that holds the entry point of an installer's script.
@@ -127,11 +165,11 @@ pub fn module_file(folder: &Path, module: &str) -> Option<String> {
 
 /// Makes the installed package that holds `module` the one to scan, unless there is one already.
 pub fn describe_module(layout: &mut Layout, python: &Path, module: &str) {
-    for site in site_folders(python) {
+    for site in own_sites(layout, python) {
         if layout.launch.package.is_some() {
             return;
         }
-        if let Some(entry) = module_file(&site, module) {
+        if let Some(entry) = module_file(&site, module).filter(|it| layout.admits(&site.join(it))) {
             let listed = format!("{entry},");
             let owner = distributions(&site).into_iter().find(|distribution| {
                 let record = paths::read(&distribution.folder.join("RECORD")).unwrap_or_default();
@@ -144,10 +182,10 @@ pub fn describe_module(layout: &mut Layout, python: &Path, module: &str) {
             });
             return;
         }
-        for source in editable_sources(&site) {
+        for source in allowed_sources(layout, python, &site) {
             let bases = source.ancestors().take(2);
             let file = bases.filter_map(|base| Some(base.join(module_file(base, module)?))).next();
-            if let Some(file) = file {
+            if let Some(file) = file.filter(|file| may_name(layout, python, &site, file)) {
                 return project::show(layout, &file, true);
             }
         }
@@ -156,10 +194,11 @@ pub fn describe_module(layout: &mut Layout, python: &Path, module: &str) {
 
 /// Lets the scan see the packages of a virtual environment. A shared one has unrelated packages.
 pub fn note_dependencies(layout: &mut Layout, python: &Path) {
-    if let Some(package) =
-        layout.launch.package.as_mut().filter(|_| environment_of(python).is_some())
-    {
-        package.dependency_dirs = site_folders(python);
+    if environment_of(python).is_some() {
+        let sites = own_sites(layout, python);
+        if let Some(package) = &mut layout.launch.package {
+            package.dependency_dirs = sites;
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use super::{python, shims};
-use crate::{command::program_name, layout::Layout, paths};
+use crate::{command::program_name, layout::Layout, paths, reach};
 
 /// What a runtime needs of its prefix. `etc` is left out: it holds registry credentials.
 const PREFIX_FOLDERS: [&str; 6] = ["bin", "lib", "lib64", "libexec", "include", "conf"];
@@ -16,7 +16,7 @@ const MAX_LINKS: usize = 40;
 
 pub fn find(layout: &Layout, word: &str) -> Result<PathBuf> {
     if word.contains('/') {
-        let path = layout.locate(word).with_context(|| {
+        let path = layout.locate(word)?.with_context(|| {
             format!(
                 "there is no program {word} in {}; check the path, or build the server first",
                 layout.start.display()
@@ -27,14 +27,44 @@ pub fn find(layout: &Layout, word: &str) -> Result<PathBuf> {
     }
     let name = program_name(word);
     let own = layout.launch.world.path.iter().map(|folder| Path::new(folder).join(name));
-    own.into_iter()
+    let found = own
+        .into_iter()
         .find(|path| path.is_file())
         .or_else(|| on_path(name, &layout.start))
-        .or_else(|| (name == "python").then(|| on_path("python3", &layout.start))?)
-        .or_else(|| layout.locate(word).filter(|path| path.is_file()))
-        .with_context(|| {
-            format!("`{word}` is not installed, or not on PATH; install it, or give its full path")
-        })
+        .or_else(|| (name == "python").then(|| on_path("python3", &layout.start))?);
+    let found =
+        if found.is_some() { found } else { layout.locate(word)?.filter(|path| path.is_file()) };
+    found.with_context(|| {
+        format!("`{word}` is not installed, or not on PATH; install it, or give its full path")
+    })
+}
+
+/// Finds the interpreter that the first line of `script` names. A project's script may name one of
+/// its own, of the system's or of the user's runtimes, but no other project's environment.
+pub fn find_for(layout: &Layout, script: &Path, word: &str) -> Result<PathBuf> {
+    let found = find(layout, word)?;
+    let script = paths::real(script);
+    let (holder, bin) = (script.parent().unwrap_or(&script), found.parent().unwrap_or(&found));
+    let is_usual = || on_path(paths::name(&found), &layout.start).as_ref() == Some(&found);
+    ensure!(
+        reach::is_managed(holder)
+            || layout.may_reach(holder, bin)
+            || is_usual()
+            || layout.launch.world.path.contains(&paths::guest(bin))
+            || python::environment_of(&found).is_none() && is_installed(&paths::real(&found)),
+        "{} asks for the interpreter {found}, which is outside its project. If that is right, start \
+         it with `{found} SCRIPT`",
+        script.display(),
+        found = found.display()
+    );
+    ensure_own(layout, &found)?;
+    Ok(found)
+}
+
+/// Refuses a program that a project's link leads to, or whose environment one leads to.
+pub fn ensure_own(layout: &Layout, program: &Path) -> Result<()> {
+    python::environment_of(program).iter().try_for_each(|root| layout.ensure_no_link_out(root))?;
+    layout.ensure_no_link_out(program)
 }
 
 /// Looks through the user's `PATH`, and through the shims of version managers.
@@ -72,7 +102,9 @@ pub fn show(layout: &mut Layout, program: &Path) -> String {
         }
         hop = paths::absolute(folder, text);
     }
-    if !show_installation(layout, &real) && !paths::is_system(&real) {
+    if paths::is_system(&real) {
+        layout.code.installed.push(real);
+    } else if !show_installation(layout, &real) {
         layout.show(&real);
         show_libraries(layout, &real);
     }
@@ -80,21 +112,22 @@ pub fn show(layout: &mut Layout, program: &Path) -> String {
 }
 
 /// A shell script may start either of these.
-pub fn show_usual(layout: &mut Layout) {
+pub fn show_usual(layout: &mut Layout) -> Result<()> {
     for name in ["node", "python3"] {
         if let Some(program) = on_path(name, &layout.start).filter(|_| !layout.image) {
             show(layout, &program);
-            python::show_search_path(layout, &program);
+            python::show_search_path(layout, &program)?;
         }
     }
+    Ok(())
 }
 
-/// Shows the prefix that `program` lies in, if it is that of a runtime outside the system.
-fn show_installation(layout: &mut Layout, program: &Path) -> bool {
+/// Whether `program` is that of a runtime, in an installation outside the system.
+pub fn is_installed(program: &Path) -> bool {
     let Some((bin, prefix)) = program.parent().and_then(|bin| Some((bin, bin.parent()?))) else {
         return false;
     };
-    let is_runtime = match paths::name(program) {
+    match paths::name(program) {
         _ if paths::name(bin) != "bin" || paths::is_system(bin) => false,
         "node" => !program.is_symlink() && program.is_file(),
         "java" => prefix.join("lib/modules").is_file(),
@@ -103,17 +136,29 @@ fn show_installation(layout: &mut Layout, program: &Path) -> bool {
             python::libraries(prefix).iter().any(|library| library.join("os.py").is_file())
         }
         _ => false,
+    }
+}
+
+/// Shows the prefix that `program` lies in, if it is that of a runtime outside the system.
+fn show_installation(layout: &mut Layout, program: &Path) -> bool {
+    let Some((bin, prefix)) = program.parent().and_then(|bin| Some((bin, bin.parent()?))) else {
+        return false;
     };
     // These package managers link each program to libraries all over their own tree.
     let store = program
         .ancestors()
         .find(|at| *at == Path::new("/nix/store") || paths::name(at) == ".linuxbrew");
     match store.filter(|store| !store.is_symlink()) {
-        Some(store) => layout.show(store),
-        None if is_runtime => {
+        Some(store) => {
+            layout.show_runtime(store);
+            layout.code.installed.push(program.into());
+        }
+        None if is_installed(program) => {
             let folders = PREFIX_FOLDERS.iter().map(|name| prefix.join(name));
-            folders.filter(|folder| !folder.is_symlink()).for_each(|folder| layout.show(&folder));
-            layout.show(program);
+            folders
+                .filter(|folder| !folder.is_symlink())
+                .for_each(|folder| layout.show_runtime(&folder));
+            layout.show_runtime(program);
         }
         None => return false,
     }
@@ -129,8 +174,10 @@ fn show_libraries(layout: &mut Layout, binary: &Path) {
         paths::name(&real).contains(".so")
             && paths::head(&real, 4).is_some_and(|head| head == "\x7fELF")
     };
+    // Only above a `bin` does the binary's own installation go on.
+    let beside = (paths::name(folder) == "bin").then(|| folder.with_file_name("lib"));
     for near in
-        [folder.into(), folder.join("lib"), folder.with_file_name("lib"), folder.join("_internal")]
+        [folder.into(), folder.join("lib"), folder.join("_internal")].into_iter().chain(beside)
     {
         let libraries: Vec<_> = paths::list(&near).into_iter().filter(is_library).collect();
         if near == folder {

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use mcp_assay_sandbox::{ShareMode, WorldSpec};
 
-use super::{Run, spec::Spec};
+use super::{Run, settings, spec::Spec};
 use crate::{
+    digest,
     fetch::{
         self, Freshness, Recipe, Record, Site,
         settings::{Settings, User},
@@ -16,7 +17,8 @@ use crate::{
     paths,
 };
 
-/// Set as variables, so that they also bind the npm that npm starts for a git dependency.
+const ONLY_GIT: &str = include_str!("only_git.cjs");
+/// Set as variables, which outrank every file.
 const HELD_BACK: [(&str, &str); 7] = [
     ("ignore_scripts", "true"),
     ("script_shell", "/bin/true"),
@@ -65,25 +67,20 @@ impl Install {
                 )
             })?);
             runtime::show(&mut tools, &found);
-            tools.show(&npm);
+            tools.show_runtime(&npm);
             node = Some(found);
         }
         let prefix = node.as_ref().and_then(|node| node.ancestors().nth(2));
-        let mut settings = Settings::npm(&User::current(&layout.launch.world.env), prefix);
-        for flag in &run.flags {
-            settings.set_npm(
-                flag.name.trim_start_matches('-'),
-                flag.value.as_deref().unwrap_or("true"),
-            );
-        }
+        let user = User::current(layout, &run.flags)?;
+        let settings = settings::read(&user, &run.flags, prefix, &layout.start)?;
         let (mut arguments, mut stamps) = (Vec::new(), String::new());
         for (spec, (text, _)) in specs.iter().zip(&run.packages) {
             arguments.push(match spec {
                 Spec::Path(text) => {
                     let file =
-                        layout.locate(text).with_context(|| format!("there is no {text}"))?;
-                    tools.show(&file);
-                    stamps += &paths::stamp(&file);
+                        layout.locate(text)?.with_context(|| format!("there is no {text}"))?;
+                    tools.show_runtime(&file);
+                    stamps += &digest::of_content(&file);
                     paths::guest(&file)
                 }
                 _ => text.clone(),
@@ -138,9 +135,33 @@ impl Install {
             Some(_) => vec!["node".into(), paths::guest(&self.npm.join("bin/npm-cli.js"))],
             None => vec!["npm".into()],
         };
-        argv.extend(["install", "--prefix", &site.folder.guest, "--"].map(String::from));
-        argv.extend_from_slice(packages);
-        let finished = site.download(&online, argv).await?;
+        argv.extend(["install", "--prefix", &site.folder.guest].map(String::from));
+        let guard = ".only-git.cjs";
+        mcp_assay_files::write_atomic(site.folder.host.join(guard), ONLY_GIT)?;
+        let preload = format!("--require {:?}", format!("{}/{guard}", site.folder.guest));
+        online.env.push(("NODE_OPTIONS".into(), preload));
+
+        // Once a package is unpacked, npm believes the version that it claims. So the version is
+        // taken from the command, or from a lock file that is made from the registry's list alone.
+        let with = |options: &[&str], packages: &[String]| {
+            let options = options.iter().map(|option| option.to_string());
+            argv.iter().cloned().chain(options).chain(packages.iter().cloned()).collect()
+        };
+        match &self.specs[0] {
+            spec @ Spec::Registry { range, .. } if spec.is_pinned() => {
+                record.version.clone_from(range)
+            }
+            Spec::Registry { name, .. } => {
+                site.download(&online, with(&["--package-lock-only", "--"], packages)).await?;
+                let lock = site.folder.read_json("package-lock.json");
+                let own = &lock["packages"][self.folder_of(name)];
+                record.version = own["version"].as_str().map(Into::into);
+                packages = &[];
+            }
+            _ => {}
+        }
+        let finished = site.download(&online, with(&["--"], packages)).await?;
+        std::fs::remove_file(site.folder.host.join(guard))?;
         if finished.stderr.contains("EBADENGINE") {
             record.notices.push(
                 "A package asks for another version of Node.js than the one it was run with."
@@ -204,9 +225,8 @@ impl Recipe for Install {
         self.arguments.join(", ")
     }
 
-    fn key(&self, version: Option<&str>) -> String {
-        let first = version.and_then(|version| self.specs[0].pinned(version));
-        let packages = (first.as_ref().unwrap_or(&self.arguments[0]), &self.arguments[1..]);
+    fn key(&self) -> String {
+        let packages = &self.arguments;
         let node = self.node.as_deref().map(fetch::identify);
         format!("npm {packages:?} {node:?} {} {}", self.settings.sources(), self.stamps)
     }
@@ -231,8 +251,12 @@ impl Recipe for Install {
             (site.folder.read_json("node_modules/.package-lock.json"), self.folder_of(name));
         let manifest = site.folder.read_json(Path::new(&own).join("package.json"));
         record.name = Some(name.into());
-        record.version = manifest["version"].as_str().map(Into::into);
-        record.digest = lock["packages"][&own]["integrity"].as_str().map(Into::into);
+        let claimed = manifest["version"].as_str();
+        record.note_version(claimed);
+        // The first package's digest says nothing of a local one beside it.
+        let has_other_local = self.specs[1..].iter().any(|spec| matches!(spec, Spec::Path(_)));
+        let digest = lock["packages"][&own]["integrity"].as_str().filter(|_| !has_other_local);
+        record.digest = digest.map(Into::into);
 
         // All are read before any runs, so that none can hide another.
         let mut folders: Vec<&String> = lock["packages"]

@@ -2,6 +2,8 @@
 
 pub mod command;
 mod install;
+mod options;
+mod settings;
 pub mod spec;
 
 use std::path::{Path, PathBuf};
@@ -25,6 +27,7 @@ pub async fn start(
     words: &[String],
     run: Run,
 ) -> Result<Vec<String>> {
+    command::adopt(layout, program_name(&words[0]), &run.flags)?;
     let specs: Vec<Spec> =
         run.packages.iter().map(|(text, _)| Spec::parse(text)).collect::<Result<_>>()?;
     if let Some(program) = installed_here(layout, &specs[0], &run)? {
@@ -53,12 +56,18 @@ pub async fn start(
     let file = folder.find(&link).or_else(|| folder.find(own?));
     let pinned = record.version.as_ref().and_then(|version| specs[0].pinned(version));
     layout.show_code(&root, &folder.inside(&root));
+    for spec in &specs {
+        if let Spec::Path(text) = spec {
+            let path = layout.locate(text)?;
+            layout.code.own.extend(path);
+        }
+    }
     layout.launch.package = Some(PackageInfo {
         entry: file
             .as_ref()
             .and_then(|file| Some(file.strip_prefix(&root).ok()?.to_string_lossy().into())),
         root,
-        name: manifest["name"].as_str().map(Into::into),
+        name: Some(specs[0].published_name().unwrap_or(&name).into()),
         version: record.version,
         ecosystem: Some("npm".into()),
         digest: record.digest,
@@ -92,6 +101,7 @@ fn invocation(folder: &Folder, link: &str, file: &Path) -> Vec<String> {
 /// The program that npx would find without a download.
 fn installed_here(layout: &Layout, spec: &Spec, run: &Run) -> Result<Option<PathBuf>> {
     let of_package = |folder: &Path| {
+        layout.ensure_no_link_out(folder)?;
         let manifest = paths::read_json(&folder.join("package.json"));
         let named =
             commands(&manifest).into_iter().find(|(name, _)| Some(name) == run.command.as_ref());
@@ -107,14 +117,19 @@ fn installed_here(layout: &Layout, spec: &Spec, run: &Run) -> Result<Option<Path
     };
     match spec {
         Spec::Path(text) => match layout
-            .locate(text)
+            .locate(text)?
             .with_context(|| format!("there is no {text}; check the path"))?
         {
             folder if folder.is_dir() => of_package(&folder),
             _ => Ok(None),
         },
-        Spec::Registry { name, range: None } if run.packages.len() == 1 => {
-            let Some(project) = local::project::root_of(&layout.start, false) else {
+        Spec::Registry { name, range: None } if run.packages.len() == 1 && !run.always_fetches => {
+            let prefix = run.flags.iter().rfind(|flag| flag.is(&["--prefix"]));
+            let folder = paths::absolute(&layout.start, prefix.map_or(".", |flag| flag.text()));
+            if prefix.is_some() {
+                layout.ensure_trusted(&folder)?;
+            }
+            let Some(project) = local::project::root_of(&folder, false) else {
                 return Ok(None);
             };
             let manifest = paths::read_json(&project.join("package.json"));

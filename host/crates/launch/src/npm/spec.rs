@@ -85,6 +85,15 @@ impl Spec {
         }
     }
 
+    /// The name under which the registry has the package. `a@npm:b` installs b as a.
+    pub fn published_name(&self) -> Option<&str> {
+        let Self::Registry { name, range } = self else { return None };
+        let Some(other) = range.as_ref().and_then(|range| range.strip_prefix("npm:")) else {
+            return Some(name);
+        };
+        Some(other.rsplit_once('@').filter(|(name, _)| !name.is_empty()).map_or(other, |it| it.0))
+    }
+
     /// How to ask for exactly `version`, where a version says enough.
     pub fn pinned(&self, version: &str) -> Option<String> {
         let Self::Registry { name, range } = self else { return None };

@@ -1,119 +1,22 @@
 //! Reads the command lines of uvx, `uv tool run`, `uv run` and `pipx run`.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
+use super::options;
 use crate::{
     command::program_name,
-    flags::{self, Flag},
+    flags::{Flag, Table},
 };
 
-const WITH_VALUE: [&str; 48] = [
-    "--from",
-    "--spec",
-    "-w",
-    "--with",
-    "--with-editable",
-    "--with-requirements",
-    "-p",
-    "--python",
-    "--directory",
-    "--project",
-    "--package",
-    "--extra",
-    "--no-extra",
-    "--group",
-    "--no-group",
-    "--only-group",
-    "--env-file",
-    "-i",
-    "--index",
-    "--index-url",
-    "--default-index",
-    "--extra-index-url",
-    "-f",
-    "--find-links",
-    "--index-strategy",
-    "--keyring-provider",
-    "-c",
-    "--constraints",
-    "--overrides",
-    "-b",
-    "--build-constraints",
-    "--prerelease",
-    "--resolution",
-    "--exclude-newer",
-    "--cache-dir",
-    "--config-file",
-    "--color",
-    "--link-mode",
-    "--python-preference",
-    "--python-platform",
+pub const REFRESHING: [&str; 7] = [
+    "--refresh",
     "--refresh-package",
+    "--reinstall",
     "--reinstall-package",
-    "-P",
+    "--upgrade",
     "--upgrade-package",
-    "--allow-insecure-host",
-    "--pip-args",
-    "-C",
-    "--torch-backend",
+    "--no-cache",
 ];
-/// Options that change nothing about what is run.
-const HARMLESS: [&str; 24] = [
-    "-q",
-    "--quiet",
-    "-v",
-    "--verbose",
-    "--color",
-    "--no-progress",
-    "--cache-dir",
-    "--link-mode",
-    "--native-tls",
-    "--frozen",
-    "--locked",
-    "--no-dev",
-    "--offline",
-    "--no-env-file",
-    "--compile-bytecode",
-    "-y",
-    "--script",
-    "-s",
-    "-m",
-    "--module",
-    "--no-sync",
-    "--active",
-    "--isolated",
-    "--no-project",
-];
-const HONOURED: [&str; 26] = [
-    "--from",
-    "--spec",
-    "-w",
-    "--with",
-    "--with-editable",
-    "--with-requirements",
-    "-p",
-    "--python",
-    "--directory",
-    "--project",
-    "--package",
-    "--extra",
-    "--all-extras",
-    "--group",
-    "-i",
-    "--index",
-    "--index-url",
-    "--default-index",
-    "--extra-index-url",
-    "-f",
-    "--find-links",
-    "--allow-insecure-host",
-    "-c",
-    "--constraints",
-    "--prerelease",
-    "--env-file",
-];
-pub const REFRESHING: [&str; 7] =
-    ["--refresh", "--refresh-package", "--reinstall", "-U", "--upgrade", "-n", "--no-cache"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Launcher {
@@ -136,8 +39,19 @@ pub fn parse(words: &[String]) -> Result<Option<Run>> {
     if !["uvx", "uv", "pipx"].contains(&program) {
         return Ok(None);
     }
-    let read = |from| flags::read(words, from, |name| WITH_VALUE.contains(&name));
-    let (mut flags, at) = read(1)?;
+    let table = |launcher| -> &'static Table {
+        match launcher {
+            Launcher::Uvx => &options::UVX,
+            Launcher::UvRun => &options::UV_RUN,
+            Launcher::Pipx => &options::PIPX,
+        }
+    };
+    // In front of its verb uv takes its global options, which every table has.
+    let (mut flags, at) = match program {
+        "uvx" => (Vec::new(), 1),
+        "pipx" => options::PIPX.read(words, 1)?,
+        _ => options::UV_RUN.read(words, 1)?,
+    };
     let verbs: Vec<&str> = words[at..].iter().map(String::as_str).collect();
     let (launcher, verbs) = match (program, &verbs[..]) {
         ("uvx", _) => (Launcher::Uvx, 0),
@@ -148,8 +62,15 @@ pub fn parse(words: &[String]) -> Result<Option<Run>> {
             "this command starts no server; give `uvx PACKAGE`, `uv run SCRIPT` or `pipx run PACKAGE`"
         ),
     };
-    let (own, at) = read(at + verbs)?;
+    let (own, at) = table(launcher).read(words, at + verbs)?;
     flags.extend(own);
+    if let Some(flag) = flags.iter().rfind(|flag| flag.is(&["--pip-args"])) {
+        let line = format!("pip {}", flag.text());
+        let words = shell_words::split(&line).context("a quote in --pip-args is not closed")?;
+        let (own, end) = options::PIP.read(&words, 1)?;
+        ensure!(end == words.len(), "--pip-args may hold only options; add packages with --with");
+        flags.extend(own);
+    }
     if at == words.len() {
         bail!("{program} needs the name of a package or a script");
     }
@@ -169,11 +90,19 @@ impl Run {
         self.get(names).is_some()
     }
 
-    /// The options that are not carried out.
-    pub fn dropped(&self) -> Vec<&str> {
-        let is_known =
-            |flag: &&Flag| flag.is(&HARMLESS) || flag.is(&HONOURED) || flag.is(&REFRESHING);
-        self.flags.iter().filter(|flag| !is_known(flag)).map(|flag| flag.name.as_str()).collect()
+    /// Whether it runs a package's command, rather than a project's or a script.
+    pub fn is_tool(&self, words: &[String]) -> bool {
+        match self.launcher {
+            Launcher::Uvx => true,
+            Launcher::Pipx => !words[self.at].ends_with(".py"),
+            Launcher::UvRun => false,
+        }
+    }
+
+    /// A tool's package, and the position of its word.
+    pub fn package<'a>(&'a self, words: &'a [String]) -> (&'a str, usize) {
+        let named = self.get(&["--from", "--spec"]);
+        named.map_or((&words[self.at], self.at), |flag| (flag.text(), flag.at))
     }
 }
 
@@ -191,10 +120,32 @@ mod tests {
         ] {
             let words = shell_words::split(line).unwrap();
             let run = parse(&words).unwrap().unwrap();
-            assert_eq!(
-                (run.launcher, &*words[run.at], run.dropped().len()),
-                (launcher, "serve", 0)
-            );
+            assert_eq!((run.launcher, &*words[run.at]), (launcher, "serve"));
+        }
+    }
+
+    /// Every option of `uv run` and `uvx` 0.13 that takes a value.
+    const VALUED: &str = "--extra --no-extra --group --no-group --only-group --no-editable-package \
+        --env-file -w --with --with-editable --with-requirements --index --default-index -i \
+        --index-url --extra-index-url -f --find-links -P --upgrade-package --upgrade-group \
+        --reinstall-package --index-strategy --keyring-provider --resolution --prerelease \
+        --prerelease-package --fork-strategy -C --config-setting --config-settings \
+        --config-settings-package --no-build-isolation-package --exclude-newer \
+        --exclude-newer-package --link-mode --no-sources-package --no-build-package \
+        --no-binary-package --refresh-package --package -p --python --max-recursion-depth \
+        --python-platform --cache-dir --python-preference --python-fetch --color \
+        --allow-insecure-host --trusted-host --preview-features --directory --project --config-file \
+        --from -c --constraints --constraint -b --build-constraints --build-constraint --overrides \
+        --override --torch-backend --novel";
+
+    #[test]
+    fn the_value_of_an_option_is_never_the_command() {
+        for (launcher, option) in VALUED.split(' ').flat_map(|it| [("uvx", it), ("uv run", it)]) {
+            let words = shell_words::split(&format!("{launcher} {option} value serve")).unwrap();
+            match parse(&words) {
+                Ok(run) => assert_eq!(words[run.unwrap().at], "serve", "{option}"),
+                Err(error) => assert!(error.to_string().contains("does not know"), "{error}"),
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Makes a virtual environment with `installer.py`, building source packages offline.
+//! Makes a virtual environment with `installer/main.py`, building source packages offline.
 
 use std::collections::HashMap;
 
@@ -6,15 +6,20 @@ use anyhow::{Context, Result, bail, ensure};
 use mcp_assay_sandbox::{Share, ShareMode, WorldSpec};
 use serde::{Deserialize, Serialize};
 
-use super::{interpreter::Interpreter, project::Linked, requirement::Requirement};
+use super::{interpreter::Interpreter, project::Linked, requirement::Requirement, uv::Sources};
 use crate::{
+    digest,
     fetch::{self, Freshness, Recipe, Record, Site, settings::Settings},
     layout::Layout,
     local::{python, runtime},
     paths,
 };
 
-const INSTALLER: &str = include_str!("installer.py");
+const INSTALLER: [(&str, &str); 3] = [
+    ("main.py", include_str!("installer/main.py")),
+    ("run_pip.py", include_str!("installer/run_pip.py")),
+    ("uv_rules.py", include_str!("installer/uv_rules.py")),
+];
 const MAX_BUILDS: usize = 12;
 
 /// What the environment is to hold.
@@ -25,6 +30,9 @@ pub struct Plan {
     pub projects: Vec<Linked>,
     /// For pip.
     pub options: Vec<String>,
+    /// These reach the installer with the settings.
+    #[serde(skip)]
+    pub sources: Sources,
 }
 
 pub struct Install<'a> {
@@ -41,7 +49,14 @@ pub struct Install<'a> {
 #[serde(untagged)]
 enum Outcome {
     Build { build: String },
-    Installed { wheel: Option<String>, digests: HashMap<String, Option<String>> },
+    Installed { wheel: Option<String>, releases: HashMap<String, Release> },
+}
+
+/// What the index says of a package that the plan names.
+#[derive(Deserialize)]
+struct Release {
+    version: String,
+    digest: Option<String>,
 }
 
 impl<'a> Install<'a> {
@@ -56,13 +71,13 @@ impl<'a> Install<'a> {
         if let Some(python) = python {
             runtime::show(&mut tools, &python.path);
             if let Some(uv) = runtime::on_path("uv", &layout.start).map(|uv| paths::real(&uv)) {
-                tools.show(&uv);
+                tools.show_runtime(&uv);
                 tools.add_to_path(uv.parent().unwrap_or(&uv));
             }
         }
         for source in plan.requirements.iter().filter_map(|requirement| requirement.local.as_ref())
         {
-            tools.show(source);
+            tools.show_runtime(source);
         }
         Self { plan, settings, python, tools: tools.into_world(), refresh }
     }
@@ -73,7 +88,7 @@ impl<'a> Install<'a> {
         vec![
             python,
             "-I".into(),
-            format!("{root}/installer.py"),
+            format!("{root}/installer/main.py"),
             step.into(),
             root.clone(),
             argument,
@@ -114,18 +129,13 @@ impl Recipe for Install<'_> {
         }
     }
 
-    fn key(&self, version: Option<&str>) -> String {
-        let mut plan = self.plan.clone();
-        if let Some(first) = plan.requirements.first_mut()
-            && let Some(pinned) = version.and_then(|version| first.pinned("==", version))
-        {
-            first.text = pinned;
-        }
+    fn key(&self) -> String {
+        let plan = self.plan;
         let stamps: String = plan
             .requirements
             .iter()
             .filter_map(|item| item.local.as_deref())
-            .map(paths::stamp)
+            .map(digest::of_content)
             .collect();
         let python = self.python.map(|python| fetch::identify(&python.path));
         format!("pypi {} {python:?} {} {stamps}", serde_json::json!(plan), self.settings.sources())
@@ -140,7 +150,9 @@ impl Recipe for Install<'_> {
     }
 
     async fn install(&self, site: &Site<'_>, record: &mut Record) -> Result<()> {
-        mcp_assay_files::write_atomic(site.folder.host.join("installer.py"), INSTALLER)?;
+        for (name, text) in INSTALLER {
+            mcp_assay_files::write_atomic(site.folder.host.join("installer").join(name), text)?;
+        }
         let mut online = self.settings.applied_to(&self.tools);
         online.env.push(("GIT_TERMINAL_PROMPT".into(), "0".into()));
         for _ in 0..=MAX_BUILDS {
@@ -150,25 +162,26 @@ impl Recipe for Install<'_> {
                 .context("the installer gave no result")?
             {
                 Outcome::Build { build } => self.build(site, &build, record).await?,
-                Outcome::Installed { wheel, digests } => {
+                Outcome::Installed { wheel, releases } => {
                     let of_wheel =
                         wheel.and_then(|file| file.split('-').next().map(python::normal_name));
                     let first = self.plan.requirements.first();
                     record.name = of_wheel.or_else(|| first?.name.clone());
                     let is_first = |name: &str| Some(python::normal_name(name)) == record.name;
-                    // A wheel that was built here says nothing of what was published.
-                    let is_published = record.secrets.is_empty();
-                    let digest =
-                        digests.into_iter().find(|(name, _)| is_first(name) && is_published);
-                    record.digest =
-                        digest.and_then(|(_, digest)| Some(digest?.replacen('=', ":", 1)));
+                    let release = releases.into_iter().find(|(name, _)| is_first(name));
                     let installed =
-                        super::site_of(&site.folder).map(|site| python::distributions(&site));
-                    record.version = installed
-                        .into_iter()
-                        .flatten()
-                        .find(|found| is_first(&found.name))
-                        .map(|found| found.version);
+                        super::site_of(&site.folder).map(|it| python::distributions(&it));
+                    let claimed = installed.into_iter().flatten().find(|it| is_first(&it.name));
+                    if let Some((_, Release { version, digest })) = release {
+                        // A wheel that was built here says nothing of what was published, and the
+                        // first package's digest nothing of a local one beside it.
+                        let is_whole = record.secrets.is_empty()
+                            && self.plan.requirements.iter().skip(1).all(|it| it.local.is_none());
+                        record.digest =
+                            digest.filter(|_| is_whole).map(|it| it.replacen('=', ":", 1));
+                        record.version = Some(version);
+                    }
+                    record.note_version(claimed.as_ref().map(|it| it.version.as_str()));
                     return Ok(());
                 }
             }

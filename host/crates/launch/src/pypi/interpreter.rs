@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::{
     layout::Layout,
     local::{python, runtime, shims::numbers},
-    paths,
+    paths, reach,
 };
 
 /// What the MCP SDK needs.
@@ -24,8 +24,15 @@ pub struct Interpreter {
 /// then the newest.
 pub fn candidates(layout: &Layout, wanted: Option<&str>) -> Result<Vec<Interpreter>> {
     if let Some(path) = wanted.filter(|text| text.contains('/')) {
-        let found = layout.locate(path).and_then(|path| Interpreter::at(&path));
-        return Ok(vec![found.with_context(|| format!("there is no Python at {path}"))?]);
+        let found = layout.locate(path)?.and_then(|path| Interpreter::at(&path));
+        let found = found.with_context(|| format!("there is no Python at {path}"))?;
+        // It will run with the network and the user's credentials.
+        ensure!(
+            !layout.is_confined() || found.path.parent().is_some_and(reach::is_managed),
+            "a command from a project's file may not have packages fetched by its own {path}; give \
+             the command itself after `--`"
+        );
+        return Ok(vec![found]);
     }
     let usual = runtime::on_path("python3", &layout.start).and_then(|path| Interpreter::at(&path));
     let mut all: Vec<_> = others().iter().filter_map(|path| Interpreter::at(path)).collect();

@@ -3,25 +3,32 @@
 pub mod command;
 mod install;
 mod interpreter;
+mod options;
 mod project;
 pub mod requirement;
+mod settings;
+mod sources;
+pub mod uv;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 pub use command::parse;
+use serde_json::Value;
 
 use self::{
     command::{Launcher, REFRESHING, Run},
     install::{Install, Plan},
     project::Project,
     requirement::Requirement,
+    uv::config::Config,
 };
 use crate::{
     fetch::{
         self, Fetcher, Folder, Record,
         settings::{Settings, User},
     },
+    flags,
     layout::Layout,
     local::{self, python, runtime},
     paths,
@@ -40,23 +47,16 @@ pub async fn start(
     if let Some(folder) = run.get(&["--directory"]) {
         layout.change_folder(folder.text())?;
     }
-    if !run.dropped().is_empty() {
-        layout.notice(format!(
-            "These options of {} were dropped: {}.",
-            words[0],
-            run.dropped().join(", ")
-        ));
-    }
+    layout.launch.notices.extend(flags::dropped_notice(&words[0], &run.flags));
     for file in run.all(&["--env-file"]) {
         layout.notice(format!(
             "{} was not read; pass its variables with --env or --env-plain.",
             file.text()
         ));
     }
-    let is_script = run.launcher == Launcher::Pipx && words[run.at].ends_with(".py");
-    match run.launcher == Launcher::UvRun || is_script {
-        true => start_local(layout, fetcher, &words[run.at..], &run).await,
-        false => start_tool(layout, fetcher, words, &run).await,
+    match run.is_tool(words) {
+        true => start_tool(layout, fetcher, words, &run).await,
+        false => start_local(layout, fetcher, &words[run.at..], &run).await,
     }
 }
 
@@ -67,17 +67,22 @@ async fn start_tool(
     run: &Run,
 ) -> Result<Vec<String>> {
     let from = run.get(&["--from", "--spec"]);
-    let (text, at) = from.map_or((&*words[run.at], run.at), |flag| (flag.text(), flag.at));
+    let (text, at) = run.package(words);
     let package = Requirement::given(layout, text)?;
     let mut plan = Plan { requirements: vec![package.clone()], ..Plan::default() };
-    add_options(layout, &mut plan, run)?;
-    let (folder, record) = provide(layout, fetcher, &plan, run, None).await?;
+    let user = User::current(layout, &run.flags)?;
+    let config = Config::read(layout, &user, run, &layout.start, &Value::Null)?;
+    add_options(layout, &mut plan, run, &config)?;
+    let settings = settings_for(layout, &user, run, &config, &plan)?;
+    let (folder, record) = provide(layout, fetcher, &plan, run, &settings, None).await?;
 
     let site = site_of(&folder).context("the environment has no site-packages")?;
     let installed = python::distributions(&site)
         .into_iter()
         .find(|found| Some(&found.name) == record.name.as_ref());
-    let installed = installed.with_context(|| format!("{text} was not installed"))?;
+    let mut installed = installed.with_context(|| format!("{text} was not installed"))?;
+    installed.version = record.version.unwrap_or(installed.version);
+    layout.code.own.extend(folder.find(installed.folder.join("RECORD")));
     let listed = folder
         .find(installed.folder.join("RECORD"))
         .and_then(|file| paths::read(&file))
@@ -129,29 +134,39 @@ async fn start_local(
     words: &[String],
     run: &Run,
 ) -> Result<Vec<String>> {
-    let is_script = words[0].ends_with(".py") || run.has(&["--script", "-s"]);
+    let is_script = words[0].ends_with(".py") || run.has(&["--script"]);
     let words = match () {
-        () if run.has(&["-m", "--module"]) => [&["python".into(), "-m".into()], words].concat(),
+        () if run.has(&["--module"]) => [&["python".into(), "-m".into()], words].concat(),
         () if is_script => [&["python".into()], words].concat(),
         () => words.to_vec(),
     };
     let mut plan = Plan::default();
-    let script = words.get(1).filter(|_| is_script).and_then(|script| layout.locate(script));
-    let inline =
-        script.map(|script| project::add_inline(&mut plan, &script)).transpose()?.flatten();
+    let script = words.get(1).filter(|_| is_script).map_or(Ok(None), |it| layout.locate(it))?;
+    let inline = script.as_deref().map(project::inline_block).transpose()?.flatten();
     let folder = run
         .get(&["--project"])
         .map_or(layout.start.clone(), |flag| paths::absolute(&layout.start, flag.text()));
-    let project = match inline.is_some() || run.has(&["--no-project"]) {
+    layout.ensure_no_link_out(&folder)?;
+    let mut project = match inline.is_some() || run.has(&["--no-project"]) {
         true => None,
         false => Project::find(&folder, run.get(&["--package"]).map(|flag| flag.text()))?,
     };
-    if let Some(project) = &project {
+    let user = User::current(layout, &run.flags)?;
+    let top = project.as_ref().map_or(&folder, |project| &project.workspace);
+    let of_script = inline.as_ref().map_or(&Value::Null, |block| &block["tool"]["uv"]);
+    let config = Config::read(layout, &user, run, top, of_script)?;
+    let uses_sources = !config.is_on("no-sources");
+    let mut owner = top.clone();
+    if let Some(project) = &mut project {
         layout.ensure_trusted(&project.workspace)?;
+        project.uses_sources = uses_sources;
         project.add_to(&mut plan, run)?;
+    } else if let Some((script, block)) = script.as_ref().zip(inline.as_ref()) {
+        Project::add_script(&mut plan, script, block, uses_sources)?;
+        owner = script.with_file_name("");
     }
-    let own_requirements = plan.requirements.len();
-    add_options(layout, &mut plan, run)?;
+    let (own_requirements, locked_versions) = (plan.requirements.len(), plan.constraints.len());
+    add_options(layout, &mut plan, run, &config)?;
 
     let beside = project.as_ref().map_or(&folder, |project| &project.workspace).join(".venv");
     let active =
@@ -168,8 +183,9 @@ async fn start_local(
         return local::start(layout, &words);
     }
 
-    if let Some(project) = &project {
-        project.ensure_reach(layout, &plan, own_requirements)?;
+    let built = plan.requirements.iter().take(own_requirements).filter_map(|it| it.local.as_ref());
+    for source in plan.projects.iter().map(|linked| &linked.root).chain(built) {
+        layout.ensure_reach(&owner, source)?;
     }
     let inline_range = inline.and_then(|block| block["requires-python"].as_str().map(Into::into));
     let range = inline_range.or(project.as_ref().and_then(Project::python_range));
@@ -179,12 +195,20 @@ async fn start_local(
              interpreter with --python"
         );
     }
-    let (folder, _) = match provide(layout, fetcher, &plan, run, range.clone()).await {
+    let settings = settings_for(layout, &user, run, &config, &plan)?;
+    let (folder, _) = match provide(layout, fetcher, &plan, run, &settings, range.clone()).await {
         // uv would lock such a project anew.
-        Err(error) if format!("{error:#}").contains(CONFLICT) && !plan.constraints.is_empty() => {
+        Err(error)
+            if format!("{error:#}").contains(CONFLICT) && !plan.sources.locked.is_empty() =>
+        {
+            if config.is_on("frozen") || run.has(&["--locked"]) {
+                return Err(error);
+            }
             layout.notice("The locked versions do not fit the project, so they were not used.");
-            plan.constraints.clear();
-            provide(layout, fetcher, &plan, run, range).await?
+            plan.constraints.drain(..locked_versions);
+            plan.sources.locked.clear();
+            let settings = settings_for(layout, &user, run, &config, &plan)?;
+            provide(layout, fetcher, &plan, run, &settings, range).await?
         }
         provided => provided?,
     };
@@ -219,8 +243,8 @@ fn is_ready(environment: &Path, plan: &Plan, command: &str) -> bool {
         && needed.all(|name| installed.iter().any(|found| found.name == *name))
 }
 
-fn add_options(layout: &Layout, plan: &mut Plan, run: &Run) -> Result<()> {
-    for flag in run.all(&["-w", "--with", "--with-editable"]) {
+fn add_options(layout: &Layout, plan: &mut Plan, run: &Run, config: &Config) -> Result<()> {
+    for flag in run.all(&["--with", "--with-editable"]) {
         for text in split_list(flag.text()) {
             plan.requirements.push(Requirement::given(layout, &text)?);
         }
@@ -228,14 +252,59 @@ fn add_options(layout: &Layout, plan: &mut Plan, run: &Run) -> Result<()> {
     for flag in run.all(&["--with-requirements"]) {
         plan.requirements.extend(requirement::read_file(layout, flag.text())?);
     }
-    for flag in run.all(&["-c", "--constraints"]) {
+    let of_uv = run.launcher != Launcher::Pipx;
+    // `uv run` takes constraints from its project, and a tool from a file.
+    let files = config.all("constraints").filter(|(layer, _)| match run.launcher {
+        Launcher::Uvx => true,
+        Launcher::Pipx => layer.origin == uv::config::Origin::Command,
+        Launcher::UvRun => false,
+    });
+    for file in files.filter_map(|(_, file)| file.as_str()) {
         plan.constraints
-            .extend(requirement::read_file(layout, flag.text())?.into_iter().map(|item| item.text));
+            .extend(requirement::read_file(layout, file)?.into_iter().map(|it| it.text));
     }
-    plan.options.extend(
-        run.get(&["--prerelease"]).filter(|flag| flag.text() == "allow").map(|_| "--pre".into()),
-    );
+    if run.launcher == Launcher::UvRun {
+        for text in config.all("constraint-dependencies").filter_map(|(_, text)| text.as_str()) {
+            plan.constraints.push(Requirement::parse(text)?.text);
+        }
+    }
+    if run.has(&["--pre"]) || of_uv && config.get("prerelease") == "allow" {
+        plan.options.push("--pre".into());
+    }
     Ok(())
+}
+
+/// The download's settings, by the rules of the installer that the command would use.
+fn settings_for(
+    layout: &Layout,
+    user: &User,
+    run: &Run,
+    config: &Config,
+    plan: &Plan,
+) -> Result<Settings> {
+    let of_uv = || uv::settings(layout, user, config, &plan.sources);
+    if run.launcher != Launcher::Pipx {
+        return of_uv();
+    }
+    let of_pip = settings::settings(layout, user, run)?;
+    match run.get(&["--backend"]).map(|flag| flag.text()).or(user.get("PIPX_DEFAULT_BACKEND")) {
+        Some("uv") => of_uv(),
+        Some("pip") => Ok(of_pip),
+        Some(other) => bail!("pipx has no backend {other:?}; give pip or uv"),
+        None => {
+            let has_extra = of_pip.0.contains_key("PIP_EXTRA_INDEX_URL");
+            let could_differ = || {
+                let defaults = of_pip.0.get("PIP_INDEX_URL").map(String::as_str);
+                anyhow::Ok(has_extra || !uv::searches_only(config, defaults)?)
+            };
+            ensure!(
+                runtime::on_path("uv", &layout.start).is_none() || !could_differ()?,
+                "pipx installs with pip or with uv, depending on its version, and here they would \
+                 search different indexes; add `--backend pip` or `--backend uv` after `pipx run`"
+            );
+            Ok(of_pip)
+        }
+    }
 }
 
 /// Splits `a,b[x,y]>=1,<2` between its packages.
@@ -260,29 +329,21 @@ async fn provide(
     fetcher: Fetcher<'_>,
     plan: &Plan,
     run: &Run,
+    settings: &Settings,
     range: Option<String>,
 ) -> Result<(Folder, Record)> {
-    let mut settings = Settings::pip(&User::current(&layout.launch.world.env));
-    for flag in &run.flags {
-        let key = match flag.name.as_str() {
-            "-i" => "index-url",
-            "-f" => "find-links",
-            name => name.trim_start_matches('-'),
-        };
-        settings.add_uv(key, flag.text());
-    }
-    let wanted = run.get(&["-p", "--python"]).map(|flag| flag.text()).or(range.as_deref());
+    let wanted = run.get(&["--python"]).map(|flag| flag.text()).or(range.as_deref());
     let mut pythons =
         if layout.image { Vec::new() } else { interpreter::candidates(layout, wanted)? };
     let refresh = run.has(&REFRESHING);
     // An earlier run may have had to take another than the first.
     let is_cached =
-        |python: &_| fetcher.has(&Install::new(layout, plan, &settings, Some(python), refresh));
+        |python: &_| fetcher.has(&Install::new(layout, plan, settings, Some(python), refresh));
     if let Some(cached) = pythons.iter().position(is_cached) {
         pythons[..=cached].rotate_right(1);
     }
     let (folder, record) = loop {
-        let install = Install::new(layout, plan, &settings, pythons.first(), refresh);
+        let install = Install::new(layout, plan, settings, pythons.first(), refresh);
         let error = match fetcher.provide(layout, &install).await {
             Ok(provided) => break provided,
             Err(error) => error,
@@ -311,6 +372,7 @@ async fn provide(
             )));
         }
     };
+    layout.code.own.extend(plan.requirements.iter().filter_map(|it| it.local.clone()));
     if let Some(python) = pythons.first() {
         runtime::show(layout, &python.path);
     }

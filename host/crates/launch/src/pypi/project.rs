@@ -5,12 +5,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{command::Run, install::Plan, requirement::Requirement};
-use crate::{layout::Layout, local::python::normal_name, paths};
+use super::{
+    command::Run,
+    install::Plan,
+    requirement::Requirement,
+    sources::{self, Source, Tables},
+    uv::cannot_follow,
+};
+use crate::{local::python::normal_name, paths, reach};
 
 const MAX_PROJECTS: usize = 64;
 
@@ -31,15 +37,20 @@ pub struct Project {
     pub workspace: PathBuf,
     manifest: Value,
     lock: Value,
+    /// False under `--no-sources`.
+    pub uses_sources: bool,
 }
 
 impl Project {
     /// The project that `folder` lies in, or its workspace's `member`.
     pub fn find(folder: &Path, member: Option<&str>) -> Result<Option<Self>> {
         let above = || {
+            let top = reach::enclosing(folder).last().filter(|top| top.join(".git").exists());
             folder
                 .ancestors()
-                .take_while(|at| !paths::holds_home(at))
+                .take_while(move |at| {
+                    !paths::holds_home(at) && top.is_none_or(|top| at.starts_with(top))
+                })
                 .filter(|at| at.join("pyproject.toml").is_file())
         };
         let Some(root) = above().next() else { return Ok(None) };
@@ -48,8 +59,13 @@ impl Project {
         };
         let workspace = above().find(is_workspace).unwrap_or(root).to_owned();
         let lock = paths::read_toml(&workspace.join("uv.lock"));
-        let mut project =
-            Self { manifest: read_manifest(root)?, root: root.into(), workspace, lock };
+        let mut project = Self {
+            manifest: read_manifest(root)?,
+            root: root.into(),
+            workspace,
+            lock,
+            uses_sources: true,
+        };
         if let Some(member) = member {
             project.root = project.member(&normal_name(member))?;
             project.manifest = read_manifest(&project.root)?;
@@ -64,18 +80,33 @@ impl Project {
     /// The project's own dependencies, with the extras and groups that the command asks for.
     pub fn add_to(&self, plan: &mut Plan, run: &Run) -> Result<()> {
         let optional = self.manifest["project"]["optional-dependencies"].as_object();
-        let extras: Vec<String> = match run.has(&["--all-extras"]) {
+        let mut extras: Vec<String> = match run.has(&["--all-extras"]) {
             true => optional.into_iter().flat_map(|extras| extras.keys().cloned()).collect(),
             false => run.all(&["--extra"]).map(|flag| flag.text().into()).collect(),
         };
+        extras.retain(|extra| run.all(&["--no-extra"]).all(|flag| flag.text() != extra));
         self.link(plan, &self.root, &extras)?;
         for group in run.all(&["--group"]) {
             for text in strings(&self.manifest["dependency-groups"][group.text()]) {
-                plan.requirements.push(Requirement::parse(text)?);
+                let tables = self.tables(&self.root, &self.manifest);
+                self.add_dependency(
+                    plan,
+                    &tables,
+                    &[group.text().into()],
+                    Requirement::parse(text)?,
+                )?;
             }
         }
         let locked = || self.lock["package"].as_array().into_iter().flatten();
         for package in locked().filter(|package| package["source"]["registry"].is_string()) {
+            let mut same = locked().filter(|other| other["name"] == package["name"]);
+            if let (Some(name), Some(index)) = (package["name"].as_str(), package["source"]["registry"].as_str())
+                && same.all(|other| other["source"] == package["source"])
+                // The others are folders of wheels, which `find-links` names too.
+                && index.contains("://")
+            {
+                plan.sources.locked.insert(normal_name(name), index.into());
+            }
             // Several versions of one package are for different platforms.
             if let (Some(name), Some(version)) =
                 (package["name"].as_str(), package["version"].as_str())
@@ -89,19 +120,15 @@ impl Project {
         Ok(())
     }
 
-    /// Refuses local sources outside the workspace. The first `own` requirements are the project's.
-    pub fn ensure_reach(&self, layout: &Layout, plan: &Plan, own: usize) -> Result<()> {
-        let built = plan.requirements.iter().take(own).filter_map(|item| item.local.as_ref());
-        for source in plan.projects.iter().map(|linked| &linked.root).chain(built) {
-            ensure!(
-                layout.may_reach(&self.workspace, source),
-                "the project in {} takes a dependency from {real}, which is outside it. If the \
-                 server should see that, add `--mount {real}`",
-                self.workspace.display(),
-                real = paths::real(source).display()
-            );
-        }
-        Ok(())
+    /// The `tool.uv` tables that apply to the project in `root`.
+    fn tables(&self, root: &Path, manifest: &Value) -> Tables {
+        let shared = paths::read_toml(&self.workspace.join("pyproject.toml"));
+        let tables = [(manifest, root), (&shared, self.workspace.as_path())];
+        let used = tables.into_iter().filter(|_| self.uses_sources);
+        Tables(
+            used.map(|(manifest, folder)| (manifest["tool"]["uv"].clone(), folder.into()))
+                .collect(),
+        )
     }
 
     fn link(&self, plan: &mut Plan, root: &Path, extras: &[String]) -> Result<()> {
@@ -112,15 +139,21 @@ impl Project {
         {
             return Ok(());
         }
+        let tables = self.tables(root, &manifest);
         let is_built = project.is_null() && !manifest["build-system"].is_null();
         if is_built || strings(&project["dynamic"]).any(|field| field == "dependencies") {
+            // Only its build tells which of them it depends on.
+            for name in tables.names() {
+                match tables.source_of(&name, extras, &self.lock)? {
+                    Source::Index(pins) => plan.sources.pins.extend(pins),
+                    _ => {
+                        bail!(cannot_follow(&format!("sources.{name}, with dynamic dependencies")))
+                    }
+                }
+            }
             let extras =
                 if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
-            let text = paths::guest(root) + &extras;
-            plan.requirements.insert(
-                0,
-                Requirement { text, name: None, extras, is_source: true, local: Some(root.into()) },
-            );
+            plan.requirements.insert(0, Requirement::local(root, &extras));
             return Ok(());
         }
         // These become file names in the download step.
@@ -151,31 +184,20 @@ impl Project {
         for text in strings(&project["dependencies"]).chain(optional) {
             let requirement =
                 Requirement::parse(text).with_context(|| file.display().to_string())?;
-            self.add_dependency(plan, root, &manifest, requirement)?;
+            self.add_dependency(plan, &tables, extras, requirement)?;
         }
         Ok(())
     }
 
-    /// A dependency with a source of its own must not be taken from the index under its name.
+    /// `enabled` holds the extras and groups that are being installed.
     fn add_dependency(
         &self,
         plan: &mut Plan,
-        root: &Path,
-        manifest: &Value,
+        tables: &Tables,
+        enabled: &[String],
         requirement: Requirement,
     ) -> Result<()> {
         let name = requirement.name.clone().unwrap_or_default();
-        let shared = paths::read_toml(&self.workspace.join("pyproject.toml"));
-        let source = [(manifest, root), (&shared, &self.workspace)].into_iter().find_map(
-            |(manifest, base)| {
-                let (_, source) = manifest["tool"]["uv"]["sources"]
-                    .as_object()?
-                    .iter()
-                    .find(|(key, _)| normal_name(key) == name)?;
-                Some((source, base))
-            },
-        );
-        let (source, base) = source.unwrap_or((&Value::Null, root));
         let extras: Vec<String> = requirement
             .extras
             .trim_matches(['[', ']'])
@@ -183,23 +205,41 @@ impl Project {
             .map(|extra| extra.trim().into())
             .filter(|extra: &String| !extra.is_empty())
             .collect();
-        if source["workspace"] == true {
-            return self.link(plan, &self.member(&name)?, &extras);
-        } else if let Some(path) = source["path"].as_str() {
-            return self.link(plan, &paths::absolute(base, path), &extras);
+        match tables.source_of(&name, enabled, &self.lock)? {
+            Source::Workspace => self.link(plan, &self.member(&name)?, &extras)?,
+            Source::Path(path) if path.join("pyproject.toml").is_file() => {
+                self.link(plan, &path, &extras)?
+            }
+            Source::Path(path) => {
+                plan.requirements.push(Requirement::local(&path, &requirement.extras))
+            }
+            Source::Url(url) => plan.requirements.push(sources::at_url(&requirement, &url)?),
+            Source::Index(pins) => {
+                plan.sources.pins.extend(pins);
+                plan.requirements.push(requirement);
+            }
         }
-        let revision = ["rev", "tag", "branch"]
-            .iter()
-            .find_map(|key| source[key].as_str())
-            .map(|id| format!("@{id}"));
-        let below = source["subdirectory"].as_str().map(|at| format!("#subdirectory={at}"));
-        let git = source["git"].as_str().map(|url| {
-            format!("git+{url}{}{}", revision.unwrap_or_default(), below.unwrap_or_default())
-        });
-        plan.requirements.push(match git.or(source["url"].as_str().map(Into::into)) {
-            Some(url) => Requirement::parse(&format!("{name}{} @ {url}", requirement.extras))?,
-            None => requirement,
-        });
+        Ok(())
+    }
+
+    /// Adds the dependencies of a script's block, as those of a project in the script's folder.
+    pub fn add_script(
+        plan: &mut Plan,
+        script: &Path,
+        block: &Value,
+        uses_sources: bool,
+    ) -> Result<()> {
+        let folder = script.parent().unwrap_or(script);
+        let (root, workspace) = (folder.to_owned(), folder.to_owned());
+        let project =
+            Self { root, workspace, manifest: Value::Null, lock: Value::Null, uses_sources };
+        let table = (block["tool"]["uv"].clone(), folder.to_owned());
+        let tables = Tables(Vec::from_iter(uses_sources.then_some(table)));
+        for text in strings(&block["dependencies"]) {
+            let requirement =
+                Requirement::parse(text).with_context(|| script.display().to_string())?;
+            project.add_dependency(plan, &tables, &[], requirement)?;
+        }
         Ok(())
     }
 
@@ -240,8 +280,8 @@ fn strings(list: &Value) -> impl Iterator<Item = &str> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
-/// Adds the dependencies from a script's `# /// script` block. Returns the block, if there is one.
-pub fn add_inline(plan: &mut Plan, script: &Path) -> Result<Option<Value>> {
+/// A script's `# /// script` block, if it has one.
+pub fn inline_block(script: &Path) -> Result<Option<Value>> {
     let text = paths::read(script).unwrap_or_default();
     let Some(start) = text.lines().position(|line| line.trim_end() == "# /// script") else {
         return Ok(None);
@@ -253,9 +293,5 @@ pub fn add_inline(plan: &mut Plan, script: &Path) -> Result<Option<Value>> {
         &("\n".repeat(start + 1) + &block.join("\n")),
         script.display(),
     )?;
-    for text in strings(&settings["dependencies"]) {
-        plan.requirements
-            .push(Requirement::parse(text).with_context(|| script.display().to_string())?);
-    }
     Ok(Some(settings))
 }

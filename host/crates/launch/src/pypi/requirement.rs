@@ -31,9 +31,14 @@ impl Requirement {
         }
         let (path, extras) = path.split_at(path.find('[').unwrap_or(path.len()));
         let found =
-            layout.locate(path).with_context(|| format!("there is no {path}; check the path"))?;
-        let text = paths::guest(&found) + extras;
-        Ok(Self { text, name: None, extras: extras.into(), is_source: true, local: Some(found) })
+            layout.locate(path)?.with_context(|| format!("there is no {path}; check the path"))?;
+        Ok(Self::local(&found, extras))
+    }
+
+    /// A folder or an archive of this machine.
+    pub fn local(path: &std::path::Path, extras: &str) -> Self {
+        let text = paths::guest(path) + extras;
+        Self { text, name: None, extras: extras.into(), is_source: true, local: Some(path.into()) }
     }
 
     pub fn parse(text: &str) -> Result<Self> {
@@ -91,7 +96,7 @@ impl Requirement {
 /// The lines of a requirements file that name packages.
 pub fn read_file(layout: &Layout, name: &str) -> Result<Vec<Requirement>> {
     let path =
-        layout.locate(name).with_context(|| format!("there is no {name}; check the path"))?;
+        layout.locate(name)?.with_context(|| format!("there is no {name}; check the path"))?;
     parse_file(&mcp_assay_files::read_text(path)?, name)
 }
 

@@ -1,7 +1,8 @@
 //! Turns a registry's `server.json` into a command.
 //!
 //! The server's publisher wrote the file. So it chooses a package and what that package is told,
-//! but never a flag of the launcher, a path on this machine or a variable's real value.
+//! and names its registry,
+//! but never another flag of the launcher, a path on this machine or a variable's real value.
 
 use std::collections::BTreeMap;
 
@@ -152,7 +153,8 @@ fn command(package: &Value) -> Result<Start, String> {
         return Err(format!("`{spec}` is not the name and version of a package in its registry"));
     }
 
-    let mut words: Vec<String> = launcher.iter().map(|word| (*word).into()).chain([spec]).collect();
+    let mut words: Vec<String> = launcher.iter().map(|word| (*word).into()).collect();
+    words.extend(from_registry(kind, spec, text("registryBaseUrl"))?);
     words.extend(list(&package["packageArguments"]).iter().flat_map(argument));
     let (mut secrets, mut plain) = (Vec::new(), Vec::new());
     for variable in list(&package["environmentVariables"]) {
@@ -162,6 +164,12 @@ fn command(package: &Value) -> Result<Start, String> {
         else {
             continue;
         };
+        let is_set = variable["isRequired"] == true || value_of(variable).is_some();
+        if is_set && mcp_assay_launch::chooses_packages(name) {
+            return Err(format!(
+                "its variable {name} could make the launcher fetch another package"
+            ));
+        }
         if variable["isSecret"] == true {
             secrets.extend((variable["isRequired"] == true).then(|| name.to_owned()));
         } else {
@@ -174,6 +182,39 @@ fn command(package: &Value) -> Result<Start, String> {
                 && version.matches('.').count() >= 2
         });
     Ok(Start::Command { words, secrets, plain, is_exact })
+}
+
+/// The launcher's words for `spec` from the registry at `base`, or from the user's if that is empty.
+fn from_registry(kind: &str, spec: String, base: &str) -> Result<Vec<String>, String> {
+    if base.is_empty() {
+        return Ok(vec![spec]);
+    }
+    let is_plain = |url: &url::Url| {
+        let has_more = url.query().or(url.fragment()).or(url.password()).is_some();
+        !has_more && url.username().is_empty() && !url.as_str().contains('$')
+    };
+    let url = url::Url::parse(base).ok().filter(|url| is_hosted(base) && is_plain(url));
+    let url =
+        url.ok_or("its registryBaseUrl is not a plain HTTPS address with a public host name")?;
+    let base = url.as_str().trim_end_matches('/');
+    Ok(match kind {
+        "npm" => {
+            // A scope's registry in the user's settings would outrank `--registry`.
+            let scope =
+                spec.split_once('/').map(|(scope, _)| format!("--{scope}:registry={base}/"));
+            [format!("--registry={base}/")].into_iter().chain(scope).chain([spec]).collect()
+        }
+        "pypi" => {
+            let path = if base.ends_with("simple") { "" } else { "/simple" };
+            vec![format!("--default-index={base}{path}"), spec]
+        }
+        _ => {
+            // An image's own host comes first, as it does for every client.
+            let has_host =
+                spec.split_once('/').is_some_and(|(first, _)| first.contains(['.', ':']));
+            vec![if has_host { spec } else { format!("{}/{spec}", &base["https://".len()..]) }]
+        }
+    })
 }
 
 fn is_word(text: &str, also: &str) -> bool {

@@ -72,6 +72,45 @@ fn an_identifier_is_a_name_and_nothing_else() {
 }
 
 #[test]
+fn a_package_comes_from_the_registry_that_its_entry_names() {
+    let from = |kind, name, base| {
+        words(json!({"registryType": kind, "identifier": name, "registryBaseUrl": base}))
+    };
+    for (kind, name, base, expected) in [
+        (
+            "npm",
+            "@s/a",
+            "https://r.example/npm",
+            "npx -y --registry=https://r.example/npm/ --@s:registry=https://r.example/npm/ @s/a",
+        ),
+        ("pypi", "a", "https://r.example", "uvx --default-index=https://r.example/simple a"),
+        (
+            "pypi",
+            "a",
+            "https://r.example/simple/",
+            "uvx --default-index=https://r.example/simple a",
+        ),
+        ("oci", "o/a", "https://r.example", "docker run -i --rm r.example/o/a"),
+        ("oci", "r.example/o/a", "https://r.example", "docker run -i --rm r.example/o/a"),
+    ] {
+        assert_eq!(from(kind, name, base).unwrap(), expected);
+    }
+    for base in [
+        "http://r.example",
+        "https://localhost",
+        "https://r.example/${A}",
+        "https://u@r.example",
+        "--x",
+    ] {
+        assert!(from("npm", "a", base).unwrap_err().contains("registryBaseUrl"), "{base}");
+    }
+    let variables = json!([{"name": "UV_INDEX", "value": "https://r.example"}]);
+    let package =
+        json!({"registryType": "pypi", "identifier": "a", "environmentVariables": variables});
+    assert!(words(package).unwrap_err().contains("UV_INDEX"));
+}
+
+#[test]
 fn a_remote_is_a_public_https_name() {
     assert!(is_hosted("https://a.example/mcp"));
     for address in [

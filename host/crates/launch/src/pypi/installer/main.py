@@ -9,11 +9,10 @@ from __future__ import annotations
 
 import compileall
 import glob
-import importlib
 import importlib.util
 import json
 import os
-import runpy
+import re
 import shutil
 import subprocess
 import sys
@@ -22,11 +21,12 @@ import tempfile
 import venv
 from pathlib import Path
 from typing import Any, NoReturn
+from urllib.parse import parse_qs, unquote, urlsplit
 
 SET_ASIDE = 75
 QUIET = ["--quiet", "--no-input", "--disable-pip-version-check", "--no-cache-dir"]
 NO_BUILD = ["--no-build-isolation", "--use-pep517"]
-LEFT_OUT = shutil.ignore_patterns(".venv", "node_modules", "__pycache__")
+GIT_URL = re.compile(r"(?:^|(?<=[@\s]))git\+(\S+)")
 
 
 def finish(**result: object) -> NoReturn:
@@ -49,61 +49,63 @@ def find_pip(root: Path) -> str:
     if not own.exists():
         if not shutil.which("uv"):
             sys.exit(f"{sys.executable} has no pip; install pip (python3-pip) or uv")
-        index = os.environ.get("PIP_INDEX_URL")
+        # This pip will hold the user's credentials, so only the user's own index may supply it.
+        index = os.environ.get("MCP_ASSAY_OWN_INDEX")
         command = ["uv", "pip", "install", "-q", "--no-build", "--python", sys.executable]
         command += ["--index-url", index] if index else []
         subprocess.run([*command, "--target", str(own), "pip"], check=True)
     return str(own)
 
 
-def pip(root: Path, *args: str, aside: Path | None = None) -> bool:
+def pip(root: Path, options: list[str], packages: list[str], aside: Path | None = None) -> bool:
     """Runs pip in the empty environment. False if it set a source aside."""
-    python = str(root / "venv/bin/python")
-    command = [python, "-I", __file__, "pip", find_pip(root), str(aside or ""), *args, *QUIET]
-    code = subprocess.run(command, check=False).returncode
+    runner = str(Path(__file__).with_name("run_pip.py"))
+    command = [str(root / "venv/bin/python"), "-I", "-B", runner, find_pip(root), str(aside or "")]
+    # Packages are arguments: in a file, pip would fill in `${NAME}` from the user's credentials.
+    code = subprocess.run([*command, *options, *QUIET, "--", *packages], check=False).returncode
     if code not in (0, SET_ASIDE):
         sys.exit(1)
     return code == 0
 
 
-def run_pip(location: str, aside: str, args: list[str]) -> None:
-    """Becomes pip, stopping it at the moment when it would start a build backend."""
+def check_out(requirement: str, folder: Path) -> str:
+    """Clones the repository that a requirement names, as pip cannot, and names the clone."""
+    named = GIT_URL.search(requirement)
+    if not named:
+        return requirement
+    url = urlsplit(named[1])
+    path, _, revision = url.path.rpartition("@") if "@" in url.path else (url.path, "", "HEAD")
+    address, revision = f"{url.scheme}://{url.netloc}{path}", unquote(revision)
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
 
-    def hold_back(event: str, details: tuple[Any, ...]) -> None:
-        if event == "subprocess.Popen" and details[0] == sys.executable:
-            if not aside:
-                sys.exit("a build tool would itself have to be built from source")
-            shutil.copytree(details[2], Path(aside, "code"), symlinks=True, ignore=LEFT_OUT)
-            Path(aside, "needs.json").write_text(json.dumps(build_needs(Path(details[2]))))
-            os._exit(SET_ASIDE)
+    def git(*args: str) -> bool:
+        return subprocess.run(["git", *args], cwd=folder, check=False).returncode == 0
 
-    sys.path.append(location)
-    if args[0] != "wheel":
-        sys.addaudithook(hold_back)
-    version = tuple(map(int, importlib.import_module("pip").__version__.split(".")[:2]))
-    if version < (22, 2):
-        args = [arg for arg in args if not arg.startswith("--report=")]
-    sys.argv = ["pip", *args]
-    runpy.run_module("pip", run_name="__main__")
-
-
-def build_needs(source: Path) -> list[str]:
-    toml = importlib.import_module(
-        "tomllib" if sys.version_info >= (3, 11) else "pip._vendor.tomli"
+    # A commit may be abbreviated, and only then is it looked up in the history.
+    is_commit = re.fullmatch("[0-9a-f]{4,40}", revision)
+    is_cloned = (
+        git("clone", "-q", "--no-checkout", "--", address, ".")
+        and (
+            (is_commit and git("checkout", "-q", revision, "--"))
+            or (
+                git("fetch", "-q", "--", "origin", revision) and git("checkout", "-q", "FETCH_HEAD")
+            )
+        )
+        and git("submodule", "-q", "update", "--init", "--recursive")
     )
-    manifest = source / "pyproject.toml"
-    settings = toml.loads(manifest.read_text("utf-8")) if manifest.is_file() else {}
-    system = settings.get("build-system", {})
-    is_setuptools = system.get("build-backend", "setuptools").startswith("setuptools")
-    return [*system.get("requires", []), *(["setuptools", "wheel"] if is_setuptools else [])]
+    if not is_cloned:
+        sys.exit("the repository could not be checked out; check its address and revision")
+    source = (folder / parse_qs(url.fragment).get("subdirectory", [""])[0]).resolve()
+    if folder.resolve() not in (source, *source.parents):
+        sys.exit("the subdirectory lies outside the repository")
+    return requirement.replace(named[0], source.as_uri())
 
 
 def ask_for_build(root: Path, aside: Path, requirement: str) -> NoReturn:
     needs = json.loads((aside / "needs.json").read_text())
-    tools = ["download", "--only-binary=:all:", f"--dest={aside}/tools"]
-    (aside / "needs.txt").write_text("\n".join(n for n in needs if not n.lstrip().startswith("-")))
     if needs:
-        pip(root, *tools, *NO_BUILD, f"--requirement={aside}/needs.txt")
+        pip(root, ["download", "--only-binary=:all:", f"--dest={aside}/tools", *NO_BUILD], needs)
     (aside / "requirement").write_text(requirement)
     (aside / "wheel").mkdir()
     finish(build=aside.name)
@@ -125,19 +127,21 @@ def fetch(root: Path, plan: dict[str, Any]) -> NoReturn:
     for item in plan["requirements"]:
         text = item["text"]
         if item["is_source"] and text not in built:
-            only_it = ["download", "--no-deps", f"--dest={work}/downloads", *NO_BUILD, text]
-            if not pip(root, *only_it, aside=aside):
+            only_it = ["download", "--no-deps", f"--dest={work}/downloads", *NO_BUILD]
+            if not pip(root, only_it, [check_out(text, work / "checkout")], aside):
                 ask_for_build(root, aside, text)
         requirements.append(built[text] + item["extras"] if text in built else text)
 
     # The packages stay out of the environment for as long as pip runs in it.
     staged, report = work / "staged", work / "report.json"
+    if any("${" in line or "\n" in line for line in plan["constraints"]):
+        sys.exit("a constraint holds a variable or a line break; write NAME==VERSION")
     (work / "constraints.txt").write_text("\n".join(plan["constraints"]))
     install = ["install", "--ignore-installed", "--no-compile", "--no-warn-script-location"]
     install += ["--no-warn-conflicts", f"--prefix={staged}", f"--report={report}", *NO_BUILD]
     install += [f"--constraint={work}/constraints.txt", *plan["options"]]
     install += [f"--find-links={source}/wheel" for source in sources]
-    if requirements and not pip(root, *install, *requirements, aside=aside):
+    if requirements and not pip(root, install, requirements, aside):
         ask_for_build(root, aside, "")
     for folder in ("lib", "lib64"):
         for site in staged.glob(f"{folder}/*/site-packages"):
@@ -153,12 +157,16 @@ def fetch(root: Path, plan: dict[str, Any]) -> NoReturn:
     shutil.rmtree(work, ignore_errors=True)
     # The install is read-only later, so this is the only chance to save the work of every start.
     compileall.compile_dir(site, quiet=2, workers=1)
-    digests = {
-        item["metadata"]["name"]: item["download_info"].get("archive_info", {}).get("hash")
+    # pip has checked these versions against the index. A wheel's own folder may claim any.
+    releases = {
+        item["metadata"]["name"]: {
+            "version": item["metadata"]["version"],
+            "digest": item["download_info"].get("archive_info", {}).get("hash"),
+        }
         for item in installed
         if item.get("requested")
     }
-    finish(wheel=first if ".whl" in first else None, digests=digests)
+    finish(wheel=first if ".whl" in first else None, releases=releases)
 
 
 def move_into(source: Path, target: Path) -> None:
@@ -190,15 +198,13 @@ def build(root: Path, name: str) -> NoReturn:
     source = root / "work" / name
     code = shutil.copytree(source / "code", Path(tempfile.mkdtemp(), "code"), symlinks=True)
     offline = ["--no-index", f"--find-links={source}/tools", "--use-pep517"]
-    pip(root, "wheel", "--no-deps", *offline, f"--wheel-dir={source}/wheel", str(code))
+    pip(root, ["wheel", "--no-deps", *offline, f"--wheel-dir={source}/wheel"], [str(code)])
     finish()
 
 
 if __name__ == "__main__":
-    step, first_argument, second_argument, *rest = sys.argv[1:]
-    if step == "pip":
-        run_pip(first_argument, second_argument, rest)
-    elif step == "fetch":
+    step, first_argument, second_argument = sys.argv[1:]
+    if step == "fetch":
         fetch(Path(first_argument), json.loads(second_argument))
     else:
         build(Path(first_argument), second_argument)

@@ -2,6 +2,9 @@
 
 #![cfg(unix)]
 
+mod digest;
+mod reach;
+
 use std::{
     fs,
     os::unix::fs::{PermissionsExt, symlink},
@@ -277,7 +280,7 @@ fn docker_run_keeps_its_data_and_loses_its_privileges() {
         (vec![("MODE".into(), "x".into())], vec![("API_TOKEN".into(), None)])
     );
     assert_eq!((world.workdir.unwrap(), world.volumes), ("/b".into(), vec!["/state".into()]));
-    assert!(notices[1].contains("-t, --privileged, --network"), "{notices:?}");
+    assert!(notices[1].contains("--tty, --privileged, --network"), "{notices:?}");
     assert!(folder.refusal("docker exec -i box serve").contains("--url"));
 }
 
