@@ -61,6 +61,17 @@ fn a_folder_of_the_first_release_opens_and_claims_no_count() {
 }
 
 #[test]
+fn a_badge_is_green_only_if_the_tools_that_worked_were_counted() {
+    let is_green = |mut report: Value| {
+        (report["score"], report["risk"], report["complete"]) =
+            (10.into(), "low".into(), true.into());
+        let (project, row) = site_of(report, None, &[]);
+        file_of(&project, &row, "svg").contains("#146a38")
+    };
+    assert!(is_green(measured(7, "worked")) && !is_green(released()));
+}
+
+#[test]
 fn withheld_evidence_keeps_the_count_and_names_no_tool() {
     let (project, row) = site_of(measured(2, "failed"), None, &["--withhold-evidence"]);
     let published = file_of(&project, &row, "html") + &row.to_string();

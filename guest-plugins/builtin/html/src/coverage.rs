@@ -53,8 +53,8 @@ fn causes(blockers: &[Blocker]) -> Html {
         let count = format!("{} {}", blocker.tools.len(), status_words(blocker.status));
         let account = [
             element("code", listed(&blocker.tools, NAMES)),
-            element("p", element("q", clip(blocker.cause, 400))),
-            element("p", prose(&clip(blocker.remedy, 600))),
+            element("p", [element("b", "Cause "), prose(&clip(blocker.cause, 400))]),
+            element("p", [element("b", "To do "), prose(&clip(blocker.remedy, 600))]),
         ];
         element("li", [badge(tone, &count), element("div", account)])
     };

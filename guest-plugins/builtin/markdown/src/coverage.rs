@@ -25,9 +25,8 @@ pub fn write(document: &mut Document, report: &Report) {
     let rest =
         (!rest.is_empty()).then(|| format!("{}; `--details` shows all.", further_causes(rest)));
     let lines = shown.iter().map(|blocker| {
-        // The server's words are set apart, so that they cannot pass for the remedy.
         format!(
-            "**{} {}** ({}): “{}” {}",
+            "**{} {}** ({}). **Cause:** {} **To do:** {}",
             counted(blocker.tools.len(), "tool"),
             prose(status_words(blocker.status)),
             code(&listed(&blocker.tools, names)),

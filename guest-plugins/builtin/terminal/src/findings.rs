@@ -97,6 +97,9 @@ fn same_cause(page: &mut Page, report: &Report, finding: &Finding, depth: Depth)
     }
     if let Some(evidence) = finding.evidence.first() {
         timeline(page, evidence, depth, is_full);
+        if let Some(contact) = evidence.contact().filter(|_| !is_full) {
+            page.field(Role::Effect.name(), &[(&contact, Style::PLAIN)]);
+        }
     }
 }
 

@@ -112,7 +112,7 @@ impl Report {
 /// A tool's status in words.
 pub fn status_words(status: &str) -> &str {
     match status {
-        "invalid" => "rejected every input",
+        "invalid" => "rejected all input",
         "not-called" => "not called",
         "refused" => "switched off",
         other => other,

@@ -6,8 +6,9 @@ const LABEL: &str = "mcp-assay";
 const GREY: &str = "#6b7280";
 
 pub fn badge(row: &Row) -> String {
+    let is_thorough = row.status == Status::Complete && row.coverage.is_some();
     let (risk, color) = match row.risk.as_str() {
-        "low" => ("low", if row.status == Status::Complete { "#146a38" } else { GREY }),
+        "low" => ("low", if is_thorough { "#146a38" } else { GREY }),
         "moderate" => ("moderate", "#855200"),
         "high" => ("high", "#b3201a"),
         "critical" => ("critical", "#8f1468"),

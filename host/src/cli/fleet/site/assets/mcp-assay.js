@@ -61,8 +61,8 @@ const pill = (tone, text) => element("span", { "data-tone": tone }, text);
 const detail = (text) => (text ? element("small", {}, text) : "");
 
 /** @param {Entry} entry */
-function scoreCell({ score, risk, status, previous }) {
-  const tone = risk === "low" ? (status === "complete" ? "passed" : "unknown") : risk;
+function scoreCell({ score, risk, status, coverage, previous }) {
+  const tone = risk === "low" ? (status === "complete" && coverage ? "passed" : "unknown") : risk;
   const before = previous?.score ?? null;
   return [
     pill(tone, score === null ? "unknown" : `${score.toFixed(1)} ${risk} risk`),
@@ -94,8 +94,9 @@ function findingsCell({ findings, previous, coverage }) {
 function row(entry) {
   const link = element("a", { href: `servers/${encodeURIComponent(entry.id)}.html` }, entry.name);
   const version = element("span", { class: "muted" }, entry.version ?? "");
+  const cause = entry.cause && `Held up by: ${entry.cause}`;
   const cells = [
-    [link, version, detail(entry.description), detail(entry.cause)],
+    [link, version, detail(entry.description), detail(cause)],
     scoreCell(entry),
     coverageCell(entry),
     findingsCell(entry),
