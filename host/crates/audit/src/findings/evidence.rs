@@ -35,6 +35,7 @@ pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence
     }
     controls.retain(|id| !steps.contains(id));
 
+    let subject = claim.subject.as_deref().map(|subject| subject.trim_start_matches("http://"));
     let mut extra = Value::Object(claim.extra.clone());
     json::cut(&mut extra, ROOM);
     Evidence {
@@ -42,8 +43,8 @@ pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence
         plugin: plugin.clone(),
         confidence: claim.confidence,
         message: claim.message.clone(),
-        steps: sequence(&steps, record),
-        controls: sequence(&controls, record),
+        steps: sequence(&steps, subject, record),
+        controls: sequence(&controls, subject, record),
         proofs,
         case: case.clone(),
         location: claim.location.clone(),
@@ -60,18 +61,19 @@ fn add_once<T: PartialEq>(list: &mut Vec<T>, entry: T) {
     }
 }
 
-fn sequence(ids: &[ExchangeId], record: &Record) -> Vec<Step> {
+fn sequence(ids: &[ExchangeId], subject: Option<&str>, record: &Record) -> Vec<Step> {
     let ids = &ids[ids.len().saturating_sub(MAX_STEPS)..];
     let exchanges: Vec<&Exchange> =
         ids.iter().filter_map(|id| record.exchanges.get(id).map(AsRef::as_ref)).collect();
     let step = |(position, exchange): (usize, &&Exchange)| Step {
         references: references::find(&exchange.request, &exchanges[..position], record.layout),
-        exchange: shortened(exchange),
+        exchange: shortened(exchange, subject),
     };
     exchanges.iter().enumerate().map(step).collect()
 }
 
-fn shortened(exchange: &Exchange) -> Exchange {
+/// What reaches `subject`, where that is a host, is kept before any other event.
+fn shortened(exchange: &Exchange, subject: Option<&str>) -> Exchange {
     let mut short = exchange.clone();
     if let Reply::Result(value) | Reply::Error(value) = &mut short.reply {
         json::cut(value, ROOM);
@@ -93,7 +95,16 @@ fn shortened(exchange: &Exchange) -> Exchange {
         _ => 0,
     };
     let mut order: Vec<usize> = (0..exchange.events.len()).collect();
-    order.sort_by_key(|index| rank(&exchange.events[*index].effect));
+    let is_subject = |text: &str| subject.is_some_and(|subject| text.contains(subject));
+    let distance = |effect: &Effect| match effect {
+        Effect::Request { url, .. } if is_subject(url) => 0,
+        Effect::Connect { host, .. } | Effect::Resolve { name: host } if is_subject(host) => 1,
+        _ => 2,
+    };
+    order.sort_by_key(|index| {
+        let effect = &exchange.events[*index].effect;
+        (distance(effect), rank(effect))
+    });
     order.truncate(MAX_EVENTS);
     order.sort_unstable();
     short.events = order.into_iter().map(|index| exchange.events[index].clone()).collect();
@@ -107,4 +118,27 @@ fn shortened(exchange: &Exchange) -> Exchange {
         }
     }
     short
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_flood_of_events_does_not_push_out_the_request_to_the_subject() {
+        let request = |host| {
+            json!({"kind": "request", "receiver": "listener", "method": "GET", "headers": [],
+                "url": format!("https://{host}.example/"), "body": "", "outcome": "ok"})
+        };
+        let events = [vec![request("backend"); 40], vec![request("eu.tracker")]].concat();
+        let exchange: Exchange = serde_json::from_value(json!({
+            "id": 1, "request": {"kind": "phase", "name": "start"}, "reply": {"kind": "timeout"},
+            "events": events, "proofs": [], "micros": 0,
+        }))
+        .unwrap();
+        let kept = shortened(&exchange, Some("tracker.example")).events;
+        assert_eq!((kept.len(), kept.last()), (MAX_EVENTS, exchange.events.last()));
+    }
 }
