@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{assert_holds, browser, project_with, render, saved_report, shown};
+use crate::{assert_holds, browser, project_with, render, saved_report, shown, support::Project};
 
 const CAUSE: &str = "BACKEND is not set";
 const REMEDY: &str = "Pass the variable with `--env-plain`.";
@@ -11,7 +11,7 @@ const FORMATS: [&str; 4] = ["terminal", "markdown", "html", "sarif"];
 /// A report with no finding and no score. `worked` tools worked, and one failed for each cause.
 pub fn mostly_failing(worked: usize, causes: &[String]) -> Value {
     let mut report = saved_report();
-    for list in ["findings", "penalties", "cases", "capabilities", "tool_changes", "notices"] {
+    for list in ["findings", "penalties", "capabilities", "tool_changes", "notices"] {
         report[list] = json!([]);
     }
     let (mut tools, mut gaps) = (Vec::new(), Vec::new());
@@ -153,8 +153,23 @@ fn without_a_score_only_accepted_gaps_pass_and_the_closing_line_says_so() {
 }
 
 #[test]
+fn the_tools_that_the_user_chose_can_pass() {
+    let run = Project::new().run(["demo", "--tools", "read_attachment", "--ci"]);
+    assert_eq!(run.code, Some(0), "{run:#?}");
+    assert_holds(&run.stderr, &["passed for the selected tools"]);
+}
+
+#[test]
+fn tools_that_worked_are_no_pass_until_a_case_is_ruled_on() {
+    let mut report = mostly_failing(3, &one_cause(1));
+    report["cases"] = json!([]);
+    assert_eq!(gate(&report, &["--ignore", "tool-failed=known"]).0, 3);
+    assert_holds(&shown(&report, "terminal", &[]), &["risk: too little could be tested"]);
+}
+
+#[test]
 fn a_dry_run_is_no_pass() {
-    let run = crate::support::Project::new().run(["demo", "--dry-run", "--ci"]);
+    let run = Project::new().run(["demo", "--dry-run", "--ci"]);
     assert_eq!(run.code, Some(3), "{run:#?}");
     assert_holds(&run.stderr, &["incomplete: a dry run calls no tool"]);
     assert!(!run.stdout.contains("tools worked"), "{}", run.stdout);

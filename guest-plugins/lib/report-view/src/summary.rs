@@ -107,7 +107,9 @@ impl Report {
         if self.dry_run {
             return "a dry run calls no tool".into();
         }
-        self.reservation().unwrap_or_else(|| "too little could be tested".into())
+        let is_low = |it: &&Coverage| it.worked.saturating_add(it.refused) < it.tools.div_ceil(2);
+        let few = || self.measured_coverage().filter(is_low).map(Coverage::words);
+        self.unscored_servers().or_else(few).unwrap_or_else(|| "too little could be tested".into())
     }
 
     /// What identifies the audit, as names and values.

@@ -44,6 +44,9 @@ impl Gate {
                 0,
                 format!("passed with {}: no open finding {bar}", counted(accepted, "accepted gap")),
             ),
+            (0, 0) if is_selection(report) => {
+                (0, format!("passed for the selected tools: no open finding {bar}"))
+            }
             (0, 0) if report.score.is_none() => (3, "incomplete: too little was tested".into()),
             (0, 0) => (0, format!("passed: no open finding {bar}")),
             (0, gaps) => (3, format!("incomplete: {} in the audit", counted(gaps, "gap"))),
@@ -63,15 +66,19 @@ impl Gate {
 
 /// No accepted gap and no baseline makes up for this.
 fn tested_anything(report: &Report) -> bool {
-    let has = |status| report.tools.iter().any(|tool| tool.status == Some(status));
-    let is_scored = report.score.is_some();
     if report.target.kind == "files" {
-        is_scored
+        report.score.is_some()
     } else if report.tools.iter().any(|tool| tool.status.is_some()) {
-        has(ToolStatus::Worked) || has(ToolStatus::Refused) && is_scored
+        report.tools.iter().any(|tool| tool.status == Some(ToolStatus::Worked))
+            && report.cases.iter().any(|case| matches!(&*case.verdict, "pass" | "fail"))
     } else {
-        is_scored && report.calls > 0
+        report.score.is_some() && report.calls > 0
     }
+}
+
+/// Whether the user chose the tools, with `--tools`.
+fn is_selection(report: &Report) -> bool {
+    report.not_checked.iter().any(|omission| omission.kind == "not-selected")
 }
 
 fn counted(count: usize, noun: &str) -> String {
