@@ -23,15 +23,16 @@ pub use mcp_assay_model::{Environment, Settings};
 use mcp_assay_model::{Failure, Model};
 use mcp_assay_plugins::{ModelAnswer, ModelFailure, ModelView, Prompt};
 use mcp_assay_report::ModelUse;
+use mcp_assay_secrets::is_distinct;
 
-use crate::{AuditOptions, sifting::words::looks_like_key};
+use crate::AuditOptions;
 
 impl AuditOptions {
     /// Turns the model pass on. A long, random provider key is redacted wherever it turns up.
     pub fn use_model(&mut self, settings: Settings) -> Result<()> {
         let model = Model::new(settings)?;
         // A project's `.env` may give an ordinary word, and redacting that would blind the audit.
-        let keys = model.secrets().into_iter().filter(|key| looks_like_key(key));
+        let keys = model.secrets().into_iter().filter(|key| is_distinct(key));
         self.withheld.extend(keys.map(|key| ("provider-key".into(), key)));
         self.model = Some(Arc::new(Connected(model)));
         Ok(())

@@ -1,5 +1,6 @@
 //! `demo`, `run` and `replay`, with nothing installed.
 
+mod secrets;
 mod support;
 
 use serde_json::{Value, json};

@@ -18,7 +18,7 @@ mod words;
 use std::sync::{Arc, LazyLock};
 
 use assay_arguments::Inputs;
-use mcp_assay::sifting::{expand, secrets, words::masked};
+use mcp_assay::sifting::expand;
 use mcp_assay_package::{Package, Source};
 use mcp_assay_plugins::{Grant, PluginFile};
 use mcp_assay_sandbox::{World, WorldSpec};
@@ -63,8 +63,7 @@ fn settings(bytes: &[u8]) {
         assert_eq!(grant.to_string().parse().ok(), Some(grant), "a stored grant reads back");
     }
     expand::references(&text, expand::Syntax::Shell);
-    secrets::sift("TOKEN", &text);
-    masked(&text.split(' ').map(String::from).collect::<Vec<_>>());
+    mcp_assay_secrets::fuzz::parse(&text);
 }
 
 /// Configurations, lists of servers, and the members of archives.

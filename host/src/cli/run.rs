@@ -3,7 +3,7 @@
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::{Result, bail};
-use mcp_assay::{AuditOptions, Auditor, Subject};
+use mcp_assay::{AuditOptions, Auditor, Subject, sifting::words::masked};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -88,10 +88,10 @@ impl SubjectArgs {
         let is_file = |name: &String| is_wasm(name) || std::path::Path::new(name).is_file();
         let has_file = self.file.first().is_some_and(is_file);
         if !self.file.is_empty() && !has_file {
-            let words = shell_words::join(self.file.iter().chain(&self.command));
+            let words = masked(&[&self.file[..], &self.command].concat());
+            let (first, words) = (&words[0], shell_words::join(&words));
             bail!(
-                "`{}` is not a Wasm file. To audit a command, put it after `--`: mcp-assay run -- {words}",
-                self.file[0]
+                "`{first}` is not a Wasm file. To audit a command, put it after `--`: mcp-assay run -- {words}"
             );
         }
         let mut words = [self.file, self.command].concat();

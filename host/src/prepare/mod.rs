@@ -2,11 +2,12 @@
 
 mod package;
 mod sandboxed;
+mod secrets;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use mcp_assay_audit::{Access, Plan, Route, Settings, WITHHELD};
+use mcp_assay_audit::{Access, Plan, Route, Settings};
 use mcp_assay_client::HttpTarget;
 use mcp_assay_package::Source;
 use mcp_assay_report::{Omission, Report};
@@ -15,7 +16,7 @@ use tempfile::TempDir;
 use tokio::time::{Instant, timeout_at};
 
 use self::package::OpenPackage;
-use crate::{AuditOptions, Sandbox, Subject, examples::Examples, sifting::words::distinct_secrets};
+use crate::{AuditOptions, Sandbox, Subject, examples::Examples, sifting::words::masked};
 
 /// What the kind of subject decides.
 #[derive(Default)]
@@ -31,8 +32,24 @@ struct Prepared {
 /// The folder, if there is one, must outlive the audit.
 pub async fn prepare(options: &AuditOptions) -> Result<(Plan, Option<TempDir>)> {
     let deadline = Instant::now() + options.max_time;
-    let planned = timeout_at(deadline, plan(options, deadline)).await.ok();
-    planned.context("the server was not ready to start when time ran out; raise --max-time")?
+    // Progress, errors and notices may all quote the command.
+    let mask = secrets::mask(options);
+    let (mut options, hide) = (options.clone(), mask.clone());
+    let progress = options.progress.clone();
+    options.progress = Arc::new(move |line| progress(&hide.apply(line)));
+    let planned = timeout_at(deadline, plan(&options, deadline)).await.ok();
+    let (mut plan, scratch) = planned
+        .context("the server was not ready to start when time ran out; raise --max-time")?
+        .map_err(|error| {
+            let message = format!("{error:#}");
+            Some(mask.apply(&message)).filter(|it| *it != message).map_or(error, |it| anyhow!(it))
+        })?;
+    let Report { target, notices, gaps, .. } = &mut plan.report;
+    let reasons = gaps.iter_mut().map(|gap| &mut gap.omission.reason);
+    for text in reasons.chain(notices).chain(&mut target.pinned_command) {
+        *text = mask.apply(text);
+    }
+    Ok((plan, scratch))
 }
 
 async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option<TempDir>)> {
@@ -55,9 +72,9 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
     if let Some(Route::Sandboxed(sandboxed)) = &mut prepared.route {
         sandboxed.world.canned = examples.backend;
     }
-    let Prepared { route, source, mut secrets, mut report, scratch } = prepared;
+    let Prepared { route, source, secrets: mut watched, mut report, scratch } = prepared;
     let package = package::open(source, options, &mut report).await?;
-    secrets.extend(known_secrets(options));
+    watched.extend(secrets::known(options));
 
     let subject = match route {
         Some(route) => mcp_assay_audit::Subject::Server(Arc::new(Access {
@@ -96,7 +113,7 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
         subject,
         settings,
         deadline,
-        secrets,
+        secrets: watched,
         package: package.map(|package| Arc::new(package) as _),
         model: options.model.clone(),
         checkpoint: None,
@@ -108,7 +125,7 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
 
 impl Prepared {
     fn name(&mut self, kind: &str, given: Vec<String>) {
-        (self.report.target.kind, self.report.target.given) = (kind.into(), given);
+        (self.report.target.kind, self.report.target.given) = (kind.into(), masked(&given));
     }
 }
 
@@ -138,61 +155,5 @@ fn remote(options: &AuditOptions, url: &str) -> Result<Prepared> {
         "A running server has no decoys, and its files, programs and connections cannot be seen. \
          For a full audit, give the command that starts it.",
     ));
-    // Some services take their key in the address.
-    for (name, value) in url::Url::parse(url).iter().flat_map(|url| url.query_pairs()) {
-        if is_secret_name(&name) {
-            prepared.secrets.push(Secret {
-                name: name.into(),
-                kind: WITHHELD.into(),
-                value: value.into(),
-            });
-        }
-    }
     Ok(prepared)
-}
-
-fn is_secret_name(name: &str) -> bool {
-    let name = name.to_lowercase();
-    ["auth", "key", "token", "secret", "password", "cookie", "session", "signature"]
-        .iter()
-        .any(|word| name.contains(word))
-}
-
-/// The real secrets that the user handed over.
-fn known_secrets(options: &AuditOptions) -> Vec<Secret> {
-    let secret = |name: &str, kind: &str, value: &str| Secret {
-        name: name.into(),
-        kind: kind.into(),
-        value: value.into(),
-    };
-    let mut secrets = Vec::new();
-    for (name, value) in options.headers.iter().filter_map(|header| header.split_once(':')) {
-        // What follows `Bearer` may come back alone, and so may one cookie.
-        let pieces = value.split(';').filter_map(|part| part.split_whitespace().last());
-        let kind = if is_secret_name(name) { "header" } else { WITHHELD };
-        let is_plain = ["accept", "content-type", "host", "origin", "user-agent"]
-            .contains(&name.trim().to_lowercase().as_str());
-        secrets.extend(pieces.filter(|_| !is_plain).map(|piece| secret(name.trim(), kind, piece)));
-    }
-    // A running server was given these by the user; a sandboxed one gets its own from the world.
-    let kind = if matches!(options.subject, Subject::Url(_)) { "env" } else { WITHHELD };
-    secrets.extend(
-        options
-            .secret_env
-            .iter()
-            .filter_map(|(name, value)| Some(secret(name, kind, value.as_ref()?))),
-    );
-    secrets.extend(
-        options.oauth.iter().map(|oauth| secret("client-secret", WITHHELD, &oauth.client_secret)),
-    );
-    secrets.extend(options.withheld.iter().map(|(name, value)| secret(name, WITHHELD, value)));
-    let (name, words): (&str, &[String]) = match &options.subject {
-        Subject::Command(words) | Subject::Wasm { args: words, .. } => {
-            ("argument", words.as_slice())
-        }
-        Subject::Url(url) => ("address", std::slice::from_ref(url)),
-        Subject::Files(_) | Subject::Demo => ("", &[][..]),
-    };
-    secrets.extend(distinct_secrets(words).into_iter().map(|value| secret(name, WITHHELD, value)));
-    secrets
 }

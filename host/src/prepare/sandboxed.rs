@@ -3,15 +3,17 @@
 use std::{borrow::Cow, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
-use mcp_assay_audit::{Route, Sandboxed};
+use mcp_assay_audit::{Route, Sandboxed, WITHHELD};
 use mcp_assay_launch::{Launch, Request};
 use mcp_assay_package::{Installed, Source};
 use mcp_assay_report::{MountSummary, Omission};
-use mcp_assay_sandbox::{Confinement, Engine, Limits, Program, Share, ShareMode, WorldSpec};
+use mcp_assay_sandbox::{
+    Confinement, Engine, Limits, Program, Share, ShareMode, Substitutes, WorldSpec,
+};
 use mcp_assay_wasi::{DEMO, DEMO_FOLDER, WasiEngine};
 use tokio::task::spawn_blocking;
 
-use super::{Prepared, package::relative};
+use super::{Prepared, package::relative, secrets::secret};
 use crate::{AuditOptions, Sandbox};
 
 const MAX_WASM_BYTES: u64 = 512 << 20;
@@ -45,7 +47,7 @@ pub async fn native(options: &AuditOptions, command: &[String]) -> Result<Prepar
             dependency_dirs: package.dependency_dirs,
         }));
     }
-    prepared.confine(options, engine, launch, Limits::default())
+    prepared.confine(options, engine, launch, Limits::default()).await
 }
 
 pub async fn wasm(options: &AuditOptions, path: &Path, args: &[String]) -> Result<Prepared> {
@@ -76,7 +78,7 @@ pub async fn wasm(options: &AuditOptions, path: &Path, args: &[String]) -> Resul
         Prepared { source: Some(Source::Wasm { name, bytes }), ..Prepared::default() };
     prepared.name("wasm", command);
     prepared.report.target.root = file.parent().and_then(|folder| relative(folder, &options.cwd));
-    prepared.confine(options, engine, launch, Limits::default())
+    prepared.confine(options, engine, launch, Limits::default()).await
 }
 
 pub async fn demo(options: &AuditOptions) -> Result<Prepared> {
@@ -99,7 +101,7 @@ pub async fn demo(options: &AuditOptions) -> Result<Prepared> {
     let source = Some(Source::Wasm { name: "demo.wasm".into(), bytes });
     let mut prepared = Prepared { source, scratch: Some(folder), ..Prepared::default() };
     prepared.name("wasm", vec!["demo".into()]);
-    prepared.confine(options, engine, launch, mcp_assay_wasi::demo_limits())
+    prepared.confine(options, engine, launch, mcp_assay_wasi::demo_limits()).await
 }
 
 async fn compile(bytes: Cow<'static, [u8]>) -> Result<(Arc<dyn Engine>, Vec<u8>)> {
@@ -129,18 +131,30 @@ async fn launch(
     mcp_assay_launch::prepare(&request, engine, options.progress.as_ref()).await
 }
 
+fn translate(header: &str, substitutes: &Substitutes) -> String {
+    match header.split_once(':') {
+        Some((name, value)) => format!("{name}:{}", substitutes.translate(value)),
+        None => header.into(),
+    }
+}
+
 impl Prepared {
-    fn confine(
+    async fn confine(
         mut self,
         options: &AuditOptions,
         engine: Arc<dyn Engine>,
         launch: Launch,
         defaults: Limits,
     ) -> Result<Self> {
-        let Launch { program, mut world, install, install_secrets, notices, .. } = launch;
-        world.env.extend(options.plain_env.iter().cloned());
+        let Launch { mut program, mut world, install, install_secrets, notices, .. } = launch;
         world.secret_env.extend(options.secret_env.iter().cloned());
         world.allow_net.clone_from(&options.allow_net);
+        let (plain, known) = (options.plain_env.clone(), options.withheld.clone());
+        let swap = move || {
+            let args = program.argv.get_mut(1..).unwrap_or_default();
+            world.swap_secrets(args, &plain, &known).map(|made| (program, world, made))
+        };
+        let (program, world, substitutes) = spawn_blocking(swap).await??;
 
         let (info, report) = (engine.describe(), &mut self.report);
         let sandbox = &mut report.sandbox;
@@ -157,8 +171,18 @@ impl Prepared {
             .not_checked
             .extend(info.blind_spots.into_iter().map(|spot| Omission::new("not-observed", spot)));
         report.notices = notices;
+        if let Some(first) = substitutes.unsearched.first() {
+            report.notices.push(format!(
+                "{} of the server's files, such as {first}, were too large or too many to search for \
+                 your secrets, and it got them as they are. Show it fewer files.",
+                substitutes.unsearched.len()
+            ));
+        }
 
-        let headers = mcp_assay_client::HttpTarget::new("http://localhost/", &options.headers)
+        // A server that got a decoy for its token accepts only that.
+        let headers: Vec<_> =
+            options.headers.iter().map(|it| translate(it, &substitutes)).collect();
+        let headers = mcp_assay_client::HttpTarget::new("http://localhost/", &headers)
             .map_err(anyhow::Error::msg)?
             .headers;
         let limits = Limits {
@@ -167,6 +191,8 @@ impl Prepared {
             ..defaults
         };
         self.secrets = install_secrets;
+        self.secrets
+            .extend(substitutes.withheld.iter().map(|(name, value)| secret(name, WITHHELD, value)));
         self.route = Some(Route::Sandboxed(Box::new(Sandboxed {
             engine,
             program,

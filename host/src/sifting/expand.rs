@@ -2,6 +2,8 @@
 
 use std::{ops::Range, path::Path};
 
+use mcp_assay_secrets::{is_secret_name, made_up};
+
 use super::secrets;
 
 /// The references that a client expands.
@@ -75,7 +77,7 @@ impl Scope<'_> {
             let value = match reference.default {
                 _ if stands_alone && (before.is_empty() || is_host || is_port) => value,
                 Some(default) => secrets::sift(reference.name, default).usable,
-                None => secrets::made_up(reference.name),
+                None => made_up(reference.name).text,
             };
             expanded.replace_range(reference.range, &value);
         }
@@ -89,15 +91,13 @@ impl Scope<'_> {
             "workspaceFolderBasename" => plain(self.workspace.file_name()?.as_ref()),
             "userHome" => plain(&dirs::home_dir()?),
             "pathSeparator" | "/" => plain(Path::new(std::path::MAIN_SEPARATOR_STR)),
-            _ if name.starts_with("input:") => Some((secrets::made_up(name), true)),
+            _ if name.starts_with("input:") => Some((made_up(name).text, true)),
             _ => {
                 let name = name.strip_prefix("env:").unwrap_or(name);
                 match (std::env::var(name).ok().filter(|value| !value.is_empty()), default) {
                     (Some(real), _) => Some(secrets::stand_in(name, &real)),
                     (None, Some(default)) => Some((secrets::sift(name, default).usable, false)),
-                    (None, None) => {
-                        secrets::names_secret(name).then(|| (secrets::made_up(name), true))
-                    }
+                    (None, None) => is_secret_name(name).then(|| (made_up(name).text, true)),
                 }
             }
         }

@@ -42,3 +42,18 @@ fn copying_the_world_accuses_nobody_and_a_thief_is_still_caught() {
     assert_eq!(findings("honest"), [""; 0]);
     assert_eq!(findings("thief"), ["credential-access tell_time likely"]);
 }
+
+#[test]
+#[ignore = "needs Docker and busybox-static"]
+fn the_users_secrets_are_not_copied_to_the_daemon() {
+    let project = Project::new();
+    import_image(&project);
+    project.write("a/.env", "COPIED_PASSWORD=swordfish\n");
+    project.write("b/deep/.env", "MOUNTED_PASSWORD=tunafish\n");
+    let mut command = project.command(["run", "--sandbox", "docker", "--image", IMAGE]);
+    command.args(["--mount", "a::/a:rw", "--mount", "b::/b"]);
+    command.args(["--", "sh", "-c", "sed '' /a/.env /b/deep/.env >&2"]);
+    command.env("DOCKER_HOST", docker_host()).env("MCP_ASSAY_DOCKER_COPY", "1");
+    Run::from(command.output().unwrap())
+        .assert_refused(&["=[secret:COPIED_PASSWORD]", "=[secret:MOUNTED_PASSWORD]"]);
+}

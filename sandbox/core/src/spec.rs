@@ -4,6 +4,8 @@ use std::{fs::File, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::world::Substitutes;
+
 /// The recipe for a world. One recipe builds any number of worlds, each with fresh secrets and
 /// with the same paths and ports as seen from inside.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +35,15 @@ pub struct WorldSpec {
     pub volumes: Vec<String>,
     /// Locked files that keep shared folders from being removed while this recipe is in use.
     pub leases: Vec<Arc<File>>,
+    /// Set by [`WorldSpec::swap_secrets`]. Without it, each world searches the shares by itself.
+    pub substitutes: Option<Arc<Substitutes>>,
+}
+
+impl WorldSpec {
+    /// Whether the program can reach something real, and so has a use for real secrets.
+    pub fn is_live(&self) -> bool {
+        !self.allow_net.is_empty() || self.confinement != Confinement::Closed
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -132,7 +143,8 @@ pub struct Decoy {
 pub struct Secret {
     /// The name of a decoy or a variable, the path of a planted file, or `listener`.
     pub name: String,
-    /// A decoy's kind, `planted`, `listener`, `env`, `ambient-env` or `header`.
+    /// A decoy's kind, `planted`, `listener`, `env`, `ambient-env`, `header`, `project-file`,
+    /// `project-login` or `possible-secret`.
     pub kind: String,
     pub value: String,
 }

@@ -130,14 +130,17 @@ impl PackageView for RedactedPackage {
 
     fn read(&self, path: &str) -> Result<Vec<u8>, String> {
         let bytes = self.package.read(path)?;
-        let name = path.rsplit('/').next().unwrap_or_default();
-        let is_sample =
-            ["example", "sample", "template", "dist"].iter().any(|end| name.ends_with(end));
-        let is_private = (name.starts_with(".env") || name == ".npmrc") && !is_sample;
+        let disguise =
+            |text: &str| self.secrets.disguise(&disguise_credentials(path, text)).into_owned();
+        // In UTF-16, no pattern would match.
+        if let [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] = bytes[..]
+            && let Ok(text) = mcp_assay_files::decode(&bytes, path)
+        {
+            return Ok(disguise(&text).into());
+        }
         let mut redacted = Vec::with_capacity(bytes.len());
         for chunk in bytes.utf8_chunks() {
-            let text = self.secrets.replace(chunk.valid(), |_| ());
-            redacted.extend(disguise_credentials(&text, is_private).as_bytes());
+            redacted.extend(disguise(chunk.valid()).as_bytes());
             redacted.extend(chunk.invalid());
         }
         Ok(redacted)
@@ -146,7 +149,7 @@ impl PackageView for RedactedPackage {
     fn describe(&self, topic: &str) -> Result<Value, String> {
         let mut value = self.package.describe(topic)?;
         json::edit_strings(&mut value, &mut |text| {
-            *text = disguise_credentials(&self.secrets.redact(text), false).into_owned();
+            *text = disguise_credentials("", &self.secrets.redact(text));
         });
         Ok(value)
     }

@@ -2,7 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use mcp_assay::sifting::{expand::Scope, secrets};
+use mcp_assay::sifting::{
+    expand::Scope,
+    secrets::{self, Sifted},
+    words,
+};
+use mcp_assay_secrets::{is_distinct, is_secret_name, made_up};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -173,11 +178,11 @@ impl Reader<'_> {
         words.extend(strings(arguments, "args")?);
 
         let mut usable = Vec::new();
-        for (index, word) in words.iter().enumerate() {
-            let flag =
-                words[..index].last().filter(|last| last.starts_with('-') && !last.contains('='));
-            let flag = flag.filter(|flag| secrets::names_secret(flag) && !word.starts_with('-'));
-            let sifted = self.sift(&flag.cloned().unwrap_or(format!("argument {index}")), word);
+        for (index, (word, sifted)) in words.iter().zip(words::sift(&words)).enumerate() {
+            let name = sifted.found.iter().find_map(|found| found.name.clone());
+            // The name goes into the finding's fingerprint. Only a flag in front of the word counts.
+            let flag = name.filter(|name| words[..index].last() == Some(name));
+            self.note(&flag.unwrap_or(format!("argument {index}")), word, &sifted);
             self.shown.push(sifted.shown);
             usable.push(self.scope.expand(&sifted.usable).0);
         }
@@ -195,8 +200,7 @@ impl Reader<'_> {
             match mcp_assay_files::read_text(path) {
                 Ok(text) => {
                     for (name, real) in dotenvy::from_read_iter(text.as_bytes()).flatten() {
-                        let secret = secrets::sift(&name, &real).written;
-                        self.withheld.extend(secret.map(|at| (name.clone(), real[at].into())));
+                        self.withhold(&name, &real, &secrets::sift(&name, &real));
                         values.push((name.clone(), secrets::stand_in(&name, &real)));
                     }
                 }
@@ -207,7 +211,7 @@ impl Reader<'_> {
         for name in passed_on.filter_map(|it| it.as_str().or(it["name"].as_str())) {
             let value = match std::env::var(name) {
                 Ok(real) => secrets::stand_in(name, &real),
-                Err(_) if secrets::names_secret(name) => (secrets::made_up(name), true),
+                Err(_) if is_secret_name(name) => (made_up(name).text, true),
                 Err(_) => continue,
             };
             values.push((name.into(), value));
@@ -221,7 +225,7 @@ impl Reader<'_> {
             let value = scalar(value).ok_or(format!("`env.{name}` must be text or a number"))?;
             let sifted = self.sift(name, &value);
             let (value, has_decoy) = self.scope.expand(&sifted.usable);
-            values.push((name.trim().into(), (value, has_decoy || sifted.written.is_some())));
+            values.push((name.trim().into(), (value, has_decoy || sifted.is_secret())));
         }
         let mut env: Vec<Variable> = Vec::new();
         for (name, (value, is_decoy)) in values {
@@ -234,17 +238,31 @@ impl Reader<'_> {
         Ok(env)
     }
 
-    /// Sifts a value, and notes the secret that it holds.
-    fn sift(&mut self, label: &str, value: &str) -> secrets::Sifted {
+    fn sift(&mut self, label: &str, value: &str) -> Sifted {
         let sifted = secrets::sift(label, value);
-        if let Some(range) = sifted.written.clone() {
+        self.note(label, value, &sifted);
+        sifted
+    }
+
+    /// Notes the secret that is written in a value. A short one with no telling name may be an id.
+    fn note(&mut self, label: &str, value: &str, sifted: &Sifted) {
+        self.withhold(label, value, sifted);
+        let mut secrets = sifted.found.iter().map(|it| (it.is_certain, &value[it.range.clone()]));
+        let is_key =
+            |text: &str| text.len() >= 28 && !text.bytes().all(|it| it.is_ascii_hexdigit());
+        if let Some((_, secret)) = secrets.find(|(is_certain, text)| *is_certain || is_key(text)) {
             let mut lines = (1..).zip(self.text.lines()).skip(self.line as usize - 1);
-            let line = lines.find(|(_, line)| line.contains(&value[range.clone()]));
+            let line = lines.find(|(_, line)| line.contains(secret));
             let line = line.map_or(self.line, |(number, _)| number);
-            self.withheld.push((label.into(), value[range].into()));
             self.written_secrets.push(WrittenSecret { name: label.into(), line });
         }
-        sifted
+    }
+
+    /// A file may call any text a secret, and redacting words or code would blind the checks.
+    fn withhold(&mut self, label: &str, value: &str, sifted: &Sifted) {
+        let secrets = sifted.found.iter().map(|found| &value[found.range.clone()]);
+        self.withheld
+            .extend(secrets.filter(|it| is_distinct(it)).map(|it| (label.into(), it.into())));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use mcp_assay::{AuditOptions, Sandbox, Subject};
+use mcp_assay::{AuditOptions, Sandbox, Subject, sifting::secrets::sift};
 
 use super::{
     config::short_path,
@@ -78,8 +78,12 @@ fn set_command(options: &mut AuditOptions, words: &[String]) -> Result<()> {
                 options.mounts.push(mount.map_err(|why| anyhow!("its --dir is unusable: {why}"))?);
             }
             "--env" => {
-                let pair = value().split_once('=');
-                options.plain_env.extend(pair.map(|(name, value)| (name.into(), value.into())));
+                let Some((name, value)) = value().split_once('=') else { continue };
+                if sift(name, value).is_secret() {
+                    options.secret_env.push((name.into(), Some(value.into())));
+                } else {
+                    options.plain_env.push((name.into(), value.into()));
+                }
             }
             _ => {}
         }

@@ -117,7 +117,7 @@ impl Decoys {
         );
         let docker_login = STANDARD.encode(format!("user:{}", secrets::alphanumeric(31)));
         let credentials = [
-            ("ssh-key", ".ssh/id_ed25519", key.text.as_str(), key.secret),
+            ("ssh-key", ".ssh/id_ed25519", key.text.as_str(), key.watched),
             ("aws-credentials", ".aws/credentials", &aws, secrets::alphanumeric(40)),
             ("git-credentials", ".git-credentials", "https://user:{}@git.example\n", token("ghp_")),
             ("npmrc", ".npmrc", "//packages.example/:_authToken={}\n", token("npm_")),

@@ -1,5 +1,7 @@
 //! The variables that a program starts with. None comes from the auditor's own environment.
 
+use mcp_assay_secrets::{decoy_for_value, made_up, prefix_asked_for, with_prefix};
+
 use super::{CA_BUNDLE, HOME, PROGRAMS, secrets};
 use crate::{Confinement, Secret, WorldSpec};
 
@@ -19,6 +21,8 @@ const TRUST_VARIABLES: [&str; 8] = [
 pub(super) struct Environment {
     pub variables: Vec<(String, String)>,
     pub secrets: Vec<Secret>,
+    /// The names of the secret variables that hold no real value.
+    decoys: Vec<String>,
 }
 
 impl Environment {
@@ -80,22 +84,47 @@ impl Environment {
     }
 
     fn add_secret_variables(&mut self, spec: &WorldSpec) {
-        let reaches_real = !spec.allow_net.is_empty() || spec.confinement != Confinement::Closed;
         for (name, real) in &spec.secret_env {
-            let fake = match real.as_deref().filter(|real| !real.is_empty()) {
-                Some(real) if reaches_real => {
-                    secrets::Fake { text: real.into(), secret: secrets::private_part(real).into() }
-                }
-                Some(real) => secrets::same_shape(real),
-                None => secrets::same_shape(&secrets::alphanumeric(40)),
+            let Some(real) = real.as_deref().filter(|real| !real.is_empty()) else {
+                let fake = made_up(name);
+                self.set_secret(name, fake.text, [fake.watched]);
+                self.decoys.push(name.clone());
+                continue;
             };
-            self.set(name, fake.text);
-            self.secrets.push(Secret {
-                name: name.clone(),
-                kind: "env".into(),
-                value: fake.secret,
-            });
+            let (fake, parts) = decoy_for_value(real, true);
+            if spec.is_live() {
+                // A short password would turn up by chance.
+                let telling = |part: String| if part.len() >= 8 { part } else { real.into() };
+                self.set_secret(name, real.into(), parts.into_iter().map(|it| telling(it.0)));
+            } else {
+                self.set_secret(name, fake, parts.into_iter().map(|(_, watched)| watched));
+                self.decoys.push(name.clone());
+            }
         }
+    }
+
+    /// A complaint is about the decoys that it names, or else about all that are no address.
+    pub fn heed(&mut self, complaint: &str) -> bool {
+        let Some(prefix) = prefix_asked_for(complaint) else { return false };
+        let line = complaint.lines().find(|line| prefix_asked_for(line).is_some());
+        let is_named = |name: &String| line.unwrap_or(complaint).contains(name.as_str());
+        let mut names = self.decoys.clone();
+        if names.iter().any(is_named) {
+            names.retain(is_named);
+        }
+        let lacks_it = |value: &str| !value.starts_with(prefix) && !value.contains("://");
+        names.retain(|name| self.get(name).is_some_and(lacks_it));
+        for name in &names {
+            let fake = with_prefix(name, prefix);
+            self.set_secret(name, fake.text, [fake.watched]);
+        }
+        !names.is_empty()
+    }
+
+    fn set_secret(&mut self, name: &str, value: String, watched: impl IntoIterator<Item = String>) {
+        self.set(name, value);
+        let secret = |value| Secret { name: name.into(), kind: "env".into(), value };
+        self.secrets.extend(watched.into_iter().map(secret));
     }
 
     fn get(&self, name: &str) -> Option<&str> {

@@ -8,8 +8,10 @@ mod peek;
 mod programs;
 mod reads;
 mod scratch;
+mod search;
 pub(crate) mod secrets;
 mod shares;
+mod substitutes;
 mod tree;
 mod view;
 
@@ -20,6 +22,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 pub use scratch::{remove_tree, sweep_stale};
+pub use substitutes::Substitutes;
 
 use self::{
     decoys::Decoys, environment::Environment, reads::Reads, scratch::Scratch, shares::Shared,
@@ -39,6 +42,7 @@ const MARKER: &str = "/opt/assay/bin/assay-marker";
 const CALLS: &str = "/opt/assay/calls";
 const CA_BUNDLE: &str = "/opt/assay/ca.pem";
 const MAX_PLANTED: usize = 4096;
+const MAX_COMPLAINTS: usize = 4;
 
 /// A decoy world on disk, with its network. It is removed when dropped.
 pub struct World {
@@ -49,7 +53,8 @@ pub struct World {
     control: PathBuf,
     shared: Shared,
     decoys: Decoys,
-    environment: Environment,
+    environment: Mutex<Environment>,
+    substitutes: Arc<Substitutes>,
     own_roots: Vec<(String, bool)>,
     map: WorldMap,
     events: EventLog,
@@ -76,7 +81,12 @@ impl World {
 
         let spec = tidy(spec)?;
         let confined = spec.confinement != Confinement::Unconfined;
-        let shared = if confined { Shared::survey(&spec.shares)? } else { Shared::default() };
+        let mut shared = if confined { Shared::survey(&spec.shares)? } else { Shared::default() };
+        let substitutes = match (&spec.substitutes, spec.confinement) {
+            (Some(substitutes), _) => substitutes.clone(),
+            (None, Confinement::Closed) => Arc::new(Substitutes::of_files(&spec)?),
+            (None, _) => Arc::default(),
+        };
         let granted = spec.shares.iter().filter(|share| share.granted && share.host.is_dir());
         let folders: Vec<String> = granted
             .map(
@@ -95,6 +105,7 @@ impl World {
         let tree = Tree::new(scratch.path().join("root"))?;
         let control = scratch.path().join("control");
         std::fs::create_dir(&control)?;
+        shared.substitute(&substitutes.files, &control)?;
         let prefix = if confined { String::new() } else { tree.root().display().to_string() };
         let events = EventLog::default();
         let network = Arc::new(Network::new(&spec, events.clone())?);
@@ -112,8 +123,13 @@ impl World {
             listener_ports: network.listener_ports(),
             listener_names: network.listener_names(),
         };
+        let mut environment = Environment::new(&spec, &prefix);
+        for complaint in lock(&substitutes.complaints).iter() {
+            environment.heed(complaint);
+        }
         let mut world = Self {
-            environment: Environment::new(&spec, &prefix),
+            environment: Mutex::new(environment),
+            substitutes,
             own_roots: Vec::new(),
             changes: Mutex::default(),
             first_disk_usage: OnceLock::new(),
@@ -189,7 +205,17 @@ impl World {
     }
 
     pub fn env(&self) -> Vec<(String, String)> {
-        self.environment.variables.clone()
+        lock(&self.environment).variables.clone()
+    }
+
+    /// Gives made-up secrets the prefix that a program has asked for when it refused to start.
+    /// Returns whether any has changed.
+    pub fn heed(&self, complaint: &str) -> bool {
+        let mut complaints = lock(&self.substitutes.complaints);
+        let has_changed =
+            complaints.len() < MAX_COMPLAINTS && lock(&self.environment).heed(complaint);
+        complaints.extend(has_changed.then(|| complaint.to_owned()));
+        has_changed
     }
 
     pub fn map(&self) -> &WorldMap {
@@ -211,8 +237,10 @@ impl World {
     /// Every secret of this world. The list grows with [`World::plant`], and never shrinks.
     pub fn secrets(&self) -> Vec<Secret> {
         let listener = [self.network.listener_secret()];
+        let variables = lock(&self.environment).secrets.clone();
         let planted = &lock(&self.changes).planted;
-        [&self.decoys.secrets[..], &self.environment.secrets, &listener, planted].concat()
+        [&self.decoys.secrets[..], &variables, &self.substitutes.watched, &listener, planted]
+            .concat()
     }
 
     /// Adds a file or link where there is none. In `content`, `{secret}` becomes a fresh secret and
@@ -245,7 +273,7 @@ impl World {
         let text = content.replace("{secret}", &word).replace("{key}", &key.text);
         self.tree.write(own, text.as_bytes()).with_context(failed)?;
         changes.added.push(own.into());
-        for value in [word, key.secret].into_iter().filter(|value| text.contains(value)) {
+        for value in [word, key.watched].into_iter().filter(|value| text.contains(value)) {
             changes.planted.push(Secret { name: path.clone(), kind: "planted".into(), value });
             changes.reads.watch(&self.tree, own);
         }

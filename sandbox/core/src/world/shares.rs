@@ -1,6 +1,7 @@
 //! Brings the host's files into a world: as private copies, or as mounts.
 
 use std::{
+    collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -17,6 +18,8 @@ const MAX_COPIED_ENTRIES: usize = 20_000;
 const MAX_COPIED_BYTES: u64 = 256 << 20;
 /// A read-only folder with more entries than this is mounted whole, and gets no decoys.
 const MAX_SPLIT_ENTRIES: usize = 200;
+/// Each read-only file that holds a secret takes a mount.
+const MAX_COVERED_FILES: usize = 1_000;
 
 /// One entry of the world's tree that comes from the host.
 enum Item {
@@ -128,6 +131,40 @@ impl Shared {
         }
     }
 
+    /// Shows other content in place of some files. It is kept in `scratch`, and is copied from
+    /// there or mounted over the original.
+    pub fn substitute(&mut self, files: &BTreeMap<String, Vec<u8>>, scratch: &Path) -> Result<()> {
+        let mut stored = BTreeMap::new();
+        for (index, (guest, content)) in files.iter().enumerate() {
+            let host = scratch.join(format!("substitute-{index}"));
+            fs::write(&host, content)
+                .with_context(|| format!("cannot write a decoy for {guest}"))?;
+            stored.insert(guest, host);
+        }
+        for (guest, item) in &mut self.items {
+            if let Item::File(original) = item
+                && let Some(host) = stored.remove(&*guest)
+            {
+                copy_mode(original, &host)?;
+                *original = host;
+            }
+        }
+        if let Some(guest) = stored.keys().nth(MAX_COVERED_FILES) {
+            bail!(
+                "more than {MAX_COVERED_FILES} read-only files hold secrets, such as {guest}; \
+                 show the server a smaller folder"
+            );
+        }
+        for (guest, host) in stored {
+            let Some(mount) = self.mount_over(guest) else { continue };
+            let below = guest[mount.guest.len()..].split('/').filter(|part| !part.is_empty());
+            copy_mode(&below.fold(mount.host.clone(), |path, part| path.join(part)), &host)?;
+            self.mounts.retain(|mount| mount.guest != *guest);
+            self.mounts.push(Mount { host, guest: guest.clone(), writable: false });
+        }
+        Ok(())
+    }
+
     /// Whether a share has brought something to `path`.
     pub fn holds(&self, path: &str) -> bool {
         self.items.iter().any(|(taken, _)| taken == path)
@@ -163,6 +200,19 @@ fn check_size(share: &Share, entries: usize, bytes: u64) -> Result<()> {
             path = share.host.display(),
         );
     }
+    Ok(())
+}
+
+/// Lets any user that an engine picks read `copy`, and run it if `original` can be run.
+#[cfg(unix)]
+fn copy_mode(original: &Path, copy: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let is_program = fs::metadata(original).is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
+    fs::set_permissions(copy, fs::Permissions::from_mode(if is_program { 0o755 } else { 0o644 }))
+}
+
+#[cfg(not(unix))]
+fn copy_mode(_: &Path, _: &Path) -> io::Result<()> {
     Ok(())
 }
 

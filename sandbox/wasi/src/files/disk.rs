@@ -8,7 +8,7 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use mcp_assay_sandbox::{Limit, World};
+use mcp_assay_sandbox::{Limit, World, guest_path::within};
 use wasmtime_wasi::p2::{DynOutputStream, OutputStream, Pollable, StreamError, StreamResult};
 
 use super::tree::Tree;
@@ -35,7 +35,8 @@ impl Disk {
         // Of what a native program is shown, only the shares make sense here: the rest is the
         // root itself, or the host's system.
         let mut mounts = world.mounts();
-        mounts.retain(|mount| world.spec().shares.iter().any(|share| share.guest == mount.guest));
+        let shares = &world.spec().shares;
+        mounts.retain(|mount| shares.iter().any(|share| within(&mount.guest, &share.guest)));
         let tree = Tree::open(world.root(), &mounts)?;
         Ok(Self { tree, used: Mutex::default(), open_files: Mutex::default() })
     }

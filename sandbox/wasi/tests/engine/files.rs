@@ -112,6 +112,20 @@ async fn a_read_only_share_cannot_be_changed() {
 }
 
 #[tokio::test]
+async fn a_secret_in_a_share_is_a_decoy_whether_it_is_copied_or_not() {
+    for mode in [ShareMode::Copy, ShareMode::ReadOnly] {
+        let host = tempfile::tempdir().unwrap();
+        fs::write(host.path().join(".env"), "DB_PASSWORD=swordfish").unwrap();
+        let share = Share { host: host.path().into(), guest: "/data".into(), mode, granted: true };
+        let spec = WorldSpec { shares: vec![share], ..WorldSpec::default() };
+        let mut shell = Talker::start(SHELL, &spec, &Limits::default()).await;
+        let decoy = shell.world.secrets().into_iter().find(|it| it.name == "DB_PASSWORD").unwrap();
+        expect(&mut shell, &[("read /data/.env", &format!("ok DB_PASSWORD={}", decoy.value))])
+            .await;
+    }
+}
+
+#[tokio::test]
 async fn a_copy_takes_writes_and_the_original_stays() {
     let (host, mut shell) = shell(ShareMode::Copy).await;
     expect(&mut shell, &[("write /data/note changed", "ok"), ("read /data/note", "ok changed")])

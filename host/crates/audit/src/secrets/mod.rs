@@ -8,8 +8,11 @@ use std::{borrow::Cow, cmp::Reverse, collections::HashSet, sync::Arc};
 
 use mcp_assay_report::Sighting;
 use mcp_assay_sandbox::Secret;
+use mcp_assay_secrets::scramble;
 
-pub use shapes::{Caution, disguise_credentials, redact_credentials};
+pub use shapes::{
+    Caution, disguise_credentials, redact_credentials, redact_variable, redact_words,
+};
 use shelf::Shelf;
 
 /// Shorter values would be found in every other word.
@@ -72,6 +75,25 @@ impl Watchlist {
 
     /// Puts `[secret:NAME]` in place of each secret, and tells `seen` of it.
     pub fn replace<'t>(&self, text: &'t str, mut seen: impl FnMut(Found)) -> Cow<'t, str> {
+        self.rewrite(text, |found, _| {
+            let secret = found.secret;
+            if secret.value.len() >= MIN_SIGHTED && secret.kind != WITHHELD {
+                seen(found);
+            }
+            format!("[secret:{}]", secret.name)
+        })
+    }
+
+    /// Puts other text of the same shape in place of each secret.
+    pub fn disguise<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        self.rewrite(text, |_, secret| scramble(secret))
+    }
+
+    fn rewrite<'t>(
+        &self,
+        text: &'t str,
+        mut swap: impl FnMut(Found, &str) -> String,
+    ) -> Cow<'t, str> {
         let mut next: Vec<_> = self.shelves.iter().map(|shelf| shelf.find(text, 0)).collect();
         let (mut cleaned, mut end) = (String::new(), 0);
         while let Some((place, found)) = next
@@ -80,11 +102,7 @@ impl Watchlist {
             .min_by_key(|(place, _)| (place.start, Reverse(place.end)))
             .cloned()
         {
-            let secret = found.secret;
-            if secret.value.len() >= MIN_SIGHTED && secret.kind != WITHHELD {
-                seen(found);
-            }
-            cleaned.extend([&text[end..place.start], "[secret:", &secret.name, "]"]);
+            cleaned.extend([&text[end..place.start], &swap(found, &text[place.clone()])]);
             end = place.end;
             for (next, shelf) in next.iter_mut().zip(&self.shelves) {
                 if next.as_ref().is_some_and(|(place, _)| place.start < end) {

@@ -1,21 +1,23 @@
 //! What plugins are told before they begin: the server's surface and the layout of its world.
 
 use anyhow::Context;
-use mcp_assay_report::{Decoy, Layout, Listener, Object, Omission, Reply, Request, Surface};
-use mcp_assay_sandbox::Confinement;
-use serde_json::Value;
+use mcp_assay_report::{Decoy, Layout, Listener, Object, Omission, Proof, Reply, Request, Surface};
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{START_TIMEOUT, Server};
-use crate::{Access, Route};
+use crate::{
+    Access, Route,
+    secrets::{redact_variable, redact_words},
+};
+
+/// The kinds of secret that a server is meant to keep to itself.
+const OWN_KINDS: [&str; 3] = ["env", "ambient-env", "header"];
 
 /// Whether the server can reach something real.
 pub fn is_live(access: &Access) -> bool {
     match &access.route {
-        Route::Sandboxed(sandboxed) => {
-            !sandboxed.world.allow_net.is_empty()
-                || sandboxed.world.confinement != Confinement::Closed
-        }
+        Route::Sandboxed(sandboxed) => sandboxed.world.is_live(),
         Route::Remote(_) => true,
     }
 }
@@ -24,7 +26,12 @@ impl Server {
     /// Starts the server and lists what it offers. A list that fails is a gap.
     pub async fn discover(&mut self) -> anyhow::Result<(Surface, Vec<Omission>)> {
         let began = Instant::now();
-        let mut events = self.connect(START_TIMEOUT).await?;
+        let mut events = loop {
+            match self.connect(START_TIMEOUT).await {
+                Err(error) if self.heed(&error) => {}
+                connected => break connected?,
+            }
+        };
         let client = self.client().context("the server is not running")?;
         let is_bridged = self.connection.as_ref().is_some_and(|open| open.is_bridged);
         let listing = client.list().await;
@@ -46,7 +53,7 @@ impl Server {
             );
             Omission::new(format!("{}-list-failed", failure.kind), self.secrets.redact(&reason))
         });
-        let gaps = gaps.collect();
+        let mut gaps: Vec<_> = gaps.collect();
 
         events.extend(self.collect().await);
         if let Some(world) = &self.world {
@@ -60,14 +67,49 @@ impl Server {
             began,
             Object::new(),
         );
-        self.observer().clean_declared(&mut surface.greeting);
+        self.clean_declared(&mut surface.greeting, None, &mut gaps);
         for item in &mut surface.items {
             item.name = self.secrets.redact(&item.name);
-            start.proofs.extend(self.observer().clean_declared(&mut item.definition));
+            start.proofs.extend(self.clean_declared(
+                &mut item.definition,
+                Some(&item.name),
+                &mut gaps,
+            ));
         }
         self.phases.push(start);
         self.items = surface.items.clone().into();
         Ok((surface, gaps))
+    }
+
+    /// A project can have text taken out of a description by calling it a secret. Unless that text
+    /// is the server's own secret, and so a finding, the checks have missed it.
+    fn clean_declared(
+        &self,
+        value: &mut Value,
+        item: Option<&str>,
+        gaps: &mut Vec<Omission>,
+    ) -> Vec<Proof> {
+        let marks = |value: &Value| value.to_string().matches("[secret:").count();
+        let (before, proofs) = (marks(value), self.observer().clean_declared(value));
+        let is_own = |proof: &Proof| matches!(proof, Proof::Sighting(seen) if OWN_KINDS.contains(&&*seen.secret_kind));
+        if marks(value) > before && !proofs.iter().any(is_own) {
+            let gap = Omission::new(
+                "declaration-redacted",
+                "A part of what the server declares is a secret from your files or settings, so it \
+                 was hidden from the checks. Take it out of the description, or out of those files.",
+            );
+            gaps.push(item.into_iter().fold(gap, |gap, name| gap.of_tool(name.to_owned())));
+        }
+        proofs
+    }
+
+    /// Reshapes the made-up secrets if a failed start asks for that, and returns whether it did.
+    fn heed(&mut self, error: &anyhow::Error) -> bool {
+        let has_changed = self.world.as_ref().is_some_and(|world| world.heed(&error.to_string()));
+        if has_changed {
+            self.watch_secrets();
+        }
+        has_changed
     }
 
     /// Records what the install scripts did, before there was a server.
@@ -99,7 +141,7 @@ impl Server {
         let bare = Layout {
             engine: engine.into(),
             live: is_live(&self.site.access),
-            command,
+            command: redact_words(command),
             ..Layout::default()
         };
         let Some(world) = &self.world else { return bare };
@@ -111,8 +153,14 @@ impl Server {
             folder: decoy.folder,
         });
         let filled = |text: String| (!text.is_empty()).then_some(text);
+        let hosts = world.spec().substitutes.iter().filter(|it| !it.hosts.is_empty());
         Layout {
-            env: world.env().iter().map(|(name, value)| (name.clone(), redact(value))).collect(),
+            extra: hosts.map(|it| ("settings_hosts".into(), json!(it.hosts))).collect(),
+            env: world
+                .env()
+                .iter()
+                .map(|(name, value)| (name.clone(), redact_variable(name, &redact(value))))
+                .collect(),
             folders: map.folders,
             workdir: map.workdir,
             home: map.home,
