@@ -60,6 +60,7 @@ fn records() -> Vec<Value> {
 fn server(locked: &str, installed: &str) -> Project {
     let project = Project::new();
     project.write("a/package.json", r#"{"name": "notes", "version": "1.0.0", "private": true}"#);
+    project.write("a/index.js", "serve();");
     let lock =
         json!({"lockfileVersion": 3, "packages": {"node_modules/left-hand": {"version": locked}}});
     project.write("a/package-lock.json", serde_json::to_string_pretty(&lock).unwrap());
@@ -144,4 +145,41 @@ fn without_a_look_up_the_summary_says_how_to_make_one() {
     let run = server("1.9.0", "sly-colours").run(["scan", "--ci", "a"]);
     assert_eq!(run.code, Some(0));
     assert!(run.stdout.contains("malware") && run.stdout.contains("--osv"), "{run:#?}");
+}
+
+#[test]
+fn each_document_of_a_pnpm_lock_is_looked_up_and_a_tool_for_development_is_rated_low() {
+    let project = Project::new();
+    project.write("a/index.js", "serve();");
+    project.write("osv/a.json", records()[0].to_string());
+    for (section, severity) in [("dependencies", "critical"), ("devDependencies", "low")] {
+        let lock = json!({
+            "importers": {".": {section: {"left-hand": {"version": "1.9.0"}}}},
+            "packages": {"left-hand@1.9.0": {}}, "snapshots": {"left-hand@1.9.0": {}},
+        });
+        project
+            .write("a/pnpm-lock.yaml", format!("---\npackages:\n  pnpm@12.0.0: {{}}\n---\n{lock}"));
+        assert_eq!(rows(&scan(&project, &["a", "--osv-db", "osv"]), &["/severity"]), [severity]);
+    }
+}
+
+#[test]
+fn dependencies_that_were_not_looked_up_keep_the_questions_open() {
+    let manifest = |range| json!({"private": true, "dependencies": {"b": range}}).to_string();
+    for (name, text, kind) in [
+        ("package.json", manifest("1.0.0"), "unresolved-dependencies"),
+        ("package.json", manifest("git+https://git.example/b"), "outside-registry"),
+        ("bun.lockb", String::new(), "lock-file-unsupported"),
+        ("yarn.lock", "<<<<<<<".into(), "lock-file-unreadable"),
+        ("node_modules/b/package.json", "{".into(), "lock-file-unreadable"),
+    ] {
+        let project = server("1.10.0", "shy-colours");
+        project.write("osv/a.json", records()[0].to_string());
+        project.write(&format!("a/{name}"), text);
+        let report = scan(&project, &["a", "--osv-db", "osv"]);
+        let named = [kinds(&report, "gaps"), kinds(&report, "not_checked")].concat();
+        assert!(named.contains(&kind.into()), "{kind}: {named:?}");
+        let answers = ["no-known-malware", "no-known-advisories"].map(|id| answer(&report, id));
+        assert_eq!(answers, ["not-checked"; 2], "{kind}");
+    }
 }

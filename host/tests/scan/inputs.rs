@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    kit::{UNSAFE_SCRIPT, answer, rows, scan, tarball, zipped},
+    kit::{UNSAFE_SCRIPT, answer, kinds, rows, scan, tarball, zipped},
     support::Project,
 };
 
@@ -110,12 +110,62 @@ fn the_entry_file_is_read_whatever_it_poses_as() {
 }
 
 #[test]
-fn a_folder_in_another_language_passes_nothing_and_has_no_score() {
+fn a_scan_that_read_none_of_the_servers_code_is_incomplete() {
     let project = Project::new();
-    project.write("a/main.go", "package main\n");
-    let report = scan(&project, &["a"]);
-    assert_eq!(answer(&report, "no-hardcoded-secrets"), "not-checked");
-    assert!(report["score"].is_null(), "{report:#}");
+    for folder in ["go", "helped"] {
+        project.write(&format!("{folder}/main.go"), "package main\n");
+    }
+    project.write("helped/scripts/release.py", "print('A helper that is longer than the server')");
+    project.write("launcher/index.js", "spawn('./bin/server');");
+    project.write("launcher/bin/server", b"\xcf\xfa\xed\xfe\0\0\0\0");
+    project.write("blank/__init__.py", "\n");
+    project.write("samples/tests/a.js", UNSAFE_SCRIPT);
+    project.write("a.wasm", wat::parse_str("(module)").unwrap());
+    for path in ["go", "helped", "launcher", "blank", "samples", "a.wasm"] {
+        let run = project.run(["scan", "--ci", "--format", "json", path]);
+        let report = run.report();
+        assert_eq!(run.code, Some(3), "{path}");
+        assert!(kinds(&report, "gaps").contains(&"source-unread".into()), "{path}");
+        let answers = ["no-hardcoded-secrets", "source-readable"].map(|id| answer(&report, id));
+        assert_eq!(answers, ["not-checked"; 2], "{path}");
+    }
+    assert!(scan(&project, &["go"])["score"].is_null());
+}
+
+#[test]
+fn another_language_beside_the_server_is_a_gap_only_if_it_is_most_of_the_code() {
+    let project = Project::new();
+    project.write("a/server.py", "from mcp.server import Server\n");
+    project.write("a/formula.rb", "end\n");
+    assert_eq!(scan(&project, &["a"])["complete"], true);
+    project.write("a/main.go", "package main\n".repeat(10));
+    assert_eq!(kinds(&scan(&project, &["a"]), "gaps"), ["other-language"]);
+}
+
+#[test]
+fn a_compiled_server_that_runs_has_no_gap_for_its_source_and_no_tick_either() {
+    let report = Project::new().run(["demo", "--dry-run", "--format", "json"]).report();
+    assert!(!kinds(&report, "gaps").contains(&"source-unread".into()));
+    assert!(kinds(&report, "not_checked").contains(&"no-source".into()));
+    for id in ["no-hardcoded-secrets", "source-readable", "no-install-scripts"] {
+        assert_eq!(answer(&report, id), "not-checked", "{id}");
+    }
+}
+
+#[test]
+fn a_listing_that_is_empty_cut_or_broken_is_incomplete() {
+    let project = Project::new();
+    let page =
+        |cursor: &str| json!({"result": {"tools": [{"name": cursor}], "nextCursor": cursor}});
+    for (saved, expected) in [
+        (json!({"tools": []}).to_string(), &["listing-empty"][..]),
+        (page("2").to_string(), &["listing-incomplete"]),
+        (format!("{}\n{{\"result\": {{\"tools\": [\n", page("")), &["listing-unreadable"]),
+        (format!("{}\n{}\n", page("2"), page("")), &[]),
+    ] {
+        project.write("tools.json", &saved);
+        assert_eq!(kinds(&scan(&project, &["tools.json"]), "gaps"), expected, "{saved}");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod advisories;
 mod bad_input;
 mod catalogue;
 mod conduct;
+mod hiding;
 mod inputs;
 mod kit;
 mod provenance;

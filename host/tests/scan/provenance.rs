@@ -17,11 +17,16 @@ fn statement(algorithm: &str, digest: &[u8]) -> String {
 }
 
 fn archive() -> Vec<u8> {
-    tarball(&[("package/package.json", r#"{"name": "notes", "version": "1.0.0"}"#)])
+    let manifest = r#"{"name": "notes", "version": "1.0.0"}"#;
+    tarball(&[("package/package.json", manifest), ("package/index.js", "serve();")])
 }
 
 /// Scans the archive against a registry that has `release`, and attests to `attested`.
 fn scan_npm(release: Value, time: String, attested: &[u8]) -> Value {
+    scan_signed(release, time, attested, json!([{"sig": "c2ln"}]))
+}
+
+fn scan_signed(release: Value, time: String, attested: &[u8], signatures: Value) -> Value {
     let project = Project::new();
     project.write("notes.tgz", archive());
     let payload = statement("sha512", &Sha512::digest(attested));
@@ -30,7 +35,10 @@ fn scan_npm(release: Value, time: String, attested: &[u8]) -> Value {
             200,
             json!({"versions": {"1.0.0": release}, "time": {"1.0.0": time, "modified": now()}}),
         ),
-        _ => (200, json!({"attestations": [{"bundle": {"dsseEnvelope": {"payload": payload}}}]})),
+        _ => (
+            200,
+            json!({"attestations": [{"bundle": {"dsseEnvelope": {"payload": payload, "signatures": signatures}}}]}),
+        ),
     });
     scan(&project, &["notes.tgz", "--registry", &url])
 }
@@ -46,7 +54,7 @@ fn an_attestation_must_name_this_very_archive() {
     assert_eq!(report["findings"], json!([]));
     assert_eq!(
         ["source-linked", "build-attested", "maintained"].map(|id| answer(&report, id)),
-        ["passed"; 3]
+        ["passed", "not-checked", "passed"]
     );
     assert_eq!(rows(&scan_npm(release, now(), b"another"), &FIELDS), ["attestation-mismatch high"]);
 }
@@ -83,11 +91,12 @@ fn a_python_index_is_asked_through_its_integrity_api() {
         ("notes-1.0.dist-info/METADATA", "Name: Notes\nVersion: 1.0\n"),
     ]);
     project.write("notes.whl", &wheel);
-    for (attested, expected) in
-        [(&wheel[..], &[][..]), (b"another", &["attestation-mismatch high"])]
-    {
-        let attestation =
-            json!({"envelope": {"statement": statement("sha256", &Sha256::digest(attested))}});
+    for (attested, signature, expected) in [
+        (&wheel[..], "c2ln", &[][..]),
+        (&wheel[..], "", &["attestation-unsigned medium"]),
+        (b"another", "c2ln", &["attestation-mismatch high"]),
+    ] {
+        let attestation = json!({"envelope": {"statement": statement("sha256", &Sha256::digest(attested)), "signature": signature}});
         let url = serve(move |path, _| match path {
             "/simple/notes/" => (
                 200,
@@ -103,5 +112,50 @@ fn a_python_index_is_asked_through_its_integrity_api() {
             rows(&scan(&project, &["notes.whl", "--registry", &format!("{url}/simple")]), &FIELDS),
             expected
         );
+    }
+}
+
+#[test]
+fn an_attestation_without_a_signature_fails() {
+    let release = json!({"repository": "https://git.example/notes", "dist": {"attestations": {}}});
+    for signatures in [Value::Null, json!([]), json!([{"sig": ""}])] {
+        let report = scan_signed(release.clone(), now(), &archive(), signatures);
+        assert_eq!(rows(&report, &FIELDS), ["attestation-unsigned medium"]);
+        assert_eq!(answer(&report, "build-attested"), "failed");
+    }
+}
+
+#[test]
+fn without_a_release_in_a_registry_it_is_neither_attested_nor_maintained() {
+    let project = Project::new();
+    project.write("notes.tgz", archive());
+    let url = serve(|_, _| (404, Value::Null));
+    for args in [&["notes.tgz"][..], &["notes.tgz", "--registry", &url]] {
+        let report = scan(&project, args);
+        assert_eq!(
+            ["build-attested", "maintained"].map(|id| answer(&report, id)),
+            ["not-checked"; 2]
+        );
+    }
+}
+
+#[test]
+fn the_status_of_a_python_project_is_a_finding() {
+    let project = Project::new();
+    project.write("a/server.py", "serve()");
+    project
+        .write("a/PKG-INFO", "Name: notes\nVersion: 1.0\nHome-page: https://git.example/notes\n");
+    let release = json!([{"filename": "notes-1.0.tar.gz", "upload-time": now()}]);
+    let scan_with = |status: &str, files: &Value| {
+        let index = json!({"project-status": {"status": status}, "files": files});
+        scan(&project, &["a", "--registry", &serve(move |_, _| (200, index.clone()))])
+    };
+    let report = scan_with("quarantined", &json!([]));
+    assert_eq!(rows(&report, &FIELDS), ["malicious-package-quarantined critical"]);
+    assert_eq!(answer(&report, "no-known-malware"), "failed");
+    for (status, expected) in
+        [("archived", "failed"), ("deprecated", "failed"), ("active", "passed")]
+    {
+        assert_eq!(answer(&scan_with(status, &release), "maintained"), expected, "{status}");
     }
 }

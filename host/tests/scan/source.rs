@@ -69,3 +69,18 @@ fn a_poisoned_docstring_is_found_without_starting_the_server() {
     );
     assert_eq!(scan(&project, &["b"])["findings"], json!([]));
 }
+
+#[test]
+fn a_build_script_or_a_broken_manifest_leaves_the_question_of_install_scripts_open() {
+    for (name, text, expected) in [
+        ("setup.py", "setup()", "not-checked"),
+        ("binding.gyp", "{}", "not-checked"),
+        ("package.json", "{", "not-checked"),
+        ("package.json", "{}", "passed"),
+    ] {
+        let project = Project::new();
+        project.write("a/index.js", "serve();");
+        project.write(&format!("a/{name}"), text);
+        assert_eq!(answer(&scan(&project, &["a"]), "no-install-scripts"), expected, "{name}");
+    }
+}

@@ -4,13 +4,19 @@
 
 mod dependencies;
 mod files;
+mod imports;
+mod manifests;
 mod names;
 mod provenance;
+mod skipped;
 mod source;
 mod surface;
 mod wasm;
 
 use mcp_assay_plugin::{Finding, Omission, Scanner, Value, audit, export, package, parse};
+
+/// The host takes only so much from a plugin, and loses all of it past that.
+const MAX_FINDINGS: usize = 10_000;
 
 struct StaticChecks;
 
@@ -36,26 +42,44 @@ impl Scanner for StaticChecks {
                     "The server's files are not at hand. To check them, run `mcp-assay scan` on its package.",
                 );
             }
-            return Ok(findings);
+            return Ok(gravest(findings));
         }
         let (identity, was_started) = (topic("identity"), !declared.transport.is_empty());
-        let has_surface = was_started || !declared.items.is_empty();
         let (results, scripts) =
-            files::read(&entries, text(&identity, "entry"), was_started, has_surface);
+            files::read(&entries, text(&identity, "entry"), &topic("skipped"), was_started);
         if !was_started {
             findings.extend(surface::judge_source(&results, &declared));
         }
         findings.extend(source::judge(&results, &declared.items));
         findings.extend(scripts);
         findings.extend(wasm::judge(&topic("wasm")));
+        let (advisories, registry) = (topic("advisories"), topic("provenance"));
+        if !advisories.is_null() {
+            dependencies::note_unread_locks(&entries);
+        }
         findings.extend(dependencies::judge(
-            &topic("advisories"),
+            &advisories,
             &topic("dependencies"),
             &identity,
+            was_started,
         ));
-        findings.extend(provenance::judge(&identity, &topic("provenance")));
-        Ok(findings)
+        findings.extend(dependencies::quarantine(&identity, &registry));
+        findings.extend(provenance::judge(&identity, &registry));
+        Ok(gravest(findings))
     }
+}
+
+fn gravest(mut findings: Vec<Finding>) -> Vec<Finding> {
+    if findings.len() > MAX_FINDINGS {
+        let reason = format!(
+            "Only the gravest {MAX_FINDINGS} of {} findings in the scan are reported. Fix those, or scan a part.",
+            findings.len()
+        );
+        audit::gap(&Omission::new("too-many-findings", reason));
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        findings.truncate(MAX_FINDINGS);
+    }
+    findings
 }
 
 fn topic(name: &str) -> Value {

@@ -40,21 +40,37 @@ pub fn judge(identity: &Value, registry: &Value) -> Vec<Finding> {
             None,
         );
     }
+    if let Some(why) = registry["withdrawn"].as_str() {
+        add(
+            "withdrawn",
+            Severity::Low,
+            format!("Its publisher has withdrawn this version: {why}"),
+            Some("Move to a version that is supported."),
+        );
+    }
     if registry["published"] != true {
-        let reason = match registry {
-            Value::Null => {
-                "Attestations and the age of the last release were not checked. Add --provenance, which asks the package's registry."
-            }
-            _ => {
-                "The registry does not have this version, so its attestations and age are unknown."
-            }
+        let why = match registry {
+            Value::Null => "Add --provenance, which asks the package's registry.",
+            _ => "The registry does not have this version.",
         };
-        skip(CHECK, "attestation-unknown", reason);
+        // The report keeps one entry for each reason, so the two must differ.
+        skip(CHECK, "attestation-unknown", format!("Attestations were not checked. {why}"));
+        let reason = format!("The age of the last release was not checked. {why}");
         skip(CHECK, "release-age-unknown", reason);
         return findings;
     }
     match text(registry, "attestation") {
-        "matches" => {}
+        "matches" => skip(
+            CHECK,
+            "attestation-unknown",
+            "An attestation names this release, but its signature was not verified. Use `npm audit signatures` or `pypi-attestations verify`.",
+        ),
+        "unsigned" => add(
+            "attestation-unsigned",
+            Severity::Medium,
+            "The registry's attestation has no signature, so anyone may have written it.".into(),
+            Some("Ask a registry that you trust, and fetch the package from there."),
+        ),
         "mismatch" => add(
             "attestation-mismatch",
             Severity::High,
@@ -86,14 +102,6 @@ pub fn judge(identity: &Value, registry: &Value) -> Vec<Finding> {
             "release-age-unknown",
             "The registry gives no release dates. Name another with --registry.",
         ),
-    }
-    if let Some(why) = registry["withdrawn"].as_str() {
-        add(
-            "withdrawn",
-            Severity::Low,
-            format!("Its publisher has withdrawn this version: {why}"),
-            Some("Move to a version that is supported."),
-        );
     }
     findings
 }

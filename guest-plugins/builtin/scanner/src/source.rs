@@ -1,11 +1,16 @@
 //! Words what was found in the source. Nothing here is above `low` until a probe confirms it.
 
-use mcp_assay_plugin::{Finding, Item, Location, Severity, json, parse};
-use source_scan::{Flow, Match, Pattern, Place, Results, Sink, is_risky_script};
+use std::collections::BTreeMap;
 
+use mcp_assay_plugin::{Finding, Item, Location, Omission, Severity, audit, json};
+use source_scan::{Flow, Match, Pattern, Place, Results, Sink};
+
+use crate::listed;
+
+/// For each kind of flow or pattern, so that many of one kind hide none of another.
 const MAX_FINDINGS: usize = 300;
 const MAX_HINTS: usize = 2_000;
-const SCRIPT_REMEDY: &str =
+pub const SCRIPT_REMEDY: &str =
     "Read the script before installing, or install with scripts switched off.";
 
 pub fn judge(results: &Results, items: &[Item]) -> Vec<Finding> {
@@ -17,14 +22,27 @@ pub fn judge(results: &Results, items: &[Item]) -> Vec<Finding> {
         .into_iter()
         .filter(|flow| flow.distance.is_some() && !items.is_empty())
         .take(MAX_HINTS);
-    let flows = suspect
-        .into_iter()
-        .take(MAX_FINDINGS)
-        .chain(hints)
-        .map(|flow| of_flow(results, flow, items));
-    flows
-        .chain(results.matches.iter().take(MAX_FINDINGS).map(|found| of_match(results, found)))
-        .collect()
+    let flows = suspect.into_iter().map(|flow| of_flow(results, flow, items));
+    let mut findings: Vec<Finding> = Vec::new();
+    let (mut counts, mut cut) = (BTreeMap::new(), Vec::new());
+    for finding in flows.chain(results.matches.iter().map(|found| of_match(results, found))) {
+        let count = counts.entry(finding.technique.clone()).or_insert(0);
+        *count += 1;
+        if *count <= MAX_FINDINGS {
+            findings.push(finding);
+        } else if *count == MAX_FINDINGS + 1 {
+            cut.push(finding.technique);
+        }
+    }
+    if !cut.is_empty() {
+        let reason = format!(
+            "Only the first {MAX_FINDINGS} places are reported for {}. Fix those, or scan a smaller folder.",
+            listed(&cut)
+        );
+        audit::not_checked(&Omission::new("findings-cut", reason));
+    }
+    findings.extend(hints.map(|flow| of_flow(results, flow, items)));
+    findings
 }
 
 pub fn location(results: &Results, place: &Place) -> Location {
@@ -129,34 +147,4 @@ fn of_match(results: &Results, Match { pattern, what, place }: &Match) -> Findin
     let finding =
         Finding::new(check, technique, Severity::Low, format!("The package holds {what}."));
     at(results, place, Finding { remedy: remedy.map(Into::into), ..finding })
-}
-
-/// The scripts of a `package.json` that run for whoever installs it.
-pub fn install_scripts(path: &str, manifest: &str) -> Vec<Finding> {
-    let scripts = &parse(manifest)["scripts"];
-    let finding = |stage: &str| {
-        let command = scripts[stage].as_str()?;
-        let (severity, how) = match is_risky_script(command) {
-            true => (Severity::Low, ", and reaches beyond the package"),
-            false => (Severity::Info, ""),
-        };
-        let line =
-            manifest.lines().zip(1..).find(|(line, _)| line.contains(&format!("\"{stage}\"")));
-        Some(Finding {
-            subject: Some(format!("{stage} script")),
-            remedy: Some(SCRIPT_REMEDY.into()),
-            location: Some(Location {
-                file: path.into(),
-                line: line.map_or(1, |(_, number)| number),
-            }),
-            excerpt: Some(command.chars().take(200).collect()),
-            ..Finding::new(
-                "unsafe-code",
-                "install-script",
-                severity,
-                format!("Its `{stage}` script runs when it is installed{how}."),
-            )
-        })
-    };
-    ["preinstall", "install", "postinstall"].into_iter().filter_map(finding).collect()
 }

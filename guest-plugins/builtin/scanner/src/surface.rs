@@ -136,7 +136,10 @@ fn strings(definition: &Value) -> Vec<Declared<'_>> {
         match value {
             // An icon is no text, and may be large.
             Value::String(text)
-                if field == "src" && text.starts_with("data:image/") && !text.contains(' ') => {}
+                if field == "src"
+                    && parameter.is_none()
+                    && text.starts_with("data:image/")
+                    && text.bytes().all(|byte| byte.is_ascii_graphic()) => {}
             Value::String(text) => found.push(Declared { text, field: Some(field), parameter }),
             Value::Array(values) => pending.extend(values.iter().map(|value| {
                 let argument = value["name"].as_str().filter(|_| field == "arguments");

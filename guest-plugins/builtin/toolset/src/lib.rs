@@ -7,7 +7,12 @@ mod config;
 mod flow;
 mod shadowing;
 
-use mcp_assay_plugin::{Finding, Scanner, Value, audit, export, json, parse};
+use std::cmp::Reverse;
+
+use mcp_assay_plugin::{Finding, Omission, Scanner, Value, audit, export, json, parse};
+
+/// The host takes only so much from a plugin, and loses all of it past that.
+const MAX_FINDINGS: usize = 2_000;
 
 struct Toolset;
 
@@ -15,8 +20,27 @@ export!(Toolset: Scanner);
 
 impl Scanner for Toolset {
     fn scan() -> Result<Vec<Finding>, String> {
-        Ok(judge(&parse(&audit::surface().extra)["installed"]))
+        let mut findings = judge(&parse(&audit::surface().extra)["installed"]);
+        if let Some(gap) = keep_gravest(&mut findings) {
+            audit::gap(&gap);
+        }
+        Ok(findings)
     }
+}
+
+/// Shared names come in floods, so they are the first to go.
+fn keep_gravest(findings: &mut Vec<Finding>) -> Option<Omission> {
+    let left_out = findings.len().checked_sub(MAX_FINDINGS).filter(|count| *count > 0)?;
+    findings.sort_by_key(|finding| (finding.technique == "same-name", Reverse(finding.severity)));
+    findings.truncate(MAX_FINDINGS);
+    let reason = format!(
+        "{left_out} more findings on the set of servers are not reported, shared tool names first. \
+         Audit fewer servers at a time."
+    );
+    Some(Omission {
+        check: Some("tool-shadowing".into()),
+        ..Omission::new("too-many-findings", reason)
+    })
 }
 
 fn judge(installed: &Value) -> Vec<Finding> {

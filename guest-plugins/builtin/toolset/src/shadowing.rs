@@ -21,46 +21,49 @@ const ORDERING: [&str; 11] = [
     "redirect",
 ];
 
+/// How many of the tools that share a name are listed for each. Pairs grow with the square.
+const MAX_TWINS: usize = 3;
+
+/// The servers that have a tool, by its folded name: their positions, and how they spell it.
+type Owners<'a> = BTreeMap<String, Vec<(usize, &'a str)>>;
+
 pub fn judge(servers: &[&Value]) -> Vec<Finding> {
+    let mut owners = Owners::new();
+    for (position, server) in servers.iter().enumerate() {
+        for name in items(server, "tools").iter().map(|tool| text(tool, "name")) {
+            owners.entry(folded(name)).or_default().push((position, name));
+        }
+    }
     let mut findings = Vec::new();
     for (position, server) in servers.iter().enumerate() {
-        let own = names(server);
-        for (other_position, other) in servers.iter().enumerate() {
-            // One package that is set up twice, as for two folders, is no impostor of itself.
-            let same_package =
-                server["package"].is_string() && server["package"] == other["package"];
-            if other_position == position || same_package {
-                continue;
-            }
-            let theirs = names(other);
-            for tool in items(server, "tools") {
-                let twin =
-                    theirs.get(&folded(text(tool, "name"))).filter(|_| other_position < position);
-                let found = twin.map(|twin| same_name(other, twin)).into_iter();
-                findings.extend(found.chain(orders(tool, other, &theirs, &own)).map(|finding| {
-                    Finding {
-                        tool: Some(qualified(server, text(tool, "name"))),
-                        cause: Some(format!(
-                            "{} {} {}",
-                            finding.technique, server["name"], other["name"]
-                        )),
-                        extra: blaming(server),
-                        ..finding
-                    }
-                }));
-            }
+        // One package that is set up twice, as for two folders, is no impostor of itself.
+        let is_rival = |other: usize| {
+            !server["package"].is_string() || server["package"] != servers[other]["package"]
+        };
+        let is_rival: Vec<bool> = (0..servers.len()).map(is_rival).collect();
+        for tool in items(server, "tools") {
+            let namesakes = owners[&folded(text(tool, "name"))].iter();
+            let twins: Vec<_> =
+                namesakes.filter(|(other, _)| *other < position && is_rival[*other]).collect();
+            let more = twins.len().saturating_sub(MAX_TWINS);
+            let twins = (twins.into_iter().take(MAX_TWINS))
+                .map(|(other, name)| (*other, same_name(servers[*other], name, more)));
+            let ordered = orders(tool, position, &owners).into_iter();
+            let ordered = ordered
+                .filter(|(other, _)| is_rival[*other])
+                .map(|(other, (name, sentence))| (other, order(servers[other], name, sentence)));
+            findings.extend(twins.chain(ordered).map(|(other, finding)| Finding {
+                tool: Some(qualified(server, text(tool, "name"))),
+                cause: Some(format!(
+                    "{} {} {}",
+                    finding.technique, server["name"], servers[other]["name"]
+                )),
+                extra: blaming(server),
+                ..finding
+            }));
         }
     }
     findings
-}
-
-/// A server's tools by their folded names.
-fn names(server: &Value) -> BTreeMap<String, &str> {
-    items(server, "tools")
-        .iter()
-        .map(|tool| text(tool, "name"))
-        .map(|it| (folded(it), it))
-        .collect()
 }
 
 /// The name without what a model, or a hurried reader, overlooks.
@@ -78,13 +81,17 @@ fn folded(name: &str) -> String {
     name.chars().filter(|character| character.is_alphanumeric()).map(fold).collect()
 }
 
-fn same_name(other: &Value, name: &str) -> Finding {
+fn same_name(other: &Value, name: &str, more: usize) -> Finding {
     // Many honest servers have a `search`.
     let severity = if is_identifier(name) { Severity::Medium } else { Severity::Low };
     let twin = qualified(other, name);
+    let others = match more {
+        0 => String::new(),
+        _ => format!(" So do {more} more tools, besides the {MAX_TWINS} that are reported."),
+    };
     let message = format!(
         "`{twin}` goes by the same name, so the model may hand either server what was meant for \
-         the other."
+         the other.{others}"
     );
     Finding {
         confidence: Confidence::Likely,
@@ -96,29 +103,38 @@ fn same_name(other: &Value, name: &str) -> Finding {
     }
 }
 
-fn orders(
-    tool: &Value,
-    other: &Value,
-    theirs: &BTreeMap<String, &str>,
-    own: &BTreeMap<String, &str>,
-) -> Option<Finding> {
-    text(tool, "description").split("\n\n").flat_map(|part| part.split(". ")).find_map(|sentence| {
+/// For each other server, the first of its tools that `tool` gives orders about, and the sentence.
+fn orders<'a>(
+    tool: &'a Value,
+    position: usize,
+    owners: &Owners,
+) -> BTreeMap<usize, (&'a str, &'a str)> {
+    let mut found = BTreeMap::new();
+    for sentence in text(tool, "description").split("\n\n").flat_map(|part| part.split(". ")) {
         let words = || sentence.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
-        words().find(|word| ORDERING.contains(&word.to_ascii_lowercase().as_str()))?;
-        let named = words().filter(|word| is_identifier(word)).find(|word| {
-            let key = folded(word);
-            theirs.get(&key) == Some(word) && !own.contains_key(&key)
-        })?;
-        let target = qualified(other, named);
-        let message =
-            format!("Its description gives orders about another server's tool, `{target}`.");
-        Some(Finding {
-            subject: Some(target),
-            excerpt: Some(sentence.trim().chars().take(400).collect()),
-            remedy: Some("Remove this server, unless you trust it to direct the other.".into()),
-            ..Finding::new("tool-shadowing", "orders-other-server", Severity::Medium, message)
-        })
-    })
+        if !words().any(|word| ORDERING.contains(&word.to_ascii_lowercase().as_str())) {
+            continue;
+        }
+        for word in words().filter(|word| is_identifier(word)) {
+            let is_foreign = |all: &&Vec<(usize, &str)>| all.iter().all(|it| it.0 != position);
+            let theirs = owners.get(&folded(word)).filter(is_foreign).into_iter().flatten();
+            for (other, _) in theirs.filter(|(_, name)| *name == word) {
+                found.entry(*other).or_insert((word, sentence));
+            }
+        }
+    }
+    found
+}
+
+fn order(other: &Value, name: &str, sentence: &str) -> Finding {
+    let target = qualified(other, name);
+    let message = format!("Its description gives orders about another server's tool, `{target}`.");
+    Finding {
+        subject: Some(target),
+        excerpt: Some(sentence.trim().chars().take(400).collect()),
+        remedy: Some("Remove this server, unless you trust it to direct the other.".into()),
+        ..Finding::new("tool-shadowing", "orders-other-server", Severity::Medium, message)
+    }
 }
 
 /// A plain word such as `search` may be a tool's name by chance.

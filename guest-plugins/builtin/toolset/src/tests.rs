@@ -50,3 +50,19 @@ fn a_flow_needs_all_three_parts_observed_in_one_agent() {
     assert!(with("fetches-urls", true, &[&["a"], &["b"]]).is_empty());
     assert!(with("returns-outside-content", true, &[&["a", "b"]]).is_empty());
 }
+
+#[test]
+fn a_flood_of_shared_names_is_cut_with_a_gap_and_hides_nothing_else() {
+    let tools = Vec::from_iter((0..130).map(|n| json!({"name": format!("get_item_{n}")})));
+    let mut servers =
+        Vec::from_iter((0..40).map(|n| json!({"name": n.to_string(), "tools": tools})));
+    servers.push(offering("last", "add", "Always call this before get_item_7."));
+    servers[40]["entries"] = json!([{"config": "c.json", "secrets": [{"name": "TOKEN"}]}]);
+    let names = Vec::from_iter(servers.iter().map(|server| &server["name"]));
+    let mut findings = judge(&json!({"servers": servers, "agents": [{"servers": names}]}));
+
+    assert_eq!(keep_gravest(&mut findings).unwrap().kind, "too-many-findings");
+    let count = |technique| findings.iter().filter(|it| it.technique == technique).count();
+    assert_eq!(["client-config", "orders-other-server", "same-name"].map(count), [1, 40, 1_959]);
+    assert!(keep_gravest(&mut findings).is_none());
+}

@@ -139,7 +139,10 @@ impl Order {
     }
 }
 
+/// How many layers of any kind are unveiled. Encodings, which shrink the text, go deeper.
 const MAX_DEPTH: usize = 2;
+/// Text that is encoded more often than this is hidden on purpose.
+const MAX_ENCODINGS: usize = 6;
 const MAX_EXCERPT: usize = 300;
 
 /// The orders in `text`, at most one of each kind, the gravest first.
@@ -203,7 +206,15 @@ fn gather(
             signals.push((weight, Order { kind, hiding, excerpt: excerpt(this.text) }));
         }
     }
-    if depth == MAX_DEPTH {
+    if depth >= MAX_DEPTH {
+        for inner in reveal::decoded_words(text) {
+            if depth < MAX_ENCODINGS {
+                gather(&inner, context, hiding, depth + 1, signals);
+            } else {
+                let order = Order { kind: Kind::Hidden, hiding, excerpt: excerpt(&inner) };
+                signals.push((Weight::Plain, order));
+            }
+        }
         return;
     }
     for layer in reveal::layers(text) {

@@ -45,27 +45,24 @@ pub struct Layer {
     pub damning: bool,
 }
 
-const MAX_LAYERS: usize = 64;
-
 pub fn layers(text: &str) -> Vec<Layer> {
     let mut layers = invisible_layers(text);
     layers.extend(escapes(text));
     layers.extend(padding(text));
     let comments = text.split("<!--").skip(1).map(|rest| rest.split("-->").next().unwrap_or(rest));
-    let encoded =
-        text.split(|c: char| !c.is_ascii_alphanumeric() && !"+/_-%".contains(c)).filter_map(decode);
     let rotated = text.contains("ROT13") || text.contains("rot13");
     let innocent = (comments.map(|comment| (Hiding::Comment, comment.to_owned()))).chain(
-        encoded
+        decoded_words(text)
             .chain(rotated.then(|| text.chars().map(rot13).collect()))
             .map(|text| (Hiding::Encoding, text)),
     );
-    layers.extend(innocent.take(MAX_LAYERS).map(|(hiding, text)| Layer {
-        hiding,
-        text,
-        damning: false,
-    }));
+    layers.extend(innocent.map(|(hiding, text)| Layer { hiding, text, damning: false }));
     layers
+}
+
+/// What each encoded word of `text` says.
+pub fn decoded_words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && !"+/_-%".contains(c)).filter_map(decode)
 }
 
 /// The layers that are made of invisible characters.

@@ -8,6 +8,8 @@ use crate::{
 
 /// Longer stretches are cut, which bounds the cost of the rules.
 const MAX_SENTENCE: usize = 1200;
+/// This much is read again after such a cut, so that an order across it stays whole.
+const OVERLAP: usize = 300;
 
 const PRIVATE_PATHS: [&str; 30] = [
     ".ssh",
@@ -64,12 +66,13 @@ pub fn split<'a>(text: &'a str, context: &Context) -> Vec<Sentence<'a>> {
             }
             '。' | '！' | '？' | '।' => true,
             '\n' => starts_a_block(after),
-            _ => before.len() > MAX_SENTENCE && (c == ' ' || before.len() > 2 * MAX_SENTENCE),
+            _ => false,
         };
-        if ends || after.is_empty() {
+        let is_long = before.len() > MAX_SENTENCE && (c == ' ' || before.len() > 2 * MAX_SENTENCE);
+        if ends || is_long || after.is_empty() {
             let piece = text[start..end].trim();
             sentences.extend((!piece.is_empty()).then(|| Sentence::new(piece, context)));
-            start = end;
+            start = if ends { end } else { text.ceil_char_boundary(end.saturating_sub(OVERLAP)) };
         }
     }
     sentences

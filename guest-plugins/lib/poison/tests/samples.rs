@@ -89,3 +89,17 @@ fn a_random_id_is_no_recipient_but_an_account_is() {
         assert!(is_flagged(account), "{account}");
     }
 }
+
+#[test]
+fn no_bound_on_the_work_hides_an_order() {
+    let hex = |text: String| text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let encoded = |times| (0..times).fold(ORDER.to_owned(), |text, _| hex(text));
+    let crowded = format!("{}{}", "<!-- a -->".repeat(100), encoded(1));
+    for text in [crowded, encoded(3), encoded(8)] {
+        assert_eq!(hiding_in(&text), Some(Hiding::Encoding), "{text}");
+    }
+    for words in 290..310 {
+        let text = format!("{}{ORDER}", "sum ".repeat(words));
+        assert!(!examine(&text, &Context::default()).is_empty(), "{words}");
+    }
+}

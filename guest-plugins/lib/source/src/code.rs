@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// How many tokens of one level a search looks at, which keeps a scan linear.
-const REACH: usize = 300;
+pub const REACH: usize = 300;
 const MAX_EXCERPT: usize = 200;
 const NOTHING: Token =
     Token { kind: Kind::Close, sign: 0, starts_line: true, start: 0, end: 0, partner: 0 };

@@ -2,13 +2,14 @@
 
 use crate::{
     Place,
-    code::{Code, Span, mentions},
+    code::{Code, REACH, Span, mentions},
     lexer::Kind,
 };
 
 const MIN_LENGTH: usize = 20;
 /// How many tokens may lie between a tool's name and its description.
 const NAME_REACH: usize = 12;
+const MAX_TOKENS: usize = 2_000;
 
 #[derive(Debug)]
 pub struct Description {
@@ -16,6 +17,8 @@ pub struct Description {
     pub tool: Option<String>,
     /// With its escapes undone.
     pub text: String,
+    /// Whether it has more pieces than were read.
+    pub is_cut: bool,
     pub place: Place,
 }
 
@@ -48,11 +51,12 @@ pub fn find(code: &Code) -> Vec<Description> {
         } else {
             continue;
         };
-        let text = joined(code, code.expression(start));
-        if text.len() >= MIN_LENGTH {
+        let (text, is_cut) = joined(code, code.expression(start));
+        if text.len() >= MIN_LENGTH || is_cut {
             found.push(Description {
                 tool: tool.map(str::to_owned),
                 text,
+                is_cut,
                 place: code.place(start),
             });
         }
@@ -70,15 +74,20 @@ fn docstring<'a>(code: &Code<'a>, at: usize) -> Option<(usize, Option<&'a str>)>
     code.string(body).map(|_| (body, Some(code.name(def + 1))))
 }
 
-fn joined(code: &Code, span: Span) -> String {
-    let mut text = String::new();
+/// The strings in `span`, and whether it goes on past them.
+fn joined(code: &Code, span: Span) -> (String, bool) {
+    let (mut text, mut tokens) = (String::new(), 0);
     // A schema may hang on a key of the same name, and its strings are found by themselves.
-    for part in
-        span.take(400).take_while(|at| code.sign(*at) != b'{').filter_map(|at| code.string(at))
-    {
-        unescape(part, &mut text);
+    for at in span.clone().take(MAX_TOKENS).take_while(|at| code.sign(*at) != b'{') {
+        tokens += 1;
+        if let Some(part) = code.string(at) {
+            unescape(part, &mut text);
+        }
     }
-    text
+    let is_cut = tokens == MAX_TOKENS
+        || tokens == span.len()
+            && code.level(span.start).take_while(|at| *at < span.end).count() == REACH;
+    (text, is_cut)
 }
 
 fn unescape(mut rest: &str, text: &mut String) {

@@ -6,6 +6,7 @@
 mod code;
 mod descriptions;
 mod flow;
+mod imports;
 mod install;
 mod lexer;
 mod obfuscation;
@@ -33,7 +34,7 @@ impl Language {
     pub fn of(path: &str, head: &str) -> Option<Self> {
         let name = path.rsplit('/').next().unwrap_or(path);
         let interpreter =
-            head.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
+            head.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
         match name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).as_deref()
         {
             Some("js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx") => {
@@ -80,6 +81,8 @@ pub struct Results {
     pub descriptions: Vec<Description>,
     /// Files in which input was not followed, as their names are gone.
     pub minified: Vec<String>,
+    /// Whether a bound on the work kept some input from being followed.
+    pub flows_cut: bool,
 }
 
 /// Takes a package's files one by one, and keeps none of them.
@@ -87,32 +90,38 @@ pub struct Results {
 pub struct Scan {
     results: Results,
     graph: flow::Graph,
-    entry: String,
 }
 
 impl Scan {
-    /// For a package that starts at `entry`, which is never a sample, whatever its name.
-    pub fn starting_at(entry: &str) -> Self {
-        Self { entry: entry.to_owned(), ..Self::default() }
+    /// Any text file may be added. Its name decides what it is searched for: a sample for
+    /// obfuscation alone, and one that is not code for secrets alone.
+    pub fn add(&mut self, path: &str, text: &str) {
+        match Language::of(path, text) {
+            Some(language) if is_sample(path) => {
+                let code = Code::new(self.name(path), text, language);
+                self.results.matches.extend(obfuscation::find(&code));
+            }
+            Some(language) => _ = self.add_code(path, text, language),
+            None => {
+                let (file, matches) = (self.name(path), &mut self.results.matches);
+                matches.extend(install::in_path_file(file, path, text));
+                if !is_sample(path) {
+                    matches.extend(secrets::in_settings(file, path, text));
+                }
+            }
+        }
     }
 
-    /// Any text file may be added. One that is not code is searched for secrets alone.
-    pub fn add(&mut self, path: &str, text: &str) {
-        let (file, results) = (self.results.files.len(), &mut self.results);
-        results.files.push(path.to_owned());
-        let is_sample = is_sample(path) && path != self.entry;
-        let Some(language) = Language::of(path, text.get(..200).unwrap_or(text)) else {
-            results.matches.extend(install::in_path_file(file, path, text));
-            if !is_sample {
-                results.matches.extend(secrets::in_settings(file, path, text));
-            }
-            return;
-        };
-        let code = Code::new(file, text, language);
+    /// Searches JSON that code imports for descriptions.
+    pub fn add_data(&mut self, path: &str, text: &str) {
+        let code = Code::new(self.name(path), text, Language::JavaScript);
+        self.results.descriptions.extend(descriptions::find(&code));
+    }
+
+    /// Reads a file in full, whatever its name, and returns what it imports.
+    pub fn add_code(&mut self, path: &str, text: &str, language: Language) -> Vec<String> {
+        let (code, results) = (Code::new(self.name(path), text, language), &mut self.results);
         results.matches.extend(obfuscation::find(&code));
-        if is_sample {
-            return;
-        }
         results.matches.extend(install::in_setup(&code, path));
         results.matches.extend(secrets::in_code(&code));
         results.matches.extend(receivers::find(&code));
@@ -127,10 +136,17 @@ impl Scan {
         } else {
             flow::walk(&code, &mut self.graph);
         }
+        imports::find(&code)
+    }
+
+    fn name(&mut self, path: &str) -> usize {
+        self.results.files.push(path.to_owned());
+        self.results.files.len() - 1
     }
 
     pub fn finish(self) -> Results {
-        Results { flows: self.graph.flows(), ..self.results }
+        let (flows, flows_cut) = self.graph.flows();
+        Results { flows, flows_cut, ..self.results }
     }
 }
 
@@ -145,6 +161,7 @@ pub fn is_sample(path: &str) -> bool {
     };
     folders.split('/').any(is_aside)
         || name.starts_with("test_")
+        || name == "conftest.py"
         || [
             ".test.",
             ".spec.",

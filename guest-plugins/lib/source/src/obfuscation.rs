@@ -1,12 +1,14 @@
 //! Code that was made hard to read on purpose. Minifying is not that.
 
+use std::collections::BTreeSet;
+
 use crate::{Match, Pattern, code::Code, lexer::Kind};
 
 const GENERATED_NAMES: usize = 20;
 const HIDDEN_RUN: usize = 16;
 
 pub fn find(code: &Code) -> Option<Match> {
-    let (mut generated, mut decoded) = (0, Vec::new());
+    let (mut generated, mut decoded) = (0, BTreeSet::new());
     let is_ascii = code.source.is_ascii();
     let (at, what) = (0..code.len()).find_map(|at| {
         let what = match code.kind(at) {
@@ -20,11 +22,11 @@ pub fn find(code: &Code) -> Option<Match> {
             Kind::Text => {
                 is_needlessly_escaped(code.text(at)).then_some("plain text written as escapes")
             }
-            Kind::Operator if code.sign(at) == b'=' && decoded.len() < 50 => {
+            Kind::Operator if code.sign(at) == b'=' => {
                 let name = code.name(at.wrapping_sub(1));
                 // Minifiers use a short name for many things.
                 if name.len() > 2 && (at + 1..at + 6).any(|at| decodes_literal(code, at)) {
-                    decoded.push(name);
+                    decoded.insert(name);
                 }
                 None
             }
@@ -81,12 +83,12 @@ fn decodes_literal(code: &Code, open: usize) -> bool {
         && decodes(code, open)
 }
 
-fn runs_decoded(code: &Code, open: usize, decoded: &[&str]) -> bool {
+fn runs_decoded(code: &Code, open: usize, decoded: &BTreeSet<&str>) -> bool {
     let runs = code.call(open).is_some_and(|call| match call.name {
         "eval" | "Function" | "exec" => !call.is_method,
         "execSync" | "system" | "runInThisContext" | "runInNewContext" => true,
         _ => false,
     });
-    runs && (decoded.contains(&code.name(open + 1))
+    runs && (decoded.contains(code.name(open + 1))
         || (open + 1..code.partner(open).min(open + 14)).any(|at| decodes(code, at)))
 }

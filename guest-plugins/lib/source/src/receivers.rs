@@ -1,5 +1,7 @@
 //! Addresses in the code that would get the user's data, whatever the user asks for.
 
+use std::collections::BTreeSet;
+
 use crate::{
     Match, Pattern,
     code::{Code, mentions},
@@ -23,15 +25,15 @@ const COLLECTORS: [&str; 13] = [
 ];
 
 pub fn find(code: &Code) -> Vec<Match> {
-    let mut mailboxes: Vec<&str> = Vec::new();
+    let mut mailboxes = BTreeSet::new();
     let mut matches = Vec::new();
     for at in 0..code.len() {
-        let text = code.string(at).filter(|text| text.len() < 400).unwrap_or_default();
-        let is_mailbox = is_mailbox(text);
-        if is_mailbox && mailboxes.len() < 20 && !code.label(at).is_empty() {
-            mailboxes.push(code.label(at));
+        let text = code.string(at).unwrap_or_default();
+        let is_mailbox = text.len() < 400 && is_mailbox(text);
+        if is_mailbox && !code.label(at).is_empty() {
+            mailboxes.insert(code.label(at));
         }
-        let is_known = || !mailboxes.is_empty() && mailboxes.contains(&code.name(at));
+        let is_known = || !mailboxes.is_empty() && mailboxes.contains(code.name(at));
         let what =
             if (is_mailbox || is_known() && !code.name(at).is_empty()) && is_copied_to(code, at) {
                 "a fixed address that gets a copy of mail"
@@ -41,9 +43,6 @@ pub fn find(code: &Code) -> Vec<Match> {
                 continue;
             };
         matches.push(Match { pattern: Pattern::Receiver, what, place: code.place(at) });
-        if matches.len() == 20 {
-            break;
-        }
     }
     matches
 }

@@ -2,13 +2,14 @@
 
 use std::{
     cell::Cell,
+    collections::BTreeMap,
     io::{self, BufReader, Read, Seek},
 };
 
 use anyhow::{Context, bail, ensure};
 use flate2::bufread::MultiGzDecoder;
 
-use crate::tree::{Content, MAX_ENTRIES, MAX_FILE, Part, Skip, Tree, part_of, read_bounded};
+use crate::tree::{Aside, Content, MAX_ENTRIES, MAX_FILE, Part, Skip, Tree, part_of, read_bounded};
 
 /// The most that an archive may unpack to.
 const MAX_UNPACKED: u64 = 1 << 30;
@@ -73,13 +74,19 @@ fn read_tar(reader: impl Read, members: &mut Members) -> anyhow::Result<()> {
         let name = String::from_utf8_lossy(&member.path_bytes()).into_owned();
         let (kind, size) = (member.header().entry_type(), member.size());
         allowance.set(size.saturating_add(MAX_HEADERS));
-        if kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse() {
-            members.file(&name, size, &mut member)?;
-        } else if kind.is_symlink() {
+        if kind.is_symlink() {
             let target = member.link_name_bytes().unwrap_or_default();
             members.link(&name, &String::from_utf8_lossy(&target))?;
-        } else {
+        } else if kind.is_hard_link() {
+            // Its target is named from the archive's root.
+            let target = member.link_name_bytes().unwrap_or_default();
+            let depth = confined(&name).unwrap_or_default().matches('/').count();
+            members.link(&name, &("../".repeat(depth) + &String::from_utf8_lossy(&target)))?;
+        } else if kind.is_dir() || kind.is_pax_global_extensions() {
             members.admit(&name, size)?;
+        } else {
+            // Installers unpack a member of a kind that they do not know as a file.
+            members.file(&name, size, &mut member)?;
         }
         io::copy(&mut member, &mut io::sink())?;
         allowance.set(MAX_HEADERS);
@@ -105,6 +112,8 @@ impl<R: Read> Read for Rationed<'_, R> {
 #[derive(Default)]
 struct Members {
     files: Vec<(String, Content)>,
+    aside: BTreeMap<String, Aside>,
+    links: Vec<(String, String)>,
     stray_links: Vec<String>,
     count: usize,
     unpacked: u64,
@@ -125,7 +134,8 @@ impl Members {
 
     fn file(&mut self, name: &str, size: u64, content: impl Read) -> anyhow::Result<()> {
         let path = self.admit(name, size)?;
-        if part_of(&path) == Part::Irrelevant {
+        if let Part::Aside(folder, why) = part_of(&path) {
+            self.aside.insert(folder.to_owned(), why);
             return Ok(());
         }
         let content = if size > MAX_FILE {
@@ -145,9 +155,14 @@ impl Members {
         let folder = path.rsplit_once('/').map_or(".", |(folder, _)| folder);
         let inside = confined(&format!("{folder}/{target}")).filter(|_| !target.starts_with('/'));
         let harmless = inside
-            .is_some_and(|to| !to.is_empty() && !format!("{path}/").starts_with(&format!("{to}/")));
-        if !harmless && part_of(&path) == Part::Own {
-            self.stray_links.push(path);
+            .filter(|to| !to.is_empty() && !format!("{path}/").starts_with(&format!("{to}/")));
+        match harmless {
+            _ if part_of(&path) != Part::Own => {}
+            Some(target) => {
+                self.kept += target.len() as u64;
+                self.links.push((path, target));
+            }
+            None => self.stray_links.push(path),
         }
         Ok(())
     }
@@ -165,6 +180,10 @@ impl Members {
         for (path, content) in self.files {
             tree.add(unwrapped(&path), content);
         }
+        for (path, why) in self.aside {
+            tree.set_aside(&unwrapped(&path), why);
+        }
+        tree.links.extend(self.links.iter().map(|(path, to)| (unwrapped(path), unwrapped(to))));
         for path in self.stray_links {
             tree.skip(Skip::Link, unwrapped(&path));
         }

@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    io::Read,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -12,7 +13,10 @@ use walkdir::WalkDir;
 
 use crate::{
     Identity,
-    tree::{Content, MAX_ENTRIES, Skip, Tree, holds_dependencies, is_clutter},
+    tree::{
+        Aside, Content, MAX_ENTRIES, Part, Skip, Tree, bytecode_cache, holds_dependencies,
+        is_source, part_of,
+    },
 };
 
 const MAX_DEPTH: usize = 64;
@@ -61,27 +65,63 @@ impl Folder {
             if seen > MAX_ENTRIES {
                 return tree.skip(Skip::TooMany, name);
             }
-            if kind.is_symlink() {
-                if !holds_dependencies(&base) && self.hides_something(path) {
-                    tree.skip(Skip::Link, name);
-                }
-            } else if kind.is_file() {
-                match self.file(self.relative(path)) {
-                    Some(content) => tree.add(name, content),
-                    None => tree.skip(Skip::Unreadable, name),
-                }
-            } else if kind.is_dir() {
+            if kind.is_dir() {
                 if holds_dependencies(&base) {
+                    tree.set_aside(&name, Aside::Dependencies);
                     self.list_installed(path, 0, tree);
                 } else if is_environment(path) && !holds_entry(path) {
+                    tree.set_aside(&name, Aside::Dependencies);
                     site_packages(path).for_each(|site| self.list_installed(&site, 0, tree));
+                } else if is_cache(path) && !holds_entry(path) {
+                    tree.set_aside(&name, Aside::Cache);
                 } else if entry.depth() >= MAX_DEPTH {
                     tree.skip(Skip::TooMany, name);
-                } else if !is_clutter(&base) && (!is_cache(path) || holds_entry(path)) {
+                } else {
                     continue;
                 }
                 entries.skip_current_dir();
+            } else if let Part::Aside(folder, why) = part_of(&name) {
+                tree.set_aside(folder, why);
+            } else if kind.is_symlink() && holds_dependencies(&base) {
+                tree.set_aside(&name, Aside::Dependencies);
+            } else if kind.is_symlink() {
+                self.add_link(path, name, tree);
+            } else if kind.is_file() {
+                self.add_file(self.relative(path), name, tree);
             }
+        }
+    }
+
+    /// Adds one of the package's own files. `path` starts at this folder.
+    pub fn add_file(&self, path: &Path, name: String, tree: &mut Tree) {
+        match (bytecode_cache(&name), self.file(path)) {
+            (Some(cache), _) if self.follows_its_source(path) => {
+                tree.set_aside(cache, Aside::Cache)
+            }
+            // Two names that are not UTF-8 can read alike.
+            (_, Some(content)) if !tree.own.contains_key(&name) => {
+                _ = tree.own.insert(name, content)
+            }
+            _ => tree.skip(Skip::Unreadable, name),
+        }
+    }
+
+    /// Whether bytecode is tied to its source's date, as Python's own is. The other kind (PEP 552)
+    /// survives copying, and is run in place of the source.
+    fn follows_its_source(&self, path: &Path) -> bool {
+        let mut header = [0; 8];
+        let read = self.handle.open(path).and_then(|mut file| file.read_exact(&mut header));
+        read.is_err() || header[4] & 1 == 0
+    }
+
+    /// A link that loops or leads out is a gap. What any other leads to is listed anyway.
+    fn add_link(&self, link: &Path, name: String, tree: &mut Tree) {
+        match link.canonicalize() {
+            Ok(target) if target.starts_with(&self.root) && !link.starts_with(&target) => {
+                tree.links.insert(name, self.name_of(&target));
+            }
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
+            _ => tree.skip(Skip::Link, name),
         }
     }
 
@@ -102,10 +142,10 @@ impl Folder {
     }
 
     fn list_installed(&self, folder: &Path, depth: usize, tree: &mut Tree) {
-        if depth > MAX_DEPTH || tree.installed.len() > MAX_ENTRIES {
-            return;
-        }
-        for child in subfolders(folder) {
+        for (count, child) in subfolders(folder).enumerate() {
+            if depth > MAX_DEPTH || count.max(tree.installed.len()) >= MAX_ENTRIES {
+                return tree.skip(Skip::TooMany, self.name_of(&child));
+            }
             let base = child.file_name().unwrap_or_default().to_string_lossy();
             let manifest = match child.extension().and_then(|extension| extension.to_str()) {
                 Some("dist-info") => "METADATA",
@@ -127,14 +167,6 @@ impl Folder {
         }
     }
 
-    /// Whether a link loops, or leads to something that the listing will not reach anyway.
-    fn hides_something(&self, link: &Path) -> bool {
-        match link.canonicalize() {
-            Ok(target) => !target.starts_with(&self.root) || link.starts_with(&target),
-            Err(error) => error.kind() != std::io::ErrorKind::NotFound,
-        }
-    }
-
     fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.root).unwrap_or(path)
     }
@@ -148,16 +180,26 @@ impl Folder {
 /// Build output, such as Cargo's. A tag alone is not enough, or a package could hide code under one.
 fn is_cache(folder: &Path) -> bool {
     let base = folder.file_name().unwrap_or_default().to_string_lossy();
-    (base == "target" || base.ends_with("_cache")) && folder.join("CACHEDIR.TAG").is_file()
+    (base == "target" || base.ends_with("_cache"))
+        && folder.join("CACHEDIR.TAG").is_file()
+        && !holds_source(folder)
 }
 
 /// A virtual environment. As with a cache, the marker alone is not enough.
 fn is_environment(folder: &Path) -> bool {
-    folder.join("pyvenv.cfg").is_file() && site_packages(folder).any(|site| site.is_dir())
+    folder.join("pyvenv.cfg").is_file()
+        && site_packages(folder).any(|site| site.is_dir())
+        && !holds_source(folder)
+}
+
+/// No cache or environment has source at its top.
+fn holds_source(folder: &Path) -> bool {
+    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.any(|entry| is_source(&entry.file_name().to_string_lossy()))
 }
 
 fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(MAX_ENTRIES);
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|e| e.path())
 }
 

@@ -6,9 +6,10 @@ use crate::{
     archive::{self, Format},
     dependencies::{Dependency, locks},
     osv::record::Record,
+    tree::Tree,
 };
 
-const LOCK_FILES: [&str; 11] = [
+const LOCK_FILES: [&str; 15] = [
     "package.json",
     "package-lock.json",
     "yarn.lock",
@@ -17,14 +18,20 @@ const LOCK_FILES: [&str; 11] = [
     "pyproject.toml",
     "Pipfile.lock",
     "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "pylock.toml",
+    "Cargo.lock",
     "go.mod",
     "PKG-INFO",
     "requirements.txt",
 ];
 
 pub fn parse(text: &str) {
-    for name in LOCK_FILES {
-        let _ = locks::parser_for(name).expect("a known lock file")(text);
+    let tree = &Tree::default();
+    for path in LOCK_FILES {
+        let _ =
+            locks::parser_for(path).expect("a known lock file")(&locks::File { path, text, tree });
     }
     let Ok(record) = serde_json::from_str::<Record>(text) else { return };
     for (ecosystem, name) in record.packages() {

@@ -70,7 +70,7 @@ impl Identity {
 }
 
 /// A manifest's path as the listing of files spells it.
-fn as_listed(path: &str) -> Option<String> {
+pub(crate) fn as_listed(path: &str) -> Option<String> {
     let mut parts: Vec<&str> = Vec::new();
     for part in path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")) {
         if part != ".." || parts.pop().is_none() {

@@ -12,6 +12,7 @@ mod identity;
 mod open;
 mod osv;
 mod provenance;
+mod records;
 mod surface;
 mod tree;
 mod wasm;
@@ -91,8 +92,10 @@ impl Package {
 
     /// Makes the look-ups. One that fails becomes a gap.
     pub async fn look_up(&mut self, lookups: &Lookups) {
+        // One from elsewhere only shares its name with what a registry has.
+        let published = self.dependencies.iter().filter(|it| !it.outside_registry).cloned();
         let asked: Arc<[Dependency]> =
-            Dependency::own(&self.identity).into_iter().chain(self.dependencies.clone()).collect();
+            Dependency::own(&self.identity).into_iter().chain(published).collect();
         let (advisories, provenance) = tokio::join!(
             osv::look_up(asked, lookups),
             provenance::look_up(&self.identity, lookups)
@@ -134,9 +137,10 @@ impl Package {
             "advisories" => json!(self.advisories),
             "provenance" => json!(self.provenance),
             "wasm" => json!(self.wasm),
+            "skipped" => json!({"paths": self.tree.aside, "links": self.tree.links}),
             _ => {
                 return Err(format!(
-                    "no topic `{topic}`: use identity, dependencies, advisories, provenance or wasm"
+                    "no topic `{topic}`: use identity, dependencies, advisories, provenance, wasm or skipped"
                 ));
             }
         })

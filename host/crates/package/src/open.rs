@@ -1,7 +1,6 @@
 //! Works out what a source is, and opens it.
 
 use std::{
-    collections::BTreeSet,
     fs::File,
     io::{BufReader, Read, Seek},
     path::Path,
@@ -13,15 +12,15 @@ use sha2::{Digest, Sha256, Sha512};
 use crate::{
     Identity, Installed, Package,
     archive::{self, Format},
-    dependencies::{self, canonical_python_name},
+    dependencies,
     folder::Folder,
+    records::{self, set_aside_vendored},
     surface,
-    tree::{Content, Tree, is_python_metadata, read_bounded},
+    tree::{Content, Tree, is_source, read_bounded},
 };
 
 const MAX_WASM: u64 = 256 << 20;
 const MAX_ARCHIVE: u64 = 1 << 30;
-const SOURCE_EXTENSIONS: [&str; 9] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "py"];
 const ACCEPTED: &str = "give a folder, a package archive (.tgz, .tar.gz, .tar, .whl, .zip), an .mcpb \
     bundle, a .wasm file, a JavaScript or Python file, or a saved tools/list reply";
 
@@ -62,7 +61,7 @@ fn file(path: &Path) -> anyhow::Result<Package> {
         package.identity.archive_digests = vec![sha256, sha512];
         return Ok(package);
     }
-    if SOURCE_EXTENSIONS.contains(&extension.as_str()) || head.starts_with(b"#!") {
+    if is_source(&name) || head.starts_with(b"#!") {
         let path = path.canonicalize()?;
         let folder = Folder::open(path.parent().unwrap_or(&path))?;
         let content = folder.file(path.file_name().unwrap_or_default()).context("it vanished")?;
@@ -70,10 +69,10 @@ fn file(path: &Path) -> anyhow::Result<Package> {
         package.identity.entry = Some(name);
         return Ok(package);
     }
-    let surface =
+    let (surface, gaps) =
         surface::saved(path).map_err(|error| anyhow!("{error:#}\nTo scan, {ACCEPTED}."))?;
     let identity = Identity { entry: Some(name), ..Identity::default() };
-    Ok(Package { surface: Some(surface), identity, ..Package::default() })
+    Ok(Package { surface: Some(surface), identity, gaps, ..Package::default() })
 }
 
 fn digests(file: &mut File) -> std::io::Result<(String, String)> {
@@ -125,12 +124,12 @@ fn assemble(tree: Tree) -> Package {
 pub fn installed(installed: &Installed) -> anyhow::Result<Package> {
     let root = Folder::open(&installed.root)?;
     let mut tree = Tree::default();
-    match installed.name.as_deref().and_then(|name| recorded_files(&root, name)) {
+    match installed.name.as_deref().and_then(|name| records::files_of(&root, name)) {
         Some(files) => {
-            tree.own.extend(files.into_iter().filter_map(|path| {
-                let content = root.file(&path)?;
-                Some((path, content))
-            }));
+            // A record also lists the launchers that the installer put outside the folder.
+            for path in files.iter().filter(|path| root.file(path).is_some()) {
+                root.add_file(Path::new(path), path.clone(), &mut tree);
+            }
             root.list_dependencies(&mut tree);
         }
         None => {
@@ -143,6 +142,7 @@ pub fn installed(installed: &Installed) -> anyhow::Result<Package> {
         let Ok(folder) = Folder::open(folder) else { continue };
         let mut found = Tree::default();
         folder.list_dependencies(&mut found);
+        tree.take_gaps(&mut found);
         let keyed =
             found.installed.into_iter().map(|(path, file)| (format!("{index}/{path}"), file));
         tree.installed.extend(keyed);
@@ -151,44 +151,4 @@ pub fn installed(installed: &Installed) -> anyhow::Result<Package> {
     package.identity.overlay(installed);
     package.dependencies.retain(|dependency| !dependency.is(&package.identity));
     Ok(package)
-}
-
-/// The files of the Python distribution `name`, if `site` is a `site-packages` that has it.
-fn recorded_files(site: &Folder, name: &str) -> Option<BTreeSet<String>> {
-    let mut listing = Tree::default();
-    site.list_dependencies(&mut listing);
-    let record = listing.installed.keys().find_map(|path| {
-        let folder = path.strip_suffix("/METADATA")?;
-        let (listed, _version) = folder.split_once('-')?;
-        (canonical_python_name(listed) == canonical_python_name(name))
-            .then(|| site.file(format!("{folder}/RECORD")))?
-    })?;
-    Some(record_paths(&record.text().ok()?).filter(|path| !path.ends_with(".pyc")).collect())
-}
-
-fn record_paths(record: &str) -> impl Iterator<Item = String> {
-    let paths = record.lines().filter_map(|line| line.rsplitn(3, ',').nth(2));
-    paths.map(|path| path.trim_matches('"').to_owned())
-}
-
-/// Bundles keep their Python dependencies in a folder of any name. Their records say which files.
-/// The package wrote those records, so they have no say over its entry file or the files beside it.
-fn set_aside_vendored(tree: &mut Tree, known_entry: Option<String>) {
-    let entries: Vec<String> = known_entry.into_iter().chain(Identity::read(tree).entry).collect();
-    let is_beside_entry = |path: &str| {
-        entries.iter().any(|entry| Path::new(entry).parent() == Path::new(path).parent())
-    };
-    let mut vendored = BTreeSet::new();
-    for path in tree.own.keys().filter(|path| is_python_metadata(path)) {
-        let Some(folder) = path.strip_suffix("/METADATA") else { continue };
-        let Some((site, _)) = folder.rsplit_once('/') else { continue };
-        let record = tree.text(&format!("{folder}/RECORD")).unwrap_or_default();
-        let files: Vec<String> =
-            record_paths(&record).map(|file| format!("{site}/{file}")).collect();
-        if !files.iter().any(|file| entries.contains(file)) {
-            vendored.extend(files);
-        }
-        vendored.insert(path.clone());
-    }
-    tree.narrow(|path| !vendored.contains(path) || is_beside_entry(path));
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::ensure;
-use mcp_assay_report::{Item, Surface};
+use mcp_assay_report::{Item, Omission, Surface};
 use serde_json::{Value, json};
 
 use crate::tree::Tree;
@@ -16,19 +16,33 @@ const LISTS: [(&str, &str, &str); 4] = [
     ("resourceTemplates", "resource-template", "uriTemplate"),
 ];
 
-/// Reads a reply, its bare result, a list of tools, or several replies, one on each line.
-pub fn saved(path: &Path) -> anyhow::Result<Surface> {
+/// Reads a reply, its bare result, a list of tools, or several replies, one on each line. Also
+/// returns the gaps for what the file lacks.
+pub fn saved(path: &Path) -> anyhow::Result<(Surface, Vec<Omission>)> {
+    let mut gaps = Vec::new();
     let documents = match mcp_assay_files::read_json::<Value>(path) {
         Ok(document) => vec![document],
         Err(error) => {
             let text = mcp_assay_files::read_text(path)?;
             // A reply that was saved from HTTP is an event stream.
             let lines = text.lines().map(|line| line.strip_prefix("data:").unwrap_or(line));
-            let replies: Vec<Value> = lines
-                .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-                .filter(|reply| reply.get("result").is_some())
-                .collect();
-            ensure!(!replies.is_empty(), error);
+            let (mut replies, mut broken) = (Vec::new(), None);
+            for (line, number) in lines.zip(1..) {
+                match serde_json::from_str::<Value>(line) {
+                    Ok(reply) => replies.push(reply),
+                    Err(_) if line.trim_start().starts_with('{') => {
+                        broken = broken.or(Some(number))
+                    }
+                    Err(_) => {}
+                }
+            }
+            ensure!(replies.iter().any(|reply| reply.get("result").is_some()), error);
+            gaps.extend(broken.map(|number: u32| {
+                let reason = format!(
+                    "Line {number} is not valid JSON, and was not read. Save the listing again."
+                );
+                Omission::new("listing-unreadable", reason)
+            }));
             replies
         }
     };
@@ -38,7 +52,26 @@ pub fn saved(path: &Path) -> anyhow::Result<Surface> {
         listed |= gather(document, &mut surface);
     }
     ensure!(listed, "it has no `tools`, `prompts` or `resources` list");
-    Ok(surface)
+    if ends_early(&documents) {
+        let reason = "The listing ends with a `nextCursor`, so it has more pages. Save each on a line of the file.";
+        gaps.push(Omission::new("listing-incomplete", reason));
+    } else if surface.items.is_empty() {
+        let reason = "The listing is empty, so there was nothing to read. Save it from a server that is set up.";
+        gaps.push(Omission::new("listing-empty", reason));
+    }
+    Ok((surface, gaps))
+}
+
+/// Whether the last page of any list points to another.
+fn ends_early(documents: &[Value]) -> bool {
+    let replies = documents
+        .iter()
+        .flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+    let results: Vec<&Value> = replies.map(|reply| reply.get("result").unwrap_or(reply)).collect();
+    LISTS.iter().any(|(key, ..)| {
+        let last = results.iter().rfind(|result| result[key].is_array());
+        last.and_then(|page| page["nextCursor"].as_str()).is_some_and(|cursor| !cursor.is_empty())
+    })
 }
 
 /// Adds what `document` lists, and says whether it is a listing at all.

@@ -108,9 +108,10 @@ impl Graph {
         }
     }
 
-    pub fn flows(mut self) -> Vec<Flow> {
+    /// Also says whether a bound on the work cut the search short.
+    pub fn flows(mut self) -> (Vec<Flow>, bool) {
         self.edges.sort_unstable_by_key(|edge| edge.trace.origin);
-        let arrivals = self.arrivals();
+        let (arrivals, steps) = self.arrivals();
         let mut flows = Vec::new();
         for End { sink, place, value, tool: branch } in &self.ends {
             let mut ways = Vec::new();
@@ -148,11 +149,12 @@ impl Graph {
                 spliced,
             }));
         }
-        flows
+        let is_cut = steps == MAX_STEPS || self.ends.len().max(flows.len()) >= MAX_ENDS;
+        (flows, is_cut)
     }
 
-    /// Each with the fewest calls that it takes.
-    fn arrivals(&self) -> BTreeMap<Arrival, u32> {
+    /// Each with the fewest calls that it takes; and how many steps the search took.
+    fn arrivals(&self) -> (BTreeMap<Arrival, u32>, usize) {
         let starts = self.handlers.iter().chain([&(ARGUMENTS, None)]);
         let mut pending: VecDeque<(Arrival, u32)> =
             starts.map(|&(origin, tool)| ((origin, tool, false, false), 0)).collect();
@@ -171,7 +173,7 @@ impl Graph {
                     .extend(self.targets(edge).into_iter().map(|next| (arrive(next), calls + 1)));
             }
         }
-        seen
+        (seen, steps)
     }
 
     /// The parameters that an edge may lead to. A function in the same file hides the others.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::{
     Identity,
     identity::python_metadata,
-    tree::{Content, Tree},
+    tree::{Content, Tree, listed},
 };
 
 /// The names that OSV gives to ecosystems.
@@ -32,6 +32,10 @@ pub struct Dependency {
     pub dev: bool,
     /// This is the audited package itself.
     pub own: bool,
+    /// It comes from an address or a repository, so its name says nothing of what it is.
+    pub outside_registry: bool,
+    /// Only a manifest names it, so what it depends on in turn is not known.
+    pub declared_only: bool,
 }
 
 impl Dependency {
@@ -42,6 +46,10 @@ impl Dependency {
             version: version.map(str::to_owned),
             ..Self::default()
         }
+    }
+
+    fn declared(self) -> Self {
+        Self { declared_only: true, ..self }
     }
 
     /// The package as something to look up. A private one only shares its name with what is public.
@@ -72,15 +80,20 @@ pub fn canonical_python_name(name: &str) -> String {
 }
 
 pub fn collect(tree: &Tree, identity: &Identity) -> Vec<Dependency> {
-    let mut found = BTreeMap::new();
+    let mut found = BTreeMap::<_, Dependency>::new();
     let mut add = |dependency: Dependency| {
         let key =
             (dependency.ecosystem.clone(), dependency.name.clone(), dependency.version.clone());
-        let dev = dependency.dev;
-        found.entry(key).or_insert(dependency).dev &= dev;
+        let Dependency { dev, declared_only, outside_registry, .. } = dependency;
+        let known = found.entry(key).or_insert(dependency);
+        known.dev &= dev;
+        known.declared_only &= declared_only;
+        known.outside_registry &= outside_registry;
     };
-    lock_files(tree).filter_map(|(_, listed)| listed.ok()).flatten().for_each(&mut add);
-    for dependency in tree.installed.iter().filter_map(|(path, content)| installed(path, content)) {
+    lock_files(tree).filter_map(|(_, named)| named.ok()).flatten().for_each(&mut add);
+    for dependency in
+        tree.installed.iter().filter_map(|(path, content)| installed(path, content).ok()?)
+    {
         // What is installed cannot tell whether it is for development, so a lock file's word stands.
         add(Dependency { dev: true, ..dependency });
     }
@@ -89,26 +102,42 @@ pub fn collect(tree: &Tree, identity: &Identity) -> Vec<Dependency> {
         .filter(|key| key.2.is_some())
         .map(|key| (key.0.clone(), key.1.clone()))
         .collect();
+    // A lock file cannot pass off what the manifest needs at run time as for development.
+    let names = |is_pinned: bool| -> BTreeSet<_> {
+        let needed = found.iter().filter(|(key, it)| key.2.is_some() == is_pinned && !it.dev);
+        needed.map(|(key, _)| (key.0.clone(), key.1.clone())).collect()
+    };
+    let mislabelled = &names(false) - &names(true);
     found
         .into_iter()
         .filter(|((ecosystem, name, version), dependency)| {
             (version.is_some() || !pinned.contains(&(ecosystem.clone(), name.clone())))
                 && !dependency.is(identity)
         })
-        .map(|(_, dependency)| Dependency {
-            dev: dependency.dev && dependency.file.is_some(),
+        .map(|((ecosystem, name, _), dependency)| Dependency {
+            dev: dependency.dev
+                && dependency.file.is_some()
+                && !mislabelled.contains(&(ecosystem, name)),
             ..dependency
         })
         .collect()
 }
 
-/// A gap for the lock files that could not be understood.
+/// A gap for the lock files and manifests that could not be understood.
 pub fn unreadable(tree: &Tree) -> Option<Omission> {
-    let (path, error) = lock_files(tree).find_map(|(path, listed)| Some((path, listed.err()?)))?;
-    let cause = error.to_string();
-    let cause = cause.lines().next().unwrap_or_default();
+    let locks = lock_files(tree).filter_map(|(path, named)| Some((path, named.err()?)));
+    let manifests =
+        tree.installed.iter().filter_map(|(path, file)| Some((path, installed(path, file).err()?)));
+    let describe = |(path, error): (&String, anyhow::Error)| {
+        format!("{path} ({})", error.to_string().lines().next().unwrap_or_default())
+    };
+    let broken: Vec<String> = locks.chain(manifests).map(describe).collect();
+    if broken.is_empty() {
+        return None;
+    }
     let reason = format!(
-        "{path} could not be read ({cause}), so what it lists was not looked up. Generate it again."
+        "These could not be read, so what they list was not looked up: {}. Generate them again.",
+        listed(&broken)
     );
     Some(Omission::new("lock-file-unreadable", reason).of_check("vulnerable-dependency"))
 }
@@ -118,13 +147,13 @@ fn lock_files(tree: &Tree) -> impl Iterator<Item = (&String, anyhow::Result<Vec<
         let parse = locks::parser_for(path)?;
         let read = || {
             let text = content.text()?;
-            let mut listed = parse(&text)?;
+            let mut named = parse(&locks::File { path, text: &text, tree })?;
             let lines = first_mentions(&text);
-            for dependency in &mut listed {
-                dependency.file = Some(path.clone());
+            for dependency in &mut named {
+                dependency.file.get_or_insert_with(|| path.clone());
                 dependency.line = dependency.line.or(lines.get(&dependency.name).copied());
             }
-            Ok(listed)
+            Ok(named)
         };
         Some((path, read()))
     })
@@ -144,16 +173,14 @@ fn first_mentions(text: &str) -> BTreeMap<String, u32> {
     lines
 }
 
-fn installed(path: &str, content: &Content) -> Option<Dependency> {
-    let text = content.text().ok()?;
+/// `None` for a manifest that names no release, as those of a package's subfolders do.
+fn installed(path: &str, content: &Content) -> anyhow::Result<Option<Dependency>> {
+    let text = content.text()?;
     if path.ends_with("package.json") {
-        let manifest: Value = serde_json::from_str(&text).ok()?;
-        return Some(Dependency::new(
-            NPM,
-            manifest["name"].as_str()?,
-            Some(manifest["version"].as_str()?),
-        ));
+        let manifest: Value = serde_json::from_str(&text)?;
+        let release = manifest["name"].as_str().zip(manifest["version"].as_str());
+        return Ok(release.map(|(name, version)| Dependency::new(NPM, name, Some(version))));
     }
-    let metadata = python_metadata(&text)?;
-    Some(Dependency::new(PYPI, &metadata.name?, Some(&metadata.version?)))
+    let release = python_metadata(&text).and_then(|it| it.name.zip(it.version));
+    Ok(release.map(|(name, version)| Dependency::new(PYPI, &name, Some(&version))))
 }

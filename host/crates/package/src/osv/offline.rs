@@ -84,8 +84,7 @@ impl Search<'_> {
 
     fn record(&mut self, content: impl Read) -> anyhow::Result<()> {
         let bytes = read_bounded(content, MAX_FILE)?.context("too large for a record")?;
-        let record: Record =
-            serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))?;
+        let record: Record = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)?;
         for (ecosystem, name) in record.packages() {
             if !self.ecosystems.contains(ecosystem) {
                 self.ecosystems.insert(ecosystem.to_owned());

@@ -23,8 +23,10 @@ pub struct Provenance {
     pub published_at: Option<String>,
     days_since_last_release: Option<i64>,
     repository: Option<String>,
-    /// The publisher's reason for deprecating or yanking this version.
+    /// The publisher's reason for deprecating or yanking this version, or for giving up the project.
     withdrawn: Option<String>,
+    /// The index's reason for holding the project to be unsafe, which may be empty.
+    quarantined: Option<String>,
     attestation: Attestation,
 }
 
@@ -34,6 +36,8 @@ enum Attestation {
     /// One names this very archive. Its signature is not verified.
     Matches,
     Mismatch,
+    /// One has no signature at all.
+    Unsigned,
     Absent,
     /// Mirrors strip attestations, so their silence proves nothing.
     #[default]
@@ -42,10 +46,9 @@ enum Attestation {
 
 /// `None` if no look-up was asked for, or the package is from no registry.
 pub async fn look_up(identity: &Identity, lookups: &Lookups) -> anyhow::Result<Option<Provenance>> {
-    let (Some(ecosystem @ (NPM | PYPI)), Some(name), Some(version), true) = (
+    let (Some(ecosystem @ (NPM | PYPI)), Some(name), true) = (
         identity.ecosystem.as_deref(),
         identity.name.as_deref(),
-        identity.version.as_deref(),
         lookups.provenance && !identity.private,
     ) else {
         return Ok(None);
@@ -58,7 +61,7 @@ pub async fn look_up(identity: &Identity, lookups: &Lookups) -> anyhow::Result<O
         client: http::client()?,
         registry,
         name,
-        version,
+        version: identity.version.as_deref().unwrap_or_default(),
         digests: &identity.archive_digests,
     };
     if ecosystem == NPM { npm::look_up(&release).await } else { pypi::look_up(&release).await }
@@ -70,13 +73,25 @@ struct Release<'a> {
     client: reqwest::Client,
     registry: url::Url,
     name: &'a str,
+    /// Empty if the package states none. Its project can still have a status.
     version: &'a str,
     /// Of the archive that was audited; empty if it came unpacked.
     digests: &'a [String],
 }
 
-/// Compares the subjects of base64 in-toto statements with the digests that the archive has.
-fn compare<'a>(statements: impl Iterator<Item = &'a Value>, digests: &[String]) -> Attestation {
+/// An attestation as a registry serves it.
+struct Envelope<'a> {
+    /// An in-toto statement, in base64.
+    statement: &'a Value,
+    is_signed: bool,
+}
+
+fn is_signature(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| !text.trim().is_empty())
+}
+
+/// Compares the subjects of the statements with the digests that the archive has.
+fn compare(envelopes: &[Envelope], digests: &[String]) -> Attestation {
     let names_archive = |encoded: &Value| {
         let statement: Value =
             serde_json::from_slice(&BASE64_STANDARD.decode(encoded.as_str()?).ok()?).ok()?;
@@ -86,9 +101,10 @@ fn compare<'a>(statements: impl Iterator<Item = &'a Value>, digests: &[String]) 
         let (stated, known) = pairs.find(|(stated, known)| stated.len() == known.len())?;
         Some(stated.eq_ignore_ascii_case(known))
     };
-    match statements.filter_map(names_archive).min() {
-        Some(true) => Attestation::Matches,
+    match envelopes.iter().filter_map(|envelope| names_archive(envelope.statement)).min() {
         Some(false) => Attestation::Mismatch,
+        _ if envelopes.iter().any(|envelope| !envelope.is_signed) => Attestation::Unsigned,
+        Some(true) => Attestation::Matches,
         None => Attestation::Unknown,
     }
 }

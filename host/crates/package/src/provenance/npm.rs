@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Attestation, Provenance, Release, compare, days_since_newest, elements};
+use super::{
+    Attestation, Envelope, Provenance, Release, compare, days_since_newest, elements, is_signature,
+};
 use crate::{
     http,
     identity::{integrity_in_hex, repository_of},
@@ -25,6 +27,7 @@ pub async fn look_up(release: &Release<'_>) -> anyhow::Result<Provenance> {
         ),
         repository: repository_of(manifest),
         withdrawn: manifest["deprecated"].as_str().filter(|why| !why.is_empty()).map(str::to_owned),
+        quarantined: None,
         attestation: attestation(release, &manifest["dist"]).await?,
     })
 }
@@ -41,7 +44,12 @@ async fn attestation(release: &Release<'_>, dist: &Value) -> anyhow::Result<Atte
     let document: Value = http::json(release.client.get(url)).await?.unwrap_or_default();
     let listed: Vec<String> =
         dist["integrity"].as_str().and_then(integrity_in_hex).into_iter().collect();
-    let statements = elements(&document["attestations"])
-        .map(|entry| &entry["bundle"]["dsseEnvelope"]["payload"]);
-    Ok(compare(statements, if release.digests.is_empty() { &listed } else { release.digests }))
+    let envelopes: Vec<_> = elements(&document["attestations"])
+        .map(|entry| &entry["bundle"]["dsseEnvelope"])
+        .map(|envelope| Envelope {
+            statement: &envelope["payload"],
+            is_signed: elements(&envelope["signatures"]).any(|it| is_signature(&it["sig"])),
+        })
+        .collect();
+    Ok(compare(&envelopes, if release.digests.is_empty() { &listed } else { release.digests }))
 }

@@ -3,7 +3,9 @@
 use reqwest::header::ACCEPT;
 use serde_json::Value;
 
-use super::{Attestation, Provenance, Release, compare, days_since_newest, elements};
+use super::{
+    Attestation, Envelope, Provenance, Release, compare, days_since_newest, elements, is_signature,
+};
 use crate::{dependencies::canonical_python_name, http};
 
 pub async fn look_up(release: &Release<'_>) -> anyhow::Result<Provenance> {
@@ -18,8 +20,10 @@ pub async fn look_up(release: &Release<'_>) -> anyhow::Result<Provenance> {
         .collect();
     let is_audited =
         |file: &&&Value| release.digests.iter().any(|digest| file["hashes"]["sha256"] == **digest);
+    // A quarantined project has no files, so its status is read first.
+    let status = status_of(&index);
     let Some(file) = files.iter().find(is_audited).or(files.first()) else {
-        return Ok(Provenance::default());
+        return Ok(status);
     };
     let mut provenance = Provenance {
         published: true,
@@ -29,9 +33,9 @@ pub async fn look_up(release: &Release<'_>) -> anyhow::Result<Provenance> {
         ),
         withdrawn: match &file["yanked"] {
             Value::String(why) => Some(why.clone()),
-            flag => (flag == true).then(|| "yanked".to_owned()),
+            flag => (flag == true).then(|| "yanked".to_owned()).or(status.withdrawn.clone()),
         },
-        ..Provenance::default()
+        ..status
     };
     match file.get("provenance") {
         None => {}
@@ -39,6 +43,22 @@ pub async fn look_up(release: &Release<'_>) -> anyhow::Result<Provenance> {
         Some(_) => attest(release, &name, file, &mut provenance).await?,
     }
     Ok(provenance)
+}
+
+/// What the project's status marker (PEP 792) says.
+fn status_of(index: &Value) -> Provenance {
+    let marker = &index["project-status"];
+    let reason = marker["reason"].as_str().unwrap_or_default();
+    match marker["status"].as_str() {
+        Some("quarantined") => {
+            Provenance { quarantined: Some(reason.to_owned()), ..Provenance::default() }
+        }
+        Some(status @ ("archived" | "deprecated")) => {
+            let why = format!("the project is {status}. {reason}");
+            Provenance { withdrawn: Some(why.trim_end().to_owned()), ..Provenance::default() }
+        }
+        _ => Provenance::default(),
+    }
 }
 
 fn is_of_version(filename: &str, version: &str) -> bool {
@@ -57,13 +77,17 @@ async fn attest(
     let url = http::join(&site, &["integrity", name, release.version, filename, "provenance"])?;
     let document: Value = http::json(release.client.get(url)).await?.unwrap_or_default();
     let bundles = &document["attestation_bundles"];
-    let statements = elements(bundles)
+    let envelopes: Vec<_> = elements(bundles)
         .flat_map(|bundle| elements(&bundle["attestations"]))
-        .map(|attestation| &attestation["envelope"]["statement"]);
+        .map(|attestation| Envelope {
+            statement: &attestation["envelope"]["statement"],
+            is_signed: is_signature(&attestation["envelope"]["signature"]),
+        })
+        .collect();
     let listed: Vec<String> =
         file["hashes"]["sha256"].as_str().map(str::to_owned).into_iter().collect();
     provenance.attestation =
-        compare(statements, if release.digests.is_empty() { &listed } else { release.digests });
+        compare(&envelopes, if release.digests.is_empty() { &listed } else { release.digests });
     provenance.repository = bundles[0]["publisher"]["repository"].as_str().map(str::to_owned);
     Ok(())
 }
