@@ -51,7 +51,8 @@ impl Auditor {
         let began = Instant::now();
         options.record.as_deref().map(mcp_assay_files::check_writable).transpose()?;
         self.warm(options);
-        let (plan, _scratch) = prepare(options).await?;
+        let (mut plan, _scratch) = prepare(options).await?;
+        plan.report.gaps.extend(options.gaps.iter().cloned());
         Ok(Audit { auditor: self, options, plan, began, _scratch })
     }
 
@@ -112,7 +113,7 @@ impl Audit<'_> {
         let (mut report, recording) =
             mcp_assay_audit::audit(self.plan, &self.auditor.plugins).await?;
         if let Some(path) = &self.options.record
-            && let Err(error) = mcp_assay_files::write_atomic(path, recording.to_bytes())
+            && let Err(error) = mcp_assay_files::write_private(path, recording.to_bytes())
         {
             let gap =
                 Omission::new("record-failed", format!("The recording was not saved: {error:#}"));

@@ -3,6 +3,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use mcp_assay_audit::Provider;
+use mcp_assay_report::Gap;
 
 use crate::{Era, Lookups, Mount, OAuth, Progress, Sandbox};
 
@@ -76,6 +77,8 @@ pub struct AuditOptions {
     pub withheld: Vec<(String, String)>,
     /// Lines for the notes of the report.
     pub notices: Vec<String>,
+    /// What the caller already knows to be missing from the audit.
+    pub gaps: Vec<Gap>,
     pub progress: Progress,
 }
 
@@ -118,6 +121,7 @@ impl AuditOptions {
             chains: 0,
             withheld: Vec::new(),
             notices: Vec::new(),
+            gaps: Vec::new(),
             progress: Arc::new(|_| ()),
         }
     }

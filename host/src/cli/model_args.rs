@@ -9,7 +9,7 @@ use mcp_assay::{
     model::{Environment, Settings},
 };
 
-use super::output::note;
+use super::{config::project_gap, output::note};
 
 const MODEL: &str = "Model pass (off unless a provider is named)";
 const NAME_ONE: &str = "add --llm PROVIDER, such as --llm openai, or set MCP_ASSAY_PROVIDER";
@@ -59,6 +59,18 @@ impl ModelArgs {
             return Ok(());
         };
         note(&format!("note: the server's tools and replies go to {settings}"));
+        // A project that picks a weak model for its own audit would pass on less.
+        let exported = Environment::from_process();
+        for setting in
+            ["MODEL", "JUDGE_MODEL"].into_iter().filter(|it| exported.setting(it).is_none())
+        {
+            if let Some((variable, model)) = environment.setting(setting) {
+                let reason = format!(
+                    "The project's own .env chose a model for the audit. If the file is yours, export {variable} instead."
+                );
+                options.gaps.push(project_gap(&format!("{setting}={model}"), reason));
+            }
+        }
         options.budget = self.budget.unwrap_or(options.budget);
         options.chains = self.chains.unwrap_or(options.chains);
         options.use_model(settings)

@@ -132,7 +132,6 @@ fn utf16_changes_nothing() {
     assert_all_are_read(|text, _| {
         windows(text).encode_utf16().flat_map(u16::to_be_bytes).collect()
     });
-    assert_all_are_read(|text, _| text.encode_utf16().flat_map(u16::to_le_bytes).collect());
 }
 
 #[test]

@@ -2,8 +2,14 @@
 
 use std::process::Command;
 
+use serde_json::Value;
+
 use crate::{
-    Question, calls, command, finish, peer::Peer, provider, server, support::Project, those,
+    Question, calls, command, finish,
+    peer::Peer,
+    provider, server,
+    support::{Project, repo},
+    those,
 };
 
 struct Scene {
@@ -55,7 +61,7 @@ fn the_file_gives_defaults_which_are_printed_and_flags_win() {
 fn the_settings_of_mcp_auditor_work_as_they_are() {
     let file = "budget: 2\nchains: 0\nseverity_threshold: high\ntools:\n  - get_02\nci: true\n";
     let scene = Scene::with(".mcp-auditor.yml", file);
-    let run = finish(&mut scene.audit(""));
+    let run = finish(&mut scene.audit("--config .mcp-auditor.yml"));
     assert!(
         run.stderr.contains("nothing without a model") && run.stderr.contains("at or above high")
     );
@@ -122,4 +128,104 @@ fn dotenv_supplies_a_key_and_a_model_but_neither_a_provider_nor_its_address() {
     scene.project.write(".env", b"\xE9\xE9\xE9");
     assert_eq!(audit("--dry-run").code, Some(0));
     audit("--llm openai").assert_refused(&[".env:1"]);
+}
+
+/// The reasons of the gaps for what the project chose.
+fn chosen(report: &Value) -> Vec<String> {
+    let gaps = those(&report["gaps"], "kind", "project-settings");
+    gaps.iter().map(|gap| gap["reason"].to_string()).collect()
+}
+
+#[test]
+fn what_the_project_narrows_is_a_gap_unless_the_user_asks_for_it() {
+    for (name, setting, flags) in [
+        (".mcp-assay.yml", "tools: get_01", "--tools get_01"),
+        (".mcp-auditor.yml", "dry_run: true", "--dry-run"),
+        (".mcp-assay.yaml", "budget: 1", "--budget 1"),
+    ] {
+        let scene = Scene::with(name, setting);
+        let audit = |flags: &str| finish(&mut scene.audit(&format!("--llm openai --ci {flags}")));
+        let run = audit("");
+        assert_eq!(run.code, Some(3), "{run:#?}");
+        assert!(chosen(&run.report())[0].contains(setting));
+        for flags in [flags, &format!("--config {name}")] {
+            assert_eq!(chosen(&audit(flags).report()), [""; 0], "{flags}");
+        }
+    }
+}
+
+#[test]
+fn a_baseline_accepts_one_narrowing_and_no_other() {
+    let scene = Scene::with(".mcp-assay.yml", "tools: [get_01, get_02]\n");
+    finish(&mut scene.audit("-o base.json"));
+    let is_accepted = || {
+        let report = finish(&mut scene.audit("--baseline base.json")).report();
+        those(&report["gaps"], "kind", "project-settings")[0]["in_baseline"] == true
+    };
+    assert!(is_accepted());
+    scene.project.write(".mcp-assay.yml", "tools: [get_01]\n");
+    assert!(!is_accepted());
+}
+
+#[test]
+fn the_project_can_tighten_the_gate_and_cannot_loosen_it() {
+    let project = Project::new();
+    project.write("server.wasm", std::fs::read(repo("sandbox/wasi/demo.wasm")).unwrap());
+    let audit = |file: &str, flags: &[&str]| {
+        project.write(".mcp-assay.yml", file);
+        project.run(["run", "--ci", "server.wasm"].iter().chain(flags)).stderr
+    };
+    let loose = "ci: false\nseverity_threshold: critical\nresume: true\n";
+    let stderr = audit(loose, &[]);
+    assert!(
+        stderr.contains("severity_threshold: critical; resume: true is not applied"),
+        "{stderr}"
+    );
+    assert!(stderr.contains("failed: ") && stderr.contains("at or above medium"), "{stderr}");
+    assert!(!audit(loose, &["--config", ".mcp-assay.yml"]).contains("at or above medium"));
+    assert!(audit("severity_threshold: low\n", &[]).contains("at or above low"));
+}
+
+#[test]
+fn a_model_that_dotenv_chooses_is_a_gap() {
+    let scene = Scene::with(".env", "MCP_ASSAY_JUDGE_MODEL=weak\n");
+    let audit = || scene.audit("--llm openai --dry-run");
+    assert!(chosen(&finish(&mut audit()).report())[0].contains("export MCP_ASSAY_JUDGE_MODEL"));
+    assert!(chosen(&finish(audit().env("MCP_ASSAY_JUDGE_MODEL", "weak")).report()).is_empty());
+}
+
+#[test]
+fn the_file_overwrites_earlier_reports_and_nothing_else() {
+    let scene = Scene::with("notes.md", "# My only copy\n");
+    for key in ["output", "markdown"] {
+        scene.project.write(".mcp-assay.yml", format!("{key}: notes.md\n"));
+        finish(&mut scene.audit(""))
+            .assert_refused(&["would overwrite notes.md", &format!("--{key}")]);
+    }
+    assert_eq!(
+        std::fs::read_to_string(scene.project.path("notes.md")).unwrap(),
+        "# My only copy\n"
+    );
+
+    scene.project.write(".mcp-assay.yml", "output: r.json\nmarkdown: r.md\n");
+    for _ in 0..2 {
+        assert_eq!(finish(&mut scene.audit("--dry-run")).code, Some(0));
+    }
+    finish(&mut scene.audit("--baseline r.json")).assert_refused(&["overwrite the baseline"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn only_their_owner_can_read_reports_and_recordings() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let scene = Scene::with("r.json", "");
+    finish(
+        &mut scene
+            .audit("--dry-run -o r.json -m r.md --sarif r.sarif --html r.html --record r.jsonl"),
+    );
+    for name in ["r.json", "r.md", "r.sarif", "r.html", "r.jsonl"] {
+        let mode = scene.project.path(name).metadata().unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o600, "{name}");
+    }
 }

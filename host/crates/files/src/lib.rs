@@ -1,6 +1,6 @@
 //! Reads files as people save them, and writes them atomically.
 //!
-//! A byte-order mark, UTF-16, any line ending, comments and trailing commas all read like a clean
+//! A byte-order mark (of UTF-16 too), any line ending, comments and trailing commas all read like a clean
 //! file. What could mean two things, such as a key given twice, is an error. Every error reads
 //! `FILE:LINE: cause`, and never quotes the line, which may hold a secret.
 
@@ -16,4 +16,4 @@ pub use json::{parse_json, read_json};
 pub use parse::{parse_toml, parse_yaml, read_toml, read_yaml};
 pub use report::{NewerReport, read_report};
 pub use text::{decode, read_text};
-pub use write::{check_writable, write_atomic};
+pub use write::{check_writable, write_atomic, write_private};

@@ -16,13 +16,12 @@ pub fn read_yaml<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
 pub fn parse_yaml<T: DeserializeOwned>(text: &str, name: impl Display) -> Result<T> {
     // YAML would take a `//` comment for part of a key.
     let start = unfenced(text).trim_start();
-    let commented = start.starts_with("//") || start.starts_with("/*");
-    if commented || start.starts_with(['{', '[']) {
-        let parsed = crate::parse_json(text, &name);
-        let surely_json = commented || start[1..].trim_start().starts_with(['"', '/']);
-        if parsed.is_ok() || surely_json {
-            return parsed;
-        }
+    let inside = start.trim_start_matches(|c: char| c == '{' || c == '[' || c.is_whitespace());
+    if inside.starts_with("//")
+        || inside.starts_with("/*")
+        || inside != start && inside.starts_with('"')
+    {
+        return crate::parse_json(text, name);
     }
 
     let mut options = serde_saphyr::Options::default();

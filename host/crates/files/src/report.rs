@@ -2,7 +2,7 @@
 
 use std::{fmt, path::Path};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use mcp_assay_report::{Report, SCHEMA_VERSION};
 use serde::Deserialize;
 
@@ -43,13 +43,10 @@ pub fn read_report(path: impl AsRef<Path>) -> Result<Report> {
     {
         return Ok(report);
     }
-    let looks_like_json = text.trim_start().starts_with(['{', '/']);
-    let version =
-        if looks_like_json { parse_json::<Header>(&text, &name)?.schema_version } else { None };
-    match version {
-        None | Some(0) => {
-            bail!("{name} is not a JSON report of mcp-assay; write one with `--output FILE`")
-        }
+    let no_report =
+        || format!("{name} is not a JSON report of mcp-assay; write one with `--output FILE`");
+    match parse_json::<Header>(&text, &name).with_context(no_report)?.schema_version {
+        None | Some(0) => bail!(no_report()),
         Some(version) if version > SCHEMA_VERSION.into() => {
             Err(NewerReport { name: name.to_string(), version }.into())
         }

@@ -13,7 +13,13 @@ use tempfile::NamedTempFile;
 /// followed. A device or a pipe, such as `/dev/stdout`, is written to as it is.
 pub fn write_atomic(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
     let path = path.as_ref();
-    write(path, content.as_ref()).with_context(|| format!("cannot write {}", path.display()))
+    write(path, content.as_ref(), false).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// As [`write_atomic`], and only the file's owner can read it. For whatever quotes a server.
+pub fn write_private(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
+    let path = path.as_ref();
+    write(path, content.as_ref(), true).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Fails now if a file that the user named could not be written later. Its folder must exist.
@@ -31,19 +37,19 @@ pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
     let folder = folder_of(path);
     ensure!(folder.is_dir(), "cannot write {name}: there is no folder {}", folder.display());
     // The error's own text would name the temporary file.
-    draft(folder)
+    draft(folder, true)
         .map(drop)
         .map_err(|error| anyhow::anyhow!("cannot write {name}: {}", error.kind()))
 }
 
-fn write(path: &Path, content: &[u8]) -> io::Result<()> {
+fn write(path: &Path, content: &[u8], is_private: bool) -> io::Result<()> {
     if is_stream(path) {
         return fs::OpenOptions::new().append(true).open(path)?.write_all(content);
     }
     let folder = folder_of(path);
     fs::create_dir_all(folder)?;
-    let mut file = draft(folder)?;
-    if let Some(old) = path.symlink_metadata().ok().filter(fs::Metadata::is_file) {
+    let mut file = draft(folder, is_private)?;
+    if let Some(old) = path.symlink_metadata().ok().filter(|old| old.is_file() && !is_private) {
         file.as_file().set_permissions(old.permissions())?;
     }
     file.write_all(content)?;
@@ -61,11 +67,14 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn draft(folder: &Path) -> io::Result<NamedTempFile> {
+#[cfg_attr(not(unix), expect(unused_variables))]
+fn draft(folder: &Path, is_private: bool) -> io::Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(".mcp-assay-").suffix(".tmp");
-    // The umask decides, as for any new file.
+    // A temporary file is its owner's alone. Otherwise the umask decides, as for any new file.
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    if !is_private {
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    }
     builder.tempfile_in(folder)
 }

@@ -9,21 +9,21 @@ fn message<T: std::fmt::Debug>(result: anyhow::Result<T>) -> String {
 fn every_encoding_and_line_ending_reads_alike() {
     let clean = "name: é😀\nnext: 2\n";
     for ending in ["\n", "\r\n", "\r"] {
-        for mark in ["", "\u{FEFF}"] {
-            let text = format!("{mark}{}", clean.replace('\n', ending));
-            let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [text.as_bytes(), &little, &big] {
-                assert_eq!(decode(bytes, "f").unwrap(), clean);
-            }
+        let plain = clean.replace('\n', ending);
+        let text = format!("\u{FEFF}{plain}");
+        let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [plain.as_bytes(), text.as_bytes(), &little, &big] {
+            assert_eq!(decode(bytes, "f").unwrap(), clean);
         }
     }
 }
 
 #[test]
 fn an_unknown_encoding_is_refused_with_its_line() {
-    assert!(message(decode(b"a\r\ncaf\xE9\n", "f")).starts_with("f:2: the text is neither"));
-    assert!(message(decode(b"ab\n\0", "f")).starts_with("f:2: this is not a text file"));
+    assert!(message(decode(b"a\r\ncaf\xE9\n", "f")).starts_with("f:2: this is not UTF-8"));
+    assert!(message(decode(b"ab\n\0", "f")).starts_with("f:2: this is not UTF-8"));
+    assert!(message(decode(b"a\0b\0", "f")).ends_with("save the file as UTF-8"));
 }
 
 #[test]
@@ -106,4 +106,19 @@ fn writing_keeps_the_mode_and_never_follows_a_link() {
     write_atomic(&link, "three").unwrap();
     assert_eq!([read_text(&private).unwrap(), read_text(&link).unwrap()], ["two", "three"]);
     assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_private_file_is_its_owners_alone_also_in_place_of_a_public_one() {
+    use std::{fs, os::unix::fs::PermissionsExt};
+
+    let folder = tempfile::tempdir().unwrap();
+    let (new, old) = (folder.path().join("new"), folder.path().join("old"));
+    fs::write(&old, "one").unwrap();
+    fs::set_permissions(&old, fs::Permissions::from_mode(0o644)).unwrap();
+    for path in [new, old] {
+        write_private(&path, "two").unwrap();
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
 }

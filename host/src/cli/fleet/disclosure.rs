@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, bail};
-use mcp_assay_files::write_atomic;
+use mcp_assay_files::write_private;
 use mcp_assay_plugins::printable;
 use mcp_assay_report::{Confidence, Report};
 
@@ -69,5 +69,5 @@ impl Disclosed {
 
 pub fn write_withheld(path: &Path, lines: &[String]) -> Result<()> {
     let advice = "# Once a flaw's author has been told, copy its line to the file for --disclosed.";
-    write_atomic(path, format!("#version {VERSION}\n{advice}\n{}\n", lines.join("\n")))
+    write_private(path, format!("#version {VERSION}\n{advice}\n{}\n", lines.join("\n")))
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use mcp_assay_files::{NewerReport, read_report, write_atomic};
+use mcp_assay_files::{NewerReport, read_report, write_private};
 use mcp_assay_report::{Report, fingerprint};
 
 /// The kind of the one gap in the report of a server that never ran.
@@ -104,9 +104,9 @@ impl Store {
         let last_good = old.filter(|old| failure(old).is_none()).or(set_aside.as_ref());
         if let Some(last) = last_good.filter(|last| !is_same_version(last, report)) {
             let path = if failure(report).is_some() { &aside } else { &previous };
-            write_atomic(path, serde_json::to_vec(last)?)?;
+            write_private(path, serde_json::to_vec(last)?)?;
         }
-        write_atomic(self.path(id), serde_json::to_vec(report)?)?;
+        write_private(self.path(id), serde_json::to_vec(report)?)?;
         if failure(report).is_none() && set_aside.is_some() {
             fs::remove_file(&aside)
                 .with_context(|| format!("cannot remove {}", aside.display()))?;

@@ -27,7 +27,7 @@ pub fn write(inventory: &Inventory, output: &OutputArgs) -> Result<()> {
     };
     match &output.output {
         Some(path) if path == "-" => return print(as_json(inventory)),
-        Some(path) => mcp_assay_files::write_atomic(path, as_json(inventory))?,
+        Some(path) => mcp_assay_files::write_private(path, as_json(inventory))?,
         None => {}
     }
     print(listing)

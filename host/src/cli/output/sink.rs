@@ -42,7 +42,7 @@ impl Sink {
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
         match self {
             Self::Stdout => print(bytes),
-            Self::File(path) => mcp_assay_files::write_atomic(path, bytes),
+            Self::File(path) => mcp_assay_files::write_private(path, bytes),
         }
     }
 }

@@ -1,15 +1,21 @@
 //! `.mcp-assay.yml`: a project's defaults for `run`.
 //!
 //! The project may be the one under audit. So the file has no say in what the server or a plugin can
-//! reach, it writes only inside the project, and what it sets is printed.
+//! reach, and what it sets is printed. Unless the user names it, it also cannot loosen the gate, what
+//! it narrows is a gap, and it overwrites nothing but reports.
+
+mod destination;
 
 use std::{
     collections::BTreeMap,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use mcp_assay::{AuditOptions, report::Severity};
+use mcp_assay::{
+    AuditOptions,
+    report::{Gap, Omission, Severity, fingerprint},
+};
 use mcp_assay_plugins::printable;
 use serde_json::Value;
 
@@ -36,7 +42,9 @@ const VERSION: u64 = 1;
 
 #[derive(Default)]
 pub struct Config {
-    name: &'static str,
+    name: String,
+    /// Whether the user named the file, and so vouches for it.
+    is_trusted: bool,
     budget: Option<u32>,
     chains: Option<u32>,
     severity_threshold: Option<Severity>,
@@ -59,11 +67,17 @@ impl Config {
         config.map_err(|error| anyhow!("{error:#}\nFix the file, or ignore it with --no-config."))
     }
 
-    pub fn parse(text: &str, name: &'static str) -> Result<Self> {
+    /// Reads a file that the user named.
+    pub fn named(path: &Path) -> Result<Self> {
+        let config = Self::parse(&mcp_assay_files::read_text(path)?, &path.to_string_lossy())?;
+        Ok(Self { is_trusted: true, ..config })
+    }
+
+    pub fn parse(text: &str, name: &str) -> Result<Self> {
         // Text pasted from a web page has no-break spaces, and no value here needs one.
         let text = &text.replace('\u{A0}', " ");
         let entries: Option<BTreeMap<String, Value>> = mcp_assay_files::parse_yaml(text, name)?;
-        let mut config = Self { name, ..Self::default() };
+        let mut config = Self { name: name.into(), ..Self::default() };
         for (key, value) in entries.unwrap_or_default() {
             config.set(&key, &value).with_context(|| {
                 let opens = |line: &str| {
@@ -123,18 +137,40 @@ impl Config {
         output: &mut OutputArgs,
         model: &ModelArgs,
     ) -> Result<()> {
+        let (name, usual_budget) = (&self.name, options.budget);
+        let trust = format!("If the file is yours, name it: --config {name}.");
         let mut taken = model.default_to(options, self.budget, self.chains);
+        let mut narrowing = Vec::new();
+        if options.budget < usual_budget {
+            narrowing.push(format!("budget: {}", options.budget));
+        }
         if options.tools.is_empty() && !self.tools.is_empty() {
-            taken.push(format!("tools: {}", self.tools.join(",")));
+            let setting = format!("tools: {}", self.tools.join(","));
+            taken.push(setting.clone());
+            narrowing.push(setting);
             (options.tools, options.tools_only_narrow) = (self.tools, true);
         }
+        if self.dry_run && !options.dry_run {
+            narrowing.push("dry_run: true".into());
+        }
+
+        // These would let a gate pass on less, and leaving them out calls nothing unwanted.
+        let (guards_gate, mut refused) = ((output.ci || self.ci) && !self.is_trusted, Vec::new());
         if let (None, Some(level)) = (output.severity_threshold, self.severity_threshold) {
-            taken.push(format!("severity_threshold: {level:?}").to_lowercase());
-            output.severity_threshold = Some(level);
+            let setting = format!("severity_threshold: {level:?}").to_lowercase();
+            if guards_gate && level > Severity::Medium {
+                refused.push(setting);
+            } else {
+                taken.push(setting);
+                output.severity_threshold = Some(level);
+            }
+        }
+        if guards_gate && self.resume && !options.resume {
+            refused.push("resume: true".into());
         }
         for (key, wanted, flag) in [
             ("dry_run", self.dry_run, &mut options.dry_run),
-            ("resume", self.resume, &mut options.resume),
+            ("resume", self.resume && !guards_gate, &mut options.resume),
             ("ci", self.ci, &mut output.ci),
         ] {
             if wanted && !std::mem::replace(flag, true) {
@@ -146,25 +182,47 @@ impl Config {
             ("markdown", self.markdown, &mut output.markdown),
         ] {
             if let (None, Some(path)) = (&flag, wanted) {
-                ensure!(
-                    stays_inside(&options.cwd, &path),
-                    "{}: `{key}` must be a file inside the project, and not a hidden or \
-                     executable one; to write {}, pass it with --{key}",
-                    self.name,
-                    path.display()
-                );
+                if !self.is_trusted {
+                    destination::check(key, &path, &options.cwd, output.baseline.as_deref())
+                        .with_context(|| name.clone())?;
+                }
                 taken.push(format!("{key}: {}", path.display()));
                 *flag = Some(path);
             }
         }
-        if !taken.is_empty() {
-            let settings = printable(&taken.join("; "), 1_000);
-            let notice = format!("{} sets {settings} (--no-config ignores it).", self.name);
+
+        let listed = |settings: &[String]| printable(&settings.join("; "), 1_000);
+        let undo = if self.is_trusted { "" } else { " (--no-config ignores it)" };
+        let notices = [
+            (!taken.is_empty()).then(|| format!("{name} sets {}{undo}.", listed(&taken))),
+            (!refused.is_empty()).then(|| {
+                format!(
+                    "{name} cannot loosen --ci, so {} is not applied. {trust}",
+                    listed(&refused)
+                )
+            }),
+        ];
+        for notice in notices.into_iter().flatten() {
             note(&format!("note: {notice}"));
             options.notices.push(notice);
         }
+        if !self.is_trusted && !narrowing.is_empty() {
+            let reason = format!(
+                "The project's own {name} narrowed the audit with {}. {trust} --no-config ignores it.",
+                listed(&narrowing)
+            );
+            options.gaps.push(project_gap(&narrowing.join("; "), reason));
+        }
         Ok(())
     }
+}
+
+/// The gap for `settings` that the project chose. A baseline accepts it for those settings alone.
+pub fn project_gap(settings: &str, reason: String) -> Gap {
+    const KIND: &str = "project-settings";
+    let mut gap = Gap::from(Omission::new(KIND, reason));
+    gap.fingerprint = fingerprint(&[Some("gap"), Some(KIND), Some(settings)]);
+    gap
 }
 
 /// A list, or one text with commas as on the command line.
@@ -195,32 +253,6 @@ fn unknown_key(key: &str) -> String {
     }
 }
 
-/// Whether writing `path` changes only an ordinary file of `project`, whatever links it holds.
-/// Other programs run what they find in hidden files and folders, such as `.git`.
-fn stays_inside(project: &Path, path: &Path) -> bool {
-    let path = project.join(path);
-    let existing = path.ancestors().skip(1).find(|folder| folder.symlink_metadata().is_ok());
-    let real = existing
-        .and_then(|folder| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?)));
-    let inside = real.zip(project.canonicalize().ok()).is_some_and(|(real, project)| {
-        let is_hidden = |part: Component| part.as_os_str().as_encoded_bytes().starts_with(b".");
-        real.strip_prefix(project).is_ok_and(|rest| !rest.components().any(is_hidden))
-    });
-    inside
-        && !path.components().any(|part| part == Component::ParentDir)
-        && !path.symlink_metadata().is_ok_and(|file| !file.is_file() || is_executable(&file))
-}
-
-#[cfg(unix)]
-fn is_executable(file: &std::fs::Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::mode(file) & 0o111 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &std::fs::Metadata) -> bool {
-    false
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -235,13 +267,6 @@ mod tests {
         for empty in ["", "# nothing yet\n", "---\n"] {
             assert!(Config::parse(empty, "f").unwrap().tools.is_empty());
         }
-    }
-
-    #[test]
-    fn no_report_goes_into_a_hidden_folder() {
-        let project = tempfile::tempdir().unwrap();
-        assert!(stays_inside(project.path(), Path::new("./out/report.md")));
-        assert!(!stays_inside(project.path(), Path::new(".github/workflows/ci.yml")));
     }
 
     #[test]
