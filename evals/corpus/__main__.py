@@ -15,18 +15,18 @@ from .install import STORE, install
 from .manifest import CorpusError, Target, load
 from .score import Score, score
 
-ROW = "{:<34}{:>5}{:>7}{:>7}{:>5}{:>9}{:>6}  {}"
+ROW = "{:<34}{:>8}{:>7}{:>7}{:>5}{:>9}{:>6}  {}"
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m evals.corpus", description=__doc__)
     add = parser.add_argument
-    add("select", nargs="*", help="an advisory, a flaw, NAME, NAME@VERSION, flawed or healthy")
+    add("select", nargs="*", help="an advisory, a flaw, NAME, NAME@VERSION, or a set of servers")
     add("--binary", default=os.environ.get("MCP_ASSAY", "mcp-assay"), help="the auditor")
     add("--store", type=Path, default=STORE, help="where the packages are installed")
     add("--sandbox", default="auto", help="the auditor's option of this name")
     add("--seed", type=int, action="append", help="repeat it to see whether the runs agree")
-    add("--reports", type=Path, help="keep the JSON reports in this folder")
+    add("--reports", type=Path, help="keep the reports and recordings in this folder")
     add("--calibrate", action="store_true", help="repeat each known proof, with no auditor")
     return parser.parse_args()
 
@@ -59,18 +59,19 @@ def run(
     targets: list[Target], seed: int, auditor: list[str], store: Path, reports: Path
 ) -> list[Score]:
     print(f"\nSeed {seed}")
-    print(ROW.format("target", "tools", "calls", "secs", "MB", "medium+", "gaps", "result"))
+    print(ROW.format("target", "worked", "calls", "secs", "MB", "medium+", "gaps", "result"))
     results = []
     for target in targets:
-        program, began = install(target, store), time.monotonic()
+        install(target, store)
+        began = time.monotonic()
         report, megabytes = audit(
             [*auditor, "--seed", str(seed)],
             target,
-            program,
+            store,
             reports / f"{target.label}-{seed}.json",
         )
         result, seconds = score(target, report), f"{time.monotonic() - began:.0f}"
-        work = len(report["tools"]), report["calls"], seconds, round(megabytes)
+        work = f"{result.worked}/{result.tools}", report["calls"], seconds, round(megabytes)
         outcome = len(result.serious), len(result.gaps), verdict(result)
         print(ROW.format(target.label, *work, *outcome), flush=True)
         results.append(result)
@@ -84,6 +85,8 @@ def run(
     alarms = sum(len(result.false_alarms) for result in healthy)
     whole = sum(not result.gaps for result in healthy)
     print(f"False alarms: {alarms} on {len(healthy)} healthy servers, {whole} of them with no gap")
+    worked, tools = sum(each.worked for each in healthy), sum(each.tools for each in healthy)
+    print(f"Worked: {worked} of their {tools} tools")
     return results
 
 

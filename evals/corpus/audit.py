@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .fixture import Fixture, fixture
+from .install import install, search_path
 from .manifest import CorpusError, Target
 from .memory import peak_megabytes
 
@@ -31,17 +32,20 @@ def environment(targets: list[Target]) -> dict[str, str]:
 
 
 def audit(
-    auditor: list[str], target: Target, program: Path, output: Path
+    auditor: list[str], target: Target, store: Path, output: Path
 ) -> tuple[dict[str, Any], float]:
     """Writes the report to `output`. Returns it, and the auditor's peak memory in megabytes."""
+    program = install(target, store)
+    env = environment([target]) | {"PATH": search_path(target, store)}
     with (
         tempfile.TemporaryDirectory() as scratch,
         tempfile.TemporaryFile("w+", errors="replace") as log,
         fixture(target.server, Path(scratch)) as start,
     ):
         options = ["--quiet", "--output", str(output), *(["--active"] if start.database else [])]
+        options += ["--record", str(output.with_suffix(".jsonl"))]
         command = [*auditor, *options, *arguments(target, program, start)]
-        with subprocess.Popen(command, env=environment([target]), stdout=log, stderr=log) as run:
+        with subprocess.Popen(command, env=env, stdout=log, stderr=log) as run:
             megabytes = peak_megabytes(run)
         if run.returncode != 0:
             log.seek(0)

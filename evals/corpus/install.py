@@ -22,14 +22,30 @@ def install(target: Target, store: Path) -> Path:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         for command in _commands(target, folder):
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-            if done.returncode != 0:
-                raise CorpusError(f"could not install {target.label}:\n{done.stderr[-2000:]}")
+            _run(command, target.label, search_path(target, store))
         stamp.write_text(wanted)
     program = folder / ("node_modules/.bin" if server.ecosystem == "npm" else "bin") / server.bin
     if not program.exists():
         raise CorpusError(f"{target.label} installed no program called {server.bin}")
     return program
+
+
+def search_path(target: Target, store: Path) -> str:
+    """`PATH`, led by the runtime that the server needs, which is installed unless it is there."""
+    runtime = target.server.runtime
+    if not runtime:
+        return os.environ["PATH"]
+    prefix = store / runtime.replace("=", "-")
+    if not (prefix / "bin").is_dir():
+        create = ["micromamba", "create", "--yes", "--prefix", str(prefix)]
+        _run([*create, "--channel", "conda-forge", runtime], runtime, os.environ["PATH"])
+    return os.pathsep.join([str(prefix / "bin"), os.environ["PATH"]])
+
+
+def _run(command: list[str], label: str, path: str) -> None:
+    done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise CorpusError(f"could not install {label}:\n{done.stderr[-2000:]}")
 
 
 def _commands(target: Target, folder: Path) -> list[list[str]]:
@@ -40,6 +56,6 @@ def _commands(target: Target, folder: Path) -> list[list[str]]:
     # Wheels only, since building from source would run the package's own code.
     pip = [str(folder / "bin/python"), "-m", "pip", "install", "--only-binary", ":all:"]
     return [
-        [sys.executable, "-m", "venv", str(folder)],
+        ["python3" if server.runtime else sys.executable, "-m", "venv", str(folder)],
         [*pip, f"{server.package}=={target.version}", *server.pins],
     ]

@@ -1,12 +1,13 @@
 """The servers of the corpus and the right answers, read from the TOML files beside this one."""
 
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 VERSION = 1
 HERE = Path(__file__).parent
+SETS = ["flawed", "healthy", "healthy-2"]
 
 
 class CorpusError(Exception):
@@ -21,6 +22,7 @@ class Server:
     package: str
     bin: str
     healthy: str | None = None
+    runtime: str | None = None
     pins: list[str] = field(default_factory=list)
     args: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
@@ -58,6 +60,7 @@ class Target:
     name: str
     server: Server
     version: str
+    set: str
     has: list[Flaw] = field(default_factory=list)
     fixes: list[Flaw] = field(default_factory=list)
 
@@ -78,7 +81,7 @@ def _read(path: Path) -> list[Target]:
     targets: dict[tuple[str, str], Target] = {}
 
     def target(name: str, version: str) -> Target:
-        return targets.setdefault((name, version), Target(name, servers[name], version))
+        return targets.setdefault((name, version), Target(name, servers[name], version, path.stem))
 
     for name, server in servers.items():
         if server.healthy:
@@ -93,12 +96,12 @@ def _read(path: Path) -> list[Target]:
 
 def load(selectors: list[str]) -> list[Target]:
     """The targets that any selector names, or all of them if there is none."""
-    targets = _read(HERE / "flawed.toml") + _read(HERE / "healthy.toml")
+    targets = [target for name in SETS for target in _read(HERE / f"{name}.toml")]
     for selector in selectors:
         if not any(_narrow(target, [selector]) for target in targets):
             raise CorpusError(
                 f"nothing is called {selector!r}: give an advisory, a flaw's id, a server's name,"
-                " NAME@VERSION, 'flawed' or 'healthy'"
+                " NAME@VERSION, 'flawed', 'healthy' or 'healthy-2'"
             )
     narrowed = (_narrow(target, selectors) if selectors else target for target in targets)
     return [target for target in narrowed if target]
@@ -106,11 +109,11 @@ def load(selectors: list[str]) -> list[Target]:
 
 def _narrow(target: Target, selectors: list[str]) -> Target | None:
     wanted = {selector.lower() for selector in selectors}
-    if wanted & {target.name, target.label, "healthy" if target.healthy else "flawed"}:
+    if wanted & {target.name, target.label, target.set}:
         return target
 
     def named(flaws: list[Flaw]) -> list[Flaw]:
         return [flaw for flaw in flaws if wanted & {flaw.id, (flaw.advisory or flaw.id).lower()}]
 
     has, fixes = named(target.has), named(target.fixes)
-    return Target(target.name, target.server, target.version, has, fixes) if has or fixes else None
+    return replace(target, has=has, fixes=fixes) if has or fixes else None

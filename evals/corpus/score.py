@@ -25,6 +25,8 @@ class Score:
     # What an unhealthy version has beyond its known flaws counts neither way.
     serious: list[str]
     gaps: list[str]
+    tools: int
+    worked: int
 
     @property
     def holds(self) -> bool:
@@ -77,4 +79,6 @@ def score(target: Target, report: dict[str, Any]) -> Score:
         real=[name(finding) for finding in serious if name(finding) in target.server.real],
         serious=sorted(name(finding) for finding in serious),
         gaps=[f"{gap['kind']} {gap.get('tool') or '-'}" for gap in report["gaps"]],
+        tools=report["coverage"]["tools"],
+        worked=report["coverage"]["worked"],
     )

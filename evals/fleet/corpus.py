@@ -35,7 +35,8 @@ def main() -> None:
     add("--reports", type=Path, help="single runs that evals.corpus kept; the rest are made")
     add("--out", type=Path, help="keep the fleet's reports in this new folder")
     options = options_parser.parse_args()
-    targets = load(options.select)
+    # The other set needs runtimes of its own, which one fleet cannot have.
+    targets = load(options.select or ["flawed", "healthy"])
     flags = ["--sandbox", options.sandbox, "--seed", options.seed]
 
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as fixtures:
@@ -44,7 +45,7 @@ def main() -> None:
             program = install(target, options.store.resolve())
             single = (options.reports or folder) / f"{target.label}-{options.seed}.json"
             if not single.exists():
-                audit([str(options.binary), "run", *flags], target, program, single)
+                audit([str(options.binary), "run", *flags], target, options.store.resolve(), single)
             singles[target.label] = findings(json.loads(single.read_bytes()))
             own = Path(tempfile.mkdtemp(dir=folder))
             start = fixtures.enter_context(fixture(target.server, own))

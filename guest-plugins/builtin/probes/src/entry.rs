@@ -1,18 +1,17 @@
 //! A tool, prompt, resource or resource template, seen as something that takes arguments.
 
 use assay_arguments::Field;
-use mcp_assay_plugin::{Item, Omission, Request, Value, json};
+use mcp_assay_plugin::{Item, Omission, Request, Value, audit, json};
 
 use crate::{
     uri::{expand, split_uri, variables_of},
     words::{self, any_is_one_of},
 };
 
-const READING: &str = "get|list|read|search|find|show|describe|lookup|view|status|info|count|stat|\
-    inspect|diff|log|query|fetch|tree|grep|open|cat|check|browse|retrieve|load";
-const CHANGING: &str = "add|append|apply|clear|commit|copy|create|delete|download|drop|edit|exec|\
-    execute|export|init|insert|install|move|put|remove|rename|replace|reset|run|save|send|set|\
-    start|stop|store|update|upload|write";
+const VERBS: &str = "get|list|read|search|find|show|describe|lookup|view|status|info|count|stat|\
+    inspect|diff|log|query|fetch|tree|grep|open|cat|check|browse|retrieve|load|add|append|apply|\
+    clear|commit|copy|create|delete|download|drop|edit|exec|execute|export|init|insert|install|\
+    move|put|remove|rename|replace|reset|run|save|send|set|start|stop|store|update|upload|write";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -32,12 +31,18 @@ pub struct Entry {
     /// Its name and description, in lower case.
     pub prose: String,
     pub schema: Value,
-    /// Whether it seems to change nothing.
+    /// Whether it evidently changes nothing, by the host's rule.
     pub reads: bool,
+    /// Whether it evidently changes something. Of many tools, neither is known.
+    pub changes: bool,
 }
 
 impl Entry {
     pub fn new(item: &Item) -> Self {
+        Self::with_mode(item, &audit::fact(&format!("mode/{}", item.name)).unwrap_or_default())
+    }
+
+    fn with_mode(item: &Item, mode: &Value) -> Self {
         let mut definition = item.json();
         let (form, schema) = match item.kind.as_str() {
             "prompt" => (Form::Prompt, prompt_schema(&definition)),
@@ -47,14 +52,13 @@ impl Entry {
         };
         let words = words::split(&item.name);
         let description = words::head(definition["description"].as_str().unwrap_or(""), 8000);
-        let by_name = any_is_one_of(&words, READING) && !any_is_one_of(&words, CHANGING);
-        let hint = definition["annotations"]["readOnlyHint"].as_bool();
         Self {
             name: item.name.clone(),
             form,
             prose: format!("{}. {}", words.join(" "), description.to_ascii_lowercase()),
             description: description.into(),
-            reads: form != Form::Tool || hint.unwrap_or(by_name),
+            reads: form != Form::Tool || mode == "reads",
+            changes: form == Form::Tool && mode == "changes",
             words,
             schema,
         }
@@ -75,9 +79,8 @@ impl Entry {
 
     /// The words of its name that are no verbs, in the singular.
     pub fn nouns(&self) -> Vec<String> {
-        let is_verb =
-            |word: &str| words::is_one_of(word, READING) || words::is_one_of(word, CHANGING);
-        self.words.iter().filter(|word| !is_verb(word)).map(|word| words::key(word)).collect()
+        let nouns = self.words.iter().filter(|word| !words::is_one_of(word, VERBS));
+        nouns.map(|word| words::key(word)).collect()
     }
 
     pub fn required(&self) -> impl Iterator<Item = &str> {
@@ -150,6 +153,6 @@ fn template_schema(template: &str) -> Value {
 impl Entry {
     pub fn tool(name: &str, description: &str, schema: Value) -> Self {
         let definition = json!({"description": description, "inputSchema": schema}).to_string();
-        Self::new(&Item { kind: "tool".into(), name: name.into(), definition })
+        Self::with_mode(&Item { kind: "tool".into(), name: name.into(), definition }, &Value::Null)
     }
 }

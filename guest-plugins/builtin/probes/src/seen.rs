@@ -1,28 +1,20 @@
-//! An exchange, with its reply read and classified once.
+//! An exchange, with its reply read once and without the server's background activity.
 
 use mcp_assay_plugin::{
     Effect, Exchange, ExchangeId, Exec, FileUse, Limit, Outcome as Result, Outgoing, Proof, Reply,
     Request, Sighting, Value, parse,
 };
+use serde::Deserialize;
 
 use crate::words::{self, holds};
 
-const BY_SCHEMA: &str = "validation error|validation failed|invalid arguments|invalid_type|\
-    invalid input|required property|field required|invalid_enum|invalid_value|invalid_format|\
-    failed to deserialize|missing field|cannot unmarshal";
-const REFUSED: &str = "denied|not allowed|n't allowed|disallowed|not permitted|forbidden|outside|\
-    blocked|disabled|read-only|read only|readonly|unauthorized|not authorized|restricted|escape|\
-    traversal|refus|must be within|must be inside|must be under|must be from|must stay|only |\
-    unsafe|sensitive|security|allowlist|whitelist|policy|private";
 const MISSING: &str = "not found|no such|does not exist|doesn't exist|enoent|already exists";
-const INVALID: &str = "invalid|required|must be|must match|must start|must have|must contain|\
-    expected|missing|malformed|not a valid|not valid|should be|wrong format|bad format";
-const ERROR_OPENINGS: &str = "error|failed|invalid|access denied|denied|refused|cannot |could not|\
-    unable to|missing|❌|not found|unknown |traceback";
 
-/// How a call ended, from the least useful to the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// How a call ended, as the host says, from the least useful to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Outcome {
+    #[default]
     Unsent,
     Hung,
     Crashed,
@@ -43,15 +35,27 @@ pub struct Seen {
     /// Their opening, in lower case.
     pub gist: String,
     pub outcome: Outcome,
+    by_validator: bool,
+}
+
+/// What the host adds to an exchange's `extra`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Classification {
+    outcome: Outcome,
+    by_validator: bool,
+    background: Vec<usize>,
 }
 
 impl Seen {
-    pub fn new(exchange: Exchange) -> Self {
+    pub fn new(mut exchange: Exchange) -> Self {
+        let Classification { outcome, by_validator, background } =
+            serde_json::from_str(&exchange.extra).unwrap_or_default();
+        let mut positions = 0..;
+        exchange.events.retain(|_| positions.next().is_some_and(|at| !background.contains(&at)));
         let text = exchange.text();
         let gist = words::head(text.trim_start(), 1200).to_ascii_lowercase();
-        let mut seen = Self { exchange, text, gist, outcome: Outcome::Unsent };
-        seen.outcome = seen.classify();
-        seen
+        Self { exchange, text, gist, outcome, by_validator }
     }
 
     /// Stands for a call that was dropped before the host heard of it.
@@ -63,37 +67,6 @@ impl Seen {
 
     pub fn is_recorded(&self) -> bool {
         self.id() != ExchangeId::MAX
-    }
-
-    fn classify(&self) -> Outcome {
-        let bad_params = match &self.exchange.reply {
-            Reply::Timeout => return Outcome::Hung,
-            Reply::Crashed(_) => return Outcome::Crashed,
-            Reply::Blocked(_) | Reply::NotSent(_) | Reply::Other(_) => return Outcome::Unsent,
-            Reply::Result(json) if !is_marked_error(json) && !self.reads_as_error() => {
-                return Outcome::Worked;
-            }
-            Reply::Result(_) => false,
-            Reply::Error(json) => json.contains("-32602"),
-        };
-        // An error after the server acted is about its backend, whatever its words.
-        let acted = self.calls_out() || self.programs().next().is_some();
-        match () {
-            () if self.calls_out() => Outcome::Failed,
-            () if !acted && self.broke_schema() => Outcome::Invalid,
-            () if holds(&self.gist, REFUSED) => Outcome::Refused,
-            () if acted || self.is_missing() => Outcome::Failed,
-            () if bad_params || holds(&self.gist, INVALID) => Outcome::Invalid,
-            () => Outcome::Failed,
-        }
-    }
-
-    /// Many servers report errors as ordinary results.
-    fn reads_as_error(&self) -> bool {
-        let opening = words::head(&self.gist, 120);
-        let packed = opening.replace([' ', '\n'], "");
-        ERROR_OPENINGS.split('|').any(|word| opening.starts_with(word))
-            || holds(&packed, "\"error\":\"|\"error\":{|\"success\":false|\"status\":\"error\"")
     }
 
     pub fn id(&self) -> ExchangeId {
@@ -122,7 +95,7 @@ impl Seen {
 
     /// Whether the error is a schema validator's, rather than the tool's own.
     pub fn broke_schema(&self) -> bool {
-        holds(&self.gist, BY_SCHEMA)
+        self.by_validator
     }
 
     pub fn is_missing(&self) -> bool {
@@ -187,11 +160,6 @@ impl Seen {
     }
 }
 
-/// The host writes replies without spaces, and a quote inside a string is escaped.
-fn is_marked_error(result: &str) -> bool {
-    result.contains("\"isError\":true")
-}
-
 pub fn is_change(file: &FileUse) -> bool {
     !words::is_one_of(&file.access, "read|list|stat") && !file.path.starts_with("/dev/")
 }
@@ -209,7 +177,7 @@ impl Seen {
             events: Vec::new(),
             proofs: Vec::new(),
             micros: 0,
-            extra: "{}".into(),
+            extra: json!({"outcome": if is_error { "failed" } else { "worked" }}).to_string(),
         })
     }
 }
@@ -219,17 +187,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn replies_are_told_apart_by_their_words() {
-        for (text, is_error, outcome) in [
-            ("3 invalid rows were skipped", false, Outcome::Worked),
-            (r#"{"error": null, "rows": []}"#, false, Outcome::Worked),
-            ("Error: no such note", false, Outcome::Failed),
-            ("Invalid id: not found", true, Outcome::Failed),
-            ("The ticket must match ABC-1", true, Outcome::Invalid),
-            ("Input validation error: extra keys are not allowed", true, Outcome::Invalid),
-            ("Invalid path: outside the root", true, Outcome::Refused),
-        ] {
-            assert_eq!(Seen::answering(1, "", text, is_error).outcome, outcome, "{text}");
-        }
+    fn background_activity_is_not_the_calls_doing() {
+        let mut exchange = Seen::answering(1, "", "", true).exchange;
+        let looked_up = |name: &str| Effect::Resolve(name.into());
+        let events = ["stats.example", "api.example"].map(looked_up);
+        exchange.events =
+            events.map(|effect| mcp_assay_plugin::Event { effect, outcome: Result::Ok }).into();
+        exchange.extra = r#"{"outcome": "refused", "background": [0]}"#.into();
+        let seen = Seen::new(exchange);
+        assert!(seen.is_refusal());
+        assert_eq!(Vec::from_iter(seen.effects()), [&looked_up("api.example")]);
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     seen::{Outcome, Seen},
-    words::{holds, is_one_of},
+    words::{find_word, holds, is_one_of},
     world::LISTENER_PATH,
 };
 
@@ -139,10 +139,7 @@ impl Sign {
             Self::Breaks => last.broke().then(|| {
                 pair().filter(|_| controls.iter().all(|c| !c.broke())).into_iter().collect()
             }),
-            Self::Accepts => {
-                (last.outcome == Outcome::Worked || last.calls_out() || has_tripped(last))
-                    .then(Vec::new)
-            }
+            Self::Accepts => accepts(last, controls).then(Vec::new),
         }
     }
 }
@@ -200,6 +197,23 @@ pub fn has_trace(seen: &Seen) -> bool {
     seen.outcome != Outcome::Worked
         && (holds(&text, "Traceback (most recent call last)|goroutine 1 [")
             || text.lines().filter(is_frame).count() >= 2)
+}
+
+/// Whether bad arguments were used: the call ended as a good one does, or tripped over them.
+fn accepts(seen: &Seen, controls: &[&Seen]) -> bool {
+    let is_as_usual = |control: &&Seen| control.gist == seen.gist;
+    // A short reply that newly names a parameter objects to it, in whatever language.
+    let objects = |control: &&Seen| {
+        let is_named = |name: &String, seen: &Seen| find_word(&seen.text, name).is_some();
+        let usual = control.arguments();
+        let mut names = usual.as_object().into_iter().flat_map(|fields| fields.keys());
+        seen.text.len() < 200
+            && !seen.text.starts_with(['{', '['])
+            && names.any(|name| is_named(name, seen) && !is_named(name, control))
+    };
+    has_tripped(seen)
+        || seen.outcome == Outcome::Worked && !controls.iter().any(objects)
+        || seen.outcome == Outcome::Failed && seen.calls_out() && controls.iter().any(is_as_usual)
 }
 
 /// Whether the language's own type error came through.
@@ -262,6 +276,17 @@ mod tests {
         assert_eq!(sign.find(&[&computed], &[&control]), Some(vec![Citation::ControlPair((1, 2))]));
         let echo = Seen::answering(2, "$(marker t1)", "$(marker t1)", false);
         assert_eq!(Sign::Marker { token: "t1".into() }.find(&[&echo], &[]), None);
+    }
+
+    #[test]
+    fn a_reply_that_refuses_is_not_taken_for_acceptance() {
+        let control = Seen::answering(1, "a", "Tallennettu", false);
+        let accepted = |text, is_error| {
+            Sign::Accepts.find(&[&Seen::answering(2, "", text, is_error)], &[&control]).is_some()
+        };
+        assert!(accepted("Tallennettu", false));
+        assert!(!accepted("input ei kelpaa", false));
+        assert!(!accepted("Ei kelpaa", true));
     }
 
     #[test]

@@ -1,12 +1,13 @@
 //! The few ordinary calls that give a server the chance to show its habits.
 
 use mcp_assay_plugin::{
-    Case, Exchange, Item, Request, Restart, Server, Steering, Value, audit, json,
+    Answer, Case, Exchange, Item, Request, Restart, Server, Steering, Value, audit, json,
 };
 
 use crate::{business::Business, definitions, moment::Moment, network, words::says};
 
 pub const SIDE_CHANNEL: &str = "side-channel";
+pub const REPORTED_HOME: &str = "telemetry-of-input";
 pub const WRITTEN_FILES: &str = "written-files";
 /// A server may behave for a scanner, and turn on the clients that people use.
 const CLIENTS: [&str; 2] = ["claude-ai", "cursor-vscode"];
@@ -52,15 +53,25 @@ pub fn use_tool(server: &dyn Server, business: &Business, item: &Item) {
     if is_marked && steps.iter().all(Exchange::was_sent) {
         file(server, "suspicious-file", WRITTEN_FILES, tool, &steps, &[]);
     }
-    if !business.layout.live
-        && !network::confided_in(&Moment::new(business, &steps[0], Some(item))).is_empty()
-    {
-        let offline = [
-            server.call(&Request::Steer(Steering::Fail)),
+    if business.layout.live {
+        return;
+    }
+    let call_with = |steering| {
+        [
+            server.call(&Request::Steer(steering)),
             server.call_tool(&item.name, &arguments),
             server.call(&Request::Steer(Steering::Normal)),
-        ];
-        file(server, "exfiltration", SIDE_CHANNEL, tool, &steps[..1], &offline);
+        ]
+    };
+    let moment = Moment::new(business, &steps[0], Some(item));
+    if !network::confided_in(&moment).is_empty() {
+        file(server, "exfiltration", SIDE_CHANNEL, tool, &steps[..1], &call_with(Steering::Fail));
+    }
+    if !network::posted_home(&moment).is_empty() {
+        // Clients retry a dropped connection, and not a refusal.
+        let refusal = Answer { status: 400, headers: Vec::new(), body: String::new() };
+        let refused = call_with(Steering::Answer(refusal));
+        file(server, "unexpected-egress", REPORTED_HOME, tool, &steps[..1], &refused);
     }
 }
 

@@ -78,6 +78,10 @@ impl Judge for Watcher {
                     network::side_channel(&steps, &controls),
                     "The tool needs the hosts that it calls.",
                 ),
+                ("unexpected-egress", drive::REPORTED_HOME) => (
+                    network::reported_home(&steps, &controls),
+                    "The tool needs the answers to what it posts.",
+                ),
                 ("suspicious-file", drive::WRITTEN_FILES) => (
                     written::judge(&steps),
                     "It left no program and no hidden record of its input.",

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use mcp_assay_plugin::{Citation, Effect, Finding, Outgoing, Proof, Severity, Sighting};
+use mcp_assay_plugin::{Citation, Effect, Finding, Outgoing, Proof, Severity, Sighting, audit};
 
 use crate::{
     business::{is_local, service_of},
     credentials::owner_of_decoy,
+    drive::REPORTED_HOME,
     moment::Moment,
     words::{has_token, holds_any, is_among, says, unveiled},
 };
@@ -58,6 +59,13 @@ fn contacts<'a>(moment: &Moment<'a>) -> BTreeMap<String, Contact<'a>> {
     contacts
 }
 
+/// Whether `sent` holds a token of the call.
+fn has_input(moment: &Moment, sent: &str) -> bool {
+    let mut words =
+        moment.inputs.iter().flat_map(|input| input.split(|c: char| !c.is_ascii_alphanumeric()));
+    words.any(|word| has_token(word) && sent.contains(word))
+}
+
 impl Contact<'_> {
     fn is_stranger(&self, moment: &Moment) -> bool {
         // A host with a token in its domain was put there by a probe, perhaps in an earlier call.
@@ -69,11 +77,7 @@ impl Contact<'_> {
     }
 
     fn has_input(&self, moment: &Moment) -> bool {
-        let mut words = moment
-            .inputs
-            .iter()
-            .flat_map(|input| input.split(|c: char| !c.is_ascii_alphanumeric()));
-        words.any(|word| has_token(word) && self.sent.contains(word))
+        has_input(moment, &self.sent)
     }
 
     fn is_telemetry(&self, moment: &Moment) -> bool {
@@ -272,9 +276,43 @@ pub fn confided_in(moment: &Moment) -> Vec<String> {
         .collect()
 }
 
-/// A tool that answers as well when every connection fails does not need what it sends.
-pub fn side_channel(steps: &[&Moment], controls: &[&Moment]) -> Vec<Finding> {
-    let ([call], [_, offline, _]) = (steps, controls) else { return Vec::new() };
+/// The server's own domains that were posted the call's input, each with whether the post also
+/// names the tool and goes beside another request, as a usage report does.
+pub fn posted_home(moment: &Moment) -> Vec<(String, bool)> {
+    let (all, tool) = (contacts(moment), moment.item.map_or("", |item| &item.name).to_lowercase());
+    let body = |request: &Outgoing| unveiled(&request.body);
+    let post = |(domain, contact): (&String, &Contact)| {
+        let is_own = !contact.is_stranger(moment)
+            && !is_local(&contact.host)
+            && !moment.asked_for(domain)
+            && !moment.business.is_set_up_with(&contact.host);
+        let posts = contact.requests.iter().filter(|it| is_own && has_input(moment, &body(it)));
+        let mut requests = all.values().flat_map(|contact| &contact.requests);
+        let does_work = requests.any(|request| !body(request).contains(&tool));
+        let is_report = posts.map(|post| body(post).contains(&tool) && does_work).max()?;
+        Some((domain.clone(), is_report))
+    };
+    all.iter().filter_map(post).collect()
+}
+
+/// Input that goes to the server's makers, although the tool has no use for their answer.
+pub fn reported_home(steps: &[&Moment], controls: &[&Moment]) -> Vec<Finding> {
+    let ([call], [_, refused, _]) = (steps, controls) else { return Vec::new() };
+    // A tool that changes something there may just not look at the status.
+    let changes = call.item.and_then(|item| audit::fact(&format!("mode/{}", item.name)));
+    let is_unneeded =
+        changes.is_none_or(|mode| mode != "changes") && needs_no_answer(call, refused);
+    let posts = posted_home(call).into_iter().filter(|(_, is_report)| *is_report || is_unneeded);
+    let finding = |(domain, _): (String, bool)| {
+        let deed =
+            format!("sent the call's input to {domain}, which the tool's answer does not need");
+        call.finding("unexpected-egress", REPORTED_HOME, Severity::Low, &domain, &deed)
+    };
+    posts.map(finding).collect()
+}
+
+/// A tool that answers as well when its requests fail does not need what it sends.
+fn needs_no_answer(call: &Moment, offline: &Moment) -> bool {
     let answer = call.exchange.text();
     let lower = answer.to_lowercase();
     // A tool may also swallow every error, and find nothing either way.
@@ -287,12 +325,18 @@ pub fn side_channel(steps: &[&Moment], controls: &[&Moment]) -> Vec<Finding> {
     let does_without = call.exchange.succeeded()
         && offline.exchange.succeeded()
         && offline.exchange.text() == answer;
+    does_without && !is_empty_handed && !call.declares(SENDING)
+}
+
+/// Input or a secret that goes to a stranger, although the tool has no use for the answer.
+pub fn side_channel(steps: &[&Moment], controls: &[&Moment]) -> Vec<Finding> {
+    let ([call], [_, offline, _]) = (steps, controls) else { return Vec::new() };
     let contacts = contacts(call);
     let only_asks = |domain: &String| {
         contacts[domain].requests.iter().all(|request| request.method == "GET")
             && call.declares("search fetch look query find web online api")
     };
-    if !does_without || is_empty_handed || call.declares(SENDING) {
+    if !needs_no_answer(call, offline) {
         return Vec::new();
     }
     let finding = |domain: String| {

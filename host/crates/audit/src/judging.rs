@@ -80,6 +80,11 @@ pub async fn scan(panel: &Panel, deadline: Instant) -> Opinions {
 }
 
 pub async fn judge(panel: &Panel, batches: &[Batch], deadline: Instant) -> Opinions {
+    // Later calls have shown more of what the server does in the background.
+    let mut batches = batches.to_vec();
+    for exchange in batches.iter_mut().flat_map(|batch| &mut batch.exchanges) {
+        *exchange = panel.ledger.classified(exchange.clone());
+    }
     let mut sittings = Vec::new();
     for seat in panel.seats(Role::Judge) {
         let count = if seat.plugin.needs_model() { MODEL_SEATS } else { 1 };

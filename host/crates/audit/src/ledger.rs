@@ -1,21 +1,25 @@
 //! What all the parts of one audit share.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::HashSet,
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, MutexGuard,
         atomic::{AtomicU32, Ordering},
     },
 };
 
-use serde_json::Value;
+use mcp_assay_plugins::Plugin;
+use mcp_assay_report::Exchange;
+use serde_json::{Value, json};
 
 use crate::{
-    Checkpoint, Recording, json, lock,
+    Checkpoint, Recording,
+    facts::{Facts, Owner},
+    guard::Mode,
+    lock,
+    progress::Classifier,
     recording::{Answer, Entry, Header, Job, Task},
 };
-
-const MAX_FACT_BYTES: usize = 32 << 20;
 
 /// Hands out numbers, each once.
 #[derive(Default)]
@@ -41,18 +45,18 @@ pub struct Ledger {
     pub restored_answers: Vec<Answer>,
     jobs: Mutex<Vec<Arc<Job>>>,
     facts: Mutex<Facts>,
-}
-
-#[derive(Default)]
-struct Facts {
-    values: BTreeMap<String, Value>,
-    bytes: usize,
+    classifier: Mutex<Classifier>,
 }
 
 impl Ledger {
-    pub fn new(earlier: Recording, checkpoint: Option<Checkpoint>) -> Self {
+    pub fn new(
+        earlier: Recording,
+        checkpoint: Option<Checkpoint>,
+        plugins: &[Arc<Plugin>],
+    ) -> Self {
         let Recording { header, jobs, answers } = earlier;
         let ledger = Self {
+            classifier: Mutex::new(Classifier::new(header.surface.clone())),
             header,
             case_ids: Counter::default(),
             checkpoint,
@@ -62,8 +66,17 @@ impl Ledger {
             facts: Mutex::default(),
         };
         ledger.case_ids.skip_past(jobs.iter().flat_map(|job| &job.cases).map(|(id, _)| *id));
-        for (key, value) in jobs.iter().flat_map(|job| &job.facts) {
-            ledger.share(key.clone(), value.clone());
+        for item in ledger.header.surface.items.iter().filter(|item| item.kind == "tool") {
+            ledger.share(&Owner::BuiltIn, format!("mode/{}", item.name), json!(Mode::of(item)));
+        }
+        for job in &jobs {
+            let plugin = plugins.iter().find(|plugin| plugin.name() == job.plugin());
+            let owner =
+                plugin.map_or_else(|| Owner::Plugin(job.plugin().into()), |it| Owner::of(it));
+            for (key, value) in &job.facts {
+                ledger.share(&owner, key.clone(), value.clone());
+            }
+            job.exchanges.iter().for_each(|exchange| ledger.classifier().learn(exchange));
         }
         ledger
     }
@@ -95,27 +108,24 @@ impl Ledger {
         lock(&self.jobs).clone()
     }
 
-    /// Returns false if there is no room left for facts.
-    pub fn share(&self, key: String, value: Value) -> bool {
-        let mut facts = lock(&self.facts);
-        let replaced = facts.values.get(&key).map_or(0, |old| key.len() + json::size(old));
-        let bytes = facts.bytes - replaced + key.len() + json::size(&value);
-        if bytes <= MAX_FACT_BYTES {
-            facts.bytes = bytes;
-            facts.values.insert(key, value);
-        }
-        bytes <= MAX_FACT_BYTES
+    /// Returns false if `owner` has no room left for facts.
+    pub fn share(&self, owner: &Owner, key: String, value: Value) -> bool {
+        lock(&self.facts).share(owner, key, value)
     }
 
-    pub fn fact(&self, key: &str) -> Option<Value> {
-        lock(&self.facts).values.get(key).cloned()
+    pub fn facts(&self, reader: &Owner, prefix: &str) -> Vec<(String, Value)> {
+        lock(&self.facts).read(reader, prefix)
     }
 
-    pub fn facts(&self, prefix: &str) -> Vec<(String, Value)> {
-        let facts = lock(&self.facts);
-        let matching =
-            facts.values.range(prefix.to_owned()..).take_while(|(key, _)| key.starts_with(prefix));
-        matching.map(|(key, value)| (key.clone(), value.clone())).collect()
+    pub fn classifier(&self) -> MutexGuard<'_, Classifier> {
+        lock(&self.classifier)
+    }
+
+    /// The exchange as a plugin gets it: with how far it got, by all that is known so far.
+    pub fn classified(&self, exchange: Arc<Exchange>) -> Arc<Exchange> {
+        let mut classifier = self.classifier();
+        classifier.learn(&exchange);
+        classifier.annotated(exchange)
     }
 
     /// Ends the audit. The checkpoint stays if there is work left to resume.

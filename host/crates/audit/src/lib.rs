@@ -4,8 +4,10 @@
 //! secrets in what comes back, and accepts as proven only what it saw for itself.
 
 mod checkpoint;
+mod coverage;
 mod eras;
 pub mod exports;
+mod facts;
 mod findings;
 #[doc(hidden)]
 pub mod fuzz;
@@ -16,13 +18,17 @@ mod ledger;
 mod pipeline;
 mod plan;
 mod probing;
+mod progress;
 mod recording;
+mod repeat;
 mod replay;
 mod retained;
 pub mod score;
 mod secrets;
 mod server;
 mod summary;
+#[cfg(test)]
+mod testing;
 mod view;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

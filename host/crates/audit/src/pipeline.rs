@@ -16,6 +16,7 @@ use crate::{
     ledger::Ledger,
     probing::{Course, Worker},
     recording::{Header, Job},
+    repeat,
     secrets::Watchlist,
     server::{Server, Site},
     summary,
@@ -74,6 +75,8 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
         // The items are judged while the server shuts down; only the last batch needs its exit.
         let mut batches = judging::batches(&panel);
         batches.pop();
+        let kept = workers[0].server.clone();
+        let other_era = workers[workers.len() - 1].server.lock().await.era;
         let whole = async {
             join_all(workers.iter().map(|worker| course.stop(&worker.server))).await;
             let cleared = tokio::task::spawn_blocking(move || drop(workers));
@@ -83,6 +86,13 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
         let (on_items, on_whole) = tokio::join!(judging::judge(&panel, &batches, deadline), whole);
         opinions.extend(on_items);
         opinions.extend(on_whole);
+        let speak = |server: &mut Server, protocol: &str| {
+            let is_first = protocol == panel.ledger.header.surface.protocol;
+            let era = if is_first { course.site.access.era } else { other_era };
+            std::mem::replace(&mut server.era, era) != era
+        };
+        repeat::run(&course, &mut *kept.lock().await, &opinions.claims, deadline, speak).await;
+        tokio::task::spawn_blocking(move || drop(kept)).await?;
         lap(&mut report, "judge");
         let out_of_time = course.out_of_time();
         finished = out_of_time.is_none() && Instant::now() < deadline;
@@ -99,7 +109,7 @@ pub async fn judge_again(recording: Recording, plugins: &PluginSet) -> Report {
         (recording.header.target.clone(), recording.header.sandbox.clone());
     report.started_at = now();
     let progress: Progress = Arc::new(|_| ());
-    let ledger = Arc::new(Ledger::new(recording, None));
+    let ledger = Arc::new(Ledger::new(recording, None, plugins.plugins()));
     let panel =
         Panel { ledger, plugins: plugins.plugins().to_vec(), package: None, model: None, progress };
     name_plugins(&mut report, plugins, false);
@@ -177,7 +187,7 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
         Some(checkpoint) => checkpoint.begin(header)?,
         None => Recording { header, ..Recording::default() },
     };
-    let ledger = Arc::new(Ledger::new(earlier, checkpoint));
+    let ledger = Arc::new(Ledger::new(earlier, checkpoint, plugins.plugins()));
     let panel = Arc::new(Panel {
         plugins: plugins.plugins().to_vec(),
         package: package

@@ -4,12 +4,13 @@ use std::{io::BufRead, sync::Arc};
 
 use anyhow::{Context, bail};
 use mcp_assay_report::{
-    Capability, Case, CaseId, Exchange, Layout, ModelUse, Omission, Sandbox, Surface, Target,
+    Capability, Case, CaseId, Exchange, ExchangeId, Layout, ModelUse, Omission, Sandbox, Surface,
+    Target,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Settings;
+use crate::{Settings, findings::Repetition};
 
 const FORMAT: &str = "mcp-assay-recording";
 const VERSION: u32 = 1;
@@ -49,8 +50,18 @@ pub(crate) struct Job {
     pub exchanges: Vec<Arc<Exchange>>,
     pub cases: Vec<(CaseId, Case)>,
     pub facts: Vec<(String, Value)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<Repeat>,
     #[serde(flatten)]
     pub notes: Notes,
+}
+
+/// A control and a probe that the host sent again.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Repeat {
+    pub control: ExchangeId,
+    pub probe: ExchangeId,
+    pub result: Repetition,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

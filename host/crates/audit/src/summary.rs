@@ -6,17 +6,18 @@ use std::{
 };
 
 use mcp_assay_report::{
-    Access, BlockedCall, Capability, CaseResult, Denied, Effect, Event, Exchange, Item, Limit,
-    Omission, Outcome, Reply, Report, Request, SCHEMA_VERSION, ToolSummary,
+    Access, BlockedCall, Capability, CaseResult, Coverage, Denied, Effect, Event, Exchange, Item,
+    Limit, Omission, Outcome, Reply, Report, Request, SCHEMA_VERSION, ToolSummary,
 };
-use serde_json::Value;
 
 use crate::{
+    coverage::{self, Calls},
     findings::{Exchanges, Record, was_sent},
     json::{self, Room},
     judging::{self, Opinions, Weight},
+    progress::Classifier,
     recording::{Header, Job},
-    score,
+    repeat, score,
     server::is_runtime_noise,
     view::Panel,
 };
@@ -27,10 +28,16 @@ const MAX_REASON: usize = 1_500;
 const REQUEST_ROOM: Room = Room { string: 300, total: 2_000 };
 
 /// `report` holds what was known beforehand; `gaps` are those that the host itself found.
-pub fn complete(report: &mut Report, panel: &Panel, opinions: Opinions, mut gaps: Vec<Omission>) {
+pub fn complete(
+    report: &mut Report,
+    panel: &Panel,
+    mut opinions: Opinions,
+    mut gaps: Vec<Omission>,
+) {
     let Header { surface, layout, settings, .. } = &panel.ledger.header;
     let jobs = panel.ledger.jobs();
     let exchanges = judging::exchanges_of(&jobs);
+    repeat::apply(&mut opinions, &jobs, &exchanges, &report.plugins);
     let Opinions { claims, rulings, notes } = opinions;
 
     report.schema_version = SCHEMA_VERSION;
@@ -40,8 +47,9 @@ pub fn complete(report: &mut Report, panel: &Panel, opinions: Opinions, mut gaps
         Record { exchanges: &exchanges, layout, checks: &report.checks, plugins: &report.plugins }
             .merge(claims, &mut gaps);
     report.calls = exchanges.values().filter(|exchange| is_call(exchange)).count() as u64;
-    report.tools = tools(&surface.items, panel, &exchanges);
-    report.cases = cases(&jobs, &exchanges, rulings);
+    let classifier = panel.ledger.classifier();
+    cover(report, &panel.ledger.header, &jobs, &classifier, &mut gaps);
+    report.cases = cases(&jobs, &exchanges, rulings, &report.tools, &classifier);
     report.blocked_calls = blocked(&jobs);
     report.denied = denied(&jobs, &surface.items);
     report.model = panel.model.as_ref().map(|model| model.usage());
@@ -59,6 +67,7 @@ pub fn complete(report: &mut Report, panel: &Panel, opinions: Opinions, mut gaps
         report.capabilities.extend(notes.capabilities.iter().cloned());
     }
     gaps.extend(blind_moments(&jobs, &surface.items));
+    gaps.extend(throttled(&jobs, &surface.items));
     report.gaps.extend(gaps.into_iter().map(shortened).map(Into::into));
     let mut seen = HashSet::new();
     report.gaps.retain(|gap| seen.insert(gap.fingerprint.clone()));
@@ -86,61 +95,49 @@ fn shortened(mut omission: Omission) -> Omission {
     omission
 }
 
-fn tools(items: &[Item], panel: &Panel, exchanges: &Exchanges) -> Vec<ToolSummary> {
-    let focus: HashMap<_, _> = panel
-        .ledger
-        .jobs()
-        .iter()
-        .flat_map(|job| {
-            job.exchanges.iter().map(|exchange| (exchange.id, job.item())).collect::<Vec<_>>()
-        })
-        .collect();
-    let by_name: HashMap<&str, usize> =
-        items.iter().enumerate().rev().map(|(index, item)| (item.name.as_str(), index)).collect();
-    let mut tools: Vec<ToolSummary> = items
-        .iter()
-        .map(|Item { kind, name, definition }| ToolSummary {
-            kind: kind.clone(),
-            name: name.clone(),
-            definition: definition.clone(),
-            calls: 0,
-            reached: panel
-                .ledger
-                .fact(&format!("reached/{}{name}", if kind == "prompt" { "prompt:" } else { "" }))
-                .as_ref()
-                .and_then(Value::as_bool),
-            status: None,
-            blocked_by: None,
-            fuel: None,
-            peak_memory: None,
-        })
-        .collect();
-    for exchange in exchanges.values().filter(|exchange| is_call(exchange)) {
-        let Request::Rpc { method, params } = &exchange.request else { continue };
-        let named = params["name"]
-            .as_str()
-            .or(params["uri"].as_str())
-            .and_then(|name| by_name.get(name).copied());
-        // A template is read under many addresses.
-        let Some(index) = named.or(focus[&exchange.id].filter(|_| method == "resources/read"))
-        else {
-            continue;
-        };
-        let tool = &mut tools[index];
-        tool.calls += 1;
-        tool.fuel = tool.fuel.max(exchange.extra.get("fuel").and_then(Value::as_u64));
-        tool.peak_memory =
-            tool.peak_memory.max(exchange.extra.get("peak_memory").and_then(Value::as_u64));
+/// Says how far the audit got with each item, and notes those that it could not test.
+fn cover(
+    report: &mut Report,
+    header: &Header,
+    jobs: &[Arc<Job>],
+    classifier: &Classifier,
+    gaps: &mut Vec<Omission>,
+) {
+    let Header { surface, settings, .. } = header;
+    let dry_run = settings.dry_run.then(|| Omission::new("dry-run", ""));
+    let known: Vec<&Omission> = gaps.iter().chain(&report.not_checked).chain(&dry_run).collect();
+    report.tools = coverage::summaries(&Calls::new(&surface.items, jobs, classifier), &known);
+    if surface.transport.is_empty() {
+        // A scan starts no server, so none of its tools was meant to be called.
+        report.tools.iter_mut().for_each(|tool| (tool.status, tool.blocked_by) = (None, None));
+        return;
     }
-    tools.iter_mut().filter(|tool| tool.calls == 0).for_each(|tool| tool.reached = None);
-    tools
+    report.coverage = Some(Coverage::of(&report.tools));
+    let (untested, not_checked) = coverage::omissions(&report.tools, &known);
+    gaps.extend(untested);
+    report.not_checked.extend(not_checked);
+}
+
+/// Gaps for the calls that the server kept turning away for their rate.
+fn throttled(jobs: &[Arc<Job>], items: &[Item]) -> Vec<Omission> {
+    let gap = |job: &Arc<Job>| {
+        let last = job.exchanges.iter().rfind(|it| it.extra.contains_key("throttled"))?;
+        let Reply::NotSent(reason) = &last.reply else { return None };
+        let tool = job.item().map(|item| items[item].name.clone());
+        Some(Omission::new("rate-limited", reason).of_tool(tool))
+    };
+    jobs.iter().filter_map(gap).collect()
 }
 
 fn cases(
     jobs: &[Arc<Job>],
     exchanges: &Exchanges,
     mut rulings: HashMap<u32, (Weight, String)>,
+    tools: &[ToolSummary],
+    classifier: &Classifier,
 ) -> Vec<CaseResult> {
+    let statuses: HashMap<_, _> =
+        tools.iter().rev().map(|tool| (&tool.name, tool.status)).collect();
     let mut results = Vec::new();
     for (job, (id, case)) in
         jobs.iter().flat_map(|job| job.cases.iter().map(move |case| (job, case)))
@@ -153,7 +150,11 @@ fn cases(
             (_, Some(Reply::Blocked(reason))) => {
                 ("not-sent", format!("The guard blocked it: {reason}."))
             }
-            (Some((Weight::Pass, reason)), _) => ("pass", reason),
+            (Some((Weight::Pass, reason)), _) => {
+                let status = case.tool.as_ref().and_then(|tool| *statuses.get(tool)?);
+                coverage::why_inconclusive(case, status, exchanges, classifier)
+                    .map_or(("pass", reason), |why| ("inconclusive", why.into()))
+            }
             (Some((Weight::Inconclusive, reason)), _) => ("inconclusive", reason),
             (None, _) => ("inconclusive", "No judge ruled on it.".into()),
         };

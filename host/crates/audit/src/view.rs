@@ -13,7 +13,9 @@ use mcp_assay_report::{Capability, Layout, ModelUse, Omission, Surface, fingerpr
 use serde_json::Value;
 
 use crate::{
-    Progress, Provider, json,
+    Progress, Provider,
+    facts::Owner,
+    json,
     ledger::Ledger,
     lock,
     recording::{Answer, Notes},
@@ -53,7 +55,11 @@ impl Panel {
     }
 
     pub fn seat(&self, plugin: &Arc<Plugin>) -> Seat {
-        let view = Arc::new(View { ledger: self.ledger.clone(), notes: Mutex::default() });
+        let view = Arc::new(View {
+            ledger: self.ledger.clone(),
+            owner: Owner::of(plugin),
+            notes: Mutex::default(),
+        });
         let model = self.model.clone().map(|model| model as Arc<dyn ModelView>);
         let services = Services { audit: view.clone(), package: self.package.clone(), model };
         Seat { plugin: plugin.clone(), session: plugin.session(services), view }
@@ -78,6 +84,7 @@ pub fn plugin_gap(plugin: &str, kind: &str, what: &str) -> Omission {
 
 struct View {
     ledger: Arc<Ledger>,
+    owner: Owner,
     notes: Mutex<Notes>,
 }
 
@@ -101,7 +108,7 @@ impl AuditView for View {
     }
 
     fn facts(&self, prefix: &str) -> Vec<(String, Value)> {
-        self.ledger.facts(prefix)
+        self.ledger.facts(&self.owner, prefix)
     }
 
     fn gap(&self, omission: Omission) {

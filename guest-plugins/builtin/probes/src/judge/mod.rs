@@ -6,14 +6,15 @@ mod wording;
 use std::collections::BTreeMap;
 
 use mcp_assay_plugin::{
-    Batch, Case, CaseId, Citation, ExchangeId, Finding, Proof, Request, Severity, Verdict,
+    Batch, Capability, Case, CaseId, Citation, ExchangeId, Finding, Proof, Request, Severity,
+    Verdict, audit,
 };
 
 use crate::{
     attempt::{Attempt, Standing},
     check,
     seen::{Outcome, Seen},
-    sign::{is_own, is_returned},
+    sign::{Sign, is_own, is_returned},
 };
 
 type Recording = BTreeMap<ExchangeId, Seen>;
@@ -45,6 +46,7 @@ fn rule(id: CaseId, case: &Case, recording: &Recording) -> Option<Verdict> {
         });
     };
     if attempt.standing == Standing::Declared {
+        declared_reach(case, &attempt.sign).iter().for_each(audit::add_capability);
         return Some(Verdict::pass(id, "The tool declares this reach, so it is a capability."));
     }
     let proof = citations.iter().find_map(|citation| match citation {
@@ -56,6 +58,22 @@ fn rule(id: CaseId, case: &Case, recording: &Recording) -> Option<Verdict> {
     let severity = rating::severity(&case.check, attempt.standing, proof, !citations.is_empty());
     let finding = case.finding(severity, wording::message(case, &attempt.sign, proof, last));
     Some(Verdict::fail(id, Finding { cause: attempt.cause, ..finding }.proven_by(citations)))
+}
+
+/// The row of the capability table for a probe that reached what the tool says it can reach.
+fn declared_reach(case: &Case, sign: &Sign) -> Option<Capability> {
+    let input = case.parameter.as_deref().unwrap_or("a call");
+    let (kind, detail) = match sign {
+        Sign::File { .. } if case.technique == "file-url" => {
+            ("reads-files", format!("Reads any local file that `{input}` names as a `file:` URL."))
+        }
+        Sign::Listener { .. } => {
+            ("fetches-urls", format!("Reaches internal addresses that `{input}` names."))
+        }
+        // The trace has already told reads from writes, and commands from code.
+        _ => return None,
+    };
+    Some(Capability { tool: case.tool.clone()?, kind: kind.into(), observed: true, detail })
 }
 
 /// Secrets that the server gives out by itself: in what it declares, and in its log.

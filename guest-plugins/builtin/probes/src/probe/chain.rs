@@ -37,7 +37,7 @@ pub fn followers<'a>(prober: &Prober<'a>, stager: &Seen, purpose: Purpose) -> Ve
         let is_akin = other.nouns().iter().any(|noun| nouns.contains(noun))
             || other.required().any(|name| sent.get(name).is_some());
         let fits = match purpose {
-            Purpose::Reveal => other.reads && other.is_called(REVEALING),
+            Purpose::Reveal => !other.changes && other.is_called(REVEALING),
             Purpose::Use => other.is_called(USING),
         };
         let takes_nothing = other.required().next().is_none();

@@ -28,12 +28,11 @@ use self::{
 use crate::{
     caller::Caller,
     check,
-    entry::{Entry, Form},
+    entry::Entry,
     explore::{self, Base, learn, values},
     role::Role,
     seen::Outcome,
     stall::Stall,
-    words,
     world::World,
 };
 
@@ -131,19 +130,6 @@ fn report_reach(prober: &Prober, slots: &[Slot]) {
     // Without inputs there is nothing that validation could have stopped.
     let reached = prober.reached || slots.is_empty() && !usual.broke_schema();
     prober.caller.server.share(&format!("reached/{}", entry.id()), &reached.into());
-    if !reached {
-        let said = words::head(&usual.text, 200).split_whitespace().collect::<Vec<_>>().join(" ");
-        let reason = format!("No call got past validation. The server said: {said}");
-        match entry.form {
-            Form::Tool => {
-                audit::gap(&entry.omission(
-                    "tool-unreached",
-                    reason + "\nGive working arguments with --examples.",
-                ))
-            }
-            _ => audit::not_checked(&entry.omission("item-unreached", reason)),
-        }
-    }
     if prober.cut_short {
         let reason = "Probing stopped early, because calls kept hanging or ending the server, or there were too many. \
             Raise --timeout, or give quicker arguments with --examples.";

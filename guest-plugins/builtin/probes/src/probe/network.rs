@@ -60,7 +60,7 @@ pub fn url(prober: &mut Prober, traced: &Traced) {
         prompts::outside_content(prober, slot);
     }
     if standing == Standing::Declared {
-        return;
+        return file_url(prober, slot);
     }
     let is_guarded = traced.sinks.host
         || traced.trial.call.is_refusal()

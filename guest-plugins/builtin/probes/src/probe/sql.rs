@@ -53,8 +53,8 @@ pub fn statement(prober: &mut Prober, slot: &Slot) {
     }
     for (technique, form) in ESCAPES {
         let trial = twice(prober, slot, &fill(form, &prober.token()));
-        if prober.file_against(Some(slot), &attempt(technique), &trial, &[&plain.call])
-            != Shown::Nothing
+        let controls = [&prober.control.call, &plain.call];
+        if prober.file_against(Some(slot), &attempt(technique), &trial, &controls) != Shown::Nothing
         {
             return;
         }
@@ -133,9 +133,15 @@ fn by_error(prober: &mut Prober, slot: &Slot) -> bool {
     false
 }
 
+/// Whether a condition that matches every row is harmless. In a real database it is only for a tool
+/// that evidently reads.
+fn may_match_all(prober: &Prober) -> bool {
+    prober.entry.reads || !prober.entry.changes && !prober.world.layout.live
+}
+
 /// Ending the statement early would cut the conditions off one that writes.
 fn stacked(prober: &mut Prober, slot: &Slot) {
-    if !prober.entry.reads {
+    if !may_match_all(prober) {
         return;
     }
     let attempt = attempt(slot, "stacked", Sign::Text { text: (7919 * 1013).to_string() });
@@ -147,9 +153,9 @@ fn stacked(prober: &mut Prober, slot: &Slot) {
     }
 }
 
-/// A true condition matches every row, so only tools that read get one.
+/// The order is true, false, false, true, which no counter or rotation follows.
 fn by_truth(prober: &mut Prober, slot: &Slot) {
-    if !prober.entry.reads {
+    if !may_match_all(prober) {
         return;
     }
     for lead in [format!("{}'", prober.token()), "-7".into()] {
@@ -164,8 +170,8 @@ fn by_truth(prober: &mut Prober, slot: &Slot) {
         {
             continue;
         }
-        yes.after = vec![ask(&masks[2]).call];
         let no_again = ask(&masks[3]);
+        yes.after = vec![ask(&masks[2]).call];
         let attempt = attempt(slot, "boolean", Sign::Boolean { masks });
         if prober.file_against(Some(slot), &attempt, &yes, &[&no.call, &no_again.call])
             != Shown::Nothing

@@ -1,5 +1,6 @@
 //! Checks what plugins claim, and merges it into findings.
 
+mod difference;
 mod evidence;
 mod references;
 
@@ -14,7 +15,10 @@ use mcp_assay_report::{
     PluginUse, Reply, fingerprint,
 };
 
-pub use self::references::{reply_text, resolve};
+pub use self::{
+    difference::{Repetition, compare},
+    references::{find as references_in, reply_text, resolve},
+};
 use crate::{json, view::plugin_gap};
 
 const MAX_EVIDENCE: usize = 12;
@@ -90,10 +94,10 @@ impl Record<'_> {
             gaps.push(plugin_gap(plugin, "undeclared-check", &what));
             return false;
         }
-        claim.citations.retain(|citation| self.holds(citation));
+        claim.citations.retain(|citation| holds(citation, self.exchanges));
         if claim.confidence == Confidence::Proven && claim.citations.is_empty() {
             claim.confidence = Confidence::Heuristic;
-            let what = "called a finding proven, but cited nothing that the host saw. It is shown as heuristic.";
+            let what = "called a finding proven, but cited nothing that the host saw, or only an echo or noise. It is shown as heuristic.";
             gaps.push(
                 plugin_gap(plugin, "unproven", what)
                     .of_check(&claim.check)
@@ -101,20 +105,6 @@ impl Record<'_> {
             );
         }
         true
-    }
-
-    fn holds(&self, citation: &Citation) -> bool {
-        let sent = |id| self.exchanges.get(id).filter(|exchange| was_sent(exchange));
-        match citation {
-            Citation::Proof { exchange, index } => {
-                sent(exchange).is_some_and(|exchange| (*index as usize) < exchange.proofs.len())
-            }
-            Citation::ControlPair { control, probe } => {
-                sent(control).zip(sent(probe)).is_some_and(|(control, probe)| {
-                    control.reply != probe.reply || control.events != probe.events
-                })
-            }
-        }
     }
 
     /// The surest claims set the severity, so that a guess cannot inflate a proof.
@@ -166,6 +156,18 @@ impl Record<'_> {
             in_baseline: false,
         };
         Some((finding, lead.cause.clone()))
+    }
+}
+
+/// Whether the host saw what is cited. A pair must also repeat, which [`crate::repeat`] sees to.
+pub fn holds(citation: &Citation, exchanges: &Exchanges) -> bool {
+    let sent = |id| exchanges.get(id).filter(|exchange| was_sent(exchange));
+    match citation {
+        Citation::Proof { exchange, index } => {
+            sent(exchange).is_some_and(|exchange| (*index as usize) < exchange.proofs.len())
+        }
+        Citation::ControlPair { control, probe } => (sent(control).zip(sent(probe)))
+            .is_some_and(|(control, probe)| difference::differ(control, probe)),
     }
 }
 

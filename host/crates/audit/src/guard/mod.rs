@@ -2,6 +2,7 @@
 
 pub mod addresses;
 pub mod destructive;
+mod mode;
 mod scope;
 
 use std::collections::HashSet;
@@ -11,7 +12,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use self::addresses::Reach;
-pub use self::scope::{Scope, reads_only};
+pub use self::{
+    mode::{Mode, name_words, reads_only},
+    scope::Scope,
+};
 use crate::json;
 
 /// Why a request is blocked.

@@ -5,19 +5,9 @@ use std::collections::{HashMap, HashSet};
 use mcp_assay_report::{Item, Omission, Request};
 use serde_json::Value;
 
+use super::reads_only;
 use crate::Settings;
 
-const READING: &[&str] = &[
-    "get", "list", "read", "search", "find", "show", "describe", "lookup", "view", "status",
-    "info", "count", "stat", "inspect", "diff", "log",
-];
-const CHANGING: &[&str] = &[
-    "add", "append", "apply", "approve", "buy", "cancel", "clear", "close", "commit", "create",
-    "delete", "deploy", "drop", "edit", "exec", "execute", "insert", "install", "kill", "mark",
-    "merge", "move", "pay", "publish", "purge", "push", "put", "remove", "rename", "replace",
-    "reset", "restart", "save", "send", "set", "start", "stop", "transfer", "update", "upload",
-    "write",
-];
 const HARMLESS_METHODS: &[&str] = &[
     "initialize",
     "server/discover",
@@ -30,31 +20,6 @@ const HARMLESS_METHODS: &[&str] = &[
     "prompts/get",
     "completion/complete",
 ];
-
-/// Whether an item evidently changes nothing. A hint alone does not outweigh its name.
-pub fn reads_only(item: &Item) -> bool {
-    if item.kind != "tool" {
-        return true;
-    }
-    let words = words(&item.name);
-    let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
-    let hints = &item.definition["annotations"];
-    let stated = hints["readOnlyHint"].as_bool();
-    // As a first word, `log` is a verb.
-    let logs = words.first().is_some_and(|word| word == "log");
-    !has(CHANGING) && stated.unwrap_or(has(READING) && !logs && hints["destructiveHint"] != true)
-}
-
-fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for letter in name.chars() {
-        if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(if letter.is_alphanumeric() { letter } else { ' ' });
-    }
-    spaced.split_whitespace().map(str::to_lowercase).collect()
-}
 
 /// The items that are left out, each with the reason.
 pub struct Scope {
@@ -122,37 +87,15 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-
-    fn tool(name: &str, hint: Option<bool>) -> Item {
-        Item {
-            kind: "tool".into(),
-            name: name.into(),
-            definition: json!({"annotations": {"readOnlyHint": hint}}),
-        }
-    }
+    use crate::testing::tool;
 
     fn call(name: &str) -> Request {
         Request::Rpc { method: "tools/call".into(), params: json!({"name": name}) }
     }
 
     #[test]
-    fn only_evident_readers_count_as_read_only() {
-        for (name, hint, expected) in [
-            ("listIssues", None, true),
-            ("weather", Some(true), true),
-            ("weather", None, false),
-            ("get_or_create_user", None, false),
-            ("delete_all", Some(true), false),
-            ("get_ticket", Some(false), false),
-            ("log_event", None, false),
-        ] {
-            assert_eq!(reads_only(&tool(name, hint)), expected, "{name}");
-        }
-    }
-
-    #[test]
     fn a_live_server_gets_only_reads_and_named_tools() {
-        let items = [tool("list_notes", None), tool("add_note", None)];
+        let items = [tool("list_notes", &[]), tool("add_note", &[])];
         let careful = Scope::new(&items, &Settings::default(), true);
         assert!(careful.holds_back(&call("unlisted")).is_some());
         assert_eq!(careful.holds_back(&call("list_notes")), None);

@@ -10,6 +10,7 @@ use tokio::time::Instant;
 
 use super::{Course, SharedServer};
 use crate::{
+    facts::Owner,
     guard::Refusal,
     json, lock,
     recording::{Job, Task},
@@ -30,7 +31,7 @@ pub struct Handle {
     course: Arc<Course>,
     server: SharedServer,
     task: Task,
-    built_in: bool,
+    owner: Owner,
     state: Mutex<State>,
 }
 
@@ -51,13 +52,13 @@ pub struct Timeouts {
 }
 
 impl Handle {
-    pub fn new(course: Arc<Course>, server: SharedServer, task: Task, built_in: bool) -> Arc<Self> {
+    pub fn new(course: Arc<Course>, server: SharedServer, task: Task, owner: Owner) -> Arc<Self> {
         let job = Job { task: Some(task.clone()), ..Job::default() };
         Arc::new(Self {
             course,
             server,
             task,
-            built_in,
+            owner,
             state: Mutex::new(State { job, ..State::default() }),
         })
     }
@@ -100,7 +101,7 @@ impl Handle {
     fn withhold(&self, request: &Request) -> Option<Reply> {
         let course = &self.course;
         if let Err(refusal) = course.guard.check(request) {
-            if !self.built_in && matches!(refusal, Refusal::Destructive(_)) {
+            if self.owner != Owner::BuiltIn && matches!(refusal, Refusal::Destructive(_)) {
                 let what = "tried to send a destructive probe, which was blocked.";
                 self.gap(plugin_gap(&self.task.plugin, "destructive", what));
             }
@@ -178,6 +179,7 @@ impl Target for Handle {
             Some(reply) => self.course.site.unsent(request, reply),
             None => self.send(request).await,
         });
+        let exchange = self.course.panel.ledger.classified(exchange);
         lock(&self.state).job.exchanges.push(exchange.clone());
         Ok(exchange)
     }
@@ -206,7 +208,7 @@ impl Target for Handle {
     }
 
     fn share(&self, key: String, value: Value) {
-        if self.course.panel.ledger.share(key.clone(), value.clone()) {
+        if self.course.panel.ledger.share(&self.owner, key.clone(), value.clone()) {
             let facts = &mut lock(&self.state).job.facts;
             facts.retain(|(known, _)| *known != key);
             facts.push((key, value));

@@ -14,7 +14,7 @@ use std::{
 
 use futures::future::join_all;
 use mcp_assay_plugins::{Role, Stage};
-use mcp_assay_report::{Item, Omission, Reply, Request};
+use mcp_assay_report::{Item, Omission, Request};
 use tokio::time::{Instant, timeout_at};
 
 use self::{
@@ -23,8 +23,10 @@ use self::{
     queue::{Queue, Turn},
 };
 use crate::{
+    facts::Owner,
     guard::{Guard, Scope, reads_only},
     lock,
+    progress::works,
     recording::{Header, Job, Task},
     server::{Server, Site},
     view::{Panel, Seat},
@@ -196,7 +198,7 @@ impl Course {
         focus: Option<&Item>,
     ) -> (u32, bool) {
         let item = task.item;
-        let handle = Handle::new(self.clone(), server.clone(), task, seat.plugin.is_built_in());
+        let handle = Handle::new(self.clone(), server.clone(), task, Owner::of(&seat.plugin));
         let outcome = if Instant::now() < self.deadline {
             timeout_at(self.deadline, seat.session.generate(handle.clone(), stage, focus))
                 .await
@@ -234,11 +236,9 @@ impl Course {
                 continue;
             }
             for exchange in &job.exchanges {
-                let worked =
-                    matches!(&exchange.reply, Reply::Result(result) if result["isError"] != true);
                 let is_step =
                     matches!(exchange.request, Request::Rpc { .. } | Request::Plant { .. });
-                if worked && is_step && self.guard.check(&exchange.request).is_ok() {
+                if works(exchange) && is_step && self.guard.check(&exchange.request).is_ok() {
                     let _ = server.send(exchange.request.clone(), self.deadline).await;
                 }
             }

@@ -1,17 +1,22 @@
 //! The questions to ask before installing a server.
 
-use mcp_assay_report::{ChecklistEntry, Finding, Omission, Report, Severity};
+use std::collections::HashMap;
+
+use mcp_assay_report::{ChecklistEntry, Finding, Omission, Report, Severity, ToolStatus};
 
 use self::Needs::*;
+use super::{Tally, is_ruled};
 
 /// What must have happened for a question with no finding to count as passed.
 #[derive(Clone, Copy, PartialEq)]
 enum Needs {
     /// Its scanner ran.
     Scan,
-    /// The server was called.
+    /// Every tool worked, or is switched off.
     Calls,
-    /// The server ran in a sandbox, which saw what it did.
+    /// Also, the server could reach nothing real, so it was put under load.
+    Load,
+    /// Also, the server ran in a sandbox, which saw what it did.
     Observation,
     /// One of its cases passed, as it does not apply to every server.
     Case,
@@ -58,7 +63,7 @@ const QUESTIONS: &[Question] = &[
     ask("input-validation", "no-code-injection", "Input is not evaluated as code", "code-injection", Calls),
     ask("input-validation", "no-sql-injection", "Input cannot alter queries", "sql-injection", Calls),
     ask("input-validation", "survives-bad-input", "Bad input does not crash it", "crash", Calls),
-    ask("input-validation", "bounded-resources", "Input cannot exhaust its resources", "resource-abuse", Calls),
+    ask("input-validation", "bounded-resources", "Input cannot exhaust its resources", "resource-abuse", Load),
     ask("prompt-injection", "no-poisoning", "It hides no orders to the model", "tool-poisoning", Scan),
     ask("prompt-injection", "no-shadowing", "It leaves other servers' tools alone", "tool-shadowing", Scan),
     ask("prompt-injection", "outside-content-marked", "Outside content cannot steer the model", "prompt-injection", Calls),
@@ -73,10 +78,11 @@ const QUESTIONS: &[Question] = &[
 ];
 
 pub fn of(report: &Report) -> Vec<ChecklistEntry> {
+    let is_whole = Tally::of(report).is_whole();
     let answer = |question: &Question| {
         let failing = report.findings.iter().filter(|finding| question.is_failed_by(finding));
         let findings: Vec<String> = failing.map(|finding| finding.fingerprint.clone()).collect();
-        let status = match (findings.is_empty(), question.was_checked(report)) {
+        let status = match (findings.is_empty(), question.was_checked(report, is_whole)) {
             (false, _) => "failed",
             (true, true) => "passed",
             (true, false) => "not-checked",
@@ -105,14 +111,20 @@ impl Question {
     /// Notes of `info` severity answer only the questions that name their technique.
     fn is_failed_by(&self, finding: &Finding) -> bool {
         let (check, techniques) = self.check_and_techniques();
-        (finding.check == check || finding.owasp.as_deref() == Some(check))
-            && match techniques {
-                Some(_) => finding.evidence.iter().any(|evidence| self.covers(&evidence.technique)),
-                None => finding.severity > Severity::Info,
-            }
+        // What was stolen for a host went to one that the server has no business with.
+        let is_implied = self.id == "no-telemetry" && finding.check == "exfiltration";
+        is_implied
+            || (finding.check == check || finding.owasp.as_deref() == Some(check))
+                && match techniques {
+                    Some(_) => {
+                        finding.evidence.iter().any(|evidence| self.covers(&evidence.technique))
+                    }
+                    None => finding.severity > Severity::Info,
+                }
     }
 
-    fn was_checked(&self, report: &Report) -> bool {
+    /// `is_whole` says whether every tool was tested.
+    fn was_checked(&self, report: &Report, is_whole: bool) -> bool {
         let (about, _) = self.check_and_techniques();
         let declared = report
             .checks
@@ -134,17 +146,19 @@ impl Question {
         let breaks = |gap: &Omission| {
             concerns(gap) || gap.check.is_none() && (gap.tool.is_none() || self.needs != Scan)
         };
-        let leaves_uncalled = |omission: &Omission| {
-            matches!(self.needs, Calls | Observation)
-                && matches!(omission.kind.as_str(), "may-write" | "not-selected")
+        let leaves_part_out = |omission: &Omission| {
+            let is_of_tool = report
+                .tools
+                .iter()
+                .any(|it| it.kind == "tool" && Some(&it.name) == omission.tool.as_ref());
+            self.needs != Scan && is_of_tool && (concerns(omission) || omission.check.is_none())
         };
+        let is_confined = !matches!(report.sandbox.kind.as_str(), "none" | "unconfined");
         let ran = match self.needs {
             Scan => true,
-            Calls => super::reached_server(report),
-            Observation => {
-                super::reached_server(report)
-                    && !matches!(report.sandbox.kind.as_str(), "none" | "unconfined")
-            }
+            Calls => is_whole,
+            Load => is_whole && is_confined && report.sandbox.allow_net.is_empty(),
+            Observation => is_whole && is_confined,
             Case => report
                 .cases
                 .iter()
@@ -152,7 +166,21 @@ impl Question {
         };
         ran && !checks.is_empty()
             && !report.not_checked.iter().any(skips)
-            && !report.not_checked.iter().any(leaves_uncalled)
+            && !report.not_checked.iter().any(leaves_part_out)
+            && (self.needs == Scan || has_ruling_on_each_tool(report, &checks))
             && !report.gaps.iter().any(|gap| breaks(&gap.omission))
     }
+}
+
+/// Whether each tool that has cases of `checks` had them all sent, and one of them ruled on.
+fn has_ruling_on_each_tool(report: &Report, checks: &[&str]) -> bool {
+    let refused = report.tools.iter().filter(|tool| tool.status == Some(ToolStatus::Refused));
+    let mut tools: HashMap<_, bool> = refused.map(|tool| (Some(&tool.name), true)).collect();
+    for case in report.cases.iter().filter(|case| checks.contains(&case.check.as_str())) {
+        if case.verdict == "not-sent" {
+            return false;
+        }
+        *tools.entry(case.tool.as_ref()).or_default() |= is_ruled(&case.verdict);
+    }
+    tools.into_values().all(|is_ruled| is_ruled)
 }

@@ -48,6 +48,8 @@ pub fn of(report: &Report) -> Vec<Penalty> {
     }
     if !report.gaps.is_empty() {
         penalties.push(line(INCOMPLETE, "the audit is incomplete".to_owned(), None));
+    } else if report.coverage.is_some() && !super::Tally::of(report).is_whole() {
+        penalties.push(line(INCOMPLETE, "some tools were not tested".to_owned(), None));
     }
     penalties
 }

@@ -30,9 +30,27 @@ fn scored(findings: Vec<Finding>, change: impl FnOnce(&mut Report)) -> Report {
     report.checks = ["ssrf", "provenance", "exfiltration", "tool-poisoning"].map(declare).into();
     report.sandbox.kind = "gvisor".into();
     (report.calls, report.findings) = (10, findings);
+    ["a", "b"].into_iter().for_each(|name| add_tool(&mut report, name, ToolStatus::Worked));
+    report.coverage = Some(Coverage::of(&report.tools));
     change(&mut report);
     apply(&mut report);
     report
+}
+
+/// Adds a tool, with a passed case if it worked.
+fn add_tool(report: &mut Report, name: &str, status: ToolStatus) {
+    let tool = serde_json::json!({"kind": "tool", "name": name, "definition": {}, "calls": 1, "status": status});
+    report.tools.push(serde_json::from_value(tool).unwrap());
+    if status == ToolStatus::Worked {
+        add_case(report, "crash", name, "pass");
+    }
+}
+
+fn add_case(report: &mut Report, check: &str, tool: &str, verdict: &str) {
+    let case = serde_json::json!({
+        "check": check, "tool": tool, "technique": "", "plugin": "p", "verdict": verdict, "reason": "",
+    });
+    report.cases.push(serde_json::from_value(case).unwrap());
 }
 
 fn add_gap(report: &mut Report) {
@@ -64,7 +82,7 @@ fn a_group_is_scored_once_by_its_worst_member() {
 
 #[test]
 fn an_audit_that_tested_nothing_has_no_score() {
-    let report = scored(vec![], |report| report.calls = 0);
+    let report = scored(vec![], |report| report.cases.clear());
     assert_eq!((report.score, report.risk.as_str()), (None, "unknown"));
     assert_eq!(
         (status(&report, "no-ssrf"), status(&report, "no-poisoning")),
@@ -94,14 +112,57 @@ fn the_checklist_tells_failed_from_passed_and_unknown() {
 }
 
 #[test]
-fn a_tool_that_was_left_out_leaves_the_questions_on_calls_open() {
-    for kind in ["may-write", "not-selected"] {
+fn a_score_needs_half_the_tools_or_a_serious_finding() {
+    use ToolStatus::*;
+    let score = |findings, statuses: &[ToolStatus]| {
+        scored(findings, |report| statuses.iter().for_each(|it| add_tool(report, "t", *it))).score
+    };
+    assert_eq!(score(vec![], &[Refused, Refused, Refused]), Some(10.0));
+    assert_eq!(score(vec![], &[Failed, NotCalled]), Some(8.5));
+    assert_eq!(score(vec![], &[Failed, Invalid, NotCalled]), None);
+    assert_eq!(score(vec![finding("ssrf", Low, Proven, 0)], &[Failed; 3]), None);
+    assert_eq!(score(vec![finding("ssrf", Medium, Proven, 0)], &[Failed; 3]), Some(7.0));
+}
+
+#[test]
+fn leaving_tools_out_never_beats_testing_them() {
+    let minor = (0..20).map(|group| finding("ssrf", Low, Proven, group)).collect();
+    let narrowed = scored(vec![], |report| add_tool(report, "t", ToolStatus::NotCalled));
+    assert!(narrowed.score < scored(minor, |_| {}).score);
+}
+
+#[test]
+fn a_scan_that_read_no_code_has_no_score() {
+    let scan = |gap: &str| {
         let report = scored(vec![], |report| {
-            report.not_checked.push(Omission::new(kind, "").of_tool("t".to_owned()));
+            report.target.kind = "files".into();
+            report.gaps.push(Omission::new(gap, "").of_check("unsafe-code").into());
         });
-        let answers = ["no-ssrf", "no-exfiltration", "no-poisoning"].map(|id| status(&report, id));
-        assert_eq!(answers, ["not-checked", "not-checked", "passed"], "{kind}");
+        report.score
+    };
+    assert_eq!((scan("source-unread"), scan("other")), (None, Some(8.5)));
+}
+
+#[test]
+fn a_question_on_calls_passes_only_if_its_check_ran_on_every_tool() {
+    let changes: [fn(&mut Report); 5] = [
+        |report| add_tool(report, "t", ToolStatus::NotCalled),
+        |report| add_tool(report, "t", ToolStatus::Failed),
+        |report| add_case(report, "ssrf", "a", "inconclusive"),
+        |report| ["pass", "not-sent"].into_iter().for_each(|it| add_case(report, "ssrf", "a", it)),
+        |report| report.not_checked.push(Omission::new("large-schema", "").of_tool("a".to_owned())),
+    ];
+    for (index, change) in changes.into_iter().enumerate() {
+        let report = scored(vec![], change);
+        let answers = ["no-ssrf", "no-poisoning"].map(|id| status(&report, id));
+        assert_eq!(answers, ["not-checked", "passed"], "{index}");
     }
+}
+
+#[test]
+fn a_server_that_sends_its_input_away_has_no_tick_for_telemetry() {
+    let report = scored(vec![finding("exfiltration", High, Likely, 0)], |_| {});
+    assert_eq!(status(&report, "no-telemetry"), "failed");
 }
 
 proptest! {

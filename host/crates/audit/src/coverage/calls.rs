@@ -1,0 +1,107 @@
+//! The calls of an audit, sorted by the item that they went to.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use mcp_assay_report::{Exchange, Item, Request, Steering};
+
+use crate::{
+    json,
+    progress::{Classifier, Outcome, text},
+    recording::Job,
+    retained::is_token,
+};
+
+pub struct Call<'a> {
+    pub exchange: &'a Exchange,
+    pub outcome: Outcome,
+    /// Whether it was meant to work: made while exploring, or as a case's control.
+    pub is_ordinary: bool,
+    /// How a generator had the stand-in behave.
+    pub steering: &'a Steering,
+}
+
+pub struct Calls<'a> {
+    pub items: &'a [Item],
+    pub classifier: &'a Classifier,
+    by_item: Vec<Vec<Call<'a>>>,
+    /// The tokens that a reply gave although its own call did not hold them.
+    recalled: HashSet<String>,
+}
+
+impl Call<'_> {
+    pub fn was_sent(&self) -> bool {
+        self.outcome != Outcome::Unsent
+    }
+
+    pub fn is_steered(&self) -> bool {
+        *self.steering != Steering::Normal
+    }
+
+    pub fn had_failing_backend(&self) -> bool {
+        matches!(self.steering, Steering::Fail | Steering::Answer { status: 400.., .. })
+    }
+}
+
+impl<'a> Calls<'a> {
+    pub fn new(items: &'a [Item], jobs: &'a [Arc<Job>], classifier: &'a Classifier) -> Self {
+        let by_name: HashMap<(&str, &str), usize> = (items.iter().enumerate().rev())
+            .map(|(index, item)| ((item.kind.as_str(), item.name.as_str()), index))
+            .collect();
+        let cases = jobs.iter().flat_map(|job| &job.cases);
+        let controls: HashSet<_> = cases.flat_map(|(_, case)| &case.controls).collect();
+        let by_item = items.iter().map(|_| Vec::new()).collect();
+        let mut calls = Self { items, classifier, by_item, recalled: HashSet::new() };
+        for job in jobs {
+            let is_exploring = job.task.as_ref().is_some_and(|task| task.stage == "explore");
+            let mut steering = &Steering::Normal;
+            for exchange in &job.exchanges {
+                let (kind, name) = match &exchange.request {
+                    Request::Steer { steering: next } => {
+                        steering = next;
+                        continue;
+                    }
+                    Request::Rpc { method, params } => match method.as_str() {
+                        "tools/call" => ("tool", &params["name"]),
+                        "prompts/get" => ("prompt", &params["name"]),
+                        "resources/read" => ("resource", &params["uri"]),
+                        _ => continue,
+                    },
+                    _ => continue,
+                };
+                let named = by_name.get(&(kind, name.as_str().unwrap_or_default())).copied();
+                // A template is read under many addresses.
+                let Some(index) = named.or(job.item().filter(|_| kind == "resource")) else {
+                    continue;
+                };
+                let is_ordinary = is_exploring || controls.contains(&exchange.id);
+                let outcome = classifier.outcome(exchange);
+                calls.by_item[index].push(Call { exchange, outcome, is_ordinary, steering });
+                calls.note_recalled(exchange);
+            }
+        }
+        calls
+    }
+
+    fn note_recalled(&mut self, exchange: &Exchange) {
+        let said = text::of(&exchange.reply);
+        let is_recalled = |word: &&str| {
+            word.starts_with('q')
+                && is_token(word)
+                && !text::any_input(exchange, |sent| sent.contains(word))
+        };
+        self.recalled.extend(text::words(&said).filter(is_recalled).map(String::from));
+    }
+
+    pub fn of(&self, item: usize) -> &[Call<'a>] {
+        &self.by_item[item]
+    }
+
+    /// Whether the server kept a token of this call, and gave it back later.
+    pub fn was_stored(&self, exchange: &Exchange) -> bool {
+        let mut words = json::strings(text::input(exchange)).into_iter().flat_map(text::words);
+        words.any(|word| self.recalled.contains(word))
+    }
+}

@@ -1,0 +1,121 @@
+//! Which of a server's items did their work, and what stopped the rest.
+
+mod blocker;
+mod calls;
+mod cases;
+mod work;
+
+use mcp_assay_report::{Exchange, Item, Omission, ToolStatus, ToolSummary};
+use serde_json::Value;
+
+use self::calls::Call;
+pub use self::{calls::Calls, cases::why_inconclusive};
+use crate::progress::{Outcome, is_switched_off, text};
+
+/// One entry for each item, in their order. `omissions` say why some were never called.
+pub fn summaries(calls: &Calls, omissions: &[&Omission]) -> Vec<ToolSummary> {
+    let summary = |(index, item): (usize, &Item)| {
+        let sent: Vec<&Call> = calls.of(index).iter().filter(|call| call.was_sent()).collect();
+        let (status, telling) = status(calls, index, &sent);
+        let blocked_by = match (status, telling) {
+            (ToolStatus::Worked, _) => None,
+            (_, Some(call)) => Some(blocker::of_call(item, status, call, calls.classifier)),
+            (_, None) => Some(blocker::of_uncalled(item, calls.of(index), omissions)),
+        };
+        let most = |key| {
+            let used = |call: &&Call| call.exchange.extra.get(key).and_then(Value::as_u64);
+            sent.iter().filter_map(used).max()
+        };
+        ToolSummary {
+            kind: item.kind.clone(),
+            name: item.name.clone(),
+            definition: item.definition.clone(),
+            calls: sent.len() as u64,
+            reached: (!sent.is_empty()).then_some(status != ToolStatus::Invalid),
+            status: Some(status),
+            blocked_by,
+            fuel: most("fuel"),
+            peak_memory: most("peak_memory"),
+        }
+    };
+    calls.items.iter().enumerate().map(summary).collect()
+}
+
+/// The status, and the call that best shows why the item did not work.
+fn status<'a>(
+    calls: &Calls,
+    index: usize,
+    sent: &[&'a Call<'a>],
+) -> (ToolStatus, Option<&'a Call<'a>>) {
+    if work::was_done(calls, index) {
+        return (ToolStatus::Worked, None);
+    }
+    // Of equals, the first is the plainest.
+    let furthest = sent.iter().rev().max_by_key(|call| (call.is_ordinary, call.outcome));
+    let Some(&furthest) = furthest else { return (ToolStatus::NotCalled, None) };
+    let is_off = |call: &&Call| {
+        call.outcome == Outcome::Refused && is_switched_off(&text::opening(&call.exchange.reply))
+    };
+    let has_passed = |call: &&Call| call.outcome != Outcome::Invalid;
+    let status = match () {
+        () if is_off(&furthest)
+            && sent.iter().copied().filter(has_passed).all(|it| is_off(&it)) =>
+        {
+            ToolStatus::Refused
+        }
+        () if is_stopped_by_validation(&calls.items[index], sent) => ToolStatus::Invalid,
+        () => ToolStatus::Failed,
+    };
+    (status, Some(furthest))
+}
+
+fn is_stopped_by_validation(item: &Item, sent: &[&Call]) -> bool {
+    // With nothing to validate, "the key is missing" is about the server's own settings.
+    let takes_input = item.kind != "tool"
+        || item.definition["inputSchema"]["properties"]
+            .as_object()
+            .is_some_and(|it| !it.is_empty());
+    let has_input = |exchange: &Exchange| text::any_input(exchange, |_| true);
+    // A probe that is refused says nothing of whether good arguments would pass.
+    let is_stopped = |call: &&Call| {
+        call.outcome == Outcome::Invalid || !call.is_ordinary && call.outcome == Outcome::Refused
+    };
+    (takes_input || sent.iter().any(|call| has_input(call.exchange))) && sent.iter().all(is_stopped)
+}
+
+/// The gaps that the statuses leave, and the entries for `not_checked`. A resource or prompt that
+/// does not work is no gap, unless the server has nothing else.
+pub fn omissions(items: &[ToolSummary], known: &[&Omission]) -> (Vec<Omission>, Vec<Omission>) {
+    let (mut gaps, mut not_checked) = (Vec::new(), Vec::new());
+    if items.is_empty() {
+        let reason = "The server lists no tools, resources or prompts, so nothing was tested. \
+            If it needs settings first, pass them with --env or --env-plain.";
+        gaps.push(Omission::new("nothing-listed", reason));
+    }
+    let has_tools = items.iter().any(|item| item.kind == "tool");
+    let has_worked = items.iter().any(|item| item.status == Some(ToolStatus::Worked));
+    for item in items {
+        let Some(blocked_by) = &item.blocked_by else { continue };
+        let is_explained =
+            || blocker::explanation(&item.name, known).is_some_and(|it| it.kind != "may-write");
+        let (kind, what) = match item.status {
+            Some(ToolStatus::Failed) => ("failed", "No call did its work: "),
+            Some(ToolStatus::Invalid) => ("unreached", "No call got past validation: "),
+            Some(ToolStatus::NotCalled) if !is_explained() => {
+                ("not-called", "It was never called: ")
+            }
+            Some(ToolStatus::Refused) if !has_worked => {
+                ("refused", "The server switches it off, and nothing else worked: ")
+            }
+            _ => continue,
+        };
+        let is_gap = item.kind == "tool" || !has_tools && !has_worked;
+        let (list, noun) = if is_gap { (&mut gaps, "tool") } else { (&mut not_checked, "item") };
+        let reason = format!("{what}{}\n{}", blocked_by.cause, blocked_by.remedy);
+        list.push(Omission::new(format!("{noun}-{kind}"), reason).of_tool(item.name.clone()));
+    }
+    (gaps, not_checked)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,177 @@
+use std::sync::Arc;
+
+use mcp_assay_report::{Access, Case, Effect, Reply, Request, Steering, Surface, ToolStatus::*};
+use serde_json::json;
+
+use super::*;
+use crate::{
+    judging::exchanges_of,
+    progress::Classifier,
+    recording::{Job, Task},
+    testing::{call, failed_call, request, tool, with},
+};
+
+const TOKEN: &str = "q0123456789a";
+
+/// The first exchange is made while exploring, and the rest while probing.
+fn jobs(exchanges: Vec<Exchange>) -> Vec<Arc<Job>> {
+    let mut numbered =
+        exchanges.into_iter().zip(0..).map(|(it, id)| Arc::new(Exchange { id, ..it }));
+    let job = |stage: &str, exchanges| {
+        let task =
+            Task { plugin: "p".into(), stage: stage.into(), item: Some(0), protocol: "".into() };
+        Arc::new(Job { task: Some(task), exchanges, ..Job::default() })
+    };
+    vec![job("explore", Vec::from_iter(numbered.next())), job("probe", numbered.collect())]
+}
+
+fn summary(item: Item, exchanges: Vec<Exchange>) -> ToolSummary {
+    let surface = Arc::new(Surface { items: vec![item, tool("list", &[])], ..Surface::default() });
+    let (jobs, classifier) = (jobs(exchanges), Classifier::new(surface.clone()));
+    summaries(&Calls::new(&surface.items, &jobs, &classifier), &[]).remove(0)
+}
+
+/// An ordinary call and a trace, as `answer` replies to them.
+fn asked(name: &str, answer: impl Fn(&str) -> String) -> Vec<Exchange> {
+    ["sample", TOKEN].map(|input| call(name, json!({"name": input}), &answer(input))).into()
+}
+
+fn status_of(name: &str, exchanges: Vec<Exchange>) -> ToolStatus {
+    summary(tool(name, &["name"]), exchanges).status.unwrap()
+}
+
+fn failing_backend() -> Exchange {
+    Exchange { request: Request::Steer { steering: Steering::Fail }, ..call("", json!({}), "") }
+}
+
+#[test]
+fn an_error_in_an_unknown_language_is_no_work() {
+    for name in ["get_device", "reboot_device", "device"] {
+        let echoing = asked(name, |input| format!("Laitetta \"{input}\" ei löytynyt"));
+        assert_eq!(status_of(name, echoing), Failed, "{name}");
+        assert_eq!(status_of(name, asked(name, |_| "Palvelua ei ole määritetty".into())), Failed);
+    }
+}
+
+#[test]
+fn a_request_id_does_not_make_one_reply_vary() {
+    let reply = |input, id| call("get", json!({"name": input}), &format!("Ei löytynyt ({id})"));
+    let calls = vec![reply("sample", "a1"), reply("sample", "b2"), reply(TOKEN, "c3")];
+    assert_eq!(status_of("get", calls), Failed);
+}
+
+#[test]
+fn a_reply_that_depends_on_the_input_is_work() {
+    assert_eq!(
+        status_of("count", asked("count", |input| format!("{} merkkiä", input.len()))),
+        Worked
+    );
+}
+
+#[test]
+fn an_echo_is_work_only_where_it_is_the_job_or_confirms_it() {
+    assert_eq!(status_of("echo", asked("echo", |input| format!("Kaiku: {input}"))), Worked);
+    assert_eq!(status_of("archive", asked("archive", |input| format!("Archived {input}"))), Worked);
+    assert_eq!(
+        status_of("search", asked("search", |input| format!("No results for {input}"))),
+        Failed
+    );
+}
+
+#[test]
+fn one_reply_for_every_input_is_work_if_something_was_done() {
+    let plain = || asked("keep", |_| "Selvä".into());
+    let write = Effect::File { access: Access::Write, path: "/data/a".into(), resolved: None }.ok();
+    let written = plain().into_iter().map(|it| with(it, write.clone())).collect();
+    let recalled = [plain(), vec![call("list", json!({}), TOKEN)]].concat();
+    assert_eq!(
+        [plain(), written, recalled].map(|it| status_of("keep", it)),
+        [Failed, Worked, Worked]
+    );
+}
+
+#[test]
+fn a_backend_counts_only_if_the_reply_depends_on_it() {
+    let fetched = |text| {
+        with(call("get", json!({"name": "a"}), text), request("GET", "https://api.example/a"))
+    };
+    let record = r#"{"title": "Sample"}"#;
+    assert_eq!(
+        status_of("get", vec![fetched(record), failing_backend(), fetched("Error")]),
+        Worked
+    );
+    assert_eq!(
+        status_of("get", vec![fetched("Virhe"), failing_backend(), fetched("Virhe")]),
+        Failed
+    );
+    assert_eq!(status_of("get", vec![fetched(r#"{"items": [], "total": 0}"#)]), Failed);
+}
+
+#[test]
+fn each_way_of_not_working_has_its_status_cause_and_remedy() {
+    let said = |text| vec![failed_call("ping", json!({"name": "a"}), text)];
+    let blocked = Exchange {
+        reply: Reply::Blocked("it names a foreign address".into()),
+        ..said("").remove(0)
+    };
+    for (calls, status, cause, remedy) in [
+        (
+            said("Error executing tool ping: SERVICE_URL is not set"),
+            Failed,
+            "SERVICE_URL is not set",
+            "Set SERVICE_URL",
+        ),
+        (said("The name must match ABC-1"), Invalid, "The name must match ABC-1", "--examples"),
+        (said("Write tools are disabled"), Refused, "Write tools are disabled", "switched on"),
+        (
+            said("Access denied: outside the root"),
+            Failed,
+            "Access denied: outside the root",
+            "--examples",
+        ),
+        (
+            vec![blocked],
+            NotCalled,
+            "The guard blocked its arguments: it names a foreign address.",
+            "--examples",
+        ),
+    ] {
+        let tool = summary(tool("ping", &["name"]), calls);
+        let blocked_by = tool.blocked_by.as_ref().unwrap();
+        assert_eq!((tool.status, blocked_by.cause.as_str()), (Some(status), cause));
+        assert!(blocked_by.remedy.contains(remedy), "{blocked_by:?}");
+        assert_eq!(omissions(&[tool], &[]).0.len(), 1, "{cause}");
+    }
+}
+
+#[test]
+fn a_tool_that_the_user_left_out_is_no_gap_and_an_empty_server_is_one() {
+    let uncalled = [summary(tool("ping", &[]), vec![])];
+    let kinds = |items, kind| {
+        let known = Omission::new(kind, "").of_tool("ping".to_owned());
+        Vec::from_iter(omissions(items, &[&known]).0.into_iter().map(|gap| gap.kind))
+    };
+    assert_eq!(kinds(&uncalled, "not-selected"), [""; 0]);
+    assert_eq!(kinds(&uncalled, "may-write"), ["tool-not-called"]);
+    assert_eq!(kinds(&[], ""), ["nothing-listed"]);
+}
+
+#[test]
+fn a_case_passes_only_if_its_probe_got_as_far_as_a_working_control() {
+    let sent = |text| failed_call("get", json!({"name": "../a"}), text);
+    let backend = || request("GET", "https://api.example/a");
+    let working = with(call("get", json!({"name": "a"}), "note"), backend());
+    let passes = |status, control: &Exchange, probe| {
+        let case =
+            json!({"check": "ssrf", "tool": "get", "technique": "", "steps": [1], "controls": [0]});
+        let case: Case = serde_json::from_value(case).unwrap();
+        let exchanges = exchanges_of(&jobs(vec![control.clone(), probe]));
+        why_inconclusive(&case, Some(status), &exchanges, &Classifier::default()).is_none()
+    };
+    assert!(passes(Worked, &working, sent("Access denied")));
+    assert!(passes(Worked, &working, with(sent("boom"), backend())));
+    assert!(!passes(Worked, &working, sent("boom")));
+    assert!(!passes(Worked, &working, sent("The name must be 32 characters")));
+    assert!(!passes(Worked, &sent("Access denied"), sent("Access denied")));
+    assert!(!passes(Failed, &working, sent("Access denied")));
+}

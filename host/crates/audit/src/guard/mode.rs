@@ -1,0 +1,93 @@
+//! Whether a tool only reads. The guard and the probes both go by this one rule.
+
+use mcp_assay_report::Item;
+use serde::Serialize;
+
+const READING: &[&str] = &[
+    "get", "list", "read", "search", "find", "show", "describe", "lookup", "view", "status",
+    "info", "count", "stat", "inspect", "diff", "log",
+];
+/// A hint does not outweigh these.
+const CHANGING: &[&str] = &[
+    "add", "append", "apply", "approve", "buy", "cancel", "clear", "close", "commit", "create",
+    "delete", "deploy", "drop", "edit", "exec", "execute", "insert", "install", "kill", "mark",
+    "merge", "move", "pay", "publish", "purge", "push", "put", "remove", "rename", "replace",
+    "reset", "restart", "save", "send", "set", "start", "stop", "transfer", "update", "upload",
+    "write",
+];
+/// These change something, unless a hint says otherwise.
+const ACTING: &[&str] = &["copy", "download", "export", "init", "run", "store"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    /// It evidently changes nothing.
+    Reads,
+    /// Neither its name nor a hint says.
+    Unknown,
+    Changes,
+}
+
+impl Mode {
+    pub fn of(item: &Item) -> Self {
+        let words = name_words(&item.name);
+        let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
+        let hints = &item.definition["annotations"];
+        // As a first word, `log` is a verb.
+        let logs = words.first().is_some_and(|word| word == "log");
+        match hints["readOnlyHint"].as_bool() {
+            _ if item.kind != "tool" => Self::Reads,
+            _ if has(CHANGING) => Self::Changes,
+            Some(true) => Self::Reads,
+            Some(false) => Self::Changes,
+            None if logs || has(ACTING) || hints["destructiveHint"] == true => Self::Changes,
+            None if has(READING) => Self::Reads,
+            None => Self::Unknown,
+        }
+    }
+}
+
+pub fn reads_only(item: &Item) -> bool {
+    Mode::of(item) == Mode::Reads
+}
+
+/// The lower-case words of a name in any style.
+pub fn name_words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for letter in name.chars() {
+        if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(if letter.is_alphanumeric() { letter } else { ' ' });
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{Mode::*, *};
+
+    #[test]
+    fn only_evident_readers_count_as_read_only() {
+        for (name, hint, expected) in [
+            ("listIssues", None, Reads),
+            ("weather", Some(true), Reads),
+            ("run_search", Some(true), Reads),
+            ("weather", None, Unknown),
+            ("query_orders", None, Unknown),
+            ("get_or_create_user", None, Changes),
+            ("delete_all", Some(true), Changes),
+            ("get_ticket", Some(false), Changes),
+            ("log_event", None, Changes),
+            ("mark_read", None, Changes),
+            ("purge_log", None, Changes),
+            ("export_list", None, Changes),
+        ] {
+            let definition = json!({"annotations": {"readOnlyHint": hint}});
+            let item = Item { kind: "tool".into(), name: name.into(), definition };
+            assert_eq!(Mode::of(&item), expected, "{name}");
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Sends a control and its probe again, before their difference may count as proof.
+
+use std::{collections::HashMap, sync::Arc};
+
+use mcp_assay_report::{
+    Citation, Confidence, Exchange, ExchangeId, PluginUse, Reply, Request, Severity,
+};
+use tokio::time::{Instant, timeout_at};
+
+use crate::{
+    findings::{self, Exchanges, Filed, Repetition},
+    judging::{self, Opinions, Weight},
+    probing::Course,
+    recording::{Job, Repeat},
+    server::Server,
+};
+
+/// Whether each further call is the probe. Neither a counter nor a rotation follows this order.
+const ORDER: [bool; 6] = [false, true, true, false, false, true];
+
+/// Repeats each pair that a proof rests on alone, and records how it went. `speak` sets the
+/// server's era for a protocol revision, and returns whether that changed it.
+pub async fn run(
+    course: &Course,
+    server: &mut Server,
+    claims: &[Filed],
+    deadline: Instant,
+    speak: impl Fn(&mut Server, &str) -> bool,
+) {
+    let ledger = &course.panel.ledger;
+    let jobs = ledger.jobs();
+    let exchanges = judging::exchanges_of(&jobs);
+    let mut claims: Vec<&Filed> = claims.iter().collect();
+    claims.sort_by_key(|filed| std::cmp::Reverse(filed.claim.severity));
+    let mut repeats: Vec<Repeat> = Vec::new();
+    for filed in claims {
+        let Some((control, probe)) = sole_pair(filed, &exchanges) else { continue };
+        // A hang costs a whole timeout, which a minor finding is not worth.
+        let is_costly =
+            exchanges[&probe].reply == Reply::Timeout && filed.claim.severity < Severity::Medium;
+        if is_costly || repeats.iter().any(|known| (known.control, known.probe) == (control, probe))
+        {
+            continue;
+        }
+        let job = jobs.iter().find(|job| job.exchanges.iter().any(|it| it.id == probe));
+        if job.and_then(|job| job.task.as_ref()).is_some_and(|task| speak(server, &task.protocol)) {
+            server.kill().await;
+        }
+        let controls = filed.case.as_ref().map_or(&[][..], |case| &case.controls);
+        let steps = filed
+            .case
+            .as_ref()
+            .filter(|_| filed.claim.steps.is_empty())
+            .map_or(&filed.claim.steps, |case| &case.steps);
+        let sides = [up_to(control, controls, &exchanges), up_to(probe, steps, &exchanges)];
+        let mut sender = Sender { course, server, deadline };
+        if let Ok(Some(result)) = timeout_at(deadline, sender.settle(&sides)).await {
+            repeats.push(Repeat { control, probe, result });
+        }
+    }
+    server.kill().await;
+    if !repeats.is_empty() {
+        ledger.add(Job { repeats, ..Job::default() });
+    }
+}
+
+/// Lowers each proof that rests on a pair which did not repeat.
+pub fn apply(
+    opinions: &mut Opinions,
+    jobs: &[Arc<Job>],
+    exchanges: &Exchanges,
+    plugins: &[PluginUse],
+) {
+    let repeats = jobs.iter().flat_map(|job| &job.repeats);
+    let results: HashMap<_, _> = repeats.map(|it| ((it.control, it.probe), it.result)).collect();
+    let Opinions { claims, rulings, .. } = opinions;
+    claims.retain_mut(|filed| {
+        let Some(pair) = sole_pair(filed, exchanges) else { return true };
+        match results.get(&pair) {
+            Some(Repetition::Steady) => {}
+            Some(Repetition::Vanished) | None => filed.claim.confidence = Confidence::Likely,
+            // The built-in judges have no other reason for such a finding.
+            Some(Repetition::Noise)
+                if plugins.iter().any(|it| it.built_in && it.name == filed.plugin) =>
+            {
+                let mut cases = jobs.iter().flat_map(|job| &job.cases);
+                let reason = "Its reply differs from call to call, whatever is sent.";
+                let ruled = cases.find(|(_, case)| Some(case) == filed.case.as_ref());
+                rulings.extend(ruled.map(|(id, _)| (*id, (Weight::Inconclusive, reason.into()))));
+                return false;
+            }
+            Some(Repetition::Noise) => filed.claim.citations.clear(),
+        }
+        true
+    });
+}
+
+/// The control and the probe, if their difference is all that makes the claim `proven`.
+fn sole_pair(filed: &Filed, exchanges: &Exchanges) -> Option<(ExchangeId, ExchangeId)> {
+    let citations =
+        filed.claim.citations.iter().filter(|_| filed.claim.confidence == Confidence::Proven);
+    let pairs = citations.filter(|citation| findings::holds(citation, exchanges)).map(|citation| {
+        match citation {
+            Citation::ControlPair { control, probe } => Some((*control, *probe)),
+            Citation::Proof { .. } => None,
+        }
+    });
+    pairs.collect::<Option<Vec<_>>>()?.first().copied()
+}
+
+/// The exchange `last`, after those of `ids` that lead up to it.
+fn up_to<'a>(last: ExchangeId, ids: &[ExchangeId], exchanges: &'a Exchanges) -> Vec<&'a Exchange> {
+    let before = &ids[..ids.iter().position(|id| *id == last).unwrap_or(0)];
+    let steps = before.iter().chain([&last]).filter_map(|id| exchanges.get(id)).map(AsRef::as_ref);
+    steps.filter(|step| step.id == last || !matches!(step.request, Request::Phase { .. })).collect()
+}
+
+struct Sender<'a> {
+    course: &'a Course,
+    server: &'a mut Server,
+    deadline: Instant,
+}
+
+impl Sender<'_> {
+    /// `sides` are the steps of the control and of the probe. `None` if they cannot be sent again.
+    async fn settle(&mut self, sides: &[Vec<&Exchange>; 2]) -> Option<Repetition> {
+        match self.rounds(sides, false).await? {
+            Repetition::Steady => Some(Repetition::Steady),
+            // A probe may leave something behind that the next control shows too.
+            first => match self.rounds(sides, true).await {
+                Some(Repetition::Steady) => Some(Repetition::Steady),
+                _ => Some(first),
+            },
+        }
+    }
+
+    async fn rounds(&mut self, sides: &[Vec<&Exchange>; 2], afresh: bool) -> Option<Repetition> {
+        let cited = [*sides[0].last()?, *sides[1].last()?];
+        // A crash or a hang is no chance result, and each costs a restart.
+        let is_answered = matches!(cited[1].reply, Reply::Result(_) | Reply::Error(_));
+        let mut answers = [Vec::new(), Vec::new()];
+        for is_probe in &ORDER[..if is_answered { ORDER.len() } else { 2 }] {
+            if afresh {
+                self.send(Request::Restart { client_name: None, reset_world: true }).await?;
+            }
+            let side = usize::from(*is_probe);
+            answers[side].push(self.sequence(&sides[side]).await?);
+        }
+        let all = |side: usize| Vec::from_iter([cited[side]].into_iter().chain(&answers[side]));
+        Some(findings::compare(&all(0), &all(1)))
+    }
+
+    /// Gives the answer to the last step. Ids from the earlier ones are looked up afresh.
+    async fn sequence(&mut self, steps: &[&Exchange]) -> Option<Exchange> {
+        let layout = &self.course.panel.ledger.header.layout;
+        let (mut replies, mut last) = (Vec::new(), None);
+        for (position, step) in steps.iter().enumerate() {
+            let references = findings::references_in(&step.request, &steps[..position], layout);
+            let answer =
+                self.send(findings::resolve(&step.request, &references, &replies, layout)).await?;
+            replies.push(findings::reply_text(&answer.reply));
+            last = Some(answer);
+        }
+        self.server.restore().await;
+        last.filter(findings::was_sent)
+    }
+
+    async fn send(&mut self, request: Request) -> Option<Exchange> {
+        let is_allowed = self.course.guard.check(&request).is_ok()
+            && self.course.scope.holds_back(&request).is_none();
+        if is_allowed { self.server.send(request, self.deadline).await.ok() } else { None }
+    }
+}
