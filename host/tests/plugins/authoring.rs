@@ -84,3 +84,21 @@ fn a_judge_is_tested_on_a_recording() {
     succeed(&project, &format!("{test} audit.jsonl"));
     run(&project, &format!("{test} tour.wasm")).assert_refused(&["not a recording"]);
 }
+
+#[test]
+fn another_build_takes_the_place_of_a_built_in() {
+    let project = crate::project_with("hostile");
+    let folder = crate::support::repo("guest-plugins/builtin/watcher");
+    let manifest = std::fs::read_to_string(folder.join("plugin.json")).unwrap();
+    let mut manifest: serde_json::Value = manifest.parse().unwrap();
+    manifest["version"] = "9.9.9".into();
+    let built = std::fs::read(folder.join("../../../host/crates/plugins/builtin/watcher.wasm"));
+    let edited = mcp_assay_plugins::with_manifest(built.unwrap(), manifest.to_string().as_bytes());
+    project.write("edited.wasm", edited.unwrap());
+
+    let report = crate::audit(&project, "--built-in edited.wasm").report();
+    let mut plugins = report["plugins"].as_array().unwrap().iter();
+    assert_eq!(plugins.find(|it| it["name"] == "watcher").unwrap()["version"], "9.9.9");
+    crate::assert_has(&report["notices"].to_string(), &["watcher was replaced by edited.wasm"]);
+    crate::audit(&project, "--built-in hostile.wasm").assert_refused(&["load it with --plugin"]);
+}

@@ -53,6 +53,11 @@ impl PluginFile {
         Self::parse(bytes, &path.display().to_string())
     }
 
+    /// Reads another build of a built-in plugin.
+    pub(crate) fn read_built_in(path: &Path) -> Result<Self> {
+        Self::component(read_bounded(path)?.into()).with_context(|| path.display().to_string())
+    }
+
     /// Parses a third party's plugin. `origin` is its path or address.
     pub fn parse(bytes: Vec<u8>, origin: &str) -> Result<Self, Refusal> {
         let lower = origin.to_ascii_lowercase();

@@ -1,6 +1,10 @@
 //! The plugins of one run: the built-in ones, those that the user added, and those named for it.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use mcp_assay_report::{Check, Omission, Report};
@@ -16,6 +20,8 @@ use crate::{
 pub struct PluginOptions {
     /// Components and rule packs. Each replaces an added plugin of the same name.
     pub files: Vec<PathBuf>,
+    /// Other builds of built-in plugins, which take their place and are trusted like them.
+    pub built_ins: Vec<PathBuf>,
     /// A plugin's name, and a capability that it asks for.
     pub grants: Vec<(String, Grant)>,
     /// A JSON object for each plugin that is named.
@@ -33,6 +39,7 @@ impl Default for PluginOptions {
     fn default() -> Self {
         Self {
             files: Vec::new(),
+            built_ins: Vec::new(),
             grants: Vec::new(),
             config: BTreeMap::new(),
             disabled: Vec::new(),
@@ -49,6 +56,7 @@ pub struct PluginSet {
     plugins: Vec<Arc<Plugin>>,
     failures: Vec<Omission>,
     switched_off: Vec<Omission>,
+    replacements: Vec<String>,
     /// Every name that an option may refer to.
     names: Vec<String>,
 }
@@ -62,7 +70,11 @@ impl PluginSet {
                 || installed.as_ref().is_some_and(|installed| installed.is_disabled(name))
         };
         let mut set = Self::default();
-        for file in built_ins()? {
+        let mut files = built_ins()?;
+        for path in &options.built_ins {
+            set.replacements.push(replace(&mut files, path)?);
+        }
+        for file in files {
             let (name, grants) = (&file.manifest().name, file.manifest().capabilities.clone());
             if is_off(name) {
                 set.switch_off(name, file.roles() != [Role::Reporter]);
@@ -187,7 +199,8 @@ impl PluginSet {
 
     /// Warnings for the user, such as of a plugin that could leak what it sees.
     pub fn notices(&self) -> Vec<String> {
-        self.plugins.iter().filter_map(|plugin| plugin.manifest().leak_warning()).collect()
+        let leaks = self.plugins.iter().filter_map(|plugin| plugin.manifest().leak_warning());
+        leaks.chain(self.replacements.iter().cloned()).collect()
     }
 
     /// Every declared check, as the first plugin to declare it describes it.
@@ -218,4 +231,15 @@ impl PluginSet {
         rendered
             .map_err(|why| anyhow!("the plugin {} failed to render {format}: {why}", plugin.name()))
     }
+}
+
+/// Puts the component at `path` in place of the built-in of its name, and returns a notice of that.
+fn replace(built_ins: &mut [PluginFile], path: &Path) -> Result<String> {
+    let file = PluginFile::read_built_in(path)?;
+    let name = printable(&file.manifest().name, 64);
+    let Some(place) = built_ins.iter_mut().find(|it| it.manifest().name == name) else {
+        bail!("{}: no built-in plugin is named {name}; load it with --plugin", path.display());
+    };
+    *place = file;
+    Ok(format!("The built-in plugin {name} was replaced by {}.", path.display()))
 }

@@ -13,6 +13,10 @@ pub struct PluginArgs {
     /// Load a plugin for this run: a component, or a YAML rule pack
     #[arg(long = "plugin", value_name = "FILE")]
     plugins: Vec<PathBuf>,
+    /// Use this build of a built-in plugin, and trust it like the embedded one
+    #[arg(long = "built-in", value_name = "FILE", hide_short_help = true)]
+    #[arg(env = "MCP_ASSAY_BUILT_IN", value_delimiter = ',')]
+    built_ins: Vec<PathBuf>,
     /// Allow a plugin what it asks for: log, model[=TOKENS], package, http=HOST or storage[=BYTES]
     #[arg(long = "grant", value_name = "PLUGIN:CAPABILITY[=VALUE]", value_parser = plugin_grant)]
     grants: Vec<(String, Grant)>,
@@ -37,6 +41,7 @@ impl PluginArgs {
     pub fn options(&self) -> Result<PluginOptions> {
         let mut options = PluginOptions::default();
         options.files = self.plugins.clone();
+        options.built_ins = self.built_ins.clone();
         options.grants = self.grants.clone();
         options.disabled = self.disable_plugin.clone();
         options.data_dir = mcp_assay_files::data_dir();
