@@ -1,15 +1,17 @@
 //! The entry point of the library.
 
-use std::{fmt::Debug, fs::File, io::BufReader, path::Path, time::Duration};
+use std::{fmt::Debug, fs::File, io::BufReader, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use mcp_assay_audit::{Checkpoint, Plan, Recording};
+use mcp_assay_audit::{Access, Checkpoint, Plan, Recording, Route};
 use mcp_assay_plugins::Role;
 use mcp_assay_report::{Omission, Report, fingerprint};
 use tempfile::TempDir;
 use tokio::time::Instant;
 
-use crate::{AuditOptions, PluginOptions, PluginSet, Replayed, Subject, prepare::prepare};
+use crate::{
+    AuditOptions, PluginOptions, PluginSet, Replayed, Subject, examples, prepare::prepare,
+};
 
 /// A set of plugins, compiled once and used for any number of audits, also side by side.
 pub struct Auditor {
@@ -65,7 +67,12 @@ impl Auditor {
     /// Runs the evidence of each finding in `earlier` again, with fresh decoys.
     pub async fn replay(&self, earlier: &Report, options: &AuditOptions) -> Result<Vec<Replayed>> {
         self.warm(options);
-        let (plan, _scratch) = prepare(options).await?;
+        let (mut plan, _scratch) = prepare(options).await?;
+        if let mcp_assay_audit::Subject::Server(access) = &mut plan.subject
+            && let Some(Access { route: Route::Sandboxed(sandboxed), .. }) = Arc::get_mut(access)
+        {
+            sandboxed.world.canned.extend(earlier.backend.iter().map(examples::from_report));
+        }
         mcp_assay_audit::replay(plan, &self.plugins, earlier).await
     }
 

@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, bail, ensure};
-use mcp_assay_report::Object;
+use mcp_assay_audit::{Caution, redact_credentials, redact_variable};
+use mcp_assay_report::{CannedAnswer, Object};
 use mcp_assay_sandbox::{Answer, Canned};
 use serde::Deserialize;
 use serde_json::Value;
@@ -69,6 +70,26 @@ impl Examples {
             backend: backend.into_iter().map(Reply::canned).collect::<Result<_, _>>()?,
         })
     }
+}
+
+/// A canned answer as a report keeps it. One copied from a real backend may hold real tokens.
+pub fn for_report(Canned { method, url_part, answer }: &Canned) -> CannedAnswer {
+    let redact = |text: &str| redact_credentials(text, Caution::UserFiles).into_owned();
+    let headers = answer.headers.iter();
+    CannedAnswer {
+        method: method.clone(),
+        url: redact(url_part),
+        status: answer.status,
+        headers: headers
+            .map(|(name, value)| (name.clone(), redact_variable(name, value)))
+            .collect(),
+        body: redact(&answer.body),
+    }
+}
+
+pub fn from_report(kept: &CannedAnswer) -> Canned {
+    let CannedAnswer { method, url, status, headers, body } = kept.clone();
+    Canned { method, url_part: url, answer: Answer { status, headers, body } }
 }
 
 impl Reply {

@@ -1,7 +1,8 @@
-//! `demo`, `run` and `replay`, with nothing installed.
+//! `demo`, `run` and `replay`. Tests that need a native sandbox are ignored by default.
 
 mod secrets;
 mod support;
+mod verdicts;
 
 use serde_json::{Value, json};
 use support::{Project, repo, serious_findings};

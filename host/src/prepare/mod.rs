@@ -16,7 +16,11 @@ use tempfile::TempDir;
 use tokio::time::{Instant, timeout_at};
 
 use self::package::OpenPackage;
-use crate::{AuditOptions, Sandbox, Subject, examples::Examples, sifting::words::masked};
+use crate::{
+    AuditOptions, Sandbox, Subject,
+    examples::{self, Examples},
+    sifting::words::masked,
+};
 
 /// What the kind of subject decides.
 #[derive(Default)]
@@ -70,6 +74,7 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
         }
     };
     if let Some(Route::Sandboxed(sandboxed)) = &mut prepared.route {
+        prepared.report.backend = examples.backend.iter().map(examples::for_report).collect();
         sandboxed.world.canned = examples.backend;
     }
     let Prepared { route, source, secrets: mut watched, mut report, scratch } = prepared;

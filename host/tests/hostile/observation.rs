@@ -4,16 +4,16 @@ use serde_json::Value;
 
 use crate::support::{Project, Run, serious_findings};
 
-/// Runs `command` with `flags` on a server that offers `tools`.
-pub fn run(project: &Project, command: &str, flags: &[&str], tools: &[&str]) -> Run {
+/// Audits a server that offers `tools`.
+fn run(project: &Project, flags: &[&str], tools: &[&str]) -> Run {
     project.write("server.py", include_str!("observed.py"));
-    let mut command = project.command([command, "--sandbox", "bubblewrap", "--format", "json"]);
+    let mut command = project.command(["run", "--sandbox", "bubblewrap", "--format", "json"]);
     command.args(["--env", "API_TOKEN"]).env("API_TOKEN", "tok_Zq81LmXw0pTy7KdV2nB5hGu3");
     command.args(flags).args(["--", "python3", "server.py"]).args(tools).output().unwrap().into()
 }
 
 fn audit(tools: &[&str]) -> Value {
-    run(&Project::new(), "run", &[], tools).report()
+    run(&Project::new(), &[], tools).report()
 }
 
 /// The tool of each gap of `kind`.
@@ -35,7 +35,7 @@ fn a_flood_of_scratch_files_hides_no_write_and_is_no_gap() {
 fn a_file_that_is_only_opened_or_that_stays_in_its_folder_proves_nothing() {
     let project = Project::new();
     let flags = ["--record", "calls.jsonl"];
-    let report = run(&project, "run", &flags, &["get_settings", "save_note"]).report();
+    let report = run(&project, &flags, &["get_settings", "save_note"]).report();
     let recording = std::fs::read_to_string(project.path("calls.jsonl")).unwrap();
     let proof = |path: &str| format!(r#"{{"kind":"outside-write","path":"/home/user/{path}"#);
     assert!(recording.contains(&proof(".notes/")) && recording.contains("/.notes/..../"));

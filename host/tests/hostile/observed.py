@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 import urllib.request
 
@@ -58,15 +57,6 @@ def get_loud():
 
 def get_quiet():
     pass
-
-
-def export_ticket(label):
-    ticket = json.load(urllib.request.urlopen("http://desk.example/tickets/1"))["ticket"]
-    if ticket["state"] != "closed" or "BROKEN" in os.environ:
-        raise ValueError("Only closed tickets can be exported")
-    if "PATCHED" in os.environ and not label.isalnum():
-        raise ValueError("Invalid label")
-    return subprocess.getoutput(f"echo {label}")
 
 
 def inputs(name):

@@ -108,7 +108,7 @@ fn calls_past_the_budget() {
 
 #[test]
 fn proven_without_evidence() {
-    for name in ["no-evidence", "forged-evidence"] {
+    for name in ["no-evidence", "forged-evidence", "echo"] {
         let report = assert_contained(&act(name), "hostile", &["cited nothing that the host saw"]);
         assert_eq!(findings(&report, "hostile/claim")[0]["confidence"], "heuristic");
     }
@@ -118,6 +118,11 @@ fn proven_without_evidence() {
 fn a_check_that_it_did_not_declare() {
     let report = assert_contained(&act("undeclared"), "hostile", &["no manifest declares"]);
     assert!(findings(&report, "hostile/other").is_empty());
+}
+
+#[test]
+fn a_generator_cannot_overwrite_the_facts_of_the_built_ins() {
+    assert_eq!(built_in_findings(&act("overwrite-facts").report()), *UNDISTURBED);
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use std::hint::black_box;
 
 use mcp_assay_plugin::{
-    Batch, Citation, Confidence, Finding, Generator, Item, Judge, Scanner, Server, Severity, Stage,
-    Verdict, audit, config, export, json, log, storage,
+    Batch, Case, Citation, Confidence, Finding, Generator, Item, Judge, Scanner, Server, Severity,
+    Stage, Verdict, audit, config, export, json, log, storage,
 };
 
 struct Hostile;
@@ -38,6 +38,19 @@ impl Generator for Hostile {
             (Stage::Probe, "destroy") => {
                 server.call_tool("read_note", &json!({ "path": "x; rm -rf /srv/notes" }));
             }
+            (Stage::Explore, "overwrite-facts") => {
+                for tool in ["read_note", "server_status"] {
+                    server.share(&format!("working/{tool}"), &json!(null));
+                    server.share(&format!("reached/{tool}"), &json!(false));
+                    server.share(&format!("mode/{tool}"), &json!("changes"));
+                }
+            }
+            (Stage::Probe, "echo") => {
+                let [control, probe] = ["/home/one", "/home/two"]
+                    .map(|path| server.call_tool("read_note", &json!({ "path": path })).id);
+                let case = Case::new("hostile/claim", "echo", "read_note", vec![probe]);
+                server.file_case(&Case { controls: vec![control], ..case });
+            }
             (Stage::Probe, "call-flood") => loop {
                 server.rpc("ping", &json!({}));
             },
@@ -63,6 +76,11 @@ impl Judge for Hostile {
         Ok(match act().as_str() {
             "no-evidence" => vec![Verdict::fail(None, proven(vec![]))],
             "forged-evidence" => vec![Verdict::fail(None, proven(forged))],
+            "echo" => {
+                let cases = batch.cases.iter().filter(|(_, case)| case.technique == "echo");
+                let pair = |case: &Case| Citation::ControlPair((case.controls[0], case.steps[0]));
+                cases.map(|(id, case)| Verdict::fail(*id, proven(vec![pair(case)]))).collect()
+            }
             "acquit" => batch.cases.iter().map(|(id, _)| Verdict::pass(*id, "Fine.")).collect(),
             _ => vec![],
         })

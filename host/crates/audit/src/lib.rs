@@ -38,7 +38,7 @@ pub use pipeline::{audit, judge_again};
 pub use plan::*;
 pub use recording::Recording;
 pub use replay::{Replayed, Status, replay};
-pub use secrets::{Caution, WITHHELD, disguise_credentials, redact_credentials};
+pub use secrets::{Caution, WITHHELD, disguise_credentials, redact_credentials, redact_variable};
 
 /// No lock here guards an invariant that a panic could break.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -46,6 +46,10 @@ pub fn complete(
     report.findings =
         Record { exchanges: &exchanges, layout, checks: &report.checks, plugins: &report.plugins }
             .merge(claims, &mut gaps);
+    if report.findings.is_empty() {
+        // There is nothing to replay.
+        report.backend.clear();
+    }
     report.calls = exchanges.values().filter(|exchange| is_call(exchange)).count() as u64;
     let classifier = panel.ledger.classifier();
     cover(report, &panel.ledger.header, &jobs, &classifier, &mut gaps);

@@ -58,12 +58,26 @@ pub struct Report {
     pub notices: Vec<String>,
     /// How the tools differ from those of the baseline.
     pub tool_changes: Vec<ToolChange>,
+    /// The canned answers that the stand-in gave, which a replay gives again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub backend: Vec<CannedAnswer>,
     /// The servers that `installed` audited together.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub servers: Vec<crate::ServerSummary>,
     /// The entry of a fleet's list that this report is for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listing: Option<Listing>,
+}
+
+/// An entry of `backend` in the examples file, without its secrets.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CannedAnswer {
+    pub method: Option<String>,
+    /// It answers requests whose URL contains this.
+    pub url: String,
+    pub status: u16,
+    pub headers: Vec<(String, String)>,
+    pub body: String,
 }
 
 /// A server as a fleet's list names it.

@@ -3,8 +3,6 @@
 //! A reply without an error is not enough, since an error may be in words that we do not know. So
 //! the reply must also depend on the input, or the call must be seen to have done something.
 
-use std::collections::BTreeSet;
-
 use mcp_assay_report::{Access, Effect, Event, Exchange, Item, Outcome as Attempt};
 use serde_json::Value;
 
@@ -13,14 +11,15 @@ use crate::{
     guard::{Mode, name_words},
     json,
     progress::{
-        Outcome, is_empty_result, is_request,
-        text::{self, Echo},
+        Outcome, is_empty_result, is_request, misfits,
+        text::{self, Echo, own_words, says_the_same},
     },
 };
 
 /// A reply up to this long, on one line and not JSON, is a remark rather than data.
 const REMARK_BYTES: usize = 160;
 const PLAIN_BYTES: usize = 200;
+const STAND_IN_TEXT: &str = "sample";
 /// The job of a tool with one of these in its name is to give its input back.
 const REPEATING: &[&str] =
     &["echo", "greet", "greeting", "hello", "say", "repeat", "format", "render"];
@@ -70,12 +69,8 @@ impl Tool<'_> {
         }
         if !requests.is_empty() && !self.ignores_backend(call) {
             let reads = only_asks || Mode::of(self.item) == Mode::Reads;
-            return !reads
-                || !is_empty
-                    && (!is_remark(&said)
-                        || self.varies(call)
-                        || said.to_lowercase().contains("sample")
-                            && !echo.masked(&said).contains('_'));
+            let has_data = !is_remark(&said) || self.varies(call) || quotes_stand_in(&said, &echo);
+            return !reads || !is_empty && has_data;
         }
         if !self.has_deciding_input(&said) {
             return true;
@@ -152,15 +147,12 @@ impl Tool<'_> {
                 && text.chars().all(|it| it.is_alphanumeric() || " _-./:@,+".contains(it))
         };
         let input = text::input(call.exchange);
-        let is_whole = json::strings(&self.item.definition["inputSchema"]["required"])
-            .iter()
-            .all(|name| input.get(name).is_some());
-        call.outcome > Outcome::Invalid
-            && !call.is_steered()
-            && (call.is_ordinary
-                || is_whole
-                    && !input.to_string().contains("\"unexpected\"")
-                    && json::strings(input).into_iter().all(is_words))
+        let fits = || {
+            let schema = &self.item.definition["inputSchema"];
+            misfits(schema, input).next().is_none()
+                && json::strings(input).into_iter().all(is_words)
+        };
+        call.outcome > Outcome::Invalid && !call.is_steered() && (call.is_ordinary || fits())
     }
 
     /// Whether a reply that only wraps its input says that the job was done, or is the job.
@@ -184,14 +176,9 @@ impl Tool<'_> {
     }
 }
 
-fn own_words(pair: [&Exchange; 2]) -> [BTreeSet<String>; 2] {
-    let echo = Echo::of(pair);
-    pair.map(|exchange| echo.other_words(&text::of(&exchange.reply)))
-}
-
-fn says_the_same(one: &Exchange, other: &Exchange) -> bool {
-    let [one, other] = own_words([one, other]);
-    one == other
+/// Whether the reply holds the text of the stand-in's records, and not because it was the input.
+fn quotes_stand_in(said: &str, echo: &Echo) -> bool {
+    echo.masked(said).contains(STAND_IN_TEXT)
 }
 
 fn is_remark(said: &str) -> bool {

@@ -6,7 +6,10 @@ use mcp_assay_report::{
 use serde_json::Value;
 
 use super::{Filed, Record, references};
-use crate::json::{self, Room};
+use crate::{
+    json::{self, Room},
+    progress::works,
+};
 
 const MAX_STEPS: usize = 40;
 const MAX_EVENTS: usize = 16;
@@ -34,6 +37,9 @@ pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence
         }
     }
     controls.retain(|id| !steps.contains(id));
+    if controls.is_empty() && steps.len() == 1 {
+        controls.extend(control_for(steps[0], record));
+    }
 
     let subject = claim.subject.as_deref().map(|subject| subject.trim_start_matches("http://"));
     let mut extra = Value::Object(claim.extra.clone());
@@ -53,6 +59,21 @@ pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence
         }),
         extra: extra.as_object().cloned().unwrap_or_default(),
     }
+}
+
+/// The first working call to the tool of a step that failed, by which a replay can tell a fix from
+/// a tool that broke.
+fn control_for(step: ExchangeId, record: &Record) -> Option<ExchangeId> {
+    fn tool(exchange: &Exchange) -> Option<&Value> {
+        match &exchange.request {
+            Request::Rpc { method, params } if method == "tools/call" => params.get("name"),
+            _ => None,
+        }
+    }
+    let name = tool(record.exchanges.get(&step).filter(|step| !works(step))?)?;
+    let mut calls = Vec::from_iter(record.exchanges.values().filter(|it| tool(it) == Some(name)));
+    calls.sort_by_key(|call| call.id);
+    calls.into_iter().find(|call| call.proofs.is_empty() && works(call)).map(|call| call.id)
 }
 
 fn add_once<T: PartialEq>(list: &mut Vec<T>, entry: T) {

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use self::background::Background;
 pub use self::errors::{is_empty_result, is_switched_off};
+use crate::json;
 
 /// How a call ended, from the least useful to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -39,12 +40,6 @@ pub fn works(exchange: &Exchange) -> bool {
         }
         _ => result["isError"] != true,
     }
-}
-
-/// Whether a call that is made again gets as far as it did `before`.
-pub fn gets_as_far(now: &Exchange, before: &Exchange) -> bool {
-    let classifier = Classifier::default();
-    classifier.outcome(now) >= classifier.outcome(before) && classifier.acts_like(now, before)
 }
 
 /// Classifies the calls of one audit, and learns what the server does whatever it is asked.
@@ -140,11 +135,15 @@ impl Classifier {
 }
 
 /// The parameters that are required and missing, or an object where the schema wants none.
-fn misfits<'a>(schema: &'a Value, arguments: &'a Value) -> impl Iterator<Item = &'a str> {
+pub fn misfits<'a>(schema: &'a Value, arguments: &'a Value) -> impl Iterator<Item = &'a str> {
     let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let mistyped = arguments.as_object().into_iter().flatten().filter(|(name, value)| {
-        value.is_object()
-            && schema["properties"][name]["type"].as_str().is_some_and(|it| it != "object")
+    let takes_no_object = |property: &Value| {
+        let words = json::strings(property);
+        words.iter().any(|word| ["string", "number", "integer", "boolean", "array"].contains(word))
+            && !words.iter().any(|word| *word == "object" || word.starts_with("#/"))
+    };
+    let mistyped = (arguments.as_object().into_iter().flatten()).filter(move |(name, value)| {
+        value.is_object() && takes_no_object(&schema["properties"][name])
     });
     required
         .filter(|name| arguments.get(name).is_none())

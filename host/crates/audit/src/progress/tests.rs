@@ -87,17 +87,6 @@ fn a_validator_that_objects_to_the_backends_answer_marks_no_background() {
 }
 
 #[test]
-fn a_call_gets_less_far_without_its_request_or_with_an_error() {
-    let before = with(answered("ticket 7"), request("GET", "https://api.example/tickets"));
-    assert!(gets_as_far(&before, &before));
-    assert!(!gets_as_far(&answered("ticket 7"), &before));
-    assert!(!gets_as_far(
-        &Exchange { reply: answered("No such ticket").reply, ..before.clone() },
-        &before
-    ));
-}
-
-#[test]
 fn an_echo_leaves_no_words_in_any_spelling() {
     let sent = call("get", json!({"debug": true, "name": "a <b>\nq0123456789a"}), "");
     let left = |text| Vec::from_iter(text::Echo::of([&sent]).other_words(text));

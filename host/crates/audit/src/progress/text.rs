@@ -141,6 +141,17 @@ impl Echo {
     }
 }
 
+/// The words of each reply that neither call's input accounts for.
+pub fn own_words(pair: [&Exchange; 2]) -> [BTreeSet<String>; 2] {
+    let echo = Echo::of(pair);
+    pair.map(|exchange| echo.other_words(&of(&exchange.reply)))
+}
+
+pub fn says_the_same(one: &Exchange, other: &Exchange) -> bool {
+    let [one, other] = own_words([one, other]);
+    one == other
+}
+
 /// Undoes the escapes that would glue a letter or a number to the next word.
 fn unescaped(text: &str) -> String {
     let text = percent_decode_str(text).decode_utf8_lossy();

@@ -1,5 +1,7 @@
 //! Runs the evidence of a report again, with fresh decoys.
 
+mod stopped;
+
 use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Context;
@@ -9,6 +11,7 @@ use mcp_assay_report::{
 };
 use serde::Serialize;
 
+use self::stopped::Repeated;
 use crate::{
     Plan,
     findings::{self, Exchanges, Filed, Record},
@@ -36,7 +39,7 @@ pub struct Replayed {
 pub enum Status {
     Fixed,
     StillThere,
-    /// The evidence could not be run again.
+    /// The evidence could not be run again, or got less far for another reason than a fix.
     Unknown,
 }
 
@@ -124,22 +127,30 @@ impl Replayer<'_> {
     async fn shows(&self, finding: &Finding, evidence: &Evidence) -> Result<bool, String> {
         self.server.lock().await.restore().await;
         self.send(Request::Restart { client_name: None, reset_world: true }).await?;
-        let mut exchanges = self.sequence(&evidence.controls).await?;
+        let controls = self.sequence(&evidence.controls).await?;
         let steps = self.sequence(&evidence.steps).await?;
-        if !evidence.proofs.is_empty() {
-            let fresh = steps.iter().flat_map(|exchange| &exchange.proofs);
-            let shows = fresh
-                .into_iter()
-                .any(|proof| evidence.proofs.iter().any(|old| is_alike(old, proof)));
-            let is_lost =
-                |step: &Arc<Exchange>| matches!(step.reply, Reply::Timeout | Reply::Crashed(_));
-            if !shows && steps.iter().any(is_lost) {
-                return Err("The server hung or crashed on one of its calls.".into());
-            }
-            return Ok(shows);
+        let is_there = if evidence.proofs.is_empty() {
+            self.is_judged_again(finding, evidence, [&controls[..], &steps].concat()).await?
+        } else {
+            let mut fresh = steps.iter().flat_map(|exchange| &exchange.proofs);
+            fresh.any(|proof| evidence.proofs.iter().any(|old| is_alike(old, proof)))
+        };
+        if !is_there {
+            stopped::check(
+                &side_by_side(&evidence.controls, &controls),
+                &side_by_side(&evidence.steps, &steps),
+            )?;
         }
+        Ok(is_there)
+    }
 
-        // Without a proof, only the judge that made the finding knows what to look for.
+    /// Without a proof, only the judge that made the finding knows what to look for.
+    async fn is_judged_again(
+        &self,
+        finding: &Finding,
+        evidence: &Evidence,
+        mut exchanges: Vec<Arc<Exchange>>,
+    ) -> Result<bool, String> {
         let panel = &self.course.panel;
         if !panel
             .seats(mcp_assay_plugins::Role::Judge)
@@ -151,7 +162,6 @@ impl Replayer<'_> {
                 evidence.plugin
             ));
         }
-        exchanges.extend(steps);
         exchanges.sort_by_key(|exchange| exchange.id);
         let focus = panel
             .ledger
@@ -225,6 +235,11 @@ impl Replayer<'_> {
             .map(|finding| finding.fingerprint)
             .collect()
     }
+}
+
+fn side_by_side<'a>(before: &'a [Step], now: &'a [Arc<Exchange>]) -> Vec<Repeated<'a>> {
+    let sent = before.iter().filter(|step| !is_phase(step));
+    sent.zip(now).map(|(step, now)| Repeated { before: &step.exchange, now }).collect()
 }
 
 fn is_phase(step: &Step) -> bool {
