@@ -37,6 +37,10 @@ pub struct Args {
     #[arg(long, help_heading = SCOPE)]
     resume: bool,
 
+    /// Take defaults from this file in place of .mcp-assay.yml, and trust it like your own flags
+    #[arg(long, value_name = "FILE", conflicts_with = "no_config", help_heading = SCOPE)]
+    config: Option<PathBuf>,
+
     /// Read neither .mcp-assay.yml nor .env in the working folder
     #[arg(long, help_heading = SCOPE)]
     no_config: bool,
@@ -127,7 +131,8 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
     options.resume = args.resume;
     args.model.apply(&mut options, !args.no_config)?;
     if !args.no_config {
-        Config::find()?.apply(&mut options, &mut args.output, &args.model)?;
+        let config = args.config.as_deref().map_or_else(Config::find, Config::named)?;
+        config.apply(&mut options, &mut args.output, &args.model)?;
     }
     if options.model.is_some() {
         options.max_time = args.audit.max_time.unwrap_or(model_args::MAX_TIME);
