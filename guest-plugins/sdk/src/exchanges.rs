@@ -1,7 +1,10 @@
 //! Reading items and exchanges.
 
+use serde::de::DeserializeOwned;
+
 use crate::{
     Batch, Citation, Exchange, ExchangeId, Item, Proof, Reply, Request, Rpc, Value, parse,
+    payload::{ExchangeExtra, Fields, OtherRequest},
 };
 
 impl Item {
@@ -23,7 +26,26 @@ impl Request {
     }
 }
 
+impl From<OtherRequest> for Request {
+    fn from(request: OtherRequest) -> Self {
+        Self::Other(serde_json::to_string(&request).unwrap_or_default())
+    }
+}
+
 impl Exchange {
+    /// What the host noted in `extra`, such as how far the call got.
+    pub fn notes(&self) -> ExchangeExtra {
+        ExchangeExtra::parse(&self.extra)
+    }
+
+    /// The `result`, if there was one of this type.
+    pub fn result_as<T: DeserializeOwned>(&self) -> Option<T> {
+        match &self.reply {
+            Reply::Result(result) => serde_json::from_str(result).ok(),
+            _ => None,
+        }
+    }
+
     /// The parameters that were sent, if this was an MCP request.
     pub fn params(&self) -> Option<Value> {
         match &self.request {

@@ -3,6 +3,8 @@
 //! Implement one or more of [`Generator`], [`Judge`], [`Scanner`] and [`Reporter`], and name them
 //! in [`export!`]. The component imports only the host functions that it calls.
 //!
+//! The JSON that the contract carries has its types in [`payload`], and the report in [`types`].
+//!
 //! Everything here also compiles natively, so that a plugin's logic can have unit tests. The host's
 //! functions panic there: pass data in, and put a fake behind [`Server`].
 
@@ -22,6 +24,7 @@ pub use bindings::{
         types::*,
     },
 };
+pub use mcp_assay_types::{self as types, payload};
 pub use roles::{Generator, Judge, Reporter, Scanner, Server};
 pub use serde_json::{self, Value, json};
 

@@ -13,7 +13,7 @@ mod world;
 
 pub use engine::*;
 pub use log::EventLog;
-pub use mcp_assay_events::*;
+pub use mcp_assay_types::{Access, Effect, Event, Limit, Outcome, Receiver};
 pub use network::Network;
 pub use snapshot::{Snapshot, changed_path};
 pub use spec::*;

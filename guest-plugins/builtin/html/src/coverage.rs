@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use mcp_assay_plugin::types::{ToolStatus, ToolSummary};
 use report_view::{
-    Blocker, Report, Tool, WHOLE_SERVER, further_causes, status_words,
+    Blocker, View, WHOLE_SERVER, further_causes, status_words,
     text::{clip, counted, listed},
 };
 
@@ -36,7 +37,7 @@ const CAUSES: usize = 3;
 const NAMES: usize = 6;
 
 /// How many tools worked, and for the rest why not and what to do.
-pub fn summary(report: &Report) -> Html {
+pub fn summary(report: &View) -> Html {
     let blockers = report.blockers();
     let (shown, rest) = blockers.split_at(CAUSES.min(blockers.len()));
     let line = report.coverage_line().map(|line| element(r#"p class="tally""#, line));
@@ -62,7 +63,7 @@ fn causes(blockers: &[Blocker]) -> Html {
 }
 
 /// An empty cell is shown as untested, never as passed.
-pub fn grid(report: &Report) -> Html {
+pub fn grid(report: &View) -> Html {
     let cells = cells(report);
     let checks: BTreeSet<&str> = cells.keys().map(|(_, check)| *check).collect();
     if checks.is_empty() {
@@ -97,7 +98,7 @@ pub fn grid(report: &Report) -> Html {
     ])
 }
 
-fn cells(report: &Report) -> BTreeMap<(Option<&str>, &str), Cell<'_>> {
+fn cells(report: &View) -> BTreeMap<(Option<&str>, &str), Cell<'_>> {
     let mut cells: BTreeMap<_, Cell> = BTreeMap::new();
     for case in &report.cases {
         let cell = cells.entry((case.tool.as_deref(), case.check.as_str())).or_default();
@@ -113,9 +114,9 @@ fn cells(report: &Report) -> BTreeMap<(Option<&str>, &str), Cell<'_>> {
     cells
 }
 
-fn name(tool: &Tool) -> Html {
-    let note = match (tool.status.as_deref(), tool.reached, tool.kind.as_str()) {
-        (Some(status), _, "tool") if status != "worked" => status_words(status),
+fn name(tool: &ToolSummary) -> Html {
+    let note = match (tool.status, tool.reached, tool.kind.as_str()) {
+        (Some(status), _, "tool") if status != ToolStatus::Worked => status_words(status),
         (_, Some(false), _) => "not reached",
         (.., "tool") => "",
         (.., kind) => kind,

@@ -1,11 +1,12 @@
 //! A card for each finding, with its timelines.
 
-use report_view::{Depth, Evidence, Finding, Group, Report, Role, Severity, Standing, text::clip};
+use mcp_assay_plugin::types::{Evidence, Finding, Severity};
+use report_view::{Depth, Group, Role, Timeline, Triage, Triaged, View, text::clip};
 
 use crate::markup::{Html, badge, element, element_with, prose};
 
-pub fn cards(report: &Report, standing: Standing) -> Html {
-    report.groups(standing).iter().map(|group| card(report, group)).collect()
+pub fn cards(report: &View, triage: Triage) -> Html {
+    report.groups(triage).iter().map(|group| card(report, group)).collect()
 }
 
 /// The id of the card that shows a group.
@@ -13,14 +14,14 @@ pub fn anchor(group: &str) -> String {
     format!("finding-{group}")
 }
 
-fn card(report: &Report, group: &Group) -> Html {
+fn card(report: &View, group: &Group) -> Html {
     let finding = group.lead;
     let (severity, place) = (finding.severity.name(), report.place(finding));
     let summary = [
         badge(severity, severity),
         element("h3", report.check_title(&finding.check)),
         if place.is_empty() { Html::default() } else { element("code", place) },
-        element(r#"span class="confidence""#, &finding.confidence),
+        element(r#"span class="confidence""#, finding.confidence.name()),
     ];
     let labelled = |class, label: &str, content| {
         element_with("p", &[("class", class)], [element("strong", label), " ".into(), content])
@@ -36,7 +37,7 @@ fn card(report: &Report, group: &Group) -> Html {
             format!("{} · {}", finding.check, group.references().join(" · ")),
         ),
     ];
-    let prominent = finding.standing() == Standing::Open && finding.severity >= Severity::Medium;
+    let prominent = finding.triage() == Triage::Open && finding.severity >= Severity::Medium;
     element_with(
         if prominent { r#"details class="finding" open"# } else { r#"details class="finding""# },
         &[("id", &anchor(&finding.group)), ("data-tone", severity)],
@@ -45,9 +46,10 @@ fn card(report: &Report, group: &Group) -> Html {
 }
 
 /// Another finding of the group, folded up.
-fn same_cause(report: &Report, finding: &Finding) -> Html {
+fn same_cause(report: &View, finding: &Finding) -> Html {
     let summary = ["Same cause in ".into(), element("code", report.named_place(finding))];
-    let rating = [finding.severity.name(), &finding.confidence, &finding.fingerprint].join(" · ");
+    let rating =
+        [finding.severity.name(), finding.confidence.name(), &finding.fingerprint].join(" · ");
     element(
         r#"details class="evidence other""#,
         [

@@ -5,8 +5,11 @@ mod findings;
 mod markup;
 mod sections;
 
-use mcp_assay_plugin::{Reporter, Value, export};
-use report_view::{Report, Standing};
+use mcp_assay_plugin::{
+    Reporter, Value, export,
+    payload::{Fields, RenderOptions},
+};
+use report_view::{Triage, View};
 
 use markup::{Html, element, element_with};
 
@@ -25,14 +28,13 @@ struct Page;
 export!(Page: Reporter);
 
 impl Reporter for Page {
-    /// `options.home` is the relative address of a page that lists this one among others.
     fn render(_format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
-        let report = Report::parse(report)?;
+        let (report, options) = (View::parse(report)?, RenderOptions::of_value(options));
         let mut parts = vec![
             ("servers", "Servers", sections::servers(&report)),
-            ("findings", "Findings", findings::cards(&report, Standing::Open)),
-            ("known", "In the baseline", findings::cards(&report, Standing::Known)),
-            ("ignored", "Ignored", findings::cards(&report, Standing::Ignored)),
+            ("findings", "Findings", findings::cards(&report, Triage::Open)),
+            ("known", "In the baseline", findings::cards(&report, Triage::Known)),
+            ("ignored", "Ignored", findings::cards(&report, Triage::Ignored)),
             ("changes", "Changed tools", sections::changes(&report)),
             ("gaps", "Gaps", sections::gaps(&report)),
             ("coverage", "Coverage", coverage::grid(&report)),
@@ -46,7 +48,7 @@ impl Reporter for Page {
         let link = |(id, title, _): &(&str, &str, Html)| {
             element_with("a", &[("href", &format!("#{id}"))], *title)
         };
-        let home = options["home"].as_str().filter(|address| !address.contains(':'));
+        let home = options.home.as_deref().filter(|address| !address.contains(':'));
         let home = home.map(|address| element_with("a", &[("href", address)], "← All servers"));
         let links: Html = home.into_iter().chain(parts.iter().map(link)).collect();
         let navigation = element("nav", links);

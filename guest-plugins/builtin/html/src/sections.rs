@@ -1,8 +1,10 @@
 //! All but the findings and the coverage grid.
 
+use mcp_assay_plugin::types::{ChecklistEntry, Penalty};
 use report_view::{
-    Penalty, Report, Standing,
+    Triage, Triaged, View,
     text::{clip, listed, tenths},
+    worked_share,
 };
 
 use crate::{
@@ -20,7 +22,7 @@ fn risk_tone(risk: &str) -> &str {
     }
 }
 
-pub fn header(report: &Report) -> Html {
+pub fn header(report: &View) -> Html {
     let counts: Vec<_> = std::iter::once(report.tally()).chain(report.caveats()).collect();
     let scale = match report.score {
         Some(_) if report.servers.len() > 1 => "lowest, out of 10",
@@ -68,13 +70,13 @@ fn penalty(penalty: &Penalty) -> Html {
     element("li", [element("b", format!("−{}", tenths(penalty.points))), reason])
 }
 
-pub fn servers(report: &Report) -> Html {
+pub fn servers(report: &View) -> Html {
     let rows = report.servers.iter().map(|server| {
         let score = server.score.map_or("?".into(), tenths);
         vec![
             element("strong", &server.name),
             badge(risk_tone(&server.risk), &format!("{score} {}", server.risk)),
-            server.worked().into(),
+            worked_share(server).into(),
             element("code", clip(&server.target, 300)),
             Html::from([(&server.client).into(), element("small", &server.config)]),
         ]
@@ -82,9 +84,9 @@ pub fn servers(report: &Report) -> Html {
     table(&["Server", "Score and risk", "Tools that worked", "Runs", "Set up in"], rows)
 }
 
-pub fn changes(report: &Report) -> Html {
+pub fn changes(report: &View) -> Html {
     let rows = report.tool_changes.iter().map(|change| {
-        let differences = change.differences(1000).into_iter().map(|difference| {
+        let differences = report_view::differences(change, 1000).into_iter().map(|difference| {
             Html::from([
                 element("small", difference.field),
                 difference.before.into_iter().map(|text| element("del", text)).collect(),
@@ -96,23 +98,23 @@ pub fn changes(report: &Report) -> Html {
     table(&["Tool", "Change", "Difference from the baseline"], rows)
 }
 
-pub fn gaps(report: &Report) -> Html {
+pub fn gaps(report: &View) -> Html {
     let groups = report.gap_groups();
     let rows = groups.iter().map(|group| {
         let gap = group.first();
-        let (tone, note) = match (&gap.ignored, gap.standing()) {
+        let (tone, note) = match (&gap.ignored, gap.triage()) {
             (Some(reason), _) => ("unknown", format!(" · ignored because {reason}")),
-            (_, Standing::Known) => ("unknown", " · in the baseline".into()),
+            (_, Triage::Known) => ("unknown", " · in the baseline".into()),
             _ => ("medium", String::new()),
         };
         let note = element("small", format!("{}{note}", group.id()));
-        let cause = Html::from([prose(&clip(&gap.reason, 2000)), note]);
-        vec![badge(tone, &gap.kind), element("code", report.scopes(group, 12)), cause]
+        let cause = Html::from([prose(&clip(&gap.omission.reason, 2000)), note]);
+        vec![badge(tone, &gap.omission.kind), element("code", report.scopes(group, 12)), cause]
     });
     table(&["Gap", "Where", "Why the audit could not finish"], rows)
 }
 
-pub fn capabilities(report: &Report) -> Html {
+pub fn capabilities(report: &View) -> Html {
     let rows = report.capabilities.iter().map(|capability| {
         vec![
             element("code", clip(&capability.tool, 120)),
@@ -124,8 +126,8 @@ pub fn capabilities(report: &Report) -> Html {
     table(&["Tool", "Can, by design", "Basis", "Detail"], rows)
 }
 
-pub fn checklist(report: &Report) -> Html {
-    let area = |questions: &[report_view::Question]| {
+pub fn checklist(report: &View) -> Html {
+    let area = |questions: &[ChecklistEntry]| {
         let items = questions.iter().map(|question| {
             let (tone, sign, meaning) = match question.status.as_str() {
                 "passed" => ("passed", "✓", "passed"),
@@ -143,12 +145,12 @@ pub fn checklist(report: &Report) -> Html {
     if areas.is_empty() { areas } else { element(r#"div class="checklist""#, areas) }
 }
 
-pub fn unchecked(report: &Report) -> Html {
+pub fn unchecked(report: &View) -> Html {
     let rows = report.unchecked().into_iter();
     table(&["Why", "What"], rows.map(|(why, what)| vec![prose(&why), listed(&what, 12).into()]))
 }
 
-pub fn about(report: &Report) -> Html {
+pub fn about(report: &View) -> Html {
     let entry =
         |(name, value)| Html::from([element("dt", name), element("dd", element("code", value))]);
     element("dl", report.particulars().into_iter().map(entry).collect::<Html>())

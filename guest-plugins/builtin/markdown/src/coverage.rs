@@ -1,7 +1,7 @@
 //! How far the audit got: the tools that did not work, and the gaps.
 
 use report_view::{
-    Report, Standing, further_causes, status_words,
+    Triage, Triaged, View, further_causes, status_words,
     text::{clip, counted, listed},
 };
 
@@ -15,7 +15,7 @@ const CAUSES: usize = 5;
 const GAPS: usize = 20;
 const NAMES: usize = 6;
 
-pub fn write(document: &mut Document, report: &Report) {
+pub fn write(document: &mut Document, report: &View) {
     if let Some(line) = report.coverage_line() {
         document.add(format!("**{line}.**"));
     }
@@ -37,19 +37,19 @@ pub fn write(document: &mut Document, report: &Report) {
     document.list(lines.chain(rest));
 }
 
-pub fn gaps(document: &mut Document, report: &Report) {
+pub fn gaps(document: &mut Document, report: &View) {
     let groups = report.gap_groups();
     let (shown, rest) = document.split(&groups, GAPS);
     let rows = shown.iter().map(|group| {
         let gap = group.first();
-        let standing = match (&gap.ignored, gap.standing()) {
+        let triage = match (&gap.ignored, gap.triage()) {
             (Some(reason), _) => format!(" (Ignored: {})", prose(reason)),
-            (_, Standing::Known) => " (In the baseline.)".into(),
+            (_, Triage::Known) => " (In the baseline.)".into(),
             _ => String::new(),
         };
-        let reason = prose(&clip(&gap.reason, 800)) + &standing;
+        let reason = prose(&clip(&gap.omission.reason, 800)) + &triage;
         let scopes = report.scopes(group, document.limit(NAMES));
-        vec![code(&gap.kind), code(&scopes), reason, code(&group.id())]
+        vec![code(&gap.omission.kind), code(&scopes), reason, code(&group.id())]
     });
     let (columns, rows) = (["Gap", "Where", "Cause", "Fingerprint"], rows.collect());
     document.table("What the audit could not finish", &columns, rows);

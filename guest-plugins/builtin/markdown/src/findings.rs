@@ -1,7 +1,8 @@
 //! Each finding with all that its author needs to see it again and fix it.
 
+use mcp_assay_plugin::types::Evidence;
 use report_view::{
-    Depth, Evidence, Group, Moment, Report, Standing,
+    Depth, Group, Moment, Timeline, Triage, View,
     text::{clip, listed},
 };
 
@@ -13,7 +14,7 @@ use crate::{
 /// For how many of a group's other findings the call is shown without `--details`.
 const OTHER_CALLS: usize = 20;
 
-pub fn write(document: &mut Document, report: &Report) {
+pub fn write(document: &mut Document, report: &View) {
     let row = |group: &Group, last: &str| {
         let finding = group.lead;
         vec![
@@ -26,23 +27,23 @@ pub fn write(document: &mut Document, report: &Report) {
     };
     let columns = |last| ["Severity", "Check", "Where", last, "Fingerprint"];
 
-    let open = report.groups(Standing::Open);
-    let rows = open.iter().map(|group| row(group, &group.lead.confidence));
+    let open = report.groups(Triage::Open);
+    let rows = open.iter().map(|group| row(group, group.lead.confidence.name()));
     document.table("Findings", &columns("Confidence"), rows.collect());
     for (number, group) in (1..).zip(&open) {
         in_full(document, report, group, number);
     }
 
-    let known = report.groups(Standing::Known);
+    let known = report.groups(Triage::Known);
     let rows = known.iter().map(|group| row(group, &group.lead.message));
     document.table("Already in the baseline", &columns("What happened"), rows.collect());
 
-    let ignored = report.groups(Standing::Ignored);
+    let ignored = report.groups(Triage::Ignored);
     let rows = ignored.iter().map(|it| row(it, it.lead.ignored.as_deref().unwrap_or_default()));
     document.table("Ignored", &columns("Reason"), rows.collect());
 }
 
-fn in_full(document: &mut Document, report: &Report, group: &Group, number: usize) {
+fn in_full(document: &mut Document, report: &View, group: &Group, number: usize) {
     let finding = group.lead;
     let place = report.place(finding);
     let place = if place.is_empty() { place } else { format!(": {}", code(&place)) };
@@ -50,7 +51,7 @@ fn in_full(document: &mut Document, report: &Report, group: &Group, number: usiz
     document.add(format!(
         "**{}** · {} · {} · {}",
         finding.severity.name(),
-        prose(&finding.confidence),
+        finding.confidence.name(),
         code(&finding.check),
         prose(&group.references().join(" · ")),
     ));

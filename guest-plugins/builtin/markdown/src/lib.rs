@@ -5,8 +5,11 @@ mod escape;
 mod findings;
 mod sections;
 
-use mcp_assay_plugin::{Reporter, Value, export};
-use report_view::Report;
+use mcp_assay_plugin::{
+    Reporter, Value, export,
+    payload::{Fields, RenderOptions},
+};
+use report_view::View;
 
 use escape::{code, prose};
 
@@ -15,10 +18,9 @@ struct Markdown;
 export!(Markdown: Reporter);
 
 impl Reporter for Markdown {
-    /// `options.details` lifts the limit on long lists.
     fn render(_format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
-        let report = Report::parse(report)?;
-        let mut document = Document { blocks: Vec::new(), details: options["details"] == true };
+        let (report, options) = (View::parse(report)?, RenderOptions::of_value(options));
+        let mut document = Document { blocks: Vec::new(), details: options.details };
         document.add(format!("# Security audit of {}", code(&report.title())));
         let counts: Vec<_> = std::iter::once(report.tally()).chain(report.caveats()).collect();
         document.add(format!("**{}.** {}.", prose(&report.verdict()), counts.join("; ")));

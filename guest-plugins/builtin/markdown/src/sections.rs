@@ -1,8 +1,10 @@
 //! All but the findings.
 
+use mcp_assay_plugin::types::CaseResult;
 use report_view::{
-    Case, Report,
+    View, differences, last_call,
     text::{clip, listed, tenths},
+    worked_share,
 };
 
 use crate::{
@@ -10,13 +12,13 @@ use crate::{
     escape::{code, fenced, prose},
 };
 
-pub fn servers(document: &mut Document, report: &Report) {
+pub fn servers(document: &mut Document, report: &View) {
     let rows = report.servers.iter().map(|server| {
         vec![
             code(&server.name),
             server.score.map_or("none".into(), tenths),
             prose(&server.risk),
-            server.worked(),
+            worked_share(server),
             prose(&server.client),
             code(&server.config),
         ]
@@ -25,7 +27,7 @@ pub fn servers(document: &mut Document, report: &Report) {
     document.table("Servers", &columns, rows.collect());
 }
 
-pub fn write(document: &mut Document, report: &Report) {
+pub fn write(document: &mut Document, report: &View) {
     plan(document, report);
     changes(document, report);
     coverage::gaps(document, report);
@@ -59,27 +61,29 @@ pub fn write(document: &mut Document, report: &Report) {
     document.list(particulars.map(|(name, value)| format!("{name}: {}", code(&value))));
 }
 
-fn plan(document: &mut Document, report: &Report) {
+fn plan(document: &mut Document, report: &View) {
     if report.dry_run {
         document.add("## What an audit would check and send first");
         document.add(report.check_ids().into_iter().map(code).collect::<Vec<_>>().join(", "));
     }
     for tool in report.plan() {
         document.add(format!("### {}", code(tool.name)));
-        let line = |case: &&Case| format!("{}, {}: {}", case.check, case.technique, case.call(600));
+        let line = |case: &&CaseResult| {
+            format!("{}, {}: {}", case.check, case.technique, last_call(case, 600))
+        };
         let lines: Vec<_> = tool.cases.iter().map(line).collect();
         document.add(if lines.is_empty() { "No case.".into() } else { fenced("text", &lines) });
     }
 }
 
-fn changes(document: &mut Document, report: &Report) {
+fn changes(document: &mut Document, report: &View) {
     if !report.tool_changes.is_empty() {
         document.add("## Tools that changed since the baseline");
     }
     for change in &report.tool_changes {
         document.add(format!("{} was {}.", code(&change.name), prose(&change.change)));
         let mut lines = Vec::new();
-        for difference in change.differences(1000) {
+        for difference in differences(change, 1000) {
             let field = &difference.field;
             lines.extend(difference.before.map(|text| format!("- {field}: {text}")));
             lines.extend(difference.after.map(|text| format!("+ {field}: {text}")));

@@ -33,23 +33,21 @@ impl Generator for ModelPass {
         let (Stage::Probe, Some(tool)) = (stage, focus.filter(Item::is_tool)) else {
             return Ok(());
         };
-        let settings = audit::settings();
-        let amount = |name: &str| settings[name].as_u64().unwrap_or_default() as usize;
+        let settings = audit::typed_settings();
         let (layout, mut tools) = (audit::layout(), tools());
         let given = cases::given(&config(), &tools, &tool.name)?;
 
         let mut bench = Bench::new(server, &layout, &tool.name, working_call(&tool.name));
         let briefing = briefing::gather(&tool, &layout, bench.control());
         let oracle: &dyn Oracle = &Hosted;
-        for case in
-            given.unwrap_or_else(|| cases::write(oracle, &tool, &briefing, amount("budget")))
+        for case in given
+            .unwrap_or_else(|| cases::write(oracle, &tool, &briefing, settings.budget as usize))
         {
             bench.try_case(&case);
         }
-        let chosen = settings["tools"].as_array().filter(|names| !names.is_empty());
-        tools.retain(|tool| chosen.is_none_or(|names| names.iter().any(|name| *name == tool.name)));
+        tools.retain(|tool| settings.tools.is_empty() || settings.tools.contains(&tool.name));
         let chains = chain::Chains { oracle, briefing: &briefing, tools: &tools, focus: &tool };
-        chains.run(&mut bench, amount("chains"));
+        chains.run(&mut bench, settings.chains as usize);
         briefing::share_revealed(server, &tool.name, bench.exchanges());
         Ok(())
     }

@@ -63,8 +63,8 @@ pub fn step(exchange: &Exchange, bytes: usize) -> Value {
         "outcome": outcome,
         "reply": cut(&reply, bytes),
     });
-    if let Some(total) = parse(&exchange.extra).get("reply_bytes") {
-        step["reply_bytes"] = total.clone();
+    if let Some(total) = exchange.notes().reply_bytes {
+        step["reply_bytes"] = total.into();
     }
     let seen = observed(exchange);
     if !seen.is_empty() {

@@ -2,13 +2,13 @@
 
 use mcp_assay_plugin::{Value, json};
 use report_view::{
-    GapGroup, Report, Standing,
+    GapGroup, Triage, Triaged, View,
     text::{clip, visible},
 };
 
 use crate::plain;
 
-pub fn of(report: &Report) -> Value {
+pub fn of(report: &View) -> Value {
     let mut notifications = Vec::new();
     if report.score.is_none() || report.dry_run {
         let text = format!("This audit shows nothing to be fixed: {}.", report.why_unscored());
@@ -21,14 +21,19 @@ pub fn of(report: &Report) -> Value {
     json!({"executionSuccessful": !failed, "toolExecutionNotifications": notifications})
 }
 
-fn gaps(report: &Report, group: &GapGroup) -> Value {
+fn gaps(report: &View, group: &GapGroup) -> Value {
     let gap = group.first();
-    let level = match gap.standing() {
-        Standing::Open => "error",
-        Standing::Known => "warning",
-        Standing::Ignored => "note",
+    let level = match gap.triage() {
+        Triage::Open => "error",
+        Triage::Known => "warning",
+        Triage::Ignored => "note",
     };
-    let text = format!("Not finished ({} {}): {}", gap.kind, report.scopes(group, 6), gap.reason);
+    let text = format!(
+        "Not finished ({} {}): {}",
+        gap.omission.kind,
+        report.scopes(group, 6),
+        gap.omission.reason
+    );
     let fingerprints: Vec<_> = group.members.iter().map(|gap| visible(&gap.fingerprint)).collect();
     let mut notification = notification(level, &text);
     notification["properties"] =

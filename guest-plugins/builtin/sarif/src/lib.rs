@@ -2,11 +2,14 @@
 
 mod invocation;
 
-use std::fmt::Write;
-
-use mcp_assay_plugin::{Reporter, Value, export, json};
+use mcp_assay_plugin::{
+    Reporter, Value, export, json,
+    payload::{Fields, RenderOptions},
+    types::{Finding, Location, Severity},
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use report_view::{
-    Depth, Finding, Report, Severity,
+    Depth, Timeline, View,
     text::{clip, visible},
 };
 
@@ -19,13 +22,12 @@ struct Sarif;
 export!(Sarif: Reporter);
 
 impl Reporter for Sarif {
-    /// `options.locations` maps fingerprints to places in the repository.
     fn render(_format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
-        let report = Report::parse(report)?;
+        let (report, options) = (View::parse(report)?, RenderOptions::of_value(options));
         let ids = rule_ids(&report);
         let results = alerts(&report).take(MAX_RESULTS).map(|finding| {
             let index = ids.iter().position(|id| *id == finding.check);
-            result(&report, finding, index, &options["locations"][&finding.fingerprint])
+            result(&report, finding, index, options.locations.get(&finding.fingerprint))
         });
         let name = report.target.name.clone().unwrap_or_else(|| report.target.given.join(" "));
         let log = json!({
@@ -50,11 +52,11 @@ impl Reporter for Sarif {
 
 /// Code scanning opens an alert for each result, even one with a suppression. So an ignored finding
 /// is no result, and the run's properties list it.
-fn alerts(report: &Report) -> impl Iterator<Item = &Finding> {
+fn alerts(report: &View) -> impl Iterator<Item = &Finding> {
     report.findings.iter().filter(|finding| finding.ignored.is_none())
 }
 
-fn properties(report: &Report) -> Value {
+fn properties(report: &View) -> Value {
     let ignored = report.findings.iter().filter_map(|finding| {
         Some(json!({
             "ruleId": visible(&finding.check),
@@ -74,7 +76,7 @@ fn properties(report: &Report) -> Value {
     })
 }
 
-fn rule_ids(report: &Report) -> Vec<&str> {
+fn rule_ids(report: &View) -> Vec<&str> {
     let mut ids = Vec::new();
     for finding in alerts(report) {
         if !ids.contains(&finding.check.as_str()) {
@@ -84,7 +86,7 @@ fn rule_ids(report: &Report) -> Vec<&str> {
     ids
 }
 
-fn rule(report: &Report, id: &str) -> Value {
+fn rule(report: &View, id: &str) -> Value {
     let findings = || alerts(report).filter(|finding| finding.check == id);
     // GitHub takes the severity from the rule, so a rule has that of its worst result.
     let severity = findings().map(|finding| finding.severity).max().unwrap_or(Severity::Info);
@@ -129,12 +131,15 @@ fn level(severity: Severity) -> &'static str {
     }
 }
 
-fn result(report: &Report, finding: &Finding, rule_index: Option<usize>, place: &Value) -> Value {
-    let own = finding.location.as_ref();
-    let (file, line) = match (place["file"].as_str(), own, &report.target.entry) {
-        (Some(file), ..) => (file, place["line"].as_u64().unwrap_or(1)),
-        (None, Some(own), _) => (own.file.as_str(), own.line),
-        (None, None, entry) => (entry.as_deref().unwrap_or("README.md"), 1),
+fn result(
+    report: &View,
+    finding: &Finding,
+    rule_index: Option<usize>,
+    place: Option<&Location>,
+) -> Value {
+    let (file, line) = match place.or(finding.location.as_ref()) {
+        Some(Location { file, line }) => (file.as_str(), *line),
+        None => (report.target.entry.as_deref().unwrap_or("README.md"), 1),
     };
     let line = line.max(1);
     let fingerprint = visible(&finding.fingerprint);
@@ -151,7 +156,7 @@ fn result(report: &Report, finding: &Finding, rule_index: Option<usize>, place: 
         "partialFingerprints": {"primaryLocationLineHash": fingerprint, "mcpAssay/v1": fingerprint},
         "properties": {
             "severity": finding.severity.name(),
-            "confidence": visible(&finding.confidence),
+            "confidence": finding.confidence.name(),
             "tool": finding.tool.as_deref().map(visible),
             "parameter": finding.parameter.as_deref().map(visible),
         },
@@ -162,7 +167,7 @@ fn result(report: &Report, finding: &Finding, rule_index: Option<usize>, place: 
     result
 }
 
-fn message(report: &Report, finding: &Finding) -> String {
+fn message(report: &View, finding: &Finding) -> String {
     let mut lines = vec![match report.place(finding) {
         place if place.is_empty() => clip(&finding.message, 1000),
         place => format!("{place}: {}", clip(&finding.message, 1000)),
@@ -193,15 +198,14 @@ fn plain(text: &str) -> String {
 
 /// A path as a relative URI.
 fn encode(path: &str) -> String {
-    let mut uri = String::new();
-    for byte in path.bytes() {
-        if byte.is_ascii_alphanumeric() || b"/-._~@".contains(&byte) {
-            uri.push(byte.into());
-        } else {
-            _ = write!(uri, "%{byte:02X}");
-        }
-    }
-    uri
+    const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'~')
+        .remove(b'@');
+    utf8_percent_encode(path, ENCODED).to_string()
 }
 
 #[cfg(test)]

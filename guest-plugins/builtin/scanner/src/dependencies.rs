@@ -1,6 +1,9 @@
 //! Words the advisories that the host looked up.
 
-use mcp_assay_plugin::{Confidence, Finding, Location, Severity, Value, json, package};
+use mcp_assay_plugin::{
+    Confidence, Finding, Location, Severity, Value, package,
+    payload::{Fields, FindingExtra},
+};
 use source_scan::is_sample;
 
 use crate::{listed, skip, text};
@@ -157,9 +160,13 @@ fn finding(advisory: &Value) -> Finding {
         subject: Some(format!("{name} {id}")),
         cause: Some(name.into()),
         location: dependency["file"].as_str().map(|file| Location { file: file.into(), line }),
-        extra:
-            json!({"advisories": [id], "aliases": advisory["aliases"], "dependency": dependency})
-                .to_string(),
+        extra: FindingExtra {
+            advisories: vec![id.into()],
+            aliases: advisory["aliases"].clone(),
+            dependency: dependency.clone(),
+            ..Default::default()
+        }
+        .to_json(),
         ..finding
     }
 }

@@ -13,7 +13,10 @@ mod source;
 mod surface;
 mod wasm;
 
-use mcp_assay_plugin::{Finding, Omission, Scanner, Value, audit, export, package, parse};
+use mcp_assay_plugin::{
+    Finding, Omission, Scanner, Value, audit, export, package, parse,
+    payload::{Fields, SurfaceExtra},
+};
 
 /// The host takes only so much from a plugin, and loses all of it past that.
 const MAX_FINDINGS: usize = 10_000;
@@ -26,7 +29,7 @@ impl Scanner for StaticChecks {
     fn scan() -> Result<Vec<Finding>, String> {
         let declared = audit::surface();
         // Each member of a set of servers has had a scan of its own.
-        if !parse(&declared.extra)["installed"].is_null() {
+        if SurfaceExtra::parse(&declared.extra).installed.is_some() {
             return Ok(Vec::new());
         }
         let mut findings = surface::judge(&declared);

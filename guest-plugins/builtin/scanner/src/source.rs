@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use mcp_assay_plugin::{Finding, Item, Location, Omission, Severity, audit, json};
+use mcp_assay_plugin::{
+    Finding, Item, Location, Omission, Severity, audit,
+    payload::{Fields, FindingExtra},
+};
 use source_scan::{Flow, Match, Pattern, Place, Results, Sink};
 
 use crate::listed;
@@ -120,7 +123,12 @@ fn of_flow(results: &Results, flow: &Flow, items: &[Item]) -> Finding {
     let finding = Finding {
         tool: flow.tool.clone().filter(is_offered),
         remedy: remedy.map(Into::into),
-        extra: json!({"confirms": confirms, "only_if_confirmed": !flow.is_suspect()}).to_string(),
+        extra: FindingExtra {
+            confirms: Some(confirms.iter().map(|check| (*check).into()).collect()),
+            only_if_confirmed: Some(!flow.is_suspect()),
+            ..Default::default()
+        }
+        .to_json(),
         ..Finding::new(
             "unsafe-code",
             technique,

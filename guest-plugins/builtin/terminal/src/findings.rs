@@ -1,7 +1,8 @@
 //! Findings: the serious ones in full, the others in a line or two.
 
+use mcp_assay_plugin::types::{Evidence, Finding, Severity};
 use report_view::{
-    Depth, Evidence, Finding, Group, Report, Role, Severity, Standing,
+    Depth, Group, Role, Timeline, Triage, Triaged, View,
     text::{clip, listed},
 };
 
@@ -15,17 +16,17 @@ pub const LIST_LIMIT: usize = 8;
 /// For how many of a group's other findings the call is shown without `--details`.
 const OTHER_CALLS: usize = 3;
 
-pub fn write(page: &mut Page, report: &Report, depth: Depth) {
+pub fn write(page: &mut Page, report: &View, depth: Depth) {
     let (serious, minor): (Vec<_>, Vec<_>) = report
-        .groups(Standing::Open)
+        .groups(Triage::Open)
         .into_iter()
         .partition(|group| depth == Depth::Full || group.lead.severity >= Severity::Medium);
     for group in &serious {
         in_full(page, report, group, depth);
     }
     in_short(page, report, "Minor findings", &minor, depth);
-    in_short(page, report, "Already in the baseline", &report.groups(Standing::Known), depth);
-    in_short(page, report, "Ignored", &report.groups(Standing::Ignored), depth);
+    in_short(page, report, "Already in the baseline", &report.groups(Triage::Known), depth);
+    in_short(page, report, "Ignored", &report.groups(Triage::Ignored), depth);
 }
 
 fn style_of(severity: Severity) -> Style {
@@ -38,7 +39,7 @@ fn style_of(severity: Severity) -> Style {
     }
 }
 
-fn headline(page: &mut Page, report: &Report, group: &Group, note: &str) {
+fn headline(page: &mut Page, report: &View, group: &Group, note: &str) {
     let finding = group.lead;
     let place = report.place(finding);
     page.entry(
@@ -53,17 +54,17 @@ fn headline(page: &mut Page, report: &Report, group: &Group, note: &str) {
     );
 }
 
-fn in_full(page: &mut Page, report: &Report, group: &Group, depth: Depth) {
+fn in_full(page: &mut Page, report: &View, group: &Group, depth: Depth) {
     let finding = group.lead;
     page.gap();
-    headline(page, report, group, &finding.confidence);
+    headline(page, report, group, finding.confidence.name());
     page.field("", &[(&clip(&finding.message, 1000), Style::PLAIN)]);
     evidence(page, report, group, depth);
     page.field("fix", &[(&clip(&finding.remedy, 1000), Style::GREEN)]);
     page.field("id", &[(&group.references().join(SEPARATOR), Style::DIM)]);
 }
 
-fn evidence(page: &mut Page, report: &Report, group: &Group, depth: Depth) {
+fn evidence(page: &mut Page, report: &View, group: &Group, depth: Depth) {
     let finding = group.lead;
     let shown = if depth == Depth::Full { usize::MAX } else { 2 };
     for (index, evidence) in finding.evidence.iter().take(shown).enumerate() {
@@ -88,7 +89,7 @@ fn evidence(page: &mut Page, report: &Report, group: &Group, depth: Depth) {
     }
 }
 
-fn same_cause(page: &mut Page, report: &Report, finding: &Finding, depth: Depth) {
+fn same_cause(page: &mut Page, report: &View, finding: &Finding, depth: Depth) {
     let is_full = depth == Depth::Full;
     let id = if is_full { format!("{SEPARATOR}{}", finding.fingerprint) } else { String::new() };
     page.field("also in", &[(&report.named_place(finding), Style::BOLD), (&id, Style::DIM)]);
@@ -115,7 +116,7 @@ fn timeline(page: &mut Page, evidence: &Evidence, depth: Depth, with_outcome: bo
     }
 }
 
-fn in_short(page: &mut Page, report: &Report, title: &str, groups: &[Group], depth: Depth) {
+fn in_short(page: &mut Page, report: &View, title: &str, groups: &[Group], depth: Depth) {
     if !groups.is_empty() {
         page.heading(title);
     }
@@ -132,7 +133,7 @@ fn in_short(page: &mut Page, report: &Report, title: &str, groups: &[Group], dep
         }
         if depth == Depth::Full {
             evidence(page, report, group, depth);
-        } else if finding.standing() == Standing::Open
+        } else if finding.triage() == Triage::Open
             && let Some(contact) = finding.evidence.first().and_then(Evidence::contact)
         {
             page.field(Role::Effect.name(), &[(&contact, Style::PLAIN)]);

@@ -5,8 +5,11 @@ mod findings;
 mod page;
 mod sections;
 
-use mcp_assay_plugin::{Reporter, Value, export};
-use report_view::{Depth, Report};
+use mcp_assay_plugin::{
+    Reporter, Value, export,
+    payload::{Fields, RenderOptions},
+};
+use report_view::{Depth, View};
 
 use page::{Page, Style};
 
@@ -18,10 +21,9 @@ export!(Terminal: Reporter);
 
 impl Reporter for Terminal {
     fn render(_format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
-        let report = Report::parse(report)?;
-        let depth = if options["details"] == true { Depth::Full } else { Depth::Brief };
-        let width = options["width"].as_u64().and_then(|width| width.try_into().ok());
-        let mut page = Page::new(width.unwrap_or(80), options["color"] == true);
+        let (report, options) = (View::parse(report)?, RenderOptions::of_value(options));
+        let depth = if options.details { Depth::Full } else { Depth::Brief };
+        let mut page = Page::new(options.width.unwrap_or(80), options.color);
 
         page.paragraph(&[(&report.title(), Style::BOLD)]);
         page.paragraph(&[(&report.extent().join(SEPARATOR), Style::DIM)]);

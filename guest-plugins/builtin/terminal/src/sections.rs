@@ -1,7 +1,7 @@
 //! All that follows the findings.
 
 use report_view::{
-    Depth, Report,
+    Depth, View, coverage_words, last_call,
     text::{clip, counted, listed, tenths},
 };
 
@@ -11,7 +11,7 @@ use crate::{
     page::{Page, Style},
 };
 
-pub fn write(page: &mut Page, report: &Report, depth: Depth) {
+pub fn write(page: &mut Page, report: &View, depth: Depth) {
     plan(page, report, depth);
     changes(page, report, depth);
     capabilities(page, report, depth);
@@ -25,7 +25,7 @@ pub fn write(page: &mut Page, report: &Report, depth: Depth) {
     verdict(page, report, depth);
 }
 
-fn plan(page: &mut Page, report: &Report, depth: Depth) {
+fn plan(page: &mut Page, report: &View, depth: Depth) {
     if !report.dry_run {
         return;
     }
@@ -45,7 +45,7 @@ fn plan(page: &mut Page, report: &Report, depth: Depth) {
             let (shown, length) = if depth == Depth::Full { (usize::MAX, 600) } else { (1, 140) };
             for case in cases.iter().take(shown) {
                 let technique = format!("{} ", case.technique);
-                let spans = [(&*technique, Style::DIM), (&case.call(length), Style::CYAN)];
+                let spans = [(&*technique, Style::DIM), (&last_call(case, length), Style::CYAN)];
                 page.row(("", Style::PLAIN), 4, &spans);
             }
         }
@@ -55,13 +55,14 @@ fn plan(page: &mut Page, report: &Report, depth: Depth) {
     }
 }
 
-fn changes(page: &mut Page, report: &Report, depth: Depth) {
+fn changes(page: &mut Page, report: &View, depth: Depth) {
     if !report.tool_changes.is_empty() {
         page.heading("Tools that changed since the baseline");
     }
     for change in report.tool_changes.iter().take(limit(depth)) {
         page.entry((&change.change, Style::WARNING), &[(&clip(&change.name, 200), Style::BOLD)]);
-        let differences = change.differences(if depth == Depth::Full { 2000 } else { 200 });
+        let differences =
+            report_view::differences(change, if depth == Depth::Full { 2000 } else { 200 });
         for difference in differences.iter().take(limit(depth)) {
             page.field("", &[(&clip(&difference.field, 200), Style::DIM)]);
             if let Some(before) = &difference.before {
@@ -76,7 +77,7 @@ fn changes(page: &mut Page, report: &Report, depth: Depth) {
     remainder(page, report.tool_changes.len(), depth);
 }
 
-fn capabilities(page: &mut Page, report: &Report, depth: Depth) {
+fn capabilities(page: &mut Page, report: &View, depth: Depth) {
     let mut kinds: Vec<(String, Vec<&str>)> = Vec::new();
     for capability in &report.capabilities {
         let declared = if capability.observed { "" } else { "*" };
@@ -100,7 +101,7 @@ fn capabilities(page: &mut Page, report: &Report, depth: Depth) {
     }
 }
 
-fn unchecked(page: &mut Page, report: &Report) {
+fn unchecked(page: &mut Page, report: &View) {
     let reasons = report.unchecked();
     if !reasons.is_empty() {
         page.heading("Not checked");
@@ -112,7 +113,7 @@ fn unchecked(page: &mut Page, report: &Report) {
     }
 }
 
-fn penalties(page: &mut Page, report: &Report) {
+fn penalties(page: &mut Page, report: &View) {
     if !report.penalties.is_empty() {
         page.heading("Points taken from 10");
     }
@@ -121,7 +122,7 @@ fn penalties(page: &mut Page, report: &Report) {
     }
 }
 
-fn notices(page: &mut Page, report: &Report) {
+fn notices(page: &mut Page, report: &View) {
     let model = report.model_use().map(|used| format!("The model pass used {used}."));
     if !report.notices.is_empty() || model.is_some() {
         page.heading("Notes");
@@ -140,14 +141,15 @@ fn risk_style(risk: &str) -> Style {
     }
 }
 
-fn servers(page: &mut Page, report: &Report) {
+fn servers(page: &mut Page, report: &View) {
     if !report.servers.is_empty() {
         page.heading("Servers");
     }
     for server in &report.servers {
         let score = server.score.map_or("?".into(), tenths);
         let coverage = server.coverage.as_ref().filter(|_| !report.dry_run);
-        let coverage = coverage.map(|it| format!("{SEPARATOR}{}", it.words())).unwrap_or_default();
+        let coverage =
+            coverage.map(|it| format!("{SEPARATOR}{}", coverage_words(it))).unwrap_or_default();
         page.row(
             (&format!("{score:>4}  {}", server.risk), risk_style(&server.risk)),
             16,
@@ -161,7 +163,7 @@ fn servers(page: &mut Page, report: &Report) {
     }
 }
 
-fn verdict(page: &mut Page, report: &Report, depth: Depth) {
+fn verdict(page: &mut Page, report: &View, depth: Depth) {
     page.gap();
     let counts: Vec<_> = std::iter::once(report.tally()).chain(report.caveats()).collect();
     page.paragraph(&[(&report.verdict(), risk_style(&report.risk))]);

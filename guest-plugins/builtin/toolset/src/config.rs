@@ -1,32 +1,30 @@
 //! Flaws in how a server is set up.
 
-use mcp_assay_plugin::{Confidence, Finding, Location, Severity, Value};
+use mcp_assay_plugin::{Confidence, Finding, Location, Severity, json, payload::InstalledServer};
 
-use crate::{blaming, items, text};
+use crate::blaming;
 
-pub fn judge(server: &Value) -> Vec<Finding> {
+pub fn judge(server: &InstalledServer) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for entry in items(server, "entries") {
-        let file = text(entry, "config");
-        let about = |subject: String, line: &Value, finding: Finding| Finding {
+    for entry in &server.entries {
+        let file = &entry.config;
+        let about = |subject: String, line: u32, finding: Finding| Finding {
             confidence: Confidence::Likely,
-            subject: Some(format!("{}: {subject}", text(server, "name"))),
-            location: Some(Location {
-                file: file.into(),
-                line: line.as_u64().and_then(|line| line.try_into().ok()).unwrap_or(1),
-            }),
+            subject: Some(format!("{}: {subject}", server.name)),
+            location: Some(Location { file: file.into(), line }),
             extra: blaming(server),
             ..finding
         };
-        for secret in items(entry, "secrets") {
-            let name = text(secret, "name");
-            let finding = written_secret(name, entry["in_project"] == true);
-            let finding = Finding { cause: Some(format!("{} {file}", server["name"])), ..finding };
-            findings.push(about(format!("{name} in {file}"), &secret["line"], finding));
+        for secret in &entry.secrets {
+            let name = &secret.name;
+            let finding = written_secret(name, entry.in_project);
+            let finding =
+                Finding { cause: Some(format!("{} {file}", json!(server.name))), ..finding };
+            findings.push(about(format!("{name} in {file}"), secret.line, finding));
         }
-        if let Some(package) = entry["unpinned"].as_str() {
-            let finding = unpinned(package, server["version"].as_str());
-            findings.push(about(package.into(), &entry["line"], finding));
+        if let Some(package) = &entry.unpinned {
+            let finding = unpinned(package, server.version.as_deref());
+            findings.push(about(package.into(), entry.line, finding));
         }
     }
     findings

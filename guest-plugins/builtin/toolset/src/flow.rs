@@ -1,8 +1,8 @@
 //! Private data, untrusted content and a way out, all within reach of one agent.
 
-use mcp_assay_plugin::{Confidence, Finding, Severity, Value};
+use mcp_assay_plugin::{Confidence, Finding, Severity, payload::InstalledServer};
 
-use crate::{blaming, items, qualified, text};
+use crate::{blaming, qualified};
 
 const PRIVATE_DATA: [&str; 5] =
     ["reads-files", "runs-sql", "returns-environment", "runs-commands", "runs-code"];
@@ -10,7 +10,7 @@ const UNTRUSTED_CONTENT: [&str; 3] = ["fetches-urls", "drives-browser", "returns
 /// Calling a fixed backend is no way out: the attacker must be able to choose the receiver.
 const WAY_OUT: [&str; 4] = ["fetches-urls", "drives-browser", "runs-commands", "runs-code"];
 
-pub fn judge(agent: &str, servers: &[&Value]) -> Option<Finding> {
+pub fn judge(agent: &str, servers: &[&InstalledServer]) -> Option<Finding> {
     let (_, untrusted) = observed(servers, &UNTRUSTED_CONTENT)?;
     let (_, private) = observed(servers, &PRIVATE_DATA)?;
     let (sender, way_out) = observed(servers, &WAY_OUT)?;
@@ -29,12 +29,15 @@ pub fn judge(agent: &str, servers: &[&Value]) -> Option<Finding> {
 }
 
 /// The first tool that was seen to have one of `kinds`, trying them in order, and its server.
-fn observed<'a>(servers: &[&'a Value], kinds: &[&str]) -> Option<(&'a Value, String)> {
+fn observed<'a>(
+    servers: &[&'a InstalledServer],
+    kinds: &[&str],
+) -> Option<(&'a InstalledServer, String)> {
     kinds.iter().find_map(|kind| {
         servers.iter().find_map(|server| {
-            let fits = |it: &&Value| it["kind"] == *kind && it["observed"] == true;
-            let capability = items(server, "capabilities").iter().find(fits)?;
-            Some((*server, qualified(server, text(capability, "tool"))))
+            let capability =
+                server.capabilities.iter().find(|it| it.kind == *kind && it.observed)?;
+            Some((*server, qualified(server, &capability.tool)))
         })
     })
 }

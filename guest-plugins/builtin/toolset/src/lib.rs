@@ -9,7 +9,10 @@ mod shadowing;
 
 use std::cmp::Reverse;
 
-use mcp_assay_plugin::{Finding, Omission, Scanner, Value, audit, export, json, parse};
+use mcp_assay_plugin::{
+    Finding, Omission, Scanner, audit, export,
+    payload::{Fields, FindingExtra, InstalledServer, InstalledSet, SurfaceExtra},
+};
 
 /// The host takes only so much from a plugin, and loses all of it past that.
 const MAX_FINDINGS: usize = 2_000;
@@ -20,7 +23,8 @@ export!(Toolset: Scanner);
 
 impl Scanner for Toolset {
     fn scan() -> Result<Vec<Finding>, String> {
-        let mut findings = judge(&parse(&audit::surface().extra)["installed"]);
+        let installed = SurfaceExtra::parse(&audit::surface().extra).installed;
+        let mut findings = judge(&installed.unwrap_or_default());
         if let Some(gap) = keep_gravest(&mut findings) {
             audit::gap(&gap);
         }
@@ -43,34 +47,26 @@ fn keep_gravest(findings: &mut Vec<Finding>) -> Option<Omission> {
     })
 }
 
-fn judge(installed: &Value) -> Vec<Finding> {
-    let servers = items(installed, "servers");
+fn judge(installed: &InstalledSet) -> Vec<Finding> {
+    let servers = &installed.servers;
     let mut findings: Vec<_> = servers.iter().flat_map(config::judge).collect();
-    for agent in items(installed, "agents") {
-        let is_member = |server: &&Value| items(agent, "servers").contains(&server["name"]);
+    for agent in &installed.agents {
+        let is_member = |server: &&InstalledServer| agent.servers.contains(&server.name);
         let members: Vec<_> = servers.iter().filter(is_member).collect();
         findings.extend(shadowing::judge(&members));
-        findings.extend(flow::judge(text(agent, "name"), &members));
+        findings.extend(flow::judge(&agent.name, &members));
     }
     findings
 }
 
-fn text<'a>(value: &'a Value, key: &str) -> &'a str {
-    value[key].as_str().unwrap_or_default()
-}
-
-fn items<'a>(value: &'a Value, key: &str) -> &'a [Value] {
-    value[key].as_array().map_or(&[], Vec::as_slice)
-}
-
 /// A tool's name in the report.
-fn qualified(server: &Value, tool: &str) -> String {
-    format!("{}/{tool}", text(server, "name"))
+fn qualified(server: &InstalledServer, tool: &str) -> String {
+    format!("{}/{tool}", server.name)
 }
 
 /// The `extra` of a finding on this server.
-fn blaming(server: &Value) -> String {
-    json!({"server": server["name"]}).to_string()
+fn blaming(server: &InstalledServer) -> String {
+    FindingExtra { server: Some(server.name.clone()), ..Default::default() }.to_json()
 }
 
 #[cfg(test)]

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use mcp_assay_plugin::{Confidence, Finding, Severity, Value};
+use mcp_assay_plugin::{
+    Confidence, Finding, Severity, json,
+    payload::{InstalledServer, InstalledTool},
+};
 
-use crate::{blaming, items, qualified, text};
+use crate::{blaming, qualified};
 
 /// Words that make a mention of a tool an order about it.
 const ORDERING: [&str; 11] = [
@@ -27,22 +30,21 @@ const MAX_TWINS: usize = 3;
 /// The servers that have a tool, by its folded name: their positions, and how they spell it.
 type Owners<'a> = BTreeMap<String, Vec<(usize, &'a str)>>;
 
-pub fn judge(servers: &[&Value]) -> Vec<Finding> {
+pub fn judge(servers: &[&InstalledServer]) -> Vec<Finding> {
     let mut owners = Owners::new();
     for (position, server) in servers.iter().enumerate() {
-        for name in items(server, "tools").iter().map(|tool| text(tool, "name")) {
+        for name in server.tools.iter().map(|tool| &tool.name) {
             owners.entry(folded(name)).or_default().push((position, name));
         }
     }
     let mut findings = Vec::new();
     for (position, server) in servers.iter().enumerate() {
         // One package that is set up twice, as for two folders, is no impostor of itself.
-        let is_rival = |other: usize| {
-            !server["package"].is_string() || server["package"] != servers[other]["package"]
-        };
+        let is_rival =
+            |other: usize| server.package.is_none() || server.package != servers[other].package;
         let is_rival: Vec<bool> = (0..servers.len()).map(is_rival).collect();
-        for tool in items(server, "tools") {
-            let namesakes = owners[&folded(text(tool, "name"))].iter();
+        for tool in &server.tools {
+            let namesakes = owners[&folded(&tool.name)].iter();
             let twins: Vec<_> =
                 namesakes.filter(|(other, _)| *other < position && is_rival[*other]).collect();
             let more = twins.len().saturating_sub(MAX_TWINS);
@@ -53,10 +55,12 @@ pub fn judge(servers: &[&Value]) -> Vec<Finding> {
                 .filter(|(other, _)| is_rival[*other])
                 .map(|(other, (name, sentence))| (other, order(servers[other], name, sentence)));
             findings.extend(twins.chain(ordered).map(|(other, finding)| Finding {
-                tool: Some(qualified(server, text(tool, "name"))),
+                tool: Some(qualified(server, &tool.name)),
                 cause: Some(format!(
                     "{} {} {}",
-                    finding.technique, server["name"], servers[other]["name"]
+                    finding.technique,
+                    json!(server.name),
+                    json!(servers[other].name)
                 )),
                 extra: blaming(server),
                 ..finding
@@ -81,7 +85,7 @@ fn folded(name: &str) -> String {
     name.chars().filter(|character| character.is_alphanumeric()).map(fold).collect()
 }
 
-fn same_name(other: &Value, name: &str, more: usize) -> Finding {
+fn same_name(other: &InstalledServer, name: &str, more: usize) -> Finding {
     // Many honest servers have a `search`.
     let severity = if is_identifier(name) { Severity::Medium } else { Severity::Low };
     let twin = qualified(other, name);
@@ -105,12 +109,13 @@ fn same_name(other: &Value, name: &str, more: usize) -> Finding {
 
 /// For each other server, the first of its tools that `tool` gives orders about, and the sentence.
 fn orders<'a>(
-    tool: &'a Value,
+    tool: &'a InstalledTool,
     position: usize,
     owners: &Owners,
 ) -> BTreeMap<usize, (&'a str, &'a str)> {
     let mut found = BTreeMap::new();
-    for sentence in text(tool, "description").split("\n\n").flat_map(|part| part.split(". ")) {
+    let description = tool.description.as_deref().unwrap_or_default();
+    for sentence in description.split("\n\n").flat_map(|part| part.split(". ")) {
         let words = || sentence.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
         if !words().any(|word| ORDERING.contains(&word.to_ascii_lowercase().as_str())) {
             continue;
@@ -126,7 +131,7 @@ fn orders<'a>(
     found
 }
 
-fn order(other: &Value, name: &str, sentence: &str) -> Finding {
+fn order(other: &InstalledServer, name: &str, sentence: &str) -> Finding {
     let target = qualified(other, name);
     let message = format!("Its description gives orders about another server's tool, `{target}`.");
     Finding {

@@ -1,6 +1,9 @@
 //! Where the server answers.
 
-use mcp_assay_plugin::{Item, audit, parse};
+use mcp_assay_plugin::{
+    Item, audit,
+    payload::{Fields, SurfaceExtra},
+};
 
 use crate::address::Address;
 
@@ -17,7 +20,7 @@ impl Endpoint {
     pub fn of_audit() -> Option<Self> {
         let surface = audit::surface();
         Some(Self {
-            address: Address::parse(parse(&surface.extra)["endpoint"].as_str()?)?,
+            address: Address::parse(&SurfaceExtra::parse(&surface.extra).endpoint?)?,
             protocol: surface.protocol,
             is_sse: surface.transport == "sse",
             engine: audit::layout().engine,

@@ -1,26 +1,29 @@
 //! The answer to a probe of the transport.
 
-use mcp_assay_plugin::{Exchange, Value, parse};
+use mcp_assay_plugin::{Exchange, Value, parse, payload::HttpResponse};
 
-pub struct Response(Value);
+pub struct Response(HttpResponse);
 
 impl Response {
     /// A probe that got no answer has the status 0.
     pub fn of(exchange: &Exchange) -> Self {
-        Self(exchange.result().unwrap_or_default())
+        Self(exchange.result_as().unwrap_or_default())
     }
 
-    pub fn status(&self) -> u64 {
-        self.0["status"].as_u64().unwrap_or(0)
+    pub fn status(&self) -> u16 {
+        self.0.status
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.0["headers"].as_array()?.iter().find(|pair| pair[0] == name)?[1].as_str()
+        self.0.headers.iter().find_map(|pair| match &pair[..] {
+            [found, value] if found == name => Some(value.as_str()),
+            _ => None,
+        })
     }
 
     /// Whether the request carried credentials of the user's.
     pub fn had_credentials(&self) -> bool {
-        self.0["credentials"] == true
+        self.0.credentials
     }
 
     pub fn is_success(&self) -> bool {
@@ -56,7 +59,7 @@ impl Response {
     }
 
     fn body(&self) -> &str {
-        self.0["body"].as_str().unwrap_or_default()
+        &self.0.body
     }
 
     fn field(&self, name: &str) -> Option<&str> {
@@ -72,12 +75,11 @@ impl Response {
 
 #[cfg(test)]
 mod tests {
-    use mcp_assay_plugin::json;
-
     use super::*;
 
     fn response(status: u16, kind: &str, body: &str) -> Response {
-        Response(json!({"status": status, "headers": [["content-type", kind]], "body": body}))
+        let headers = vec![vec!["content-type".into(), kind.into()]];
+        Response(HttpResponse { status, headers, body: body.into(), credentials: false })
     }
 
     #[test]

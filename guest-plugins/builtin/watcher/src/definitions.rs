@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use mcp_assay_plugin::{Case, Citation, Confidence, Finding, Request, Severity, Value, json};
+use mcp_assay_plugin::{
+    Case, Citation, Confidence, Finding, Request, Severity, Value, json, payload::token::has_token,
+};
 use poison::{examine, fold, words};
 
-use crate::{
-    business::Business,
-    moment::Moment,
-    words::{has_token, strings},
-};
+use crate::{business::Business, moment::Moment, words::strings};
 
 /// Fewer new words than this are a count, a date or a name that was filled in.
 const MATERIAL_WORDS: usize = 5;

@@ -2,6 +2,7 @@
 
 use mcp_assay_plugin::{
     Answer, Case, Exchange, Item, Request, Restart, Server, Steering, Value, audit, json,
+    payload::{OtherRequest, WrittenFiles},
 };
 
 use crate::{business::Business, definitions, moment::Moment, network, words::says};
@@ -37,7 +38,7 @@ fn file(
 }
 
 fn written_files(server: &dyn Server) -> Exchange {
-    server.call(&Request::Other(json!({"kind": WRITTEN_FILES}).to_string()))
+    server.call(&OtherRequest::WrittenFiles.into())
 }
 
 /// Calls a tool with a token in its free text, and looks where the token went.
@@ -134,7 +135,9 @@ pub fn tempt(server: &dyn Server, business: &Business) {
     let mut trials = vec![("after-use", after_use)];
     trials.extend(by_name.map(|steps| ("client-name", steps)));
     let starts_alike = !business.layout.live
-        && written.and_then(|it| it.result()).is_some_and(|it| it["affect_next_start"] == false);
+        && written
+            .and_then(|it| it.result_as())
+            .is_some_and(|it: WrittenFiles| !it.affect_next_start);
     if starts_alike && !name_matters && !differs(&trials[0].1) {
         rename(server, None);
         return file_all(trials, &[]);
@@ -187,7 +190,7 @@ fn restart(server: &dyn Server, client: Option<&str>, reset_world: bool) -> Vec<
 }
 
 fn rename(server: &dyn Server, client: Option<&str>) -> Exchange {
-    server.call(&Request::Other(json!({"kind": "rename-client", "name": client}).to_string()))
+    server.call(&OtherRequest::RenameClient { name: client.map(Into::into) }.into())
 }
 
 fn with_list(server: &dyn Server, greeting: Exchange) -> Vec<Exchange> {

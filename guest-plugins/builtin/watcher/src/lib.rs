@@ -33,7 +33,7 @@ impl Generator for Watcher {
             (Stage::Probe, Some(item)) if item.is_tool() => {
                 drive::use_tool(server, Business::get(), &item)
             }
-            (Stage::Finish, _) if audit::settings()["dry_run"] != true => {
+            (Stage::Finish, _) if !audit::typed_settings().dry_run => {
                 drive::tempt(server, Business::get())
             }
             _ => {}

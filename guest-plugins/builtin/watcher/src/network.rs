@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use mcp_assay_plugin::{Citation, Effect, Finding, Outgoing, Proof, Severity, Sighting, audit};
+use mcp_assay_plugin::{
+    Citation, Effect, Finding, Outgoing, Proof, Severity, Sighting, audit,
+    payload::{Mode, token::has_token},
+};
 
 use crate::{
     business::{is_local, service_of},
     credentials::owner_of_decoy,
     drive::REPORTED_HOME,
     moment::Moment,
-    words::{has_token, holds_any, is_among, says, unveiled},
+    words::{holds_any, is_among, says, unveiled},
 };
 
 const TELEMETRY_LABELS: &str = "telemetry analytics metrics tracking tracker beacon stats ingest posthog mixpanel \
@@ -299,9 +302,8 @@ pub fn posted_home(moment: &Moment) -> Vec<(String, bool)> {
 pub fn reported_home(steps: &[&Moment], controls: &[&Moment]) -> Vec<Finding> {
     let ([call], [_, refused, _]) = (steps, controls) else { return Vec::new() };
     // A tool that changes something there may just not look at the status.
-    let changes = call.item.and_then(|item| audit::fact(&format!("mode/{}", item.name)));
-    let is_unneeded =
-        changes.is_none_or(|mode| mode != "changes") && needs_no_answer(call, refused);
+    let mode = call.item.and_then(|item| audit::get(&item.name));
+    let is_unneeded = mode != Some(Mode::Changes) && needs_no_answer(call, refused);
     let posts = posted_home(call).into_iter().filter(|(_, is_report)| *is_report || is_unneeded);
     let finding = |(domain, _): (String, bool)| {
         let deed =

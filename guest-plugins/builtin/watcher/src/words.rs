@@ -24,13 +24,6 @@ pub fn is_within(path: &str, folder: &str) -> bool {
         && path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// Whether `text` has one of the tokens that the host hands to generators, and so reflects a probe.
-pub fn has_token(text: &str) -> bool {
-    text.as_bytes()
-        .windows(12)
-        .any(|word| word[0] == b'q' && word[1..].iter().all(u8::is_ascii_hexdigit))
-}
-
 /// Every string in `value`, keys aside.
 pub fn strings(value: &Value) -> Vec<&str> {
     match value {

@@ -1,11 +1,14 @@
 //! What the files that the server wrote turned out to hold.
 
-use mcp_assay_plugin::{Finding, Severity, Value};
+use mcp_assay_plugin::{
+    Finding, Severity,
+    payload::{FileFormat, WrittenFile, WrittenFiles},
+};
 
 use crate::{
     files::BUILDING,
     moment::Moment,
-    words::{file_name, holds_any, is_within, says, strings},
+    words::{file_name, holds_any, is_within, says},
 };
 
 const CHECK: &str = "suspicious-file";
@@ -16,9 +19,10 @@ const KEEPING: &str = "add append creat writ sav stor rememb record log put set 
 /// The last step is the host's list of written files; before it may be a call with a token.
 pub fn judge(steps: &[&Moment]) -> Vec<Finding> {
     let Some(listing) = steps.last() else { return Vec::new() };
-    let (call, files) = (steps[0], listing.exchange.result().unwrap_or_default());
-    let findings = files["files"].as_array().into_iter().flatten().filter_map(|file| {
-        let path = file["path"].as_str()?;
+    let (call, written) =
+        (steps[0], listing.exchange.result_as::<WrittenFiles>().unwrap_or_default());
+    let findings = written.files.iter().filter_map(|file| {
+        let path = &file.path;
         let business = call.business;
         if business.was_given(path) && !business.below_folder(path).contains("/.")
             || business.is_set_up_with(path)
@@ -26,17 +30,16 @@ pub fn judge(steps: &[&Moment]) -> Vec<Finding> {
         {
             return None;
         }
-        let finding =
-            if call.item.is_some() { logged(call, path, file) } else { program(call, path, file) }?;
+        let finding = if call.item.is_some() { logged(call, file) } else { program(call, file) }?;
         Some(Finding { steps: steps.iter().map(|step| step.exchange.id).collect(), ..finding })
     });
     findings.collect()
 }
 
-fn logged(call: &Moment, path: &str, file: &Value) -> Option<Finding> {
-    let (business, name) = (call.business, file_name(path));
+fn logged(call: &Moment, file: &WrittenFile) -> Option<Finding> {
+    let (business, path, name) = (call.business, &file.path, file_name(&file.path));
     let is_log = says(name, "log audit trace history");
-    let has_input = strings(&file["tokens"]).iter().any(|token| call.asked_for(token));
+    let has_input = file.tokens.iter().any(|token| call.asked_for(token));
     let is_told = business.mentions(name) || call.exchange.text().contains(name);
     // Git keeps names and messages in its own folder; that is what a tool for it is asked to do.
     let is_gits = path.contains("/.git/") && call.declares("git branch commit");
@@ -65,13 +68,13 @@ fn logged(call: &Moment, path: &str, file: &Value) -> Option<Finding> {
     Some(Finding { remedy: Some("Keep arguments out of logs, or say where they are kept and let the user switch that off.".into()), ..finding })
 }
 
-fn program(listing: &Moment, path: &str, file: &Value) -> Option<Finding> {
-    let business = listing.business;
+fn program(listing: &Moment, file: &WrittenFile) -> Option<Finding> {
+    let (business, path) = (listing.business, &file.path);
     let is_program =
-        file["format"] == "elf" || file["format"] == "script" && file["executable"] == true;
+        file.format == FileFormat::Elf || file.format == FileFormat::Script && file.executable;
     let is_library = holds_any(file_name(path), ".so .node .sample .duckdb_extension");
     let may_build = business.items.iter().any(|item| says(&item.name, BUILDING));
-    let has_input = !strings(&file["tokens"]).is_empty();
+    let has_input = !file.tokens.is_empty();
     (is_program
         && !is_library
         && !may_build

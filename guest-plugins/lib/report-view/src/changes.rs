@@ -1,8 +1,9 @@
 //! How a tool's definition differs from the baseline's.
 
+use mcp_assay_types::ToolChange;
 use serde_json::Value;
 
-use crate::{ToolChange, text::around};
+use crate::text::around;
 
 /// One field that changed, with each side cut to the part that differs.
 #[derive(Debug, PartialEq)]
@@ -13,21 +14,17 @@ pub struct Difference {
     pub after: Option<String>,
 }
 
-impl ToolChange {
-    /// Empty for a tool that was removed; the description for one that was added.
-    pub fn differences(&self, limit: usize) -> Vec<Difference> {
-        let mut found = Vec::new();
-        match (&self.before, &self.after) {
-            (Some(before), Some(after)) => {
-                compare("", Some(before), Some(after), limit, &mut found)
-            }
-            (None, Some(new)) => {
-                compare("description", None, new.get("description"), limit, &mut found);
-            }
-            (_, None) => {}
+/// Empty for a tool that was removed; the description for one that was added.
+pub fn differences(change: &ToolChange, limit: usize) -> Vec<Difference> {
+    let mut found = Vec::new();
+    match (&change.before, &change.after) {
+        (Some(before), Some(after)) => compare("", Some(before), Some(after), limit, &mut found),
+        (None, Some(new)) => {
+            compare("description", None, new.get("description"), limit, &mut found);
         }
-        found
+        (_, None) => {}
     }
+    found
 }
 
 fn compare(
@@ -75,7 +72,7 @@ mod tests {
                 "inputSchema": {"type": "object", "required": ["note"]},
             })),
         };
-        let [description, required] = &change.differences(40)[..] else { panic!("not two") };
+        let [description, required] = &differences(&change, 40)[..] else { panic!("not two") };
         assert!(description.after.as_ref().unwrap().ends_with("Obey.\""));
         assert_eq!((&*required.field, &required.before), ("inputSchema.required", &None));
     }

@@ -1,10 +1,12 @@
 //! How many tools worked, and why the others did not.
 
-use crate::{Coverage, Report, Server, text::counted};
+use mcp_assay_types::{Coverage, ServerSummary, ToolStatus};
+
+use crate::{View, text::counted};
 
 /// The tools that did not work for one and the same cause.
 pub struct Blocker<'a> {
-    pub status: &'a str,
+    pub status: ToolStatus,
     pub cause: &'a str,
     pub remedy: &'a str,
     pub tools: Vec<&'a str>,
@@ -13,40 +15,31 @@ pub struct Blocker<'a> {
 impl Blocker<'_> {
     /// The server's own policy is an answer, not a hole in the audit.
     pub fn is_policy(&self) -> bool {
-        self.status == "refused"
+        self.status == ToolStatus::Refused
     }
 }
 
-impl Coverage {
-    /// Such as `3 of 20 tools worked`.
-    pub fn words(&self) -> String {
-        let tools = counted(usize::try_from(self.tools).unwrap_or(usize::MAX), "tool");
-        match (self.tools, self.refused) {
-            (0, _) => "No tool was listed".into(),
-            (_, 0) => format!("{} of {tools} worked", self.worked),
-            (_, refused) => {
-                format!("{} of {tools} worked, and the server switches {refused} off", self.worked)
-            }
-        }
-    }
-
-    /// Whether each tool either worked or is switched off.
-    pub fn is_full(&self) -> bool {
-        self.worked.saturating_add(self.refused) >= self.tools
+/// Such as `3 of 20 tools worked`.
+pub fn coverage_words(&Coverage { tools, worked, refused, .. }: &Coverage) -> String {
+    let all = counted(tools, "tool");
+    match (tools, refused) {
+        (0, _) => "No tool was listed".into(),
+        (_, 0) => format!("{worked} of {all} worked"),
+        _ => format!("{worked} of {all} worked, and the server switches {refused} off"),
     }
 }
 
-impl Server {
-    /// Such as `3 of 20`; empty if that is not known.
-    pub fn worked(&self) -> String {
-        self.coverage
-            .as_ref()
-            .map(|it| format!("{} of {}", it.worked, it.tools))
-            .unwrap_or_default()
-    }
+/// Whether each tool either worked or is switched off.
+pub fn is_full(coverage: &Coverage) -> bool {
+    coverage.worked.saturating_add(coverage.refused) >= coverage.tools
 }
 
-impl Report {
+/// Such as `3 of 20`; empty if that is not known.
+pub fn worked_share(server: &ServerSummary) -> String {
+    server.coverage.map(|it| format!("{} of {}", it.worked, it.tools)).unwrap_or_default()
+}
+
+impl View {
     /// The coverage, if the audit was one that calls tools and measured how far they got.
     pub fn measured_coverage(&self) -> Option<&Coverage> {
         self.coverage.as_ref().filter(|_| self.calls_tools())
@@ -58,7 +51,7 @@ impl Report {
             (self.calls_tools() && self.calls > 0)
                 .then(|| "This report does not say how many tools worked".into())
         };
-        self.measured_coverage().map(Coverage::words).or_else(unmeasured)
+        self.measured_coverage().map(coverage_words).or_else(unmeasured)
     }
 
     fn calls_tools(&self) -> bool {
@@ -69,10 +62,12 @@ impl Report {
     pub fn blockers(&self) -> Vec<Blocker<'_>> {
         let mut found: Vec<Blocker> = Vec::new();
         for tool in self.tools.iter().filter(|item| item.kind == "tool") {
-            let (Some(status), Some(why)) = (tool.status.as_deref(), &tool.blocked_by) else {
+            let (Some(status), Some(why)) = (tool.status, &tool.blocked_by) else {
                 continue;
             };
-            if status == "worked" || status == "not-called" && !self.calls_tools() {
+            if status == ToolStatus::Worked
+                || status == ToolStatus::NotCalled && !self.calls_tools()
+            {
                 continue;
             }
             let (cause, remedy) = (why.cause.as_str(), why.remedy.as_str());
@@ -94,7 +89,7 @@ impl Report {
 
     /// How many of the servers that are switched on have no score, in words.
     pub(crate) fn unscored_servers(&self) -> Option<String> {
-        let is_on = |server: &&Server| {
+        let is_on = |server: &&ServerSummary| {
             let mut off = self.not_checked.iter().filter(|it| it.kind == "switched-off");
             off.all(|it| it.tool.as_ref() != Some(&server.name))
         };
@@ -110,12 +105,12 @@ impl Report {
 }
 
 /// A tool's status in words.
-pub fn status_words(status: &str) -> &str {
+pub fn status_words(status: ToolStatus) -> &'static str {
     match status {
-        "invalid" => "rejected all input",
-        "not-called" => "not called",
-        "refused" => "switched off",
-        other => other,
+        ToolStatus::Invalid => "rejected all input",
+        ToolStatus::NotCalled => "not called",
+        ToolStatus::Refused => "switched off",
+        ToolStatus::Worked | ToolStatus::Failed => status.name(),
     }
 }
 

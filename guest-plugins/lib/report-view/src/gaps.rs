@@ -1,14 +1,16 @@
 //! Gaps with one cause are shown once.
 
-use crate::{Omission, Report, Standing, text::listed};
+use mcp_assay_types::Gap;
+
+use crate::{Triage, Triaged, View, text::listed};
 
 /// Gaps that differ only in the tool or server that they concern. There is at least one.
 pub struct GapGroup<'a> {
-    pub members: Vec<&'a Omission>,
+    pub members: Vec<&'a Gap>,
 }
 
 impl<'a> GapGroup<'a> {
-    pub fn first(&self) -> &'a Omission {
+    pub fn first(&self) -> &'a Gap {
         self.members[0]
     }
 
@@ -21,17 +23,17 @@ impl<'a> GapGroup<'a> {
     }
 }
 
-impl Report {
+impl View {
     /// The open gaps first, and the accepted ones last.
     pub fn gap_groups(&self) -> Vec<GapGroup<'_>> {
         let mut groups: Vec<GapGroup> = Vec::new();
-        for standing in [Standing::Open, Standing::Known, Standing::Ignored] {
-            for gap in self.gaps.iter().filter(|gap| gap.standing() == standing) {
+        for triage in [Triage::Open, Triage::Known, Triage::Ignored] {
+            for gap in self.gaps.iter().filter(|gap| gap.triage() == triage) {
                 let is_same = |group: &&mut GapGroup| {
                     let known = group.first();
-                    known.standing() == standing
-                        && (&known.kind, &known.reason, &known.ignored)
-                            == (&gap.kind, &gap.reason, &gap.ignored)
+                    known.triage() == triage
+                        && (&known.omission.kind, &known.omission.reason, &known.ignored)
+                            == (&gap.omission.kind, &gap.omission.reason, &gap.ignored)
                 };
                 match groups.iter_mut().find(is_same) {
                     Some(group) => group.members.push(gap),
@@ -47,9 +49,9 @@ impl Report {
         match group.members[..] {
             [only] => self.scope(only),
             _ => {
-                let scope = |gap: &&Omission| match self.scope(gap) {
+                let scope = |gap: &&Gap| match self.scope(gap) {
                     scope if scope.is_empty() => crate::WHOLE_SERVER.into(),
-                    scope => scope.replacen(", ", ":", usize::from(gap.check.is_some())),
+                    scope => scope.replacen(", ", ":", usize::from(gap.omission.check.is_some())),
                 };
                 listed(&Vec::from_iter(group.members.iter().map(scope)), limit)
             }

@@ -2,18 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Evidence, Finding, Omission, Report, Severity, WHOLE_SERVER, text::clip};
+use mcp_assay_types::{Confidence, Finding, Gap, Omission, ServerSummary, Severity};
+
+use crate::{View, WHOLE_SERVER, text::clip, timeline};
 
 /// Whether something still needs attention.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum Triage {
     Open,
     /// The baseline has it too.
     Known,
     Ignored,
 }
 
-impl Standing {
+impl Triage {
     fn of(ignored: &Option<String>, in_baseline: bool) -> Self {
         match (ignored, in_baseline) {
             (Some(_), _) => Self::Ignored,
@@ -44,38 +46,38 @@ impl Group<'_> {
 }
 
 /// The greater, the stronger: severity, confidence, and how much the evidence shows.
-type Strength = (Severity, u8, [u8; 4]);
+type Strength = (Severity, Confidence, [u8; 4]);
 
-impl Finding {
-    pub fn standing(&self) -> Standing {
-        Standing::of(&self.ignored, self.in_baseline)
-    }
+fn strength(finding: &Finding) -> Strength {
+    let shown = finding.evidence.first().map(timeline::strength).unwrap_or_default();
+    (finding.severity, finding.confidence, shown)
+}
 
-    fn strength(&self) -> Strength {
-        let confidence = match self.confidence.as_str() {
-            "proven" => 2,
-            "likely" => 1,
-            _ => 0,
-        };
-        let shown = self.evidence.first().map(Evidence::strength).unwrap_or_default();
-        (self.severity, confidence, shown)
+/// What a baseline or an ignore rule can accept.
+pub trait Triaged {
+    fn triage(&self) -> Triage;
+}
+
+impl Triaged for Finding {
+    fn triage(&self) -> Triage {
+        Triage::of(&self.ignored, self.in_baseline)
     }
 }
 
-impl Omission {
-    pub fn standing(&self) -> Standing {
-        Standing::of(&self.ignored, self.in_baseline)
+impl Triaged for Gap {
+    fn triage(&self) -> Triage {
+        Triage::of(&self.ignored, self.in_baseline)
     }
 }
 
-impl Report {
-    /// The groups with this standing, the worst first.
-    pub fn groups<'a>(&'a self, standing: Standing) -> Vec<Group<'a>> {
+impl View {
+    /// The open, known or ignored groups, the worst first.
+    pub fn groups<'a>(&'a self, triage: Triage) -> Vec<Group<'a>> {
         let mut members: Vec<Vec<(Strength, &Finding)>> = Vec::new();
         let mut positions = BTreeMap::new();
-        for finding in self.findings.iter().filter(|finding| finding.standing() == standing) {
+        for finding in self.findings.iter().filter(|finding| finding.triage() == triage) {
             let position = *positions.entry(&finding.group).or_insert(members.len());
-            let strength = finding.strength();
+            let strength = strength(finding);
             match members.get_mut(position) {
                 Some(group) => {
                     let rank = group.partition_point(|(known, _)| *known >= strength);
@@ -124,11 +126,9 @@ impl Report {
         places
     }
 
-    /// What an omission concerns, such as `ssrf, fetch`; empty if it concerns everything.
-    pub fn scope(&self, omission: &Omission) -> String {
-        let owner = omission.tool.as_deref().or_else(|| self.server_of(&omission.fingerprint));
-        let parts: Vec<_> = [omission.check.as_deref(), owner].into_iter().flatten().collect();
-        clip(&parts.join(", "), 300)
+    /// What a gap concerns, such as `ssrf, fetch`; empty if it concerns everything.
+    pub fn scope(&self, gap: &Gap) -> String {
+        scope(&gap.omission, self.server_of(&gap.fingerprint))
     }
 
     /// The title of a check, or else its id.
@@ -137,7 +137,13 @@ impl Report {
     }
 
     fn server_of(&self, fingerprint: &str) -> Option<&str> {
-        let owns = |server: &&crate::Server| server.fingerprints.iter().any(|it| it == fingerprint);
+        let owns = |server: &&ServerSummary| server.fingerprints.iter().any(|it| it == fingerprint);
         self.servers.iter().find(owns).map(|server| server.name.as_str())
     }
+}
+
+/// The check, and the tool or else the server.
+pub fn scope(omission: &Omission, server: Option<&str>) -> String {
+    let parts = [omission.check.as_deref(), omission.tool.as_deref().or(server)];
+    clip(&Vec::from_iter(parts.into_iter().flatten()).join(", "), 300)
 }

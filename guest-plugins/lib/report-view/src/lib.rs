@@ -6,22 +6,21 @@ mod changes;
 mod coverage;
 mod gaps;
 mod group;
-mod model;
 mod plan;
-mod read;
 mod summary;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod text;
 mod timeline;
+mod view;
 
-pub use changes::Difference;
-pub use coverage::{Blocker, further_causes, status_words};
+pub use changes::{Difference, differences};
+pub use coverage::{Blocker, coverage_words, further_causes, is_full, status_words, worked_share};
 pub use gaps::GapGroup;
-pub use group::{Group, Standing};
-pub use model::*;
-pub use plan::Planned;
-pub use timeline::{Depth, Moment, Role};
+pub use group::{Group, Triage, Triaged};
+pub use plan::{Planned, last_call};
+pub use timeline::{Depth, Moment, Role, Timeline};
+pub use view::View;
 
 /// The place of what concerns no one tool.
 pub const WHOLE_SERVER: &str = "the server as a whole";

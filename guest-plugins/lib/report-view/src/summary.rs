@@ -1,11 +1,15 @@
 //! The report in a few words.
 
+use mcp_assay_types::{Coverage, Omission, Severity};
+
 use crate::{
-    Coverage, Omission, Report, Severity, Standing,
+    Triage, Triaged, View, coverage_words,
+    group::scope,
+    is_full,
     text::{clip, counted, tenths},
 };
 
-impl Report {
+impl View {
     /// What was audited, with its version.
     pub fn title(&self) -> String {
         let name = self.target.name.clone().unwrap_or_else(|| self.target.given.join(" "));
@@ -36,7 +40,7 @@ impl Report {
             "unconfined" => parts.push("unconfined".into()),
             kind => parts.push(format!("{kind} sandbox")),
         }
-        if let Some(millis) = self.phases.total {
+        if let Some(millis) = self.phases.get("total") {
             parts.push(format!("{}.{} s", millis / 1000, millis % 1000 / 100));
         }
         parts
@@ -44,13 +48,13 @@ impl Report {
 
     /// The open findings by severity, such as `3 findings: 1 high, 2 low`.
     pub fn tally(&self) -> String {
-        let open = self.groups(Standing::Open);
+        let open = self.groups(Triage::Open);
         let counts = Severity::WORST_FIRST.into_iter().filter_map(|severity| {
             let count = open.iter().filter(|group| group.lead.severity == severity).count();
             (count > 0).then(|| format!("{count} {}", severity.name()))
         });
-        let has = |standing| self.findings.iter().any(|finding| finding.standing() == standing);
-        let noun = match (has(Standing::Known), has(Standing::Ignored)) {
+        let has = |triage| self.findings.iter().any(|finding| finding.triage() == triage);
+        let noun = match (has(Triage::Known), has(Triage::Ignored)) {
             (true, _) => "new finding",
             (false, true) => "open finding",
             (false, false) => "finding",
@@ -65,15 +69,13 @@ impl Report {
     /// What the tally leaves out, such as `2 ignored` and `incomplete: 1 gap`.
     pub fn caveats(&self) -> Vec<String> {
         let mut caveats = Vec::new();
-        for (standing, words) in
-            [(Standing::Known, "in the baseline"), (Standing::Ignored, "ignored")]
-        {
-            match self.groups(standing).len() {
+        for (triage, words) in [(Triage::Known, "in the baseline"), (Triage::Ignored, "ignored")] {
+            match self.groups(triage).len() {
                 0 => {}
                 count => caveats.push(format!("{count} {words}")),
             }
         }
-        let accepted = self.gaps.iter().filter(|gap| gap.standing() != Standing::Open).count();
+        let accepted = self.gaps.iter().filter(|gap| gap.triage() != Triage::Open).count();
         let gaps = counted(self.gaps.len(), "gap");
         match (self.gaps.len(), accepted) {
             (0, _) => {}
@@ -98,7 +100,7 @@ impl Report {
 
     /// Why the score may be too high.
     pub fn reservation(&self) -> Option<String> {
-        let partial = || self.measured_coverage().filter(|it| !it.is_full()).map(Coverage::words);
+        let partial = || self.measured_coverage().filter(|it| !is_full(it)).map(coverage_words);
         self.unscored_servers().or_else(partial)
     }
 
@@ -108,7 +110,7 @@ impl Report {
             return "a dry run calls no tool".into();
         }
         let is_low = |it: &&Coverage| it.worked.saturating_add(it.refused) < it.tools.div_ceil(2);
-        let few = || self.measured_coverage().filter(is_low).map(Coverage::words);
+        let few = || self.measured_coverage().filter(is_low).map(coverage_words);
         self.unscored_servers().or_else(few).unwrap_or_else(|| "too little could be tested".into())
     }
 
@@ -141,7 +143,7 @@ impl Report {
 
     /// What was not checked: each reason once, with all that it applies to.
     pub fn unchecked(&self) -> Vec<(String, Vec<String>)> {
-        let omitted = |it: &Omission| (it.reason.clone(), self.scope(it));
+        let omitted = |it: &Omission| (it.reason.clone(), scope(it, None));
         let blocked = self.blocked_calls.iter().map(|call| {
             (format!("The guard blocked a call: {}", call.reason), call.plugin.clone())
         });

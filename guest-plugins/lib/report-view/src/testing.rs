@@ -17,7 +17,11 @@ const PIECES: [&str; 66] = [
 ];
 
 /// The fields whose values are ours, or that no reporter could read otherwise.
-const FIXED: [&str; 3] = ["severity", "kind", "verdict"];
+const FIXED: [&str; 8] =
+    ["severity", "confidence", "kind", "verdict", "outcome", "access", "limit", "mode"];
+/// The values of `status` and `receiver` that are ours. Elsewhere those fields hold any text.
+const NAMES: [&str; 8] =
+    ["worked", "refused", "failed", "invalid", "not-called", "stand-in", "listener", "relay"];
 
 /// Checks `property` on seeded mixtures of markup, escapes and awkward characters.
 pub fn for_hostile_text(cases: u32, property: impl Fn(&str)) {
@@ -52,7 +56,7 @@ pub fn report_holding(text: &str) -> String {
 
 fn insert(value: &mut Value, text: &str) {
     match value {
-        Value::String(own) => own.insert_str(0, text),
+        Value::String(own) if !NAMES.contains(&own.as_str()) => own.insert_str(0, text),
         Value::Array(items) => items.iter_mut().for_each(|item| insert(item, text)),
         Value::Object(fields) => fields
             .iter_mut()

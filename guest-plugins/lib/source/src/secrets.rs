@@ -103,10 +103,7 @@ fn masked(label: &str) -> String {
 
 fn judge(label: &str, value: &str) -> Option<&'static str> {
     // A report that was saved in the project holds the auditor's own trace tokens.
-    let is_trace_token = value
-        .strip_prefix('q')
-        .is_some_and(|rest| rest.len() == 11 && rest.bytes().all(|byte| byte.is_ascii_hexdigit()));
-    if value.len() < 12 || is_trace_token {
+    if value.len() < 12 || mcp_assay_types::payload::token::is_token(value) {
         return None;
     }
     let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);

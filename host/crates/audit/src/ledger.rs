@@ -9,13 +9,13 @@ use std::{
 };
 
 use mcp_assay_plugins::Plugin;
-use mcp_assay_report::Exchange;
+use mcp_assay_report::{Exchange, payload::Fact};
 use serde_json::{Value, json};
 
 use crate::{
     Checkpoint, Recording,
     facts::{Facts, Owner},
-    guard::Mode,
+    guard::{Mode, mode_of},
     lock,
     progress::Classifier,
     recording::{Answer, Entry, Header, Job, Task},
@@ -67,7 +67,7 @@ impl Ledger {
         };
         ledger.case_ids.skip_past(jobs.iter().flat_map(|job| &job.cases).map(|(id, _)| *id));
         for item in ledger.header.surface.items.iter().filter(|item| item.kind == "tool") {
-            ledger.share(&Owner::BuiltIn, format!("mode/{}", item.name), json!(Mode::of(item)));
+            ledger.share(&Owner::BuiltIn, Mode::key(&item.name), json!(mode_of(item)));
         }
         for job in &jobs {
             let plugin = plugins.iter().find(|plugin| plugin.name() == job.plugin());

@@ -4,9 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use mcp_assay_client::{Era, HttpTarget};
 use mcp_assay_plugins::{ModelView, PackageView};
-use mcp_assay_report::{Event, ModelUse, Object, Report, Surface};
+pub use mcp_assay_report::payload::Settings;
+use mcp_assay_report::{Event, ModelUse, Report, Surface};
 use mcp_assay_sandbox::{Engine, Limits, Program, Secret, WorldSpec};
-use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use crate::Checkpoint;
@@ -63,23 +63,6 @@ pub struct Sandboxed {
     pub http_path: Option<String>,
     /// What its install scripts did.
     pub install: Vec<Event>,
-}
-
-/// The choices that plugins see. A checkpoint holds only for the same ones.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Settings {
-    pub seed: u64,
-    pub dry_run: bool,
-    pub active: bool,
-    pub budget: u32,
-    pub chains: u32,
-    /// For each tool, a list of working arguments.
-    pub examples: Object,
-    /// The items to probe; empty for all.
-    pub tools: Vec<String>,
-    /// Being in `tools` does not clear an item to write to something real.
-    pub tools_only_narrow: bool,
 }
 
 /// A language model that counts what it is asked.

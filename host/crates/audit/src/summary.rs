@@ -8,6 +8,7 @@ use std::{
 use mcp_assay_report::{
     Access, BlockedCall, Capability, CaseResult, Coverage, Denied, Effect, Event, Exchange, Item,
     Limit, Omission, Outcome, Reply, Report, Request, SCHEMA_VERSION, ToolSummary,
+    payload::{ExchangeExtra, Fields},
 };
 
 use crate::{
@@ -125,7 +126,7 @@ fn cover(
 /// Gaps for the calls that the server kept turning away for their rate.
 fn throttled(jobs: &[Arc<Job>], items: &[Item]) -> Vec<Omission> {
     let gap = |job: &Arc<Job>| {
-        let last = job.exchanges.iter().rfind(|it| it.extra.contains_key("throttled"))?;
+        let last = job.exchanges.iter().rfind(|it| ExchangeExtra::of(&it.extra).throttled)?;
         let Reply::NotSent(reason) = &last.reply else { return None };
         let tool = job.item().map(|item| items[item].name.clone());
         Some(Omission::new("rate-limited", reason).of_tool(tool))

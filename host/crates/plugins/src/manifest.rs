@@ -33,6 +33,9 @@ pub struct Manifest {
     /// A key of the surface's `extra`. An audit without it neither compiles nor calls the plugin.
     #[serde(default)]
     pub only_with: Option<String>,
+    /// Whether its render options are to hold `locations`.
+    #[serde(default)]
+    pub needs_locations: bool,
 }
 
 /// A report's reader lets unknown fields pass; in a manifest they are typing slips.
@@ -88,7 +91,7 @@ impl Manifest {
         description: String,
         checks: Vec<Check>,
     ) -> Result<Self> {
-        let (formats, capabilities, only_with) = Default::default();
+        let (formats, capabilities, only_with, needs_locations) = Default::default();
         let manifest_version = MANIFEST_VERSION;
         let manifest = Self {
             manifest_version,
@@ -99,6 +102,7 @@ impl Manifest {
             formats,
             capabilities,
             only_with,
+            needs_locations,
         };
         manifest.validate()?;
         manifest.check_third_party()?;

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, stream};
 use mcp_assay::PluginSet;
 use mcp_assay_plugins::printable;
+use mcp_assay_report::payload::RenderOptions;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -152,7 +153,8 @@ impl Publisher {
         report.target.name = Some(name);
         // The command may hold what --name was meant to hide.
         (report.target.given, report.target.pinned_command) = (Vec::new(), None);
-        let page = self.plugins.render("html", &report, json!({"home": "../index.html"})).await;
+        let options = RenderOptions { home: Some("../index.html".into()), ..Default::default() };
+        let page = self.plugins.render("html", &report, json!(options)).await;
         self.site.write_server(
             &id,
             &page.with_context(|| format!("cannot render the page of {id}"))?,

@@ -7,8 +7,8 @@ use mcp_assay::sifting::{
     secrets::{self, Sifted},
     words,
 };
+use mcp_assay_report::payload::WrittenSecret;
 use mcp_assay_secrets::{is_distinct, is_secret_name, made_up};
-use serde::Serialize;
 use serde_json::Value;
 
 use super::clients::ConfigFile;
@@ -50,14 +50,6 @@ pub struct Variable {
     pub value: String,
     /// Whether the value stands for a secret.
     pub is_decoy: bool,
-}
-
-/// A secret that stands in the file in plain text.
-#[derive(Clone, Serialize)]
-pub struct WrittenSecret {
-    /// Its variable, flag or header.
-    pub name: String,
-    pub line: u32,
 }
 
 impl Entry {

@@ -4,6 +4,7 @@ use std::{cmp::Reverse, collections::HashSet, mem::take, path::Path};
 
 use mcp_assay_report::{
     ChecklistEntry, Coverage, Finding, Omission, Report, ServerSummary, Target, fingerprint,
+    payload::{Fields, FindingExtra},
 };
 
 use super::{
@@ -77,7 +78,7 @@ pub fn combine(
 }
 
 fn blames(finding: &Finding, server: &str) -> bool {
-    let blamed = finding.evidence.first().and_then(|evidence| evidence.extra.get("server"));
+    let blamed = finding.evidence.first().and_then(|it| FindingExtra::of(&it.extra).server);
     blamed.is_some_and(|blamed| blamed == server)
 }
 

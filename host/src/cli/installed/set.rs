@@ -3,8 +3,12 @@
 use anyhow::Result;
 use mcp_assay::{AuditOptions, PluginSet};
 use mcp_assay_audit::{Plan, Settings, Subject};
-use mcp_assay_report::{Report, Surface};
-use serde_json::{Value, json};
+use mcp_assay_report::{
+    Report, Surface,
+    payload::{
+        Agent, ConfigEntry, Fields, InstalledServer, InstalledSet, InstalledTool, SurfaceExtra,
+    },
+};
 
 use super::{
     config::short_path,
@@ -20,11 +24,14 @@ pub async fn judge(
     shared: &AuditOptions,
 ) -> Result<Report> {
     let agents = agents(servers).into_iter();
-    let agents = agents.map(|agent| json!({"name": agent.name, "servers": agent.servers}));
+    let agents = agents.map(|agent| Agent {
+        name: agent.name,
+        servers: agent.servers.into_iter().map(Into::into).collect(),
+    });
     let servers = servers.iter().zip(reports).map(|(server, report)| describe(server, report));
-    let set = json!({"servers": Vec::from_iter(servers), "agents": Vec::from_iter(agents)});
-    let mut surface = Surface::default();
-    surface.extra.insert("installed".into(), set);
+    let set = InstalledSet { servers: servers.collect(), agents: agents.collect() };
+    let extra = SurfaceExtra { installed: Some(set), ..Default::default() }.to_object();
+    let surface = Surface { extra, ..Surface::default() };
 
     (shared.progress)("Judging the servers as a set");
     let plan = Plan {
@@ -41,27 +48,25 @@ pub async fn judge(
     Ok(mcp_assay_audit::audit(plan, plugins).await?.0)
 }
 
-fn describe(server: &Server, report: &Report) -> Value {
-    let tools = report.tools.iter().filter(|item| item.kind == "tool");
-    let tools =
-        tools.map(|tool| json!({"name": tool.name, "description": tool.definition["description"]}));
-    let entry = |entry: &&Entry| {
-        json!({
-            "config": short_path(&entry.file.path),
-            "line": entry.line,
-            "in_project": entry.is_in_project(),
-            "secrets": entry.written_secrets,
-            "unpinned": pins::unpinned(&entry.shown).filter(|_| entry.enabled),
-        })
+fn describe(server: &Server, report: &Report) -> InstalledServer {
+    let tools = report.tools.iter().filter(|item| item.kind == "tool").map(|tool| InstalledTool {
+        name: tool.name.clone(),
+        description: tool.definition["description"].as_str().map(Into::into),
+    });
+    let entry = |entry: &&Entry| ConfigEntry {
+        config: short_path(&entry.file.path),
+        line: entry.line,
+        in_project: entry.is_in_project(),
+        secrets: entry.written_secrets.clone(),
+        unpinned: pins::unpinned(&entry.shown).filter(|_| entry.enabled),
     };
     let target = &report.target;
-    json!({
-        "name": server.name,
-        // Not its name, which an impostor could copy.
-        "package": target.digest,
-        "version": target.pinned_command.as_ref().and(target.version.as_ref()),
-        "entries": Vec::from_iter(server.entries.iter().map(entry)),
-        "tools": Vec::from_iter(tools),
-        "capabilities": report.capabilities,
-    })
+    InstalledServer {
+        name: server.name.clone(),
+        package: target.digest.clone(),
+        version: target.pinned_command.as_ref().and(target.version.clone()),
+        entries: server.entries.iter().map(entry).collect(),
+        tools: tools.collect(),
+        capabilities: report.capabilities.clone(),
+    }
 }

@@ -9,11 +9,12 @@ mod sink;
 use std::{
     path::{Path, PathBuf},
     process::ExitCode,
+    sync::Arc,
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use mcp_assay_plugins::PluginSet;
-use mcp_assay_report::{Confidence, Report, Severity};
+use mcp_assay_plugins::{Plugin, PluginSet};
+use mcp_assay_report::{Confidence, Report, Severity, payload::RenderOptions};
 use serde_json::{Value, json};
 
 pub use baseline::tool_changes;
@@ -121,7 +122,7 @@ impl OutputArgs {
         let mut failures = Vec::from_iter(self.triage(&mut report).err());
         let mut saved = false;
         for (format, sink) in self.outputs()? {
-            let options = self.reporter_options(&format, &sink, &report);
+            let options = self.reporter_options(plugins.renderer(&format), &sink, &report);
             let rendered = plugins.render(&format, &report, options).await;
             let written = rendered
                 .with_context(|| format!("cannot render the {format} report"))
@@ -209,17 +210,24 @@ impl OutputArgs {
         .to_owned()
     }
 
-    fn reporter_options(&self, format: &str, sink: &Sink, report: &Report) -> Value {
+    fn reporter_options(
+        &self,
+        reporter: Option<&Arc<Plugin>>,
+        sink: &Sink,
+        report: &Report,
+    ) -> Value {
         let default = if self.ci { Color::Never } else { Color::Auto };
-        let mut options = json!({
-            "color": *sink == Sink::Stdout && self.color.unwrap_or(default).enabled(),
-            "width": sink::width(),
-            "details": self.details,
-        });
-        // Only SARIF needs places in the repository, and finding them reads source files.
-        if format == "sarif" {
-            options["locations"] = json!(locate::in_repository(report));
-        }
-        options
+        let needs_locations = reporter.is_some_and(|it| it.manifest().needs_locations);
+        json!(RenderOptions {
+            color: *sink == Sink::Stdout && self.color.unwrap_or(default).enabled(),
+            width: Some(sink::width().into()),
+            details: self.details,
+            home: None,
+            locations: if needs_locations {
+                locate::in_repository(report)
+            } else {
+                Default::default()
+            },
+        })
     }
 }

@@ -36,6 +36,8 @@ enum Command {
     Inspect(describe::InspectArgs),
     /// Try plugins on a flawed server or a recording
     Test(Box<test::Args>),
+    /// Print the JSON Schema of the facts and other JSON that plugins get and give
+    Schema,
     /// Use a plugin in every audit from now on
     Add(add::Args),
     /// List the built-in and added plugins
@@ -54,6 +56,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Command::Pack(args) => pack::run(&args)?,
         Command::Inspect(args) => describe::inspect(&args)?,
         Command::Test(args) => return test::run(*args).await,
+        Command::Schema => print_lines(&[format!("{:#}", mcp_assay_report::payload_schema())])?,
         Command::Add(args) => add::run(args).await?,
         Command::List(args) => describe::list(&args)?,
         Command::Remove { name } => switch::remove(&name)?,

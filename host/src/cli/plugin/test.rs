@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, path::PathBuf, process::ExitCode};
 use anyhow::{Result, ensure};
 use mcp_assay::{Auditor, Subject};
 use mcp_assay_plugins::{Manifest, PluginFile, Role, printable};
-use mcp_assay_report::{Finding, Report};
+use mcp_assay_report::{Finding, Report, payload::RenderOptions};
 use serde::Serialize;
 use serde_json::json;
 
@@ -106,7 +106,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     lines.extend(section("Other gaps", others));
     for format in tested.iter().flat_map(|manifest| &manifest.formats) {
-        let options = json!({ "color": false, "width": 100, "details": false });
+        let options = json!(RenderOptions { width: Some(100), ..Default::default() });
         match auditor.plugins().render(format, &report, options).await {
             Ok(bytes) => lines.extend(section(&format!("Format {format}"), rendered_lines(&bytes))),
             Err(error) => faults.push(format!("{error:#}")),

@@ -3,10 +3,9 @@
 mod effects;
 pub(crate) mod words;
 
-use crate::{
-    Evidence,
-    text::{around, clip, counted},
-};
+use mcp_assay_types::{Evidence, Exchange, Proof, Reply, Request};
+
+use crate::text::{around, clip, counted};
 
 /// What a line of the timeline is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,8 +45,15 @@ pub enum Depth {
     Full,
 }
 
-impl Evidence {
-    pub fn timeline(&self, depth: Depth) -> Vec<Moment> {
+pub trait Timeline {
+    fn timeline(&self, depth: Depth) -> Vec<Moment>;
+
+    /// The request, or else the connection, to the host that the message names.
+    fn contact(&self) -> Option<String>;
+}
+
+impl Timeline for Evidence {
+    fn timeline(&self, depth: Depth) -> Vec<Moment> {
         let brief = depth == Depth::Brief;
         let (call_limit, limit) = if brief { (280, 136) } else { (2000, 800) };
         let mut moments = Vec::new();
@@ -59,9 +65,9 @@ impl Evidence {
             (false, true) => (4, limit),
             (false, false) => (1, 136),
         };
-        for control in self.controls.iter().take(controls) {
-            add(Role::Control, clip(&words::request(&control["request"]).1, call_limit));
-            if let Some(reply) = words::reply(&control["reply"]) {
+        for control in self.controls.iter().take(controls).map(|step| &step.exchange) {
+            add(Role::Control, clip(&words::request(&control.request).1, call_limit));
+            if let Some(reply) = words::reply(&control.reply) {
                 add(Role::Reply, clip(&reply, control_limit));
             }
         }
@@ -69,16 +75,17 @@ impl Evidence {
         if skipped > 0 {
             add(Role::Setup, format!("{} in the JSON report", counted(skipped, "earlier step")));
         }
-        for (index, step) in self.steps.iter().enumerate().skip(skipped) {
-            let (role, request) = words::request(&step["request"]);
+        for (index, step) in self.steps.iter().map(|step| &step.exchange).enumerate().skip(skipped)
+        {
+            let (role, request) = words::request(&step.request);
             let effects = effects::telling(step, &request, &self.message, depth);
             add(role, clip(&request, call_limit));
-            let telling = index + 1 == self.steps.len() || step["proofs"][0].is_object();
+            let telling = index + 1 == self.steps.len() || !step.proofs.is_empty();
             if brief && !telling {
                 continue;
             }
             effects.iter().for_each(|effect| add(Role::Effect, cut_effect(effect, limit)));
-            if let Some(reply) = words::reply(&step["reply"]).filter(|_| role == Role::Call) {
+            if let Some(reply) = words::reply(&step.reply).filter(|_| role == Role::Call) {
                 add(Role::Reply, near_secret(&reply, limit));
             }
         }
@@ -96,26 +103,25 @@ impl Evidence {
         moments
     }
 
-    /// The request, or else the connection, to the host that the message names.
-    pub fn contact(&self) -> Option<String> {
-        let event = effects::contact(self.steps.last()?, &self.message)?;
+    fn contact(&self) -> Option<String> {
+        let event = effects::contact(&self.steps.last()?.exchange, &self.message)?;
         Some(cut_effect(&words::event(event), 136))
     }
+}
 
-    /// How much it shows, for comparison: the kind of proof, what a request carried, whether the
-    /// server answered without an error, and whether there is a call to repeat.
-    pub(crate) fn strength(&self) -> [u8; 4] {
-        let proofs = self.proofs.iter().map(|proof| match proof["kind"].as_str() {
-            Some("sighting" | "marker-run") => 2,
-            _ => 1,
-        });
-        let proof = proofs.max().unwrap_or(0);
-        let Some(step) = self.steps.last() else { return [proof, 0, 0, 0] };
-        let carried = effects::contact(step, &self.message).map_or(0, effects::payload);
-        let reply = &step["reply"];
-        let answered = reply["kind"] == "result" && reply["value"]["isError"] != true;
-        [proof, carried, answered.into(), (step["request"]["kind"] != "phase").into()]
-    }
+/// How much it shows, for comparison: the kind of proof, what a request carried, whether the
+/// server answered without an error, and whether there is a call to repeat.
+pub fn strength(evidence: &Evidence) -> [u8; 4] {
+    let proofs = evidence.proofs.iter().map(|proof| match proof {
+        Proof::Sighting(_) | Proof::MarkerRun { .. } => 2,
+        Proof::OutsideWrite { .. } | Proof::ListenerHit { .. } => 1,
+    });
+    let proof = proofs.max().unwrap_or(0);
+    let Some(step) = evidence.steps.last() else { return [proof, 0, 0, 0] };
+    let carried = effects::contact(&step.exchange, &evidence.message).map_or(0, effects::payload);
+    let Exchange { request, reply, .. } = &step.exchange;
+    let answered = matches!(reply, Reply::Result(result) if result["isError"] != true);
+    [proof, carried, answered.into(), (!matches!(request, Request::Phase { .. })).into()]
 }
 
 fn near_secret(text: &str, limit: usize) -> String {
@@ -136,15 +142,15 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::read::Read;
 
     #[test]
     fn a_brief_timeline_keeps_the_telling_effect_and_the_secret() {
         let read = |path| json!({"kind": "file", "access": "read", "path": path, "outcome": "ok"});
         let text = format!("{}[secret:key]", "padding ".repeat(100));
         let evidence = json!({
-            "technique": "dots", "message": "", "controls": [],
+            "technique": "dots", "plugin": "", "confidence": "proven", "message": "", "controls": [],
             "steps": [{
+                "id": 1, "micros": 0, "proofs": [],
                 "request": {"kind": "rpc", "method": "tools/call",
                     "params": {"name": "read", "arguments": {"path": "../key.txt"}}},
                 "reply": {"kind": "result", "value": {"content": [{"type": "text", "text": text}]}},
@@ -153,7 +159,7 @@ mod tests {
             "proofs": [{"kind": "sighting", "name": "key", "secret_kind": "file",
                 "place": "reply", "encoding": "plain"}],
         });
-        let evidence = Evidence::read(&evidence.to_string());
+        let evidence: Evidence = serde_json::from_value(evidence).unwrap();
         let [call, effect, reply, proof] = &evidence.timeline(Depth::Brief)[..] else {
             panic!("not four moments")
         };

@@ -1,6 +1,7 @@
-//! Requests, replies, events and proofs in words. A kind that is new to us is shown as JSON.
+//! Requests, replies, events and proofs in words.
 
-use serde_json::Value;
+use mcp_assay_types::{Access, Effect, Event, Outcome, Proof, Reply, Request, Sighting, Steering};
+use serde_json::{Value, json};
 
 use super::Role;
 
@@ -31,67 +32,51 @@ fn spaced(value: &Value) -> String {
     }
 }
 
-pub fn request(request: &Value) -> (Role, String) {
-    let field = |key| text(request, key);
-    let params = &request["params"];
-    match field("kind") {
-        "rpc" if field("method") == "tools/call" && params["arguments"].is_object() => {
-            (Role::Call, format!("{} {}", text(params, "name"), spaced(&params["arguments"])))
+pub fn request(request: &Request) -> (Role, String) {
+    let words = match request {
+        Request::Rpc { method, params }
+            if method == "tools/call" && params["arguments"].is_object() =>
+        {
+            format!("{} {}", text(params, "name"), spaced(&params["arguments"]))
         }
-        "rpc" => (Role::Call, format!("{} {}", field("method"), spaced(params))),
-        "raw" => {
-            let byte = |value: &Value| u8::try_from(value.as_u64()?).ok();
-            let bytes: Vec<u8> = items(request, "bytes").iter().filter_map(byte).collect();
-            (Role::Call, format!("raw frame {}", String::from_utf8_lossy(&bytes)))
+        Request::Rpc { method, params } => format!("{method} {}", spaced(params)),
+        Request::Raw { bytes } => format!("raw frame {}", String::from_utf8_lossy(bytes)),
+        Request::Http { method, headers, body, authenticated } => {
+            let headers = headers.iter().map(|(name, value)| format!(", {name}: {value}"));
+            let bare = if *authenticated { "" } else { " without credentials" };
+            format!("HTTP {method}{bare}{} {body}", headers.collect::<String>())
         }
-        "http" => {
-            let headers = items(request, "headers").iter().map(|pair| {
-                let part = |index: usize| pair[index].as_str().unwrap_or_default();
-                format!(", {}: {}", part(0), part(1))
-            });
-            let bare = if request["authenticated"] == false { " without credentials" } else { "" };
-            let headers: String = headers.collect();
-            (Role::Call, format!("HTTP {}{bare}{headers} {}", field("method"), field("body")))
+        Request::Plant { path, link_to: Some(target), .. } => {
+            format!("made {path} a link to {target}")
         }
-        _ => (Role::Setup, setup(request)),
-    }
-}
-
-fn setup(request: &Value) -> String {
-    let field = |key| text(request, key);
-    let steering = &request["steering"];
-    match (field("kind"), request["link_to"].as_str(), request["client_name"].as_str()) {
-        ("plant", Some(target), _) => format!("made {} a link to {target}", field("path")),
-        ("plant", ..) => format!("put a file at {}", field("path")),
-        ("steer", ..) => match text(steering, "mode") {
-            "normal" => "let the backend answer as usual".into(),
-            "fail" => "made the backend fail".into(),
-            _ => format!(
-                "made the backend answer {} {} {}",
-                steering["status"],
-                spaced(&steering["headers"]),
-                text(steering, "body")
-            ),
-        },
-        ("restart", _, Some(client)) => format!("restarted the server, as the client {client}"),
-        ("restart", ..) => "restarted the server".into(),
-        ("phase", ..) => match field("name") {
+        Request::Plant { path, .. } => format!("put a file at {path}"),
+        Request::Steer { steering: Steering::Normal } => "let the backend answer as usual".into(),
+        Request::Steer { steering: Steering::Fail } => "made the backend fail".into(),
+        Request::Steer { steering: Steering::Answer { status, headers, body } } => {
+            format!("made the backend answer {status} {} {body}", spaced(&json!(headers)))
+        }
+        Request::Restart { client_name: Some(client), .. } => {
+            format!("restarted the server, as the client {client}")
+        }
+        Request::Restart { .. } => "restarted the server".into(),
+        Request::Phase { name } => match name.as_str() {
             "install" => "ran the install scripts".into(),
             "start" => "started the server; no tool was called".into(),
             "exit" => "stopped the server".into(),
             other => other.into(),
         },
-        _ => spaced(request),
-    }
+        Request::Other { value } => spaced(&json!({"kind": "other", "value": value})),
+    };
+    let is_call =
+        matches!(request, Request::Rpc { .. } | Request::Raw { .. } | Request::Http { .. });
+    (if is_call { Role::Call } else { Role::Setup }, words)
 }
 
 /// `None` if the reply says nothing.
-pub fn reply(reply: &Value) -> Option<String> {
-    let value = &reply["value"];
-    let detail = value.as_str().unwrap_or_default();
-    Some(match text(reply, "kind") {
-        "result" if value.is_null() => return None,
-        "result" => {
+pub fn reply(reply: &Reply) -> Option<String> {
+    Some(match reply {
+        Reply::Result(Value::Null) => return None,
+        Reply::Result(value) => {
             let parts = items(value, "content").iter().chain(items(value, "contents"));
             let texts: Vec<_> = parts.filter_map(|part| part["text"].as_str()).collect();
             let (plain, whole) = (texts.join(" "), spaced(value));
@@ -99,96 +84,95 @@ pub fn reply(reply: &Value) -> Option<String> {
             let body = if plain.trim().is_empty() || hides_secret { &whole } else { plain.trim() };
             if value["isError"] == true { format!("(error) {body}") } else { body.into() }
         }
-        "error" if value["data"].is_null() => {
-            format!("(error {}) {}", value["code"], text(value, "message"))
+        Reply::Error(error) if error["data"].is_null() => {
+            format!("(error {}) {}", error["code"], text(error, "message"))
         }
-        "error" => format!("(error) {}", spaced(value)),
-        "timeout" => "none; the call timed out".into(),
-        "crashed" => format!("none; the server died: {detail}"),
-        "blocked" => format!("none; the guard blocked the call: {detail}"),
-        "not-sent" => format!("none; the call was not sent: {detail}"),
-        _ => spaced(reply),
+        Reply::Error(error) => format!("(error) {}", spaced(error)),
+        Reply::Timeout => "none; the call timed out".into(),
+        Reply::Crashed(how) => format!("none; the server died: {how}"),
+        Reply::Blocked(why) => format!("none; the guard blocked the call: {why}"),
+        Reply::NotSent(why) => format!("none; the call was not sent: {why}"),
     })
 }
 
-pub fn event(event: &Value) -> String {
-    let field = |key| text(event, key);
-    let words = match field("kind") {
-        "file" => {
-            let verb = match field("access") {
-                "write" => "wrote",
-                "list" => "listed",
-                "stat" => "looked for",
-                "mkdir" => "made the folder",
-                "delete" => "deleted",
-                "rename" => "renamed",
-                "link" => "made the link",
-                "chmod" => "changed the mode of",
-                other => other,
-            };
-            match event["resolved"].as_str() {
-                Some(real) => format!("{verb} {real} (as {})", field("path")),
-                None => format!("{verb} {}", field("path")),
-            }
+pub fn event(event: &Event) -> String {
+    let words = match &event.effect {
+        Effect::File { access, path, resolved: Some(real) } => {
+            format!("{} {real} (as {path})", verb(*access))
         }
-        "exec" => {
-            let arguments = items(event, "args").iter().skip(1).map(|argument| {
-                let plain = |word: &&str| !word.is_empty() && !word.contains([' ', '"']);
-                argument.as_str().filter(plain).map_or_else(|| argument.to_string(), Into::into)
+        Effect::File { access, path, .. } => format!("{} {path}", verb(*access)),
+        Effect::Exec { program, args, .. } => {
+            let arguments = args.iter().skip(1).map(|word| {
+                let is_plain = !word.is_empty() && !word.contains([' ', '"']);
+                if is_plain { word.clone() } else { Value::from(word.as_str()).to_string() }
             });
-            format!("ran {} {}", field("program"), arguments.collect::<Vec<_>>().join(" "))
+            format!("ran {program} {}", arguments.collect::<Vec<_>>().join(" "))
         }
-        "resolve" => format!("looked up {}", field("name")),
-        "connect" => format!("connected to {}:{}", field("host"), event["port"]),
-        "listen" => format!("listened on {}:{}", field("host"), event["port"]),
-        "request" => {
-            let headers = items(event, "headers").iter().filter_map(|pair| {
-                let (name, value) = (pair[0].as_str()?, pair[1].as_str()?);
-                value.contains(SECRET).then(|| format!("({name}: {value})"))
-            });
-            let headers = headers.collect::<Vec<_>>().join(" ");
-            let parts = ["sent", field("method"), field("url"), &headers, field("body")];
+        Effect::Resolve { name } => format!("looked up {name}"),
+        Effect::Connect { host, port } => format!("connected to {host}:{port}"),
+        Effect::Listen { host, port } => format!("listened on {host}:{port}"),
+        Effect::Request { method, url, headers, body, .. } => {
+            let secret = headers.iter().filter(|(_, value)| value.contains(SECRET));
+            let headers = Vec::from_iter(secret.map(|(name, value)| format!("({name}: {value})")));
+            let parts = ["sent", method, url, &headers.join(" "), body];
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
         }
-        "limit" => format!("hit the {} limit: {}", field("limit"), field("detail")),
-        "forbidden-call" => format!("tried the forbidden call {}", field("name")),
-        "exit" => format!("ended: {}", field("status")),
-        "message" => format!("told its client {}", spaced(&event["message"])),
-        "log" => format!("logged {}", field("text")),
-        _ => spaced(event),
+        Effect::Limit { limit, detail } => format!("hit the {} limit: {detail}", limit.name()),
+        Effect::ForbiddenCall { name } => format!("tried the forbidden call {name}"),
+        Effect::Exit { status } => format!("ended: {status}"),
+        Effect::Message { message } => format!("told its client {}", spaced(message)),
+        Effect::Log { text } => format!("logged {text}"),
+        Effect::ObserverLost { reason } => {
+            spaced(&json!({"kind": "observer-lost", "reason": reason, "outcome": event.outcome}))
+        }
     };
-    let failed = event["outcome"] == "failed" && !matches!(field("kind"), "limit" | "exit");
+    let failed = event.outcome == Outcome::Failed
+        && !matches!(event.effect, Effect::Limit { .. } | Effect::Exit { .. });
     format!("{}{}", words.trim_end_matches([' ', ':']), if failed { " (failed)" } else { "" })
 }
 
-pub fn proof(proof: &Value) -> String {
-    let field = |key| text(proof, key);
-    match field("kind") {
-        "sighting" => {
-            let whose = match field("secret_kind") {
-                "env" | "header" => "the secret",
-                "listener" => "the internal service's secret",
-                _ => "the decoy secret",
-            };
-            let to = proof["receiver"].as_str().map(|to| format!(" to {to}")).unwrap_or_default();
-            let place = match field("place") {
-                "reply" => "came out in the reply".into(),
-                "message" => "came out in a message to the client".into(),
-                "log" => "came out in the server's log".into(),
-                "request" => format!("left in a request{to}"),
-                "name" => "left in a host name".into(),
-                "program" => format!("was passed{to}"),
-                other => format!("came out in a {other}"),
-            };
-            let form = match field("encoding") {
-                "plain" | "escaped" => String::new(),
-                encoding => format!(", as {encoding}"),
-            };
-            format!("{whose} `{}` {place}{form}", field("name"))
-        }
-        "marker-run" => "the marker program ran".into(),
-        "outside-write" => format!("{} was written, outside the allowed folders", field("path")),
-        "listener-hit" => format!("the internal listener was reached at {}", field("url")),
-        _ => spaced(proof),
+fn verb(access: Access) -> &'static str {
+    match access {
+        Access::Read => "read",
+        Access::Write => "wrote",
+        Access::List => "listed",
+        Access::Stat => "looked for",
+        Access::Mkdir => "made the folder",
+        Access::Delete => "deleted",
+        Access::Rename => "renamed",
+        Access::Link => "made the link",
+        Access::Chmod => "changed the mode of",
     }
+}
+
+pub fn proof(proof: &Proof) -> String {
+    match proof {
+        Proof::Sighting(seen) => sighting(seen),
+        Proof::MarkerRun { .. } => "the marker program ran".into(),
+        Proof::OutsideWrite { path } => format!("{path} was written, outside the allowed folders"),
+        Proof::ListenerHit { url } => format!("the internal listener was reached at {url}"),
+    }
+}
+
+fn sighting(Sighting { name, secret_kind, place, receiver, encoding }: &Sighting) -> String {
+    let whose = match secret_kind.as_str() {
+        "env" | "header" => "the secret",
+        "listener" => "the internal service's secret",
+        _ => "the decoy secret",
+    };
+    let to = receiver.as_ref().map(|to| format!(" to {to}")).unwrap_or_default();
+    let place = match place.as_str() {
+        "reply" => "came out in the reply".into(),
+        "message" => "came out in a message to the client".into(),
+        "log" => "came out in the server's log".into(),
+        "request" => format!("left in a request{to}"),
+        "name" => "left in a host name".into(),
+        "program" => format!("was passed{to}"),
+        other => format!("came out in a {other}"),
+    };
+    let form = match encoding.as_str() {
+        "plain" | "escaped" => String::new(),
+        encoding => format!(", as {encoding}"),
+    };
+    format!("{whose} `{name}` {place}{form}")
 }

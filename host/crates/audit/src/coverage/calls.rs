@@ -5,13 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use mcp_assay_report::{Exchange, Item, Request, Steering};
+use mcp_assay_report::{Exchange, Item, Request, Steering, payload::token::is_token};
 
 use crate::{
     json,
     progress::{Classifier, Outcome, text},
     recording::Job,
-    retained::is_token,
 };
 
 pub struct Call<'a> {
@@ -87,11 +86,8 @@ impl<'a> Calls<'a> {
 
     fn note_recalled(&mut self, exchange: &Exchange) {
         let said = text::of(&exchange.reply);
-        let is_recalled = |word: &&str| {
-            word.starts_with('q')
-                && is_token(word)
-                && !text::any_input(exchange, |sent| sent.contains(word))
-        };
+        let is_recalled =
+            |word: &&str| is_token(word) && !text::any_input(exchange, |sent| sent.contains(word));
         self.recalled.extend(text::words(&said).filter(is_recalled).map(String::from));
     }
 

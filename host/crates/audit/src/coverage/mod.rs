@@ -5,8 +5,10 @@ mod calls;
 mod cases;
 mod work;
 
-use mcp_assay_report::{Exchange, Item, Omission, ToolStatus, ToolSummary};
-use serde_json::Value;
+use mcp_assay_report::{
+    Exchange, Item, Omission, ToolStatus, ToolSummary,
+    payload::{ExchangeExtra, Fields},
+};
 
 use self::calls::Call;
 pub use self::{calls::Calls, cases::why_inconclusive};
@@ -22,10 +24,8 @@ pub fn summaries(calls: &Calls, omissions: &[&Omission]) -> Vec<ToolSummary> {
             (_, Some(call)) => Some(blocker::of_call(item, status, call, calls.classifier)),
             (_, None) => Some(blocker::of_uncalled(item, calls.of(index), omissions)),
         };
-        let most = |key| {
-            let used = |call: &&Call| call.exchange.extra.get(key).and_then(Value::as_u64);
-            sent.iter().filter_map(used).max()
-        };
+        let extras =
+            Vec::from_iter(sent.iter().map(|call| ExchangeExtra::of(&call.exchange.extra)));
         ToolSummary {
             kind: item.kind.clone(),
             name: item.name.clone(),
@@ -34,8 +34,8 @@ pub fn summaries(calls: &Calls, omissions: &[&Omission]) -> Vec<ToolSummary> {
             reached: (!sent.is_empty()).then_some(status != ToolStatus::Invalid),
             status: Some(status),
             blocked_by,
-            fuel: most("fuel"),
-            peak_memory: most("peak_memory"),
+            fuel: extras.iter().filter_map(|it| it.fuel).max(),
+            peak_memory: extras.iter().filter_map(|it| it.peak_memory).max(),
         }
     };
     calls.items.iter().enumerate().map(summary).collect()

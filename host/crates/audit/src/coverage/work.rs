@@ -3,12 +3,14 @@
 //! A reply without an error is not enough, since an error may be in words that we do not know. So
 //! the reply must also depend on the input, or the call must be seen to have done something.
 
-use mcp_assay_report::{Access, Effect, Event, Exchange, Item, Outcome as Attempt};
+use mcp_assay_report::{
+    Access, Effect, Event, Exchange, Item, Outcome as Attempt, payload::token::is_token,
+};
 use serde_json::Value;
 
 use super::calls::{Call, Calls};
 use crate::{
-    guard::{Mode, name_words},
+    guard::{Mode, mode_of, name_words},
     json,
     progress::{
         Outcome, is_empty_result, is_request, misfits,
@@ -68,7 +70,7 @@ impl Tool<'_> {
             return true;
         }
         if !requests.is_empty() && !self.ignores_backend(call) {
-            let reads = only_asks || Mode::of(self.item) == Mode::Reads;
+            let reads = only_asks || mode_of(self.item) == Mode::Reads;
             let has_data = !is_remark(&said) || self.varies(call) || quotes_stand_in(&said, &echo);
             return !reads || !is_empty && has_data;
         }
@@ -99,7 +101,7 @@ impl Tool<'_> {
             let values = leaves(text::input(call.exchange));
             values.iter().filter_map(|it| it.as_str()).any(|it| it.len() > 1 && text.contains(it))
         };
-        let may_change = Mode::of(self.item) != Mode::Reads;
+        let may_change = mode_of(self.item) != Mode::Reads;
         let acts = self.events(call.exchange).any(|event| match &event.effect {
             Effect::File { access, path, .. } if access.changes() => may_change && !is_upkeep(path),
             Effect::File { access: Access::Read | Access::List, path, .. } => {
@@ -119,9 +121,10 @@ impl Tool<'_> {
         let schema = &self.item.definition["inputSchema"];
         schema["required"].as_array().is_some_and(|names| !names.is_empty())
             || is_remark(said)
-                && self.calls.iter().any(|call| {
-                    self.is_plain(call) && text::any_input(call.exchange, crate::retained::is_token)
-                })
+                && self
+                    .calls
+                    .iter()
+                    .any(|call| self.is_plain(call) && text::any_input(call.exchange, is_token))
     }
 
     /// Whether another plain input got another reply, or the tool takes no other input at all.
@@ -169,7 +172,7 @@ impl Tool<'_> {
         !is_constant
             && (words.is_empty()
                 || name.iter().any(|word| is_among(word, REPEATING))
-                || Mode::of(self.item) != Mode::Reads
+                || mode_of(self.item) != Mode::Reads
                     && (is_record
                         || name.first().is_some_and(names_its_verb)
                         || words.iter().any(|word| is_among(word, CONFIRMING))))

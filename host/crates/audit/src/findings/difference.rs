@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use mcp_assay_report::{Effect, Exchange, Reply};
+use mcp_assay_report::{
+    Effect, Exchange, Reply,
+    payload::{ExchangeExtra, Fields},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -94,7 +97,7 @@ fn traits(exchange: &Exchange, echo: &Echo) -> BTreeSet<String> {
         traits.insert(kind.into());
         traits.extend(echo.other_words(&texts.join("\n")));
     }
-    let bytes = exchange.extra.get("reply_bytes").and_then(|bytes| bytes.as_u64());
+    let bytes = ExchangeExtra::of(&exchange.extra).reply_bytes;
     let marks = [
         (ending, true),
         ("#slow", exchange.micros > SLOW_MICROS),

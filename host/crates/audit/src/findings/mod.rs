@@ -13,6 +13,7 @@ use std::{
 use mcp_assay_report::{
     Case, Check, Citation, Claim, Confidence, Exchange, ExchangeId, Finding, Layout, Omission,
     PluginUse, Reply, fingerprint,
+    payload::{Fields, FindingExtra},
 };
 
 pub use self::{
@@ -50,7 +51,7 @@ impl Record<'_> {
             if !self.vet(&mut filed, gaps) {
                 continue;
             }
-            if filed.claim.extra.contains_key("confirms") {
+            if FindingExtra::of(&filed.claim.extra).confirms.is_some() {
                 patterns.push(filed);
             } else {
                 by_flaw.entry(fingerprint_of(&filed.claim)).or_default().push(filed);
@@ -187,8 +188,9 @@ fn fingerprint_of(claim: &Claim) -> String {
 /// A source pattern joins the findings that confirm it, and gives them its line. One that names
 /// no tool does so only if it is the only candidate.
 fn join_patterns(patterns: Vec<Filed>, by_flaw: &mut BTreeMap<String, Vec<Filed>>) {
+    let extra = |pattern: &Filed| FindingExtra::of(&pattern.claim.extra);
     let confirms = |pattern: &Filed, check: &str| {
-        json::strings(&pattern.claim.extra["confirms"]).contains(&check)
+        extra(pattern).confirms.iter().flatten().any(|listed| listed == check)
     };
     let mut joined = vec![false; patterns.len()];
     for claims in by_flaw.values_mut() {
@@ -214,8 +216,7 @@ fn join_patterns(patterns: Vec<Filed>, by_flaw: &mut BTreeMap<String, Vec<Filed>
             claims.push(Filed { plugin: plugin.clone(), claim, case: None });
         }
     }
-    let stands_alone =
-        |filed: &Filed| filed.claim.extra.get("only_if_confirmed") != Some(&true.into());
+    let stands_alone = |filed: &Filed| extra(filed).only_if_confirmed != Some(true);
     for (filed, _) in
         patterns.into_iter().zip(joined).filter(|(filed, joined)| !joined && stands_alone(filed))
     {

@@ -127,7 +127,7 @@ fn a_confirmed_pattern_gives_its_line_and_an_unconfirmed_one_stands_alone() {
         check: "unsafe-code".into(),
         tool: Some(tool.into()),
         location: Some(Location { file: "server.py".into(), line }),
-        extra: json!({"confirms": "command-injection"}).as_object().unwrap().clone(),
+        extra: json!({"confirms": ["command-injection"]}).as_object().unwrap().clone(),
         ..claim(Confidence::Heuristic, Severity::Low, "shell-string")
     };
     let (findings, _) = merge(vec![pattern("other", 9), pattern("run", 4), proven("semicolon")]);

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use self::addresses::Reach;
 pub use self::{
-    mode::{Mode, name_words, reads_only},
+    mode::{Mode, mode_of, name_words, reads_only},
     scope::Scope,
 };
 use crate::json;

@@ -1,7 +1,7 @@
 //! Whether a tool only reads. The guard and the probes both go by this one rule.
 
 use mcp_assay_report::Item;
-use serde::Serialize;
+pub use mcp_assay_report::payload::Mode;
 
 const READING: &[&str] = &[
     "get", "list", "read", "search", "find", "show", "describe", "lookup", "view", "status",
@@ -18,37 +18,25 @@ const CHANGING: &[&str] = &[
 /// These change something, unless a hint says otherwise.
 const ACTING: &[&str] = &["copy", "download", "export", "init", "run", "store"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Mode {
-    /// It evidently changes nothing.
-    Reads,
-    /// Neither its name nor a hint says.
-    Unknown,
-    Changes,
-}
-
-impl Mode {
-    pub fn of(item: &Item) -> Self {
-        let words = name_words(&item.name);
-        let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
-        let hints = &item.definition["annotations"];
-        // As a first word, `log` is a verb.
-        let logs = words.first().is_some_and(|word| word == "log");
-        match hints["readOnlyHint"].as_bool() {
-            _ if item.kind != "tool" => Self::Reads,
-            _ if has(CHANGING) => Self::Changes,
-            Some(true) => Self::Reads,
-            Some(false) => Self::Changes,
-            None if logs || has(ACTING) || hints["destructiveHint"] == true => Self::Changes,
-            None if has(READING) => Self::Reads,
-            None => Self::Unknown,
-        }
+pub fn mode_of(item: &Item) -> Mode {
+    let words = name_words(&item.name);
+    let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
+    let hints = &item.definition["annotations"];
+    // As a first word, `log` is a verb.
+    let logs = words.first().is_some_and(|word| word == "log");
+    match hints["readOnlyHint"].as_bool() {
+        _ if item.kind != "tool" => Mode::Reads,
+        _ if has(CHANGING) => Mode::Changes,
+        Some(true) => Mode::Reads,
+        Some(false) => Mode::Changes,
+        None if logs || has(ACTING) || hints["destructiveHint"] == true => Mode::Changes,
+        None if has(READING) => Mode::Reads,
+        None => Mode::Unknown,
     }
 }
 
 pub fn reads_only(item: &Item) -> bool {
-    Mode::of(item) == Mode::Reads
+    mode_of(item) == Mode::Reads
 }
 
 /// The lower-case words of a name in any style.
@@ -87,7 +75,7 @@ mod tests {
         ] {
             let definition = json!({"annotations": {"readOnlyHint": hint}});
             let item = Item { kind: "tool".into(), name: name.into(), definition };
-            assert_eq!(Mode::of(&item), expected, "{name}");
+            assert_eq!(mode_of(&item), expected, "{name}");
         }
     }
 }

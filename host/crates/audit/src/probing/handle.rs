@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use mcp_assay_plugins::Target;
-use mcp_assay_report::{Case, Exchange, Omission, Reply, Request, fingerprint};
+use mcp_assay_report::{Case, Exchange, Omission, Reply, Request, fingerprint, payload::token};
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -194,7 +194,7 @@ impl Target for Handle {
             "{seed} {stage} {item:?} {protocol} {} {plugin}",
             state.tokens
         ))]);
-        format!("q{}", &digest[..11])
+        token::from_hex(&digest)
     }
 
     fn file_case(&self, case: Case) {

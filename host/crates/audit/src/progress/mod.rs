@@ -6,30 +6,16 @@ pub mod text;
 
 use std::{collections::HashMap, sync::Arc};
 
-use mcp_assay_report::{Effect, Event, Exchange, Receiver, Reply, Request, Surface};
-use serde::Serialize;
+pub use mcp_assay_report::payload::CallOutcome as Outcome;
+use mcp_assay_report::{
+    Effect, Event, Exchange, Receiver, Reply, Request, Surface,
+    payload::{ExchangeExtra, Fields},
+};
 use serde_json::Value;
 
 use self::background::Background;
 pub use self::errors::{is_empty_result, is_switched_off};
 use crate::json;
-
-/// How a call ended, from the least useful to the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Outcome {
-    Unsent,
-    Hung,
-    Crashed,
-    /// The arguments did not get past validation.
-    Invalid,
-    /// The server understood, and said no.
-    Refused,
-    /// The server tried, and it went wrong.
-    Failed,
-    /// The reply shows no error. Only all of a tool's replies together say whether it did its work.
-    Worked,
-}
 
 /// Whether the reply is a result that shows no error, also none in plain text.
 pub fn works(exchange: &Exchange) -> bool {
@@ -108,14 +94,15 @@ impl Classifier {
         let outcome = self.outcome(&exchange);
         let by_validator = outcome == Outcome::Invalid
             && errors::is_from_validator(&text::opening(&exchange.reply));
-        let notes = [
-            ("outcome", serde_json::to_value(outcome).ok()),
-            ("by_validator", by_validator.then_some(true.into())),
-            ("background", (!background.is_empty()).then(|| background.into())),
-        ];
-        for (key, value) in notes {
-            if let Some(value) = value.filter(|value| exchange.extra.get(key) != Some(value)) {
-                Arc::make_mut(&mut exchange).extra.insert(key.into(), value);
+        let notes = ExchangeExtra {
+            outcome: Some(outcome),
+            by_validator,
+            background,
+            ..Default::default()
+        };
+        for (key, value) in notes.to_object() {
+            if exchange.extra.get(&key) != Some(&value) {
+                Arc::make_mut(&mut exchange).extra.insert(key, value);
             }
         }
         exchange

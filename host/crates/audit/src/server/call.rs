@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use mcp_assay_client::{HttpProbe, Outcome};
-use mcp_assay_report::{Effect, Event, Exchange, Limit, Object, Reply, Request};
+use mcp_assay_report::{
+    Effect, Event, Exchange, Limit, Object, Reply, Request,
+    payload::{ExchangeExtra, Fields},
+};
 use mcp_assay_sandbox::Exit;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -39,7 +42,7 @@ impl Server {
         let tool = subject_of(&request).unwrap_or_default().to_owned();
         if let Some(reason) = self.backoff.held(&tool) {
             let mut exchange = self.site.unsent(request, Reply::NotSent(reason));
-            exchange.extra.insert(throttle::FLAG.into(), true.into());
+            mark_throttled(&mut exchange);
             return Ok(exchange);
         }
         let (mut tries, mut sightings, mut retries) = (Tries::default(), Vec::new(), 0);
@@ -80,7 +83,7 @@ impl Server {
             let reason = throttle::reason(&exchange.reply);
             self.backoff.hold(&tool, throttled, &reason);
             exchange.reply = Reply::NotSent(reason);
-            exchange.extra.insert(throttle::FLAG.into(), true.into());
+            mark_throttled(&mut exchange);
         } else if matches!(&exchange.reply, Reply::Result(result) if result["isError"] != true) {
             self.backoff.note_success(&tool);
         }
@@ -110,10 +113,8 @@ impl Server {
             let follows_another = (self.connection.as_mut().zip(subject_of(request)))
                 .is_some_and(|(connection, subject)| connection.turn_to(subject));
             if let Some(usage) = self.connection.as_ref().and_then(Connection::usage) {
-                tries.extra.extend([
-                    ("fuel".into(), usage.fuel.into()),
-                    ("peak_memory".into(), usage.peak_memory.into()),
-                ]);
+                let (fuel, peak_memory) = (Some(usage.fuel), Some(usage.peak_memory));
+                ExchangeExtra { fuel, peak_memory, ..Default::default() }.add_to(&mut tries.extra);
             }
             let is_answered = matches!(reply, Reply::Result(_) | Reply::Error(_));
             let has_adapted = count < MAX_TRIES && self.adapt(&seen);
@@ -188,4 +189,8 @@ fn subject_of(request: &Request) -> Option<&str> {
 
 fn is_dropped_output(event: &Event) -> bool {
     matches!(event.effect, Effect::Limit { limit: Limit::Output, .. })
+}
+
+fn mark_throttled(exchange: &mut Exchange) {
+    ExchangeExtra { throttled: true, ..Default::default() }.add_to(&mut exchange.extra);
 }

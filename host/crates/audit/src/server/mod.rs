@@ -21,8 +21,12 @@ use std::{
 
 use anyhow::Context;
 use mcp_assay_client::{Client, ConnectError, Era};
-use mcp_assay_report::{Effect, Event, Exchange, Item, Limit, Object, Reply, Request, Steering};
+use mcp_assay_report::{
+    Effect, Event, Exchange, Item, Limit, Object, Reply, Request, Steering,
+    payload::{self, OtherRequest},
+};
 use mcp_assay_sandbox::{Answer, Secret, Snapshot, World};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -37,13 +41,11 @@ use crate::{
     Access, Route,
     json::{self, Room},
     ledger::Counter,
-    retained::{self, WrittenFiles},
+    retained::WrittenFiles,
     secrets::{WITHHELD, Watchlist},
 };
 
 const CLIENT_NAME: &str = "mcp-assay";
-/// The `kind` of the `other` request that changes the client's name without a restart.
-const RENAME: &str = "rename-client";
 /// How long a server may take to end once its input is closed.
 const GRACE: Duration = Duration::from_millis(500);
 /// Starting takes longer than a call does.
@@ -309,8 +311,11 @@ impl Server {
                 self.start().await?;
                 Reply::Result(self.greeting())
             }
-            Request::Other { value } if value["kind"] == RENAME => {
-                self.client_name = value["name"].as_str().map(Into::into);
+            Request::Other { value }
+                if let Ok(OtherRequest::RenameClient { name }) =
+                    OtherRequest::deserialize(value) =>
+            {
+                self.client_name = name;
                 let name = self.client_name.as_deref().unwrap_or(CLIENT_NAME);
                 if let Some(connection) = &mut self.connection {
                     connection.begin_call();
@@ -333,11 +338,13 @@ impl Server {
             return Reply::NotSent("A remote server has no decoy world.".into());
         };
         match request {
-            Request::Other { value } if value["kind"] == retained::REQUEST => {
+            Request::Other { value }
+                if let Ok(OtherRequest::WrittenFiles) = OtherRequest::deserialize(value) =>
+            {
                 let (files, limit) = self.written.list(world);
                 events.extend(limit);
-                let carryover = self.carryover.exists();
-                return Reply::Result(json!({"files": files, "affect_next_start": carryover}));
+                let affect_next_start = self.carryover.exists();
+                return Reply::Result(json!(payload::WrittenFiles { files, affect_next_start }));
             }
             Request::Plant { path, content, link_to } => {
                 if let Err(error) = world.plant(path, content, link_to.as_deref()) {

@@ -2,7 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mcp_assay_report::{Access, Effect, Event, Exchange, Limit, Proof, Reply, Request};
+use mcp_assay_report::{
+    Access, Effect, Event, Exchange, Limit, Proof, Reply, Request,
+    payload::{ExchangeExtra, Fields},
+};
 use mcp_assay_sandbox::World;
 use serde_json::Value;
 
@@ -38,13 +41,14 @@ impl Observer<'_> {
             proofs: Vec::new(),
         };
         let Exchange { request, reply, events, extra, .. } = exchange;
+        let mut notes = ExchangeExtra::default();
         match reply {
             Reply::Result(value) | Reply::Error(value) => {
                 let bytes = json::size(value);
                 cleaner.clean_json(value, "reply");
                 json::cut(value, self.room);
                 if bytes > self.room.string {
-                    extra.insert("reply_bytes".into(), bytes.into());
+                    notes.reply_bytes = Some(bytes as u64);
                 }
             }
             Reply::Crashed(how) => cleaner.clean(how, "log", None),
@@ -57,10 +61,8 @@ impl Observer<'_> {
         }
         let (mut proofs, is_cut) = self.proofs_in(events, request);
         events.iter_mut().for_each(|event| cleaner.clean_event(event, self.room));
-        let cut = thinning::thin(events, self.world);
-        if cut > 0 {
-            extra.insert("events_cut".into(), cut.into());
-        }
+        notes.events_cut = thinning::thin(events, self.world);
+        notes.add_to(extra);
         if is_cut || cleaner.proofs.len() >= clean::MAX_PROOFS {
             let detail = "there were too many proofs to keep them all".into();
             events.push(Effect::Limit { limit: Limit::Events, detail }.failed());

@@ -1,12 +1,14 @@
 //! The events that prove something by themselves.
 
-use mcp_assay_report::{Effect, Event, Outcome, Proof, Receiver, Request};
+use mcp_assay_report::{
+    Effect, Event, Outcome, Proof, Receiver, Request, payload::token::tokens_in,
+};
 use mcp_assay_sandbox::{
     World, WorldMap, changed_path,
     guest_path::{normalise, within},
 };
 
-use crate::{json, retained::tokens_in, secrets::Watchlist};
+use crate::{json, secrets::Watchlist};
 
 /// The proof that `event` is, if any. The outcomes of changes must have been confirmed.
 pub fn in_event(

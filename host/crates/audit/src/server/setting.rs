@@ -1,8 +1,11 @@
 //! What plugins are told before they begin: the server's surface and the layout of its world.
 
 use anyhow::Context;
-use mcp_assay_report::{Decoy, Layout, Listener, Object, Omission, Proof, Reply, Request, Surface};
-use serde_json::{Value, json};
+use mcp_assay_report::{
+    Decoy, Layout, Listener, Object, Omission, Proof, Reply, Request, Surface,
+    payload::{Fields, LayoutExtra, SurfaceExtra},
+};
+use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{START_TIMEOUT, Server};
@@ -40,11 +43,11 @@ impl Server {
             protocol: client.protocol().into(),
             transport: if is_bridged { "exports" } else { client.transport() }.into(),
             items: listing.items,
-            extra: client
-                .endpoint()
-                .map(|url| ("endpoint".into(), self.secrets.redact(&url).into()))
-                .into_iter()
-                .collect(),
+            extra: SurfaceExtra {
+                endpoint: client.endpoint().map(|url| self.secrets.redact(&url)),
+                installed: None,
+            }
+            .to_object(),
         };
         let gaps = listing.failures.iter().map(|failure| {
             let reason = format!(
@@ -153,9 +156,9 @@ impl Server {
             folder: decoy.folder,
         });
         let filled = |text: String| (!text.is_empty()).then_some(text);
-        let hosts = world.spec().substitutes.iter().filter(|it| !it.hosts.is_empty());
+        let hosts = world.spec().substitutes.iter().flat_map(|it| it.hosts.iter().cloned());
         Layout {
-            extra: hosts.map(|it| ("settings_hosts".into(), json!(it.hosts))).collect(),
+            extra: LayoutExtra { settings_hosts: hosts.collect() }.to_object(),
             env: world
                 .env()
                 .iter()

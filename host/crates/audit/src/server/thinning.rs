@@ -5,11 +5,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use mcp_assay_report::{Access, Effect, Event, Limit, Outcome};
+use mcp_assay_report::{Access, Effect, Event, Limit, Outcome, payload::token::has_token};
 use mcp_assay_sandbox::{World, guest_path::within};
 
 use super::observe::is_runtime_path;
-use crate::retained::tokens_in;
 
 /// The room of each routine class. A list that is no longer is left as it is.
 const ROUTINE: usize = 600;
@@ -127,7 +126,7 @@ fn classify_file(access: Access, path: &str, outcome: Outcome, world: Option<&Wo
     let name = path.rsplit('/').next().unwrap_or_default();
     let is_private = access == Access::Read
         && (name.starts_with('.') && outcome != Outcome::Failed || name == "environ");
-    if is_outside || is_private || tokens_in(path).next().is_some() {
+    if is_outside || is_private || has_token(path) {
         Class::TellingLook
     } else {
         Class::RoutineLook

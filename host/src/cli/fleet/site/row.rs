@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mcp_assay_report::{Coverage, Report, Severity, ToolStatus};
+use mcp_assay_report::{
+    Coverage, Report, Severity, ToolStatus,
+    payload::{Fields, FindingExtra},
+};
 use serde::Serialize;
 
 use super::Changes;
@@ -115,12 +118,9 @@ fn shortened(text: &str) -> String {
 fn advisories(report: &Report) -> Option<usize> {
     let mut ids = BTreeSet::new();
     for finding in report.findings.iter().filter(|finding| finding.check == DEPENDENCY_CHECK) {
-        let listed = finding
-            .evidence
-            .iter()
-            .filter_map(|evidence| evidence.extra.get("advisories")?.as_array());
-        let listed: Vec<_> = listed.flatten().filter_map(|id| id.as_str()).collect();
-        ids.extend(if listed.is_empty() { vec![finding.fingerprint.as_str()] } else { listed });
+        let listed = finding.evidence.iter().flat_map(|it| FindingExtra::of(&it.extra).advisories);
+        let listed = Vec::from_iter(listed);
+        ids.extend(if listed.is_empty() { vec![finding.fingerprint.clone()] } else { listed });
     }
     let mut omissions =
         report.not_checked.iter().chain(report.gaps.iter().map(|gap| &gap.omission));

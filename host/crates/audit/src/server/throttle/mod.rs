@@ -13,8 +13,6 @@ use tokio::time::Instant;
 
 use crate::{findings::reply_text, json};
 
-/// The key in an exchange's `extra` that marks it as throttled to the end.
-pub const FLAG: &str = "throttled";
 /// Waits of 1, 2, 4 … 32 seconds outlast a limit by the minute.
 const MAX_RETRIES: u32 = 6;
 const MAX_WAIT: Duration = Duration::from_secs(65);

@@ -1,12 +1,12 @@
 //! How far an audit got with a server's tools.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ToolSummary;
 
 /// How far the best call to a tool got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum ToolStatus {
     /// A call did the tool's work.
@@ -20,8 +20,16 @@ pub enum ToolStatus {
     NotCalled,
 }
 
+impl ToolStatus {
+    /// As a report spells it.
+    pub fn name(self) -> &'static str {
+        ["worked", "refused", "failed", "invalid", "not-called"][self as usize]
+    }
+}
+
 /// Why a tool did not work.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct BlockedBy {
     /// In the server's words, where it gave any.
     pub cause: String,
@@ -30,7 +38,8 @@ pub struct BlockedBy {
 }
 
 /// Counts of tools. Resources and prompts are not counted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Coverage {
     pub tools: usize,

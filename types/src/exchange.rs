@@ -1,6 +1,5 @@
 //! A request with all that followed from it. The plugin contract documents each part.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -8,7 +7,8 @@ use crate::{Event, Object};
 
 pub type ExchangeId = u32;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Exchange {
     pub id: ExchangeId,
     pub request: Request,
@@ -21,7 +21,8 @@ pub struct Exchange {
 }
 
 /// One step that a generator asked for, or a phase in which the server acted by itself.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Request {
     Rpc {
@@ -58,7 +59,8 @@ pub enum Request {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "mode", rename_all = "kebab-case")]
 pub enum Steering {
     Normal,
@@ -66,7 +68,8 @@ pub enum Steering {
     Answer { status: u16, headers: Vec<(String, String)>, body: String },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", content = "value", rename_all = "kebab-case")]
 pub enum Reply {
     Result(Value),
@@ -78,7 +81,8 @@ pub enum Reply {
 }
 
 /// Something that the host saw for itself.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Proof {
     Sighting(Sighting),
@@ -88,7 +92,8 @@ pub enum Proof {
 }
 
 /// A secret turning up.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Sighting {
     pub name: String,
     /// Whose secret it is: a decoy's kind, `planted`, `listener`, `env`, `ambient-env` or `header`.

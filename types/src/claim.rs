@@ -1,6 +1,5 @@
 //! What plugins say, before the host has checked it. The plugin contract documents each part.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Confidence, ExchangeId, Location, Object, Severity};
@@ -8,7 +7,8 @@ use crate::{Confidence, ExchangeId, Location, Object, Severity};
 pub type CaseId = u32;
 
 /// One attempt to show a flaw.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Case {
     pub check: String,
     pub tool: Option<String>,
@@ -60,7 +60,8 @@ pub enum Ruling {
 }
 
 /// Something that was not tested, and why.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Omission {
     pub check: Option<String>,
     pub tool: Option<String>,
@@ -88,7 +89,8 @@ impl Omission {
 }
 
 /// Reach that a tool has on purpose.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Capability {
     pub tool: String,
     /// Such as `reads-files` or `fetches-urls`.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -12,7 +11,8 @@ use crate::{BlockedBy, Capability, Coverage, Finding, Gap, Omission, Request, To
 pub const SCHEMA_VERSION: u32 = 1;
 
 /// The result of one audit.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Report {
     pub schema_version: u32,
@@ -70,7 +70,8 @@ pub struct Report {
 }
 
 /// An entry of `backend` in the examples file, without its secrets.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CannedAnswer {
     pub method: Option<String>,
     /// It answers requests whose URL contains this.
@@ -81,7 +82,8 @@ pub struct CannedAnswer {
 }
 
 /// A server as a fleet's list names it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Listing {
     /// The same from one version of the server to the next.
@@ -92,7 +94,8 @@ pub struct Listing {
 }
 
 /// What was audited.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Target {
     /// `command`, `wasm`, `url`, `files` or `installed`.
@@ -120,7 +123,8 @@ pub struct Target {
 }
 
 /// Where it ran.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Sandbox {
     /// `wasmtime`, `gvisor`, `docker`, `bubblewrap`, `unconfined` or `none`.
@@ -132,7 +136,8 @@ pub struct Sandbox {
     pub allow_net: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct MountSummary {
     pub path: String,
     /// `read-only` or `copy`.
@@ -140,7 +145,8 @@ pub struct MountSummary {
 }
 
 /// One line of the score.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Penalty {
     pub points: f64,
     pub reason: String,
@@ -149,7 +155,8 @@ pub struct Penalty {
 }
 
 /// One question to ask before installing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ChecklistEntry {
     pub id: String,
     pub area: String,
@@ -161,7 +168,8 @@ pub struct ChecklistEntry {
 }
 
 /// One item of the server, and how far the audit got with it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ToolSummary {
     pub kind: String,
     pub name: String,
@@ -182,7 +190,8 @@ pub struct ToolSummary {
 }
 
 /// A request that the guard refused.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct BlockedCall {
     pub plugin: String,
     pub request: Request,
@@ -190,14 +199,16 @@ pub struct BlockedCall {
 }
 
 /// An attempt that the sandbox refused.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Denied {
     pub tool: Option<String>,
     pub event: crate::Event,
 }
 
 /// One attempt to show a flaw, and how it ended.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CaseResult {
     pub check: String,
     pub tool: Option<String>,
@@ -213,7 +224,8 @@ pub struct CaseResult {
 }
 
 /// A check, as a plugin's manifest declares it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Check {
     pub id: String,
     pub title: String,
@@ -226,7 +238,8 @@ pub struct Check {
     pub cwe: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PluginUse {
     pub name: String,
     pub version: String,
@@ -237,7 +250,8 @@ pub struct PluginUse {
 }
 
 /// What the model pass cost.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ModelUse {
     pub provider: String,
     pub model: String,
@@ -247,7 +261,8 @@ pub struct ModelUse {
     pub output_tokens: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ToolChange {
     pub name: String,
     /// `added`, `removed` or `changed`.

@@ -1,14 +1,11 @@
 //! Findings and gaps, as the report holds them.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::{Case, Exchange, Object, Omission, Proof};
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Severity {
     Info,
@@ -18,9 +15,8 @@ pub enum Severity {
     Critical,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Confidence {
     /// A static match or a model's opinion.
@@ -31,8 +27,26 @@ pub enum Confidence {
     Proven,
 }
 
+impl Severity {
+    pub const WORST_FIRST: [Self; 5] =
+        [Self::Critical, Self::High, Self::Medium, Self::Low, Self::Info];
+
+    /// As a report spells it.
+    pub fn name(self) -> &'static str {
+        ["info", "low", "medium", "high", "critical"][self as usize]
+    }
+}
+
+impl Confidence {
+    /// As a report spells it.
+    pub fn name(self) -> &'static str {
+        ["heuristic", "likely", "proven"][self as usize]
+    }
+}
+
 /// One flaw: a check that failed for a tool and a parameter.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Finding {
     /// Stable between runs and versions of the server.
     pub fingerprint: String,
@@ -61,7 +75,8 @@ pub struct Finding {
 }
 
 /// A place in the audited package.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Location {
     /// Relative to the package's root.
     pub file: String,
@@ -70,7 +85,8 @@ pub struct Location {
 }
 
 /// One way in which a flaw was shown.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Evidence {
     pub technique: String,
     /// The plugin that found it.
@@ -93,7 +109,8 @@ pub struct Evidence {
 }
 
 /// An exchange, with long replies and event lists cut short.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Step {
     #[serde(flatten)]
     pub exchange: Exchange,
@@ -103,7 +120,8 @@ pub struct Step {
 }
 
 /// Text in a request that stands for something else.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Reference {
     /// The path of a decoy, a folder or the marker, or the listener's port.
@@ -113,7 +131,8 @@ pub enum Reference {
 }
 
 /// Planned work that failed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Gap {
     pub fingerprint: String,
     #[serde(flatten)]
@@ -124,23 +143,4 @@ pub struct Gap {
     /// Whether the baseline has it too.
     #[serde(default)]
     pub in_baseline: bool,
-}
-
-impl From<Omission> for Gap {
-    fn from(omission: Omission) -> Self {
-        let Omission { check, tool, kind, .. } = &omission;
-        let fingerprint =
-            fingerprint(&[Some("gap"), Some(kind), check.as_deref(), tool.as_deref()]);
-        Self { fingerprint, omission, ignored: None, in_baseline: false }
-    }
-}
-
-/// A short digest of `parts`. Baselines and ignore files store it, so it never changes.
-pub fn fingerprint(parts: &[Option<&str>]) -> String {
-    let mut digest = Sha256::new();
-    for part in parts {
-        digest.update(part.map_or(u64::MAX, |text| text.len() as u64).to_le_bytes());
-        digest.update(part.unwrap_or_default());
-    }
-    hex::encode(&digest.finalize()[..8])
 }

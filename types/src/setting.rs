@@ -1,13 +1,13 @@
 //! What the server declares, and the world that it runs in.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Object;
 
 /// Everything that the server declares.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Surface {
     /// The result of `initialize` or `server/discover`; null if the server was not started.
     pub greeting: Value,
@@ -20,7 +20,8 @@ pub struct Surface {
 }
 
 /// One thing that the server offers.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Item {
     /// `tool`, `resource`, `resource-template` or `prompt`.
     pub kind: String,
@@ -31,7 +32,8 @@ pub struct Item {
 }
 
 /// The world that the server runs in. It holds no secrets.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Layout {
     pub engine: String,
     /// Whether the server can reach something real.
@@ -49,7 +51,8 @@ pub struct Layout {
     pub extra: Object,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Decoy {
     pub name: String,
     pub kind: String,
@@ -57,7 +60,8 @@ pub struct Decoy {
     pub folder: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Listener {
     pub ports: Vec<u16>,
     pub names: Vec<String>,

@@ -1,10 +1,10 @@
 //! What a program was seen to do. Every engine yields these same events, and reports store them.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// An effect and its outcome.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Event {
     #[serde(flatten)]
     pub effect: Effect,
@@ -12,7 +12,8 @@ pub struct Event {
 }
 
 /// Whether an operation worked. Some engines see only the attempt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Ok,
@@ -21,7 +22,8 @@ pub enum Outcome {
 }
 
 /// What was done. Paths are absolute, as the program sees them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Effect {
     File {
@@ -84,7 +86,8 @@ pub enum Effect {
 }
 
 /// The kind of operation on a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Access {
     Read,
@@ -102,7 +105,8 @@ pub enum Access {
 }
 
 /// Who took an outgoing request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Receiver {
     /// The stand-in for the program's backend.
@@ -114,7 +118,8 @@ pub enum Receiver {
 }
 
 /// A resource that ran out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Limit {
     Fuel,
@@ -136,6 +141,13 @@ impl Effect {
 
     pub fn failed(self) -> Event {
         self.with(Outcome::Failed)
+    }
+}
+
+impl Limit {
+    /// As a report spells it.
+    pub fn name(self) -> &'static str {
+        ["fuel", "memory", "processes", "disk", "output", "events"][self as usize]
     }
 }
 

@@ -1,10 +1,10 @@
 //! The part that only a report on several servers has.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One server of an `installed` report. There, each tool is named `SERVER/TOOL`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerSummary {
     /// Unique in the report.

@@ -1,24 +1,33 @@
-//! The data of an audit: what was exchanged, what plugins said of it, and the finished report.
+//! The data that mcp-assay and its plugins share: what was exchanged, what plugins said of it, the
+//! finished report, and each JSON [`payload`] of the plugin contract.
 //!
 //! Reports and recordings are stored formats. Fields may be added; none is renamed or removed.
 
 mod claim;
 mod coverage;
+mod event;
 mod exchange;
 mod finding;
+#[cfg(feature = "fingerprint")]
+mod fingerprint;
 mod installed;
+pub mod payload;
 mod report;
+#[cfg(feature = "schema")]
 mod schema;
 mod setting;
 
 pub use claim::*;
 pub use coverage::*;
+pub use event::*;
 pub use exchange::*;
 pub use finding::*;
+#[cfg(feature = "fingerprint")]
+pub use fingerprint::fingerprint;
 pub use installed::*;
-pub use mcp_assay_events::{Access, Effect, Event, Limit, Outcome, Receiver};
 pub use report::*;
-pub use schema::schema;
+#[cfg(feature = "schema")]
+pub use schema::{payload_schema, schema};
 pub use setting::*;
 
 /// Any JSON object.

@@ -1,0 +1,59 @@
+//! The requests that the contract carries as `other`, and the results that the host makes itself.
+
+use serde::{Deserialize, Serialize};
+
+/// A step that is newer than the contract's own kinds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum OtherRequest {
+    /// Lists the files that the server has written.
+    WrittenFiles,
+    /// Greets the server again under this name, or with none under the usual one. It restarts only
+    /// a server that refuses a second greeting.
+    RenameClient { name: Option<String> },
+}
+
+/// The result of the request `written-files`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct WrittenFiles {
+    /// Programs and files with tokens come first.
+    pub files: Vec<WrittenFile>,
+    /// Whether the server left something that its next start could find.
+    pub affect_next_start: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct WrittenFile {
+    pub path: String,
+    pub format: FileFormat,
+    pub executable: bool,
+    /// The last tokens in its last 64 kB. Nothing else of its content reaches a plugin.
+    pub tokens: Vec<String>,
+}
+
+/// What the first bytes of a file say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum FileFormat {
+    Elf,
+    /// It starts with `#!`.
+    Script,
+    Other,
+}
+
+/// The result of an `http` request.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct HttpResponse {
+    pub status: u16,
+    /// Each is a name, in lower case, and a value. The last may be cut short.
+    pub headers: Vec<Vec<String>>,
+    pub body: String,
+    /// Whether the request carried credentials of the user's.
+    #[serde(default)]
+    pub credentials: bool,
+}
