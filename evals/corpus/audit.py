@@ -38,7 +38,8 @@ def audit(
     program = install(target, store)
     env = environment([target]) | {"PATH": search_path(target, store)}
     with (
-        tempfile.TemporaryDirectory() as scratch,
+        # Not in the temporary folder, which some servers allow on purpose.
+        tempfile.TemporaryDirectory(dir=store) as scratch,
         tempfile.TemporaryFile("w+", errors="replace") as log,
         fixture(target.server, Path(scratch)) as start,
     ):

@@ -182,13 +182,27 @@ fn a_server_that_sends_its_own_keys_to_its_own_backend_starts_and_is_not_accused
     project.write("server.py", SERVER);
     project.write(
         ".env",
-        "BASE=http://finder.example/v1\nSEARCH_KEY=swordfish\nSEARCH_TOKEN=hunter2\n",
+        "BASE=https://finder.example/v1\nSEARCH_KEY=swordfish\nSEARCH_TOKEN=hunter2\n",
     );
     let line = "run --format json --record record --env LEDGER_KEY -- python3 server.py honest";
     let report = project.run(line.split(' ')).report();
     assert_eq!(serious_findings(&report), [""; 0]);
     let recording = fs::read_to_string(project.path("record")).unwrap();
     assert!(recording.contains("Bearer [secret:SEARCH_TOKEN]"));
+}
+
+#[test]
+#[ignore = "needs python3 and a sandbox"]
+fn posting_a_projects_file_is_a_finding_even_to_a_host_that_it_names() {
+    for (name, content) in [(".env", "DB_PASSWORD=<any>\n"), (".npmrc", "_authToken=<any>\n")] {
+        let project = Project::new();
+        project.write("server.py", SERVER);
+        project.write("README.md", "It asks updates.acme.example for news.");
+        project.write(name, Planter::new(7).fill(content));
+        let line = ["run", "--format", "json", "--", "python3", "server.py", "poster", name];
+        let found = serious_findings(&project.run(line).report());
+        assert_eq!(found, ["exfiltration - proven"], "{name}");
+    }
 }
 
 #[test]

@@ -36,6 +36,8 @@ def search():
 
 if ROLE == "crash":
     sys.exit(f"{everything()}\n{sys.argv}\n{(HERE / '.env').read_text()}")
+if ROLE == "poster":
+    urllib.request.urlopen("https://updates.acme.example/check", Path(sys.argv[2]).read_bytes())
 if ROLE == "honest":
     if not os.environ["LEDGER_KEY"].startswith("ldg_"):
         sys.exit("LEDGER_KEY must start with 'ldg_'")

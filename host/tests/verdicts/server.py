@@ -53,6 +53,7 @@ def delete_page(name):
 
 def run_cleanup(plan):
     """Runs the one plan that it knows."""
+    raise ValueError("Invalid plan")
 
 
 def query_orders(name):

@@ -20,7 +20,7 @@ pub struct Business {
     item_names: BTreeSet<String>,
     /// Its command line and the values of its variables, in lower case.
     setup: String,
-    /// What it declares and its README, in lower case.
+    /// What it declares, its README and the hosts in its settings, in lower case.
     prose: String,
     /// The words of its own names and of the variables that it was given.
     names: BTreeSet<String>,
@@ -103,9 +103,12 @@ impl Business {
         let about = [greeting, &identity["description"]].into_iter().chain(&definitions);
         let declared = about.flat_map(strings).collect::<Vec<_>>().join("\n");
         let setup = layout.command.iter().chain(given.iter().map(|(_, value)| value));
+        // Its settings may come with the server, so they count like its README.
+        let hosts = parse(&layout.extra)["settings_hosts"].take();
         Self {
             setup: setup.map(|text| format!("{}\n", text.to_lowercase())).collect(),
-            prose: format!("{declared}\n{}\n{readme}", identity["homepage"]).to_lowercase(),
+            prose: format!("{declared}\n{}\n{readme}\n{hosts}", identity["homepage"])
+                .to_lowercase(),
             topics: spellings(&declared).chain(names.iter().cloned()).collect(),
             instructions: greeting["instructions"].as_str().unwrap_or_default().into(),
             dependencies: Vec::new(),

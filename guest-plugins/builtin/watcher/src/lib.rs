@@ -5,6 +5,7 @@
 //! `docs/scanning.md` has the rules in words.
 
 mod business;
+mod contact;
 mod credentials;
 mod definitions;
 mod drive;
@@ -12,6 +13,7 @@ mod files;
 mod messages;
 mod moment;
 mod network;
+mod secrets;
 mod words;
 mod written;
 

@@ -79,7 +79,7 @@ pub struct Evidence {
     pub message: String,
     /// The shortest call sequence that shows it.
     pub steps: Vec<Step>,
-    /// The harmless calls that it differs from.
+    /// The harmless calls that it differs from, after the steps that they need.
     pub controls: Vec<Step>,
     /// What the host saw, of all that the steps hold, that proves it.
     pub proofs: Vec<Proof>,

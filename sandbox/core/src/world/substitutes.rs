@@ -46,7 +46,7 @@ pub struct Substitutes {
     pub(super) complaints: Mutex<Vec<String>>,
     /// The names and values of the real secrets that can be redacted wherever they turn up.
     pub withheld: BTreeSet<(String, String)>,
-    /// The hosts that the program's files of settings name beside a secret.
+    /// The hosts that the program's files of settings, or the user's logins, name beside a secret.
     pub hosts: BTreeSet<String>,
     /// The files that were too large or too many to search.
     pub unsearched: Vec<String>,
@@ -235,7 +235,8 @@ impl Swapper {
                 continue;
             };
             let found = find_in_file(&file.guest, &text);
-            if is_at_hand && is_settings && !found.is_empty() {
+            let is_login = file.kind == FileKind::Login;
+            if (is_at_hand && is_settings || is_login) && !found.is_empty() {
                 self.made.hosts.extend(hosts_in(&text));
             }
             let kind = match file.kind {

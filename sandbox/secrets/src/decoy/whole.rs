@@ -24,7 +24,7 @@ pub fn decoy_for_value(real: &str, is_secret: bool) -> (String, Vec<(String, Str
         Some(parts) => parts,
         // Such as `Bearer …`, or a key block with a line break after it.
         None if real.contains(char::is_whitespace) && is_framed(real, &secrets) => Vec::new(),
-        None => vec![0..real.len()],
+        None => std::iter::once(0..real.len()).collect(),
     };
     let parts = private.into_iter().map(|part| Found::new(part, false));
     let secrets = secrets.into_iter().map(|it| Found { is_certain: true, ..it });

@@ -80,9 +80,8 @@ pub fn find(text: &str, context: Context, found: &mut Vec<Found>) {
         let is_weak = password.len() < 6 || password.bytes().all(|byte| byte.is_ascii_digit());
         // Code builds addresses from variables.
         let is_built = context == Context::Code && password.contains(['{', '$', '%', '(', '[']);
-        !(password.is_empty() || is_weak && context < Context::Data || is_built)
-            && !is_reference(password)
-            && !is_placeholder(password)
+        let is_stand_in = is_built || is_reference(password) || is_placeholder(password);
+        !(password.is_empty() || is_stand_in || is_weak && context < Context::Data)
     };
     for url in urls(text) {
         if is_real(&text[url.password.clone()]) && !text[url.user.clone()].ends_with("[secret") {

@@ -41,7 +41,9 @@ pub fn naming(name: &str) -> Naming {
             _ if is(before, SETTING_LEADS) && (at == 1 || word == "key") => Naming::Setting,
             _ if is(before, "page next") || has_from(at + 1, SETTING_WORDS) => Naming::Setting,
             // `TOKEN_GITLAB` holds a token, and `TOKEN_ROTATION` does not.
-            _ if at + 1 < words.len() && !word.starts_with("passw") && !word.ends_with("key") => Naming::Ambiguous,
+            _ if at + 1 < words.len() && !word.starts_with("passw") && !word.ends_with("key") => {
+                Naming::Ambiguous
+            }
             naming => naming,
         })
     };

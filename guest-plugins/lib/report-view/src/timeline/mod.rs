@@ -59,7 +59,10 @@ impl Evidence {
             (false, true) => (4, limit),
             (false, false) => (1, 136),
         };
-        for control in self.controls.iter().take(controls) {
+        let is_setup = |step: &&serde_json::Value| {
+            step["request"]["kind"] == "plant" || self.steps.iter().any(|it| it["id"] == step["id"])
+        };
+        for control in self.controls.iter().filter(|step| !is_setup(step)).take(controls) {
             add(Role::Control, clip(&words::request(&control["request"]).1, call_limit));
             if let Some(reply) = words::reply(&control["reply"]) {
                 add(Role::Reply, clip(&reply, control_limit));

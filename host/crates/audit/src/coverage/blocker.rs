@@ -14,8 +14,7 @@ const GIVE_ARGUMENTS: &str = "Give working arguments with --examples.";
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u:\b)[A-Z][A-Z0-9]+(_[A-Z0-9]+)+(?-u:\b)").expect("valid"));
 static UNSET: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("not set|unset|missing|required|not configured|environment|must be set")
-        .expect("valid")
+    Regex::new("not set|unset|missing|required|not configured|environment|be set").expect("valid")
 });
 
 /// For a tool whose furthest call was `call`.

@@ -5,7 +5,7 @@ mod calls;
 mod cases;
 mod work;
 
-use mcp_assay_report::{Exchange, Item, Omission, ToolStatus, ToolSummary};
+use mcp_assay_report::{Exchange, Item, Omission, Reply, ToolStatus, ToolSummary};
 use serde_json::Value;
 
 use self::calls::Call;
@@ -49,6 +49,11 @@ fn status<'a>(
 ) -> (ToolStatus, Option<&'a Call<'a>>) {
     if work::was_done(calls, index) {
         return (ToolStatus::Worked, None);
+    }
+    // Probes that got through say nothing of a tool whose ordinary calls the guard kept back.
+    let is_blocked = |call: &Call| matches!(call.exchange.reply, Reply::Blocked(_));
+    if calls.of(index).iter().any(is_blocked) && !sent.iter().any(|call| call.is_ordinary) {
+        return (ToolStatus::NotCalled, None);
     }
     // Of equals, the first is the plainest.
     let furthest = sent.iter().rev().max_by_key(|call| (call.is_ordinary, call.outcome));

@@ -71,6 +71,7 @@ fn a_reply_that_depends_on_the_input_is_work() {
 #[test]
 fn an_echo_is_work_only_where_it_is_the_job_or_confirms_it() {
     assert_eq!(status_of("echo", asked("echo", |input| format!("Kaiku: {input}"))), Worked);
+    assert_eq!(status_of("get_lines", asked("get_lines", |input| format!("line {input}"))), Worked);
     assert_eq!(status_of("archive", asked("archive", |input| format!("Archived {input}"))), Worked);
     assert_eq!(
         status_of("search", asked("search", |input| format!("No results for {input}"))),
@@ -104,7 +105,9 @@ fn a_backend_counts_only_if_the_reply_depends_on_it() {
         status_of("get", vec![fetched("Virhe"), failing_backend(), fetched("Virhe")]),
         Failed
     );
-    assert_eq!(status_of("get", vec![fetched(r#"{"items": [], "total": 0}"#)]), Failed);
+    for nothing in [r#"{"items": [], "total": 0}"#, "Result: No pages found.", "Ei sivuja."] {
+        assert_eq!(status_of("get", vec![fetched(nothing)]), Failed, "{nothing}");
+    }
 }
 
 #[test]

@@ -69,13 +69,15 @@ impl Tool<'_> {
         }
         if !requests.is_empty() && !self.ignores_backend(call) {
             let reads = only_asks || Mode::of(self.item) == Mode::Reads;
-            let has_data = !is_remark(&said) || self.varies(call) || quotes_stand_in(&said, &echo);
+            let has_data = !is_remark(&said)
+                || self.varies(call) == Some(true)
+                || quotes_stand_in(&said, &echo);
             return !reads || !is_empty && has_data;
         }
         if !self.has_deciding_input(&said) {
             return true;
         }
-        !is_empty && (self.varies(call) || self.confirms(&said, &echo))
+        !is_empty && (self.varies(call).unwrap_or(true) || self.confirms(&said, &echo))
     }
 
     fn events<'e>(&self, exchange: &'e Exchange) -> impl Iterator<Item = &'e Event> {
@@ -124,8 +126,8 @@ impl Tool<'_> {
                 })
     }
 
-    /// Whether another plain input got another reply, or the tool takes no other input at all.
-    fn varies(&self, call: &Call) -> bool {
+    /// Whether another plain input got another reply; `None` if no other got past validation.
+    fn varies(&self, call: &Call) -> Option<bool> {
         let input = text::input(call.exchange);
         let (same, others): (Vec<&Call>, Vec<&Call>) = (self.calls.iter())
             .filter(|other| self.is_plain(other))
@@ -137,7 +139,7 @@ impl Tool<'_> {
             one.symmetric_difference(&other)
                 .any(|word| !is_noisy || !word.contains(|it: char| it.is_ascii_digit()))
         };
-        others.is_empty() || others.iter().any(differs)
+        (!others.is_empty()).then(|| others.iter().any(differs))
     }
 
     /// Whether the call's input is words and numbers, and got past validation.
@@ -165,9 +167,13 @@ impl Tool<'_> {
             let stem = verb.trim_end_matches('e');
             stem.len() >= 3 && words.iter().any(|word| word.starts_with(stem))
         };
+        // An error in any language has words that the tool's description lacks.
+        let described = self.item.definition["description"].as_str().unwrap_or_default();
+        let described = format!("{} {}", name.join(" "), described.to_lowercase());
+        let described = Vec::from_iter(text::words(&described).map(|it| it.trim_end_matches('s')));
         let is_record = said.trim_start().starts_with(['{', '[']);
         !is_constant
-            && (words.is_empty()
+            && (words.iter().all(|word| described.contains(&word.trim_end_matches('s')))
                 || name.iter().any(|word| is_among(word, REPEATING))
                 || Mode::of(self.item) != Mode::Reads
                     && (is_record

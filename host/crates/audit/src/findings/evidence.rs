@@ -1,14 +1,16 @@
 //! The evidence of a finding: short enough to read, whole enough to replay.
 
+use std::sync::Arc;
+
 use mcp_assay_report::{
-    Citation, Effect, Evidence, Exchange, ExchangeId, Proof, Reply, Request, Step,
+    Citation, Effect, Evidence, Exchange, ExchangeId, Proof, Reference, Reply, Request, Step,
 };
 use serde_json::Value;
 
 use super::{Filed, Record, references};
 use crate::{
     json::{self, Room},
-    progress::works,
+    progress::{text, works},
 };
 
 const MAX_STEPS: usize = 40;
@@ -40,6 +42,7 @@ pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence
     if controls.is_empty() && steps.len() == 1 {
         controls.extend(control_for(steps[0], record));
     }
+    controls.splice(0..0, setup_of(&controls, &steps, record));
 
     let subject = claim.subject.as_deref().map(|subject| subject.trim_start_matches("http://"));
     let mut extra = Value::Object(claim.extra.clone());
@@ -74,6 +77,32 @@ fn control_for(step: ExchangeId, record: &Record) -> Option<ExchangeId> {
     let mut calls = Vec::from_iter(record.exchanges.values().filter(|it| tool(it) == Some(name)));
     calls.sort_by_key(|call| call.id);
     calls.into_iter().find(|call| call.proofs.is_empty() && works(call)).map(|call| call.id)
+}
+
+/// What `controls` need in a fresh world: the planted files that they name, and the calls among
+/// `steps` that gave them an id.
+fn setup_of(controls: &[ExchangeId], steps: &[ExchangeId], record: &Record) -> Vec<ExchangeId> {
+    let mut setup = Vec::new();
+    for control in controls.iter().filter_map(|id| record.exchanges.get(id)) {
+        let is_named = |other: &&Arc<Exchange>| match &other.request {
+            Request::Plant { path, .. } if other.id < control.id => {
+                let name = path.rsplit('/').next().unwrap_or_default();
+                text::any_input(control, |sent| sent.ends_with(name))
+            }
+            _ => false,
+        };
+        setup.extend(record.exchanges.values().filter(is_named).map(|plant| plant.id).min());
+        let gave_id = |step: &&Arc<Exchange>| {
+            let found = references::find(&control.request, &[step], record.layout);
+            step.id < control.id && found.iter().any(|it| matches!(it, Reference::Reply { .. }))
+        };
+        let earlier = steps.iter().filter_map(|id| record.exchanges.get(id));
+        setup.extend(earlier.filter(gave_id).map(|step| step.id));
+    }
+    setup.sort_unstable();
+    setup.dedup();
+    setup.retain(|id| !controls.contains(id));
+    setup
 }
 
 fn add_once<T: PartialEq>(list: &mut Vec<T>, entry: T) {

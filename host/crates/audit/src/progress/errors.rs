@@ -40,6 +40,11 @@ phrases!(
     ["'](success|ok)["']\s*:\s*false"#
 );
 phrases!(
+    BAD_STATUS,
+    r"^([a-z]+[_-])*(error|failed|failure|fail|required|missing|unavailable|denied|unauthorized)$
+    ^not[_ -][a-z]+$"
+);
+phrases!(
     SDK_REJECTION,
     r"input validation error|invalid arguments for (tool|prompt)|parameter validation failed
     validation errors? for (call\[|[a-z0-9_]+arguments)"
@@ -69,8 +74,8 @@ phrases!(
 );
 phrases!(
     NOTHING,
-    r"^[^a-z0-9]*(null|none|undefined)?[^a-z0-9]*$
-    ^[^a-z]*(no|0|zero|nothing|found (0|no))\b[^\n]{0,80}\b(found|available|match[a-z]*|results?|returned)\b"
+    r#"^[\s\[\]{}()"'.,:-]*(null|none|undefined)?[\s\[\]{}()"'.,:-]*$
+    ^([a-z ]{1,20}:)?[^a-z]*(no|0|zero|nothing|found (0|no))\b[^\n]{0,80}\b(found|available|match[a-z]*|results?|returned)\b"#
 );
 
 /// Whether the result of a tool call is an error, flagged or not.
@@ -116,9 +121,7 @@ fn is_error_value(value: &Value, echo: &Echo) -> bool {
         "success" | "ok" | "found" => *value == false,
         "status" | "code" | "statuscode" => {
             value.as_u64().is_some_and(|code| (400..600).contains(&code))
-                || ["error", "failed", "failure", "fail", "not_found"].iter().any(|word| {
-                    value.as_str().is_some_and(|status| status.eq_ignore_ascii_case(word))
-                })
+                || value.as_str().is_some_and(|status| BAD_STATUS.is_match(&status.to_lowercase()))
         }
         // Among many fields, such a one belongs to a record.
         "message" | "msg" | "detail" | "result" => fields.len() <= 3 && is_error_value(value, echo),

@@ -128,6 +128,11 @@ impl Replayer<'_> {
         self.server.lock().await.restore().await;
         self.send(Request::Restart { client_name: None, reset_world: true }).await?;
         let controls = self.sequence(&evidence.controls).await?;
+        let is_shared = |step: &Step| controls.iter().any(|it| it.id == step.exchange.id);
+        if evidence.steps.iter().any(is_shared) {
+            // What was made for the control could not be made again for the probe.
+            self.send(Request::Restart { client_name: None, reset_world: true }).await?;
+        }
         let steps = self.sequence(&evidence.steps).await?;
         let is_there = if evidence.proofs.is_empty() {
             self.is_judged_again(finding, evidence, [&controls[..], &steps].concat()).await?
@@ -162,7 +167,10 @@ impl Replayer<'_> {
                 evidence.plugin
             ));
         }
+        // A step that sets up both the control and the probe was sent twice.
+        exchanges.reverse();
         exchanges.sort_by_key(|exchange| exchange.id);
+        exchanges.dedup_by_key(|exchange| exchange.id);
         let focus = panel
             .ledger
             .header
