@@ -65,7 +65,11 @@ impl Timeline for Evidence {
             (false, true) => (4, limit),
             (false, false) => (1, 136),
         };
-        for control in self.controls.iter().take(controls).map(|step| &step.exchange) {
+        let calls = self.controls.iter().map(|step| &step.exchange).filter(|control| {
+            let is_shared = self.steps.iter().any(|step| step.exchange.id == control.id);
+            !is_shared && !matches!(control.request, Request::Plant { .. })
+        });
+        for control in calls.take(controls) {
             add(Role::Control, clip(&words::request(&control.request).1, call_limit));
             if let Some(reply) = words::reply(&control.reply) {
                 add(Role::Reply, clip(&reply, control_limit));
