@@ -28,7 +28,15 @@ pub fn payload_schema() -> Value {
     places.add::<WrittenFiles>("reply.written-files");
     places.add::<HttpResponse>("reply.http");
     places.add::<crate::Effect>("effect.other");
+    places.add::<Expectation>("case.extra");
     places.fact::<Mode>();
+    places.fact::<Working>();
+    places.fact::<Reached>();
+    places.fact::<Explored>();
+    places.fact::<LearnedValue>();
+    places.fact::<ServedFolder>();
+    places.fact::<Traces>();
+    places.fact::<InjectionPoints>();
     json!({
         "$schema": places.generator.settings().meta_schema,
         "title": "mcp-assay plugin payloads",

@@ -7,14 +7,20 @@ mod exchange;
 mod finding;
 mod installed;
 mod mode;
+mod oracle;
 mod other;
+mod probing;
+mod scenario;
 mod setting;
 pub mod token;
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-pub use self::{exchange::*, finding::*, installed::*, mode::*, other::*, setting::*};
+pub use self::{
+    exchange::*, finding::*, installed::*, mode::*, oracle::*, other::*, probing::*, scenario::*,
+    setting::*,
+};
 use crate::Object;
 
 /// Something that is shared about each item, under the key `PREFIX` + the item's name.
