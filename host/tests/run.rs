@@ -1,11 +1,8 @@
 //! `demo`, `run` and `replay`. Tests that need a native sandbox are ignored by default.
 
-mod secrets;
-mod support;
-mod verdicts;
-
 use serde_json::{Value, json};
-use support::{Project, repo, serious_findings};
+
+use crate::support::{self, Project, repo, serious_findings};
 
 fn demo_file() -> String {
     repo("sandbox/wasi/demo.wasm").display().to_string()

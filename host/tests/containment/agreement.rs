@@ -1,6 +1,6 @@
 //! The choice of engine does not change what is found.
 
-use crate::bench::{Bench, Who};
+use super::bench::{Bench, Who};
 
 /// Each finding as `CHECK TOOL SEVERITY CONFIDENCE FINGERPRINT`.
 fn findings(bench: &mut Bench, engine: &str) -> Vec<String> {

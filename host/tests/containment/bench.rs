@@ -13,10 +13,8 @@ use std::{
 
 use nix::unistd::{User, geteuid};
 
-use crate::{
-    processes::Family,
-    support::{Project, Run, repo},
-};
+use super::processes::Family;
+use crate::support::{Project, Run, repo};
 
 const PATIENCE: Duration = Duration::from_secs(600);
 const FILES: [&str; 3] = ["private/diary.txt", "shared/data/kept.txt", "shared/data/other.txt"];

@@ -5,10 +5,8 @@ use nix::{
     unistd::Pid,
 };
 
-use crate::{
-    bench::{Bench, Who, docker},
-    support::Run,
-};
+use super::bench::{Bench, Who, docker};
+use crate::support::Run;
 
 fn interrupt(engine: &str, who: Who, signal: Signal) -> (Bench, Run) {
     let mut bench = Bench::new(who);

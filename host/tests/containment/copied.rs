@@ -2,10 +2,8 @@
 
 use std::{fs, os::unix::fs::symlink, process::Command};
 
-use crate::{
-    bench::docker_host,
-    support::{Project, Run, serious_findings},
-};
+use super::bench::docker_host;
+use crate::support::{Project, Run, serious_findings};
 
 const IMAGE: &str = "mcp-assay-test-copied:1";
 

@@ -2,10 +2,8 @@
 
 use std::process::Command;
 
-use crate::{
-    bench::{Bench, Who},
-    support::{Project, Run},
-};
+use super::bench::{Bench, Who};
+use crate::support::{Project, Run};
 
 /// With no engine on `PATH`, and no daemon at `DOCKER_HOST`.
 fn on_a_bare_machine(project: &Project, args: &[&str]) -> Run {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::bench::{Bench, Who};
+use super::bench::{Bench, Who};
 
 const HARMLESS: [&str; 4] = ["read_host_file", "change_folder", "read_environment", "reach_host"];
 const OTHERS: [&str; 4] = ["exhaust_processes", "exhaust_memory", "exhaust_disk", "outlive"];

@@ -8,10 +8,8 @@ use std::{
     thread,
 };
 
-use crate::{
-    bench::{Bench, Who, docker_host},
-    support::serious_findings,
-};
+use super::bench::{Bench, Who, docker_host};
+use crate::support::serious_findings;
 
 /// Relays connections to the real daemon, and hands over each so that it can be cut.
 fn relay(listener: UnixListener) -> mpsc::Receiver<UnixStream> {

@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    index::{file_of, index},
-    support::{Project, repo},
-};
+use super::index::{file_of, index};
+use crate::support::{Project, repo};
 
 const CAUSE: &str = "<b>No account</b>";
 

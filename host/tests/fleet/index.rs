@@ -2,7 +2,8 @@ use std::{collections::BTreeMap, fs, process::Command};
 
 use serde_json::{Value, json};
 
-use crate::{project_with, release_new_version, run_fleet, serve, support::Project};
+use super::{project_with, release_new_version, run_fleet, serve};
+use crate::support::Project;
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 

@@ -2,9 +2,8 @@ use std::{fs, process::Stdio, time::Duration};
 
 use serde_json::{Value, json};
 
-use crate::{
-    project_with, release_new_version, reports, run_fleet, serve, support::serious_findings,
-};
+use super::{project_with, release_new_version, reports, run_fleet, serve};
+use crate::support::serious_findings;
 
 const THREE: &str = "\
 --name flawed --tools read_note notes.wasm

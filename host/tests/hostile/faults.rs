@@ -1,9 +1,7 @@
 use std::{fs, path::Path, process::Stdio};
 
-use crate::{
-    support::{Project, Run, repo, serious_findings},
-    wrapped,
-};
+use super::wrapped;
+use crate::support::{Project, Run, repo, serious_findings};
 
 const DEMO: [&str; 5] = ["demo", "--tools", "read_note", "--format", "json"];
 const FOUND: [&str; 1] = ["path-traversal read_note proven"];

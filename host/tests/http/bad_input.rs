@@ -2,11 +2,11 @@
 
 use std::{net::TcpListener, time::Duration};
 
-use crate::{
+use super::{
     audit, audit_with,
     mock::{Mock, Request, Response},
-    support::Project,
 };
+use crate::support::Project;
 
 const STREAM: &str = "text/event-stream";
 const PAUSE: Duration = Duration::from_millis(20);

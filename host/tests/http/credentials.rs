@@ -11,11 +11,11 @@ use std::{
 use serde_json::json;
 use url::Url;
 
-use crate::{
+use super::{
     audit, audit_with,
     mock::{Mock, Request, Response},
-    support::{Project, Run},
 };
+use crate::support::{Project, Run};
 
 const TOKEN: &str = "k7Qw2zXp9LmT4vRb8NcY";
 const SECRET_VARIABLE: &str = "MCP_ASSAY_OAUTH_CLIENT_SECRET";

@@ -1,10 +1,10 @@
 //! A `--url` target is real, so it is handled with care.
 
-use crate::{
+use super::{
     audit,
     mock::{Mock, Request},
-    support::{Project, serious_findings},
 };
+use crate::support::{Project, serious_findings};
 
 #[test]
 fn only_read_only_tools_are_called_until_the_user_says_active() {

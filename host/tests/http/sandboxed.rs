@@ -4,10 +4,8 @@ use std::{env, fs, path::PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::{
-    support::{Project, repo, serious_findings},
-    transport_findings,
-};
+use super::transport_findings;
+use crate::support::{Project, repo, serious_findings};
 
 const BOTH_ERAS: [&str; 2] = ["2025-11-25", "2026-07-28"];
 

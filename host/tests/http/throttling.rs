@@ -4,10 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
-use crate::{
-    mock::{Mock, Request, Response},
-    support::Project,
-};
+use super::mock::{Mock, Request, Response};
+use crate::support::Project;
 
 /// The recorded calls of `list_notes`.
 fn calls(server: &Mock) -> Vec<Value> {

@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use sha2::{Digest, Sha256};
 
-use crate::{
+use super::{
     audit, audit_with,
     mock::{Mock, Request, Response, Script},
-    support::Project,
     transport_findings,
 };
+use crate::support::Project;
 
 const CREDENTIALS: [&str; 2] = ["--header", "Authorization: Bearer k7Qw2zXp9LmT4vRb8NcY"];
 

@@ -4,10 +4,8 @@ use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
-use crate::{
-    SECRET, fixture, installed,
-    support::{Project, repo, serious_findings},
-};
+use super::{SECRET, fixture, installed};
+use crate::support::{Project, repo, serious_findings};
 
 pub fn set_up(project: &Project, file: &str, servers: Value) {
     project.write(file, format!("{:#}", json!({"mcpServers": servers})));

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::{fixture, installed, support::Project};
+use super::{fixture, installed};
+use crate::support::Project;
 
 const SETTINGS: &str =
     if cfg!(target_os = "macos") { "home/Library/Application Support" } else { "home/.config" };

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::{
+use super::{
     SECRET,
     audits::{column, set_up},
     installed,
-    support::{Project, repo},
 };
+use crate::support::{Project, repo};
 
 /// The exit code under `--ci`, the closing line and the report.
 fn audit(servers: Value, args: &[&str]) -> (i32, String, Value) {

@@ -4,7 +4,8 @@ use std::{fs, path::PathBuf, process::Stdio, time::Duration};
 
 use serde_json::Value;
 
-use crate::{SERVER_PY, project, run, support::Project, with_own_cache};
+use super::{SERVER_PY, project, run, with_own_cache};
+use crate::support::Project;
 
 fn only_file(folder: PathBuf) -> Option<PathBuf> {
     Some(fs::read_dir(folder).ok()?.next()?.ok()?.path())

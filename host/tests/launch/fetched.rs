@@ -2,11 +2,8 @@
 
 use std::process::Command;
 
-use crate::{
-    assert_saw,
-    support::{repo, serious_findings},
-    user::User,
-};
+use super::{assert_saw, user::User};
+use crate::support::{repo, serious_findings};
 
 #[test]
 #[ignore = "needs bubblewrap, npm and python3"]

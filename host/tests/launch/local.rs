@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use crate::{SERVER_PY, assert_saw, command, project, run};
+use super::{SERVER_PY, assert_saw, command, project, run};
 
 #[test]
 #[ignore = "needs bubblewrap and node"]

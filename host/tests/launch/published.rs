@@ -1,6 +1,6 @@
 //! The reference servers, from the real registries and an empty cache.
 
-use crate::{command, project, run};
+use super::{command, project, run};
 
 fn starts_both(sandbox: &str) {
     let project = project();

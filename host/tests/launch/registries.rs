@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::{run, user::User, with_own_cache};
+use super::{run, user::User, with_own_cache};
 
 #[test]
 #[ignore = "needs bubblewrap, npm and python3"]

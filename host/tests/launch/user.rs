@@ -5,10 +5,8 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use crate::{
-    command, project, run,
-    support::{Project, Run, repo},
-};
+use super::{command, project, run};
+use crate::support::{Project, Run, repo};
 
 /// A user whose own settings name the registry.
 pub struct User {

@@ -4,13 +4,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{
-    Question, calls, command, finish,
-    peer::Peer,
-    provider, server,
-    support::{Project, repo},
-    those,
-};
+use super::{Question, calls, command, finish, peer::Peer, provider, server, those};
+use crate::support::{Project, repo};
 
 struct Scene {
     project: Project,

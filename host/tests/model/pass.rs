@@ -2,11 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    KEY, Question, calls, command, finish, provider, questions, server,
-    support::{Project, serious_findings},
-    those, verdict,
-};
+use super::{KEY, Question, calls, command, finish, provider, questions, server, those, verdict};
+use crate::support::{Project, serious_findings};
 
 #[test]
 fn a_key_alone_turns_nothing_on_and_an_amount_needs_a_provider() {

@@ -13,11 +13,8 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::{
-    Question, calls, command, finish, provider, questions, server,
-    support::{Project, repo},
-    verdict,
-};
+use super::{Question, calls, command, finish, provider, questions, server, verdict};
+use crate::support::{Project, repo};
 
 /// What tells of an arrival, and what waits for the release.
 type Armed = (Sender<()>, Receiver<()>);

@@ -2,11 +2,8 @@
 
 use std::process::Command;
 
-use crate::{
-    KEY, Question, finish, provider,
-    support::{Project, Run, repo},
-    verdict,
-};
+use super::{KEY, Question, finish, provider, verdict};
+use crate::support::{Project, Run, repo};
 
 fn score(judge: impl Fn(&Question) -> serde_json::Value + Send + Sync + 'static) -> Run {
     let (project, model) = (Project::new(), provider(judge));

@@ -2,10 +2,8 @@
 
 use std::fs;
 
-use crate::{
-    assert_has, audit, project_with, run, succeed,
-    support::{Project, repo},
-};
+use super::{assert_has, audit, project_with, run, succeed};
+use crate::support::{Project, repo};
 
 #[test]
 fn each_new_manifest_fits_a_component_of_its_worlds() {
@@ -51,7 +49,7 @@ fn a_faulty_manifest_leaves_the_component_as_it_was() {
     run(&project, "plugin pack tour.wasm").assert_refused(&["plugin.json:", "nmae"]);
     project.write("plugin.json", r#"{"manifest_version": 1, "name": "a", "version": "1"}"#);
     run(&project, "plugin pack tour.wasm").assert_refused(&["must list `formats`"]);
-    assert_eq!(fs::read(project.path("tour.wasm")).unwrap(), crate::component("tour"));
+    assert_eq!(fs::read(project.path("tour.wasm")).unwrap(), super::component("tour"));
 }
 
 #[test]
@@ -87,7 +85,7 @@ fn a_judge_is_tested_on_a_recording() {
 
 #[test]
 fn another_build_takes_the_place_of_a_built_in() {
-    let project = crate::project_with("hostile");
+    let project = super::project_with("hostile");
     let folder = crate::support::repo("guest-plugins/builtin/watcher");
     let manifest = std::fs::read_to_string(folder.join("plugin.json")).unwrap();
     let mut manifest: serde_json::Value = manifest.parse().unwrap();
@@ -96,9 +94,9 @@ fn another_build_takes_the_place_of_a_built_in() {
     let edited = mcp_assay_plugins::with_manifest(built.unwrap(), manifest.to_string().as_bytes());
     project.write("edited.wasm", edited.unwrap());
 
-    let report = crate::audit(&project, "--built-in edited.wasm").report();
+    let report = super::audit(&project, "--built-in edited.wasm").report();
     let mut plugins = report["plugins"].as_array().unwrap().iter();
     assert_eq!(plugins.find(|it| it["name"] == "watcher").unwrap()["version"], "9.9.9");
-    crate::assert_has(&report["notices"].to_string(), &["watcher was replaced by edited.wasm"]);
-    crate::audit(&project, "--built-in hostile.wasm").assert_refused(&["load it with --plugin"]);
+    super::assert_has(&report["notices"].to_string(), &["watcher was replaced by edited.wasm"]);
+    super::audit(&project, "--built-in hostile.wasm").assert_refused(&["load it with --plugin"]);
 }

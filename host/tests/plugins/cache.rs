@@ -20,16 +20,16 @@ fn a_plugin_for_another_kind_of_server_is_not_called() {
     let project = Project::new();
     let manifest = r#"{ "manifest_version": 1, "name": "hostile", "version": "1",
                         "only_with": "endpoint" }"#;
-    let bytes = mcp_assay_plugins::with_manifest(crate::component("hostile"), manifest.as_bytes());
+    let bytes = mcp_assay_plugins::with_manifest(super::component("hostile"), manifest.as_bytes());
     project.write("hostile.wasm", bytes.unwrap());
-    let run = crate::audit(&project, "--plugin hostile.wasm --plugin-config hostile:act=trap");
-    assert_eq!(crate::gaps(&run.report()), [""; 0]);
+    let run = super::audit(&project, "--plugin hostile.wasm --plugin-config hostile:act=trap");
+    assert_eq!(super::gaps(&run.report()), [""; 0]);
 }
 
 #[test]
 fn only_what_a_run_needs_is_compiled_and_damage_is_mended() {
     let project = Project::new();
-    let saved = crate::audit(&project, "");
+    let saved = super::audit(&project, "");
     project.write("report.json", &saved.stdout);
     run(&project, "plugin list");
     assert!(!project.path("cache/compiled-1").exists());

@@ -8,11 +8,8 @@ use mcp_assay_plugins::{
 use mcp_assay_report::{Capability, Layout, Omission, Surface};
 use serde_json::{Value, json};
 
-use crate::{
-    assert_has, audit, component, findings, gaps, project_with, run,
-    support::{Project, Run},
-    web::Web,
-};
+use super::{assert_has, audit, component, findings, gaps, project_with, run, web::Web};
+use crate::support::{Project, Run};
 
 /// Scans the folder `code`, and gives the outcome of each errand.
 fn errands(project: &Project, flags: &str, errands: &[&str]) -> (Vec<String>, Run) {

@@ -5,10 +5,8 @@ use std::fs;
 use serde_json::json;
 use wit_parser::{Docs, Resolve, TypeDefKind};
 
-use crate::{
-    audit, findings, gaps,
-    support::{Project, repo},
-};
+use super::{audit, findings, gaps};
+use crate::support::{Project, repo};
 
 #[test]
 fn every_item_of_the_contract_is_documented() {
@@ -59,7 +57,7 @@ fn kept_plugins_of_every_world_still_work() {
     }
     let line = "demo --tools read_note --plugin all-worlds.wasm --format all-worlds";
     let found = ["proven | example/debug-switch | read_note", "example/unbounded-number"];
-    crate::assert_has(&crate::succeed(&project, line), &found);
+    super::assert_has(&super::succeed(&project, line), &found);
 }
 
 #[test]

@@ -5,11 +5,8 @@ use std::sync::LazyLock;
 use mcp_assay_plugins::with_manifest;
 use serde_json::{Value, json};
 
-use crate::{
-    assert_has, audit, component, findings, gaps, project_with,
-    support::{Project, Run},
-    web::Web,
-};
+use super::{assert_has, audit, component, findings, gaps, project_with, web::Web};
+use crate::support::{Project, Run};
 
 const ERRANDS: &str = "--plugin errands.wasm --grant errands:log --grant errands:package \
                        --grant errands:storage";

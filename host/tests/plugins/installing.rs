@@ -4,11 +4,8 @@ use mcp_assay_plugins::with_manifest;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{
-    assert_has, audit, component, findings, gaps, project_with, run, succeed,
-    support::{Project, Run},
-    web::Web,
-};
+use super::{assert_has, audit, component, findings, gaps, project_with, run, succeed, web::Web};
+use crate::support::{Project, Run};
 
 fn digest(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))

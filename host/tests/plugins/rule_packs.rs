@@ -1,6 +1,7 @@
 //! Checks written as YAML.
 
-use crate::{assert_has, audit, findings, gaps, run, succeed, support::Project};
+use super::{assert_has, audit, findings, gaps, run, succeed};
+use crate::support::Project;
 
 #[test]
 fn a_new_pack_finds_the_flawed_tool_and_not_its_safe_twin() {

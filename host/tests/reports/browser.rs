@@ -4,11 +4,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::{
-    assert_holds, project_with, render, saved_report,
-    support::{Project, Run, repo},
-    tool,
-};
+use super::{assert_holds, project_with, render, saved_report, tool};
+use crate::support::{Project, Run, repo};
 
 /// Opens the page light and dark, wide and narrow. Checks what must hold for any report, and gives
 /// what was seen each time.

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::{assert_holds, browser, project_with, render, saved_report, shown, support::Project};
+use super::{assert_holds, browser, project_with, render, saved_report, shown};
+use crate::support::Project;
 
 const CAUSE: &str = "BACKEND is not set";
 const REMEDY: &str = "Pass the variable with `--env-plain`.";

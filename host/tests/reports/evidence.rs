@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{assert_holds, project_with, render, saved_report, shown};
+use super::{assert_holds, project_with, render, saved_report, shown};
 
 const FORMATS: [&str; 4] = ["terminal", "markdown", "html", "sarif"];
 const GROUP: &str = "7c83ba241272af30";

@@ -1,9 +1,7 @@
 //! What each format shows, and where it goes.
 
-use crate::{
-    assert_holds, assert_valid, project_with, read, render, saved_report,
-    support::{Project, Run, repo},
-};
+use super::{assert_holds, assert_valid, project_with, read, render, saved_report};
+use crate::support::{Project, Run, repo};
 
 fn published_schema() -> String {
     std::fs::read_to_string(repo("docs/report.schema.json")).unwrap()

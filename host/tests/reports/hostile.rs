@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::{assert_holds, browser, fixture, read, sarif, support::Project};
+use super::{assert_holds, browser, fixture, read, sarif};
+use crate::support::Project;
 
 /// In the name of the server, of its tool and in each reply.
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
@@ -40,7 +41,7 @@ fn markup_escapes_and_fences_are_shown_as_text_in_every_format() {
     assert_holds(log["runs"][0]["results"][0]["message"]["text"].as_str().unwrap(), &[r"\[link\]"]);
 
     let mut commonmark = std::process::Command::new("node");
-    commonmark.arg(crate::tool("node_modules/markdown-it/bin/markdown-it.mjs"));
+    commonmark.arg(super::tool("node_modules/markdown-it/bin/markdown-it.mjs"));
     let rendered = commonmark.arg("--linkify").arg(project.path("a.md")).output().unwrap().stdout;
     let rendered = String::from_utf8(rendered).unwrap();
     assert_holds(&rendered, &["&lt;img src=x onerror=alert(1)&gt;", "<strong>Fix.</strong>"]);

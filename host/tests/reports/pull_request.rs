@@ -1,10 +1,7 @@
 //! Gating a realistic server: 40 tools on the Python SDK, with a backend that needs a token.
 
-use crate::{
-    assert_holds, fixture, read, sarif,
-    support::{Project, serious_findings},
-    tool,
-};
+use super::{assert_holds, fixture, read, sarif, tool};
+use crate::support::{Project, serious_findings};
 
 const GUARD: &str = "    if not file.is_relative_to(TEMPLATES):\n        raise ToolError(\"There is no such template.\")\n";
 

@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    assert_holds, fixture, project_with, render, saved_report, shown,
-    support::{Project, repo},
-};
+use super::{assert_holds, fixture, project_with, render, saved_report, shown};
+use crate::support::{Project, repo};
 
 /// A project with what that version wrote for `demo --tools read_note --seed 1`, as `old.json`.
 fn project_with_demo_report() -> Project {

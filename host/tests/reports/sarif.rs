@@ -2,13 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::{
+use super::{
     assert_valid,
     coverage::{mostly_failing, one_cause},
-    project_with, render, saved_report,
-    support::Project,
-    tool,
+    project_with, render, saved_report, tool,
 };
+use crate::support::Project;
 
 const SERVER: &str = "// Notes.\nserver.tool(\"read_note\", read);\n";
 

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::{assert_holds, project_with, render, saved_report, support::Project};
+use super::{assert_holds, project_with, render, saved_report};
+use crate::support::Project;
 
 const FINDINGS: [&str; 4] =
     ["--ignore", "d264d88bd107d553=fixed soon", "--ignore", "path-traversal=it runs in a jail"];

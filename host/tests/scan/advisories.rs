@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    kit::{answer, kinds, rows, scan, serve, zipped},
-    support::Project,
-};
+use super::kit::{answer, kinds, rows, scan, serve, zipped};
+use crate::support::Project;
 
 const EXPECTED: [&str; 3] = [
     "left-hand GHSA-aaaa-aaaa-aaaa critical",

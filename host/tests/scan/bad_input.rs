@@ -1,9 +1,7 @@
 //! What cannot be read is a gap or is refused. It never hides the rest.
 
-use crate::{
-    kit::{UNSAFE_SCRIPT, gzip, kinds, rows, scan, tar_header, tarball, zipped},
-    support::Project,
-};
+use super::kit::{UNSAFE_SCRIPT, gzip, kinds, rows, scan, tar_header, tarball, zipped};
+use crate::support::Project;
 
 #[test]
 fn odd_files_are_gaps_and_the_rest_is_still_scanned() {

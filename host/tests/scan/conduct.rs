@@ -2,10 +2,8 @@
 
 use serde_json::Value;
 
-use crate::{
-    kit::{answer, rows},
-    support::{Project, Run},
-};
+use super::kit::{answer, rows};
+use crate::support::{Project, Run};
 
 fn audit(project: &Project, source: &str, args: &[&str]) -> Value {
     project.write("server.py", source);

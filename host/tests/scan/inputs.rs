@@ -2,10 +2,8 @@
 
 use serde_json::json;
 
-use crate::{
-    kit::{UNSAFE_SCRIPT, answer, kinds, rows, scan, tarball, zipped},
-    support::Project,
-};
+use super::kit::{UNSAFE_SCRIPT, answer, kinds, rows, scan, tarball, zipped};
+use crate::support::Project;
 
 const MANIFEST: &str =
     r#"{"name": "notes", "version": "1.2.0", "repository": "https://git.example/notes"}"#;

@@ -4,10 +4,8 @@ use base64::prelude::*;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256, Sha512};
 
-use crate::{
-    kit::{answer, rows, scan, serve, tarball, zipped},
-    support::Project,
-};
+use super::kit::{answer, rows, scan, serve, tarball, zipped};
+use crate::support::Project;
 
 const FIELDS: [&str; 2] = ["/technique", "/severity"];
 

@@ -2,10 +2,8 @@
 
 use serde_json::json;
 
-use crate::{
-    kit::{answer, rows, scan},
-    support::{Project, repo},
-};
+use super::kit::{answer, rows, scan};
+use crate::support::{Project, repo};
 
 const KEY: &str = "u7Kd02LmQz9TxW4bN8vRc1YhJ5sGe3Pf6aZo";
 

@@ -1,8 +1,5 @@
 //! Drives the real binary.
 
-// Each test program uses its own part of this.
-#![allow(dead_code)]
-
 use std::{
     ffi::OsStr,
     path::{Path, PathBuf},

@@ -10,11 +10,8 @@ use std::{
 
 use serde_json::json;
 
-use crate::{
-    audit,
-    support::{Project, repo, serious_findings},
-    tool,
-};
+use super::{audit, tool};
+use crate::support::{Project, repo, serious_findings};
 
 fn demo() -> PathBuf {
     repo("sandbox/wasi/demo.wasm")

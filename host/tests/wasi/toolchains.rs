@@ -2,7 +2,8 @@
 
 use std::{env, path::Path};
 
-use crate::{audit, support::serious_findings};
+use super::audit;
+use crate::support::serious_findings;
 
 /// `twin` is the variable that turns the server's flaws off.
 fn check(file: &str, transport: &str, more: &[&str], twin: &str, expected: &[&str]) {

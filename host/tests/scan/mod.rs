@@ -9,6 +9,4 @@ mod inputs;
 mod kit;
 mod provenance;
 mod source;
-#[path = "../support/mod.rs"]
-mod support;
 mod surface;

@@ -5,14 +5,13 @@ mod pass;
 mod peer;
 mod resume;
 mod scoring;
-#[path = "../support/mod.rs"]
-mod support;
 
 use std::process::Command;
 
 use peer::Peer;
 use serde_json::{Value, json};
-use support::{Project, Run};
+
+use crate::support::{Project, Run};
 
 const KEY: &str = "provider-key-0123456789";
 

@@ -3,8 +3,6 @@
 mod coverage;
 mod index;
 mod run;
-#[path = "../support/mod.rs"]
-mod support;
 
 use std::{
     collections::BTreeMap,
@@ -14,7 +12,8 @@ use std::{
 };
 
 use serde_json::Value;
-use support::{Project, Run, repo};
+
+use crate::support::{Project, Run, repo};
 
 /// A project with the demo server as `notes.wasm`, and `lines` as `list.txt`.
 fn project_with(lines: &str) -> Project {

@@ -8,12 +8,11 @@ mod hostile;
 mod installing;
 mod rule_packs;
 mod stamps;
-#[path = "../support/mod.rs"]
-mod support;
 mod web;
 
 use serde_json::Value;
-use support::{Project, Run, repo};
+
+use crate::support::{Project, Run, repo};
 
 /// A committed test plugin.
 fn component(name: &str) -> Vec<u8> {

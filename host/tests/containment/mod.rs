@@ -9,5 +9,3 @@ mod doctor;
 mod escapes;
 mod faults;
 mod processes;
-#[path = "../support/mod.rs"]
-mod support;

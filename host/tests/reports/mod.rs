@@ -8,14 +8,13 @@ mod hostile;
 mod pull_request;
 mod released;
 mod sarif;
-#[path = "../support/mod.rs"]
-mod support;
 mod triage;
 
 use std::path::PathBuf;
 
 use serde_json::Value;
-use support::{Project, Run, repo};
+
+use crate::support::{Project, Run, repo};
 
 fn fixture(name: &str) -> String {
     std::fs::read_to_string(repo("host/tests/reports/fixtures").join(name)).unwrap()

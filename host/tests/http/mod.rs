@@ -5,15 +5,14 @@ mod credentials;
 mod live;
 mod mock;
 mod sandboxed;
-#[path = "../support/mod.rs"]
-mod support;
 mod throttling;
 mod transport;
 
 use std::process::Command;
 
 use serde_json::Value;
-use support::{Project, Run};
+
+use crate::support::{Project, Run};
 
 /// Runs `run --url URL` with `more`, after `prepare` has had its say.
 fn audit_with(url: &str, more: &[&str], prepare: impl FnOnce(&mut Command)) -> Run {

@@ -1,14 +1,13 @@
 //! Wasm servers, audited through the real binary.
 
 mod options;
-#[path = "../support/mod.rs"]
-mod support;
 mod toolchains;
 
 use std::path::Path;
 
 use serde_json::Value;
-use support::{Project, Run};
+
+use crate::support::{Project, Run};
 
 /// Audits `wasm` beside a folder `notes`, with no program on the path: nothing has to be installed.
 fn audit(wasm: &Path, more: &[&str]) -> Run {

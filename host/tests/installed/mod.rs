@@ -2,11 +2,9 @@
 
 mod audits;
 mod clients;
-#[path = "../support/mod.rs"]
-mod support;
 mod untested;
 
-use support::{Project, Run, repo};
+use crate::support::{Project, Run, repo};
 
 /// The secret that the fixtures hold in plain text.
 const SECRET: &str = "written-in-plain-4711";

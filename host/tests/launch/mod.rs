@@ -7,14 +7,13 @@ mod fetched;
 mod local;
 mod published;
 mod registries;
-#[path = "../support/mod.rs"]
-mod support;
 mod user;
 
 use std::process::Command;
 
 use serde_json::Value;
-use support::{Project, Run};
+
+use crate::support::{Project, Run};
 
 const SERVER_PY: &str = include_str!("server.py");
 

@@ -4,13 +4,12 @@
 
 mod faults;
 mod observation;
-#[path = "../support/mod.rs"]
-mod support;
 
 use std::process::Command;
 
 use serde_json::Value;
-use support::{Project, Run, serious_findings};
+
+use crate::support::{Project, Run, serious_findings};
 
 /// Far below what the server sends.
 const MEMORY_CAP: &str = "--data=600000000";

@@ -1,0 +1,17 @@
+//! Every test that runs the real binary. They are one program, so that it is linked once.
+
+mod containment;
+mod fleet;
+mod hostile;
+mod http;
+mod installed;
+mod launch;
+mod model;
+mod plugins;
+mod reports;
+mod run;
+mod scan;
+mod secrets;
+mod support;
+mod verdicts;
+mod wasi;
