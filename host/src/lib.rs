@@ -30,11 +30,14 @@ mod auditor;
 #[doc(hidden)]
 pub mod cli;
 mod examples;
+mod fleet;
+mod installed;
+mod locate;
 pub mod model;
 mod options;
 mod prepare;
-#[doc(hidden)]
-pub mod sifting;
+mod sifting;
+mod triage;
 
 pub use auditor::{Audit, Auditor};
 pub use mcp_assay_audit::{Progress, Replayed, Status as ReplayStatus};

@@ -1,10 +1,11 @@
 //! The parsers of the command line's files, for `evals/fuzz`.
 
-use super::{config::Config, fleet, installed, output::ignore};
+use super::{config::Config, fleet::parse_line};
+use crate::{fleet, installed, triage::ignore};
 
 pub fn parse(text: &str) {
     let _ = Config::parse(text, "input");
     let _ = ignore::parse(text, "input");
-    fleet::fuzz(text);
+    fleet::fuzz(text, parse_line);
     installed::fuzz(text);
 }

@@ -7,6 +7,7 @@ mod doctor;
 mod fleet;
 pub mod fuzz;
 mod installed;
+mod levels;
 mod model_args;
 mod output;
 mod plugin;
@@ -20,6 +21,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+#[cfg(test)]
+pub(crate) use self::fleet::parse_line;
 pub use self::output::note;
 
 const EXAMPLES: &str = "\

@@ -9,11 +9,13 @@ use serde_json::json;
 
 use super::{
     audit_args::{AuditArgs, ServerArgs},
-    output::{print, severities},
+    levels::severities,
+    output::print,
     plugin::PluginArgs,
     progress::StatusLine,
     run::SubjectArgs,
 };
+use crate::triage::Gate;
 
 const EXAMPLES: &str = "\
 Give the server the same options as in the audit. The command always comes from you, never from the
@@ -77,16 +79,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     };
     print(text.as_bytes())?;
 
-    let gated =
-        || results.iter().filter(|result| args.ci && result.severity >= args.severity_threshold);
-    let has = |status| gated().any(|result| result.status == status);
-    Ok(ExitCode::from(if has(ReplayStatus::StillThere) {
-        1
-    } else if has(ReplayStatus::Unknown) {
-        3
-    } else {
-        0
-    }))
+    let code = Gate::replay_code(args.severity_threshold, &results);
+    Ok(ExitCode::from(if args.ci { code } else { 0 }))
 }
 
 fn table(results: &[Replayed]) -> String {

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::{Result, bail};
-use mcp_assay::{AuditOptions, Auditor, Subject, sifting::words::masked};
+use mcp_assay::{AuditOptions, Auditor, Subject};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -14,6 +14,7 @@ use super::{
     plugin::PluginArgs,
     progress::StatusLine,
 };
+use crate::sifting::words::masked;
 
 const SCOPE: &str = "Limits and scope";
 const EXAMPLES: &str = "\

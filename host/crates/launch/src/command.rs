@@ -38,7 +38,7 @@ pub fn unwrap(words: &[String]) -> Result<Command> {
             ("env" | "exec" | "cross-env", [next, ..]) if !next.starts_with('-') => {
                 Some(command.words[1..].to_vec())
             }
-            ("cmd", ["/c" | "/C" | "/k", _, ..]) => Some(command.words[2..].to_vec()),
+            ("cmd", _) => inside_cmd(&command.words).map(<[_]>::to_vec),
             (shell, ["-c" | "-lc", line]) if SHELLS.contains(&shell) => {
                 simple_line(line, &mut command.folders)
             }
@@ -54,6 +54,17 @@ pub fn unwrap(words: &[String]) -> Result<Command> {
         }
     }
     anyhow::bail!("the command is wrapped too many times; give the one that starts the server")
+}
+
+/// The command without the `cmd /c` that Windows needs in front of it.
+pub fn without_cmd(words: &[String]) -> &[String] {
+    inside_cmd(words).unwrap_or(words)
+}
+
+fn inside_cmd(words: &[String]) -> Option<&[String]> {
+    let [program, flag, inner @ ..] = words else { return None };
+    let is_wrapper = program_name(program) == "cmd" && ["/c", "/C", "/k"].contains(&flag.as_str());
+    (is_wrapper && !inner.is_empty()).then_some(inner)
 }
 
 /// The words as a shell would need them, quoted only where it must be.

@@ -21,7 +21,9 @@ pub fn parse(text: &str) {
 
     let words: Vec<String> = text.split(' ').map(Into::into).collect();
     assert_eq!(shell_words::split(&command::join(&words)).as_ref(), Ok(&words));
-    let _ = (image_target(&words), crate::fetched_by(&words));
+    let _ = (image_target(&words), crate::wasm_command(&words));
+    let _ = crate::fetched_by(&words).map(|fetched| fetched.is_pinned());
+    crate::without_versions(&words, &words);
     if let Ok(command) = command::unwrap(&words) {
         let _ = npm::command::parse(&command.words);
         let _ = pypi::command::parse(&command.words);

@@ -1,13 +1,14 @@
 //! Turns a command from a README into something that a sandbox can start.
 //!
 //! Nothing of the server's runs on the host: runtimes and projects are found by reading files, and
-//! packages are fetched inside the sandbox.
+//! packages are fetched inside the sandbox. No other crate parses a launcher's command line.
 
 mod arguments;
 mod command;
 mod digest;
 mod docker;
 mod fetch;
+mod fetched;
 mod flags;
 #[doc(hidden)]
 pub mod fuzz;
@@ -18,14 +19,18 @@ mod npm;
 mod paths;
 mod pypi;
 mod reach;
+mod wasmtime;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+pub use command::without_cmd;
 pub use docker::{ImageTarget, image_target};
 pub use fetch::settings::chooses_packages;
+pub use fetched::{Fetched, fetched_by, without_versions};
 use mcp_assay_sandbox::{Engine, Event, Program, Secret, WorldSpec};
 pub use mount::MountArg;
+pub use wasmtime::{WasmCommand, wasm_command};
 
 use crate::{fetch::Fetcher, layout::Layout};
 
@@ -113,26 +118,6 @@ pub async fn prepare(
         launch
     };
     Ok(tokio::task::spawn_blocking(add_digest).await?)
-}
-
-/// What a launcher's command fetches, as it is written there.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Fetched {
-    Npm(String),
-    Python(String),
-    Image(String),
-}
-
-/// `None` for a command that fetches no package or image, or that would be refused.
-pub fn fetched_by(command: &[String]) -> Option<Fetched> {
-    let words = command::unwrap(command).ok()?.words;
-    if let Some(mut run) = npm::parse(&words).ok()? {
-        Some(Fetched::Npm(run.packages.swap_remove(0).0))
-    } else if let Some(run) = pypi::parse(&words).ok()? {
-        run.is_tool(&words).then(|| Fetched::Python(run.package(&words).0.into()))
-    } else {
-        Some(Fetched::Image(image_target(&words).ok()??.image))
-    }
 }
 
 async fn start(layout: &mut Layout, fetcher: Fetcher<'_>, words: &[String]) -> Result<Vec<String>> {

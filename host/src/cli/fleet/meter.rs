@@ -1,13 +1,8 @@
-//! Counts how a fleet's servers fared, and estimates the time left.
+//! Counts the outcomes of a fleet's audits, and estimates the time left.
 
 use std::time::{Duration, Instant};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fate {
-    Audited,
-    Unchanged,
-    Failed,
-}
+use crate::fleet::Status;
 
 pub struct Meter {
     total: usize,
@@ -26,11 +21,11 @@ impl Meter {
         Self { total, began: Instant::now(), audited, unchanged, failed, working, skipping }
     }
 
-    pub fn count(&mut self, fate: Fate, took: Duration) {
-        let (count, time) = match fate {
-            Fate::Audited => (&mut self.audited, &mut self.working),
-            Fate::Failed => (&mut self.failed, &mut self.working),
-            Fate::Unchanged => (&mut self.unchanged, &mut self.skipping),
+    pub fn count(&mut self, status: Status, took: Duration) {
+        let (count, time) = match status {
+            Status::Audited => (&mut self.audited, &mut self.working),
+            Status::Failed => (&mut self.failed, &mut self.working),
+            Status::Unchanged => (&mut self.unchanged, &mut self.skipping),
         };
         *count += 1;
         *time += took;
@@ -85,8 +80,8 @@ mod tests {
     #[test]
     fn skipped_servers_do_not_speed_up_the_estimate() {
         let mut meter = Meter::new(1010);
-        (0..900).for_each(|_| meter.count(Fate::Unchanged, Duration::from_millis(100)));
-        (0..10).for_each(|_| meter.count(Fate::Audited, Duration::from_secs(10)));
+        (0..900).for_each(|_| meter.count(Status::Unchanged, Duration::from_millis(100)));
+        (0..10).for_each(|_| meter.count(Status::Audited, Duration::from_secs(10)));
         // Two workers shared the 190 s.
         let status = meter.status_after(Duration::from_secs(95));
         assert_eq!(status, "720 servers an hour, about 8 min left, 0 failed (910/1010)");

@@ -1,16 +1,15 @@
 //! `fleet`: audits of many servers, and the site that publishes them.
 
-mod disclosure;
-mod index;
-mod list;
+mod audit;
+mod line;
 mod meter;
-mod run;
-mod shard;
-mod site;
-mod store;
-mod version_line;
+mod publish;
 
 use std::process::ExitCode;
+
+use mcp_assay_plugins::printable;
+
+pub use self::line::parse_line;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,19 +20,18 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Audit each server of a list, skipping those that have not changed
-    Run(Box<run::Args>),
+    Run(Box<audit::Args>),
     /// Build a static site and a JSON index from the reports of a run
-    Index(Box<index::Args>),
+    Index(Box<publish::Args>),
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.command {
-        Command::Run(args) => run::run(*args).await,
-        Command::Index(args) => index::run(*args).await,
+        Command::Run(args) => audit::run(*args).await,
+        Command::Index(args) => publish::run(*args).await,
     }
 }
 
-pub fn fuzz(text: &str) {
-    let _ = disclosure::Disclosed::parse(text, "input".as_ref());
-    list::fuzz(text);
+fn warn(text: &str) {
+    super::note(&printable(&format!("warning: {text}"), 500));
 }

@@ -6,12 +6,10 @@ use anyhow::{Result, bail, ensure};
 use mcp_assay_plugins::printable;
 use serde_json::{Value, json};
 
-use super::{
-    config::{Inventory, short_path},
-    entry::{Entry, Launch},
-    pins,
+use crate::{
+    cli::output::{OutputArgs, print},
+    installed::{Entry, Inventory, Launch, short_path},
 };
-use crate::cli::output::{OutputArgs, print};
 
 const LIST_VERSION: u32 = 1;
 
@@ -62,7 +60,7 @@ fn describe(entry: &Entry) -> Value {
         "url": url,
         "env": env.iter().map(|variable| &variable.name).collect::<Vec<_>>(),
         "secrets_in_config": entry.written_secrets,
-        "unpinned": pins::unpinned(&entry.shown),
+        "unpinned": entry.unpinned(),
         "notes": notes(entry).collect::<Vec<_>>(),
         "error": if let Launch::Broken(cause) = &entry.launch { Some(cause) } else { None },
     })
@@ -102,7 +100,7 @@ fn as_text(inventory: &Inventory) -> String {
         _ = writeln!(text, "! {}\n", printable(cause, 600));
     }
     _ = match inventory.entries.len() {
-        0 => writeln!(text, "{}", printable(&super::none_found(inventory), 2000)),
+        0 => writeln!(text, "{}", printable(&inventory.why_empty(), 2000)),
         1 => writeln!(text, "1 server. To audit it, run this again without --list."),
         count => writeln!(text, "{count} servers. To audit them, run this again without --list."),
     };
@@ -120,7 +118,7 @@ fn remarks(entry: &Entry) -> Vec<String> {
     for secret in &entry.written_secrets {
         remarks.push(format!("! line {}: a secret in plain text, in {}", secret.line, secret.name));
     }
-    remarks.extend(pins::unpinned(&entry.shown).map(|_| "! no exact version".into()));
+    remarks.extend(entry.unpinned().map(|_| "! no exact version".into()));
     remarks.extend(notes(entry).map(|note| format!("- {note}")));
     remarks
 }

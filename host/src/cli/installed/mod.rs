@@ -1,25 +1,14 @@
 //! `mcp-assay installed`: audits the servers that the user's clients are set up to run.
 
-mod audits;
-mod clients;
-mod config;
-mod entry;
 mod list;
-mod merge;
-mod options;
-mod pins;
-mod rating;
-mod servers;
-mod set;
 
-use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode, sync::LazyLock, time::Instant};
+use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, ensure};
 use mcp_assay::{Auditor, Subject};
 
 use super::{audit_args::AuditArgs, output::OutputArgs, plugin::PluginArgs, progress::StatusLine};
-pub use config::Inventory;
-pub use entry::Entry;
+use crate::installed::{self, Inventory};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -70,48 +59,17 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if args.list {
         return list::write(&inventory, &args.output).map(|()| ExitCode::SUCCESS);
     }
-    ensure!(!inventory.entries.is_empty(), none_found(&inventory));
+    ensure!(!inventory.entries.is_empty(), inventory.why_empty());
     let auditor = Auditor::new(&args.plugins.options()?)?;
     args.output.check(auditor.plugins())?;
 
-    let began = Instant::now();
     let mut shared = args.audit.options(Subject::Command(Vec::new()))?;
-    // A server that is given the project's folder can read the secrets of the others there.
-    shared.withheld = inventory.entries.iter().flat_map(|entry| entry.withheld.clone()).collect();
     let status = StatusLine::new(args.audit.quiet, args.output.ci);
     shared.progress = status.progress();
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let jobs = args.jobs.map_or(cores.min(MAX_DEFAULT_JOBS), NonZeroUsize::get);
 
-    let servers = servers::distinct(&inventory.entries);
-    let reports = audits::run(&auditor, &servers, &shared, args.remote, jobs).await?;
-    let of_set = set::judge(auditor.plugins(), &servers, &reports, &shared).await?;
-    let mut report = merge::combine(of_set, &inventory, &servers, reports);
-    report.phases = [("total".into(), began.elapsed().as_millis() as u64)].into();
+    let report = installed::audit(&auditor, &inventory, shared, args.remote, jobs).await?;
     drop(status);
     args.output.deliver(report, auditor.plugins()).await
-}
-
-fn none_found(inventory: &Inventory) -> String {
-    if inventory.files.is_empty() {
-        return format!(
-            "Found no configuration of {}. If yours is elsewhere, name it: mcp-assay installed FILE",
-            clients::titles()
-        );
-    }
-    let files: Vec<_> = inventory.files.iter().map(|path| config::short_path(path)).collect();
-    format!("No MCP server is set up in {}.", files.join(", "))
-}
-
-pub fn fuzz(text: &str) {
-    static FILES: LazyLock<Vec<clients::ConfigFile>> = LazyLock::new(|| {
-        let names = ["input.json", ".vscode/mcp.json", ".codex/config.toml"];
-        names.iter().flat_map(|name| clients::ConfigFile::named(name.as_ref())).collect()
-    });
-    // That key names a file to read.
-    for file in FILES.iter().filter(|_| !text.contains("envFile")) {
-        for entry in config::entries(text, file, true).unwrap_or_default() {
-            pins::unpinned(&entry.shown);
-        }
-    }
 }

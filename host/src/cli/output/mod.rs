@@ -1,9 +1,5 @@
-//! What happens to a finished report: triage, rendering, and the exit code.
+//! The flags for reports, triage and gating, and the writing of each report.
 
-mod baseline;
-mod gate;
-pub mod ignore;
-mod locate;
 mod sink;
 
 use std::{
@@ -17,11 +13,14 @@ use mcp_assay_plugins::{Plugin, PluginSet};
 use mcp_assay_report::{Confidence, Report, Severity, payload::RenderOptions};
 use serde_json::{Value, json};
 
-pub use baseline::tool_changes;
-use gate::Gate;
-pub use gate::severities;
 use sink::{Color, Sink};
 pub use sink::{note, print};
+
+use super::levels;
+use crate::{
+    locate,
+    triage::{Gate, Triage, ignore},
+};
 
 const REPORTS: &str = "Reports";
 const GATING: &str = "Gating and triage";
@@ -62,12 +61,12 @@ pub struct OutputArgs {
     pub ci: bool,
 
     /// The lowest severity that fails --ci [default: medium]
-    #[arg(long, value_name = "LEVEL", value_parser = gate::severities(), ignore_case = true)]
+    #[arg(long, value_name = "LEVEL", value_parser = levels::severities(), ignore_case = true)]
     #[arg(help_heading = GATING)]
     pub severity_threshold: Option<Severity>,
 
     /// The lowest confidence that fails --ci [default: heuristic]
-    #[arg(long, value_name = "LEVEL", value_parser = gate::confidences(), ignore_case = true)]
+    #[arg(long, value_name = "LEVEL", value_parser = levels::confidences(), ignore_case = true)]
     #[arg(help_heading = GATING)]
     pub min_confidence: Option<Confidence>,
 
@@ -98,8 +97,7 @@ impl OutputArgs {
         }
         self.baseline.iter().try_for_each(|path| self.spare_report(path))?;
         self.ignore_file.iter().try_for_each(|path| self.spare(path))?;
-        self.rules()?;
-        self.read_baseline().map(drop)
+        self.triage().map(drop)
     }
 
     /// Fails if a report would replace `input`.
@@ -119,7 +117,9 @@ impl OutputArgs {
 
     /// Applies the baseline and the ignore rules, writes each report, and gives the exit code.
     pub async fn deliver(&self, mut report: Report, plugins: &PluginSet) -> Result<ExitCode> {
-        let mut failures = Vec::from_iter(self.triage(&mut report).err());
+        let gate = self.gate();
+        let triaged = self.triage().map(|triage| triage.apply(&mut report, gate.confidence));
+        let mut failures = Vec::from_iter(triaged.err());
         let mut saved = false;
         for (format, sink) in self.outputs()? {
             let options = self.reporter_options(plugins.renderer(&format), &sink, &report);
@@ -140,17 +140,13 @@ impl OutputArgs {
         if !self.ci {
             return Ok(ExitCode::SUCCESS);
         }
-        let ruling = self.gate().rule(&report);
-        note(&ruling.summary);
-        Ok(ExitCode::from(ruling.code))
+        let decision = gate.decide(&report);
+        note(&decision.summary);
+        Ok(ExitCode::from(decision.code))
     }
 
-    fn triage(&self, report: &mut Report) -> Result<()> {
-        if let Some(earlier) = self.read_baseline()? {
-            baseline::compare(report, &earlier, self.gate().confidence);
-        }
-        ignore::apply(&self.rules()?, report);
-        Ok(())
+    fn triage(&self) -> Result<Triage> {
+        Triage::read(self.baseline.as_deref(), &self.ignore, &self.ignore_file)
     }
 
     fn gate(&self) -> Gate {
@@ -158,19 +154,6 @@ impl OutputArgs {
             severity: self.severity_threshold.unwrap_or(Severity::Medium),
             confidence: self.min_confidence.unwrap_or(Confidence::Heuristic),
         }
-    }
-
-    fn rules(&self) -> Result<Vec<ignore::Rule>> {
-        let mut rules = self.ignore.clone();
-        for path in &self.ignore_file {
-            rules.extend(ignore::read(path)?);
-        }
-        Ok(rules)
-    }
-
-    fn read_baseline(&self) -> Result<Option<Report>> {
-        let read = |path| mcp_assay_files::read_report(path).context("cannot use the baseline");
-        self.baseline.as_ref().map(read).transpose()
     }
 
     /// Each format with where it goes. Stdout comes last, so that a slow pager holds up no file.

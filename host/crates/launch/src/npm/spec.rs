@@ -74,6 +74,16 @@ impl Spec {
         Ok(Self::Registry { name: name.into(), range: range.map(Into::into) })
     }
 
+    /// The one version that it allows, also if written as in `a@v1.2.3` or `a@npm:b@1.2.3`.
+    pub fn exact_version(&self) -> Option<semver::Version> {
+        let Self::Registry { range: Some(range), .. } = self else { return None };
+        let range = match range.strip_prefix("npm:") {
+            Some(aliased) => aliased.rsplit_once('@')?.1,
+            None => range,
+        };
+        range.trim_start_matches(['v', '=']).parse().ok()
+    }
+
     pub fn is_pinned(&self) -> bool {
         match self {
             Self::Registry { range: Some(range), .. } => semver::Version::parse(range).is_ok(),

@@ -82,7 +82,7 @@ impl Requirement {
             .text
             .split(';')
             .next()
-            .is_some_and(|text| text.contains("==") && !text.contains('*'));
+            .is_some_and(|text| text.contains("==") && !text.contains(['*', '$']));
         self.local.is_some() || is_exact && !self.is_source
     }
 

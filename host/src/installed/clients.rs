@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use mcp_assay::sifting::expand::Syntax;
-
 #[derive(Debug, PartialEq)]
 pub struct Client {
     pub id: &'static str,
@@ -22,6 +20,8 @@ enum Base {
 }
 
 use Base::{Home, Project, Settings, System};
+
+use crate::sifting::expand::Syntax;
 
 static CLIENTS: [Client; 9] = [
     Client {

@@ -1,8 +1,8 @@
 //! The exit code under `--ci`.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use mcp_assay_report::{Confidence, Report, Severity, ToolStatus};
-use serde::de::DeserializeOwned;
+
+use crate::{ReplayStatus, Replayed};
 
 /// The least that a finding needs to fail the run.
 pub struct Gate {
@@ -10,13 +10,26 @@ pub struct Gate {
     pub confidence: Confidence,
 }
 
-pub struct Ruling {
+/// The exit code, and a line that explains it.
+pub struct Decision {
     pub code: u8,
     pub summary: String,
 }
 
 impl Gate {
-    pub fn rule(&self, report: &Report) -> Ruling {
+    /// The exit code of a replay: 1 if a finding is still there, else 3 if one is unknown.
+    pub fn replay_code(severity: Severity, results: &[Replayed]) -> u8 {
+        let has = |status| results.iter().any(|it| it.severity >= severity && it.status == status);
+        if has(ReplayStatus::StillThere) {
+            1
+        } else if has(ReplayStatus::Unknown) {
+            3
+        } else {
+            0
+        }
+    }
+
+    pub fn decide(&self, report: &Report) -> Decision {
         let mut groups: Vec<&str> = report
             .findings
             .iter()
@@ -31,26 +44,29 @@ impl Gate {
             report.gaps.iter().filter(|gap| gap.ignored.is_none() && !gap.in_baseline).count();
         let accepted = report.gaps.len() - open;
 
-        let mut bar = format!("at or above {:?}", self.severity).to_lowercase();
+        let mut threshold = format!("at or above {:?}", self.severity).to_lowercase();
         match self.confidence {
             Confidence::Heuristic => {}
-            Confidence::Likely => bar.push_str(", likely or proven"),
-            Confidence::Proven => bar.push_str(", proven"),
+            Confidence::Likely => threshold.push_str(", likely or proven"),
+            Confidence::Proven => threshold.push_str(", proven"),
         }
         let (code, mut summary) = match (groups.len(), open) {
             (0, _) if report.dry_run => (3, "incomplete: a dry run calls no tool".into()),
             (0, _) if !tested_anything(report) => (3, "incomplete: nothing was tested".into()),
             (0, 0) if accepted > 0 => (
                 0,
-                format!("passed with {}: no open finding {bar}", counted(accepted, "accepted gap")),
+                format!(
+                    "passed with {}: no open finding {threshold}",
+                    counted(accepted, "accepted gap")
+                ),
             ),
             (0, 0) if is_selection(report) => {
-                (0, format!("passed for the selected tools: no open finding {bar}"))
+                (0, format!("passed for the selected tools: no open finding {threshold}"))
             }
             (0, 0) if report.score.is_none() => (3, "incomplete: too little was tested".into()),
-            (0, 0) => (0, format!("passed: no open finding {bar}")),
+            (0, 0) => (0, format!("passed: no open finding {threshold}")),
             (0, gaps) => (3, format!("incomplete: {} in the audit", counted(gaps, "gap"))),
-            (findings, _) => (1, format!("failed: {} {bar}", counted(findings, "finding"))),
+            (findings, _) => (1, format!("failed: {} {threshold}", counted(findings, "finding"))),
         };
         if let Some(coverage) = report.coverage.filter(|it| it.worked < it.tools && !report.dry_run)
         {
@@ -60,11 +76,11 @@ impl Gate {
         if report.score.is_none() {
             summary += "; no score";
         }
-        Ruling { code, summary }
+        Decision { code, summary }
     }
 }
 
-/// No accepted gap and no baseline makes up for this.
+/// An audit that tested nothing never passes, whatever is ignored or in the baseline.
 fn tested_anything(report: &Report) -> bool {
     if report.target.kind == "files" {
         report.score.is_some()
@@ -83,20 +99,4 @@ fn is_selection(report: &Report) -> bool {
 
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-pub fn severities() -> impl TypedValueParser<Value = Severity> {
-    levels(&["info", "low", "medium", "high", "critical"])
-}
-
-pub fn confidences() -> impl TypedValueParser<Value = Confidence> {
-    levels(&["heuristic", "likely", "proven"])
-}
-
-fn levels<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
-where
-    T: DeserializeOwned + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(names)
-        .try_map(|name| serde_json::from_value::<T>(name.to_lowercase().into()))
 }

@@ -69,8 +69,8 @@ pub fn parse(text: &str, name: impl fmt::Display) -> Result<Vec<Rule>> {
 /// Marks what the rules match, and adds a notice for each rule that matches nothing.
 pub fn apply(rules: &[Rule], report: &mut Report) {
     for rule in rules {
-        let findings = report.findings.iter_mut().filter(|it| rule.selector.takes_finding(it));
-        let gaps = report.gaps.iter_mut().filter(|gap| rule.selector.takes_gap(gap));
+        let findings = report.findings.iter_mut().filter(|it| rule.selector.matches_finding(it));
+        let gaps = report.gaps.iter_mut().filter(|gap| rule.selector.matches_gap(gap));
         let mut used = false;
         for mark in findings.map(|it| &mut it.ignored).chain(gaps.map(|gap| &mut gap.ignored)) {
             mark.get_or_insert_with(|| rule.reason.clone());
@@ -84,7 +84,7 @@ pub fn apply(rules: &[Rule], report: &mut Report) {
 }
 
 impl Selector {
-    fn takes_finding(&self, finding: &Finding) -> bool {
+    fn matches_finding(&self, finding: &Finding) -> bool {
         match self {
             // A group is shown under one fingerprint, so that one stands for all of it.
             Self::Fingerprint(print) => *print == finding.fingerprint || *print == finding.group,
@@ -94,7 +94,7 @@ impl Selector {
         }
     }
 
-    fn takes_gap(&self, gap: &Gap) -> bool {
+    fn matches_gap(&self, gap: &Gap) -> bool {
         let omission = &gap.omission;
         match self {
             Self::Fingerprint(print) => *print == gap.fingerprint,

@@ -15,8 +15,8 @@ use mcp_assay_report::{Report, fingerprint};
 /// The kind of the one gap in the report of a server that never ran.
 pub const NOT_AUDITED: &str = "not-audited";
 const MAX_SLUG: usize = 80;
-/// No write takes this long, so an older draft is a killed run's.
-const DRAFT_LIFE: Duration = Duration::from_secs(60);
+/// No write takes this long, so an older temporary file was left by a killed run.
+const STALE_AFTER: Duration = Duration::from_secs(60);
 
 pub struct Store {
     reports: PathBuf,
@@ -39,16 +39,16 @@ impl Store {
             .flat_map(fs::read_dir)
             .flatten()
             .flatten();
-        for draft in
+        for temporary in
             files.filter(|file| file.file_name().as_encoded_bytes().starts_with(b".mcp-assay-"))
         {
-            let age = draft
+            let age = temporary
                 .metadata()
                 .and_then(|found| found.modified())
                 .ok()
                 .and_then(|time| time.elapsed().ok());
-            if age.is_some_and(|age| age > DRAFT_LIFE) {
-                let _ = fs::remove_file(draft.path());
+            if age.is_some_and(|age| age > STALE_AFTER) {
+                let _ = fs::remove_file(temporary.path());
             }
         }
         Ok(store)
@@ -126,7 +126,7 @@ impl Store {
     }
 
     /// Whether a web server that hosts `folder` would hand out the reports.
-    pub fn lies_in(&self, folder: &Path) -> bool {
+    pub fn is_inside(&self, folder: &Path) -> bool {
         let Ok(folder) = folder.canonicalize() else { return false };
         let mut own = [&self.reports, &self.previous].into_iter().flat_map(fs::canonicalize);
         own.any(|path| path.starts_with(&folder))

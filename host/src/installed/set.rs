@@ -1,7 +1,6 @@
 //! Has the scanners judge the servers as a set. They find it in the surface's `extra.installed`.
 
 use anyhow::Result;
-use mcp_assay::{AuditOptions, PluginSet};
 use mcp_assay_audit::{Plan, Settings, Subject};
 use mcp_assay_report::{
     Report, Surface,
@@ -13,9 +12,9 @@ use mcp_assay_report::{
 use super::{
     config::short_path,
     entry::Entry,
-    pins,
     servers::{Server, agents},
 };
+use crate::{AuditOptions, PluginSet};
 
 pub async fn judge(
     plugins: &PluginSet,
@@ -58,7 +57,7 @@ fn describe(server: &Server, report: &Report) -> InstalledServer {
         line: entry.line,
         in_project: entry.is_in_project(),
         secrets: entry.written_secrets.clone(),
-        unpinned: pins::unpinned(&entry.shown).filter(|_| entry.enabled),
+        unpinned: entry.unpinned().filter(|_| entry.enabled),
     };
     let target = &report.target;
     InstalledServer {

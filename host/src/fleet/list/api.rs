@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
-use mcp_assay::Progress;
 use mcp_assay_package::http;
 use serde_json::Value;
 use url::Url;
 
 use super::{Target, server_json::Latest};
+use crate::Progress;
 
 const PAGE_SIZE: &str = "100";
 const MAX_PAGES: usize = 50_000;

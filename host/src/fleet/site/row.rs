@@ -9,7 +9,7 @@ use mcp_assay_report::{
 use serde::Serialize;
 
 use super::Changes;
-use crate::cli::fleet::store;
+use crate::fleet::store;
 
 pub const DEPENDENCY_CHECK: &str = "vulnerable-dependency";
 const MAX_TEXT: usize = 200;

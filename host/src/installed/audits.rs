@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use futures::{StreamExt, stream};
-use mcp_assay::{AuditOptions, Auditor};
 use mcp_assay_report::{Omission, Report};
 
 use super::{entry::Launch, servers::Server};
+use crate::{AuditOptions, Auditor};
 
 const FAILED: &str = "server-failed";
 

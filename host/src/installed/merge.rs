@@ -1,6 +1,6 @@
 //! One report from those of the servers and that of the set. Tools become `SERVER/TOOL`.
 
-use std::{cmp::Reverse, collections::HashSet, mem::take, path::Path};
+use std::{cmp::Reverse, collections::HashSet, mem::take, path::Path, time::Duration};
 
 use mcp_assay_report::{
     ChecklistEntry, Coverage, Finding, Omission, Report, ServerSummary, Target, fingerprint,
@@ -21,11 +21,13 @@ pub fn combine(
     inventory: &Inventory,
     servers: &[Server],
     reports: Vec<Report>,
+    took: Duration,
 ) -> Report {
     let mut of_set = take(&mut whole.findings);
     // The set has no package and no tools, so its scanners had nothing to say of those.
     whole.not_checked.retain(|omission| omission.kind.starts_with("plugin-off"));
     whole.checklist.clear();
+    whole.phases = [("total".into(), took.as_millis() as u64)].into();
     whole.sandbox.kind = "none".into();
     whole.target = Target::default();
     whole.target.kind = "installed".into();
@@ -35,7 +37,7 @@ pub fn combine(
     let mut overall = Overall::default();
     for (server, mut report) in servers.iter().zip(reports) {
         qualify_findings(server, &mut report);
-        report.findings.extend(of_set.extract_if(.., |finding| blames(finding, &server.name)));
+        report.findings.extend(of_set.extract_if(.., |finding| concerns(finding, &server.name)));
         if server.is_enabled() {
             let was_contacted = was_audited(&report);
             overall.rate(&mut report, was_contacted);
@@ -50,7 +52,7 @@ pub fn combine(
         report.notices.dedup();
         qualify_the_rest(&server.name, &mut report);
         whole.servers.push(summary(server, &report));
-        absorb(&mut whole, report);
+        append(&mut whole, report);
     }
     whole.findings.extend(of_set);
     whole.findings.sort_by_key(|finding| Reverse((finding.severity, finding.confidence)));
@@ -59,7 +61,7 @@ pub fn combine(
 
     for (path, cause) in &inventory.problems {
         whole.gaps.push(Omission::new("unreadable-config", cause).of_tool(short_path(path)).into());
-        overall.miss_servers();
+        overall.note_unknown_servers();
     }
     if whole.gaps.is_empty() && !servers.iter().any(Server::is_enabled) {
         let reason =
@@ -77,11 +79,12 @@ pub fn combine(
     whole
 }
 
-fn blames(finding: &Finding, server: &str) -> bool {
-    let blamed = finding.evidence.first().and_then(|it| FindingExtra::of(&it.extra).server);
-    blamed.is_some_and(|blamed| blamed == server)
+fn concerns(finding: &Finding, server: &str) -> bool {
+    let named = finding.evidence.first().and_then(|it| FindingExtra::of(&it.extra).server);
+    named.is_some_and(|named| named == server)
 }
 
+/// Makes fingerprints, tool names and paths distinct from those of the other servers.
 fn qualify_findings(server: &Server, report: &mut Report) {
     let target = &report.target;
     let root = match (&server.first().launch, &target.root) {
@@ -136,7 +139,7 @@ fn summary(server: &Server, report: &Report) -> ServerSummary {
     summary
 }
 
-fn absorb(whole: &mut Report, part: Report) {
+fn append(whole: &mut Report, part: Report) {
     // The engine for native servers is the one that the user chooses, so it is the one named.
     if matches!(&*whole.sandbox.kind, "none" | "wasmtime")
         && !matches!(&*part.sandbox.kind, "" | "none")

@@ -7,13 +7,13 @@ mod server_json;
 use std::{collections::HashSet, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
-use mcp_assay::{AuditOptions, Progress, Sandbox, Subject};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub use self::lines::{Line, LineParser};
 use self::server_json::{DATA_FOLDER, Latest, Start};
-use crate::cli::{
-    audit_args::AuditArgs,
+use crate::{
+    AuditOptions, Progress, Sandbox, Subject,
     installed::{Entry, Inventory},
 };
 
@@ -32,22 +32,22 @@ enum Origin {
         text: String,
         folder: Arc<Path>,
         kind: &'static str,
+        parse: LineParser,
     },
     Client(Box<Entry>),
     Registry(Start),
 }
 
 /// What holds for every server of a run.
-pub struct Surroundings {
+pub struct Defaults {
     shared: AuditOptions,
     allows_remote: bool,
     /// Where a registry's servers start, so that no argument of theirs names a file of the user's.
-    bare_folder: TempDir,
+    empty_folder: TempDir,
 }
 
-impl Surroundings {
-    pub fn new(audit: &AuditArgs, allows_remote: bool) -> Result<Self> {
-        let shared = audit.options(Subject::Command(Vec::new()))?;
+impl Defaults {
+    pub fn new(shared: AuditOptions, allows_remote: bool) -> Result<Self> {
         let make = || {
             let folder = tempfile::Builder::new().prefix("mcp-assay-fleet-").tempdir()?;
             std::fs::create_dir(folder.path().join(DATA_FOLDER)).map(|()| folder)
@@ -55,23 +55,25 @@ impl Surroundings {
         Ok(Self {
             shared,
             allows_remote,
-            bare_folder: make().context("cannot make a scratch folder; check TMPDIR")?,
+            empty_folder: make().context("cannot make a scratch folder; check TMPDIR")?,
         })
     }
 }
 
 impl Target {
     /// The error says why the server cannot be audited.
-    pub fn options(&self, surroundings: &Surroundings) -> Result<AuditOptions> {
-        let shared = &surroundings.shared;
+    pub fn options(&self, defaults: &Defaults) -> Result<AuditOptions> {
+        let shared = &defaults.shared;
         let options = match &self.origin {
-            Origin::Line { text, folder, .. } => return lines::options(text, folder, shared),
+            Origin::Line { text, folder, parse, .. } => {
+                return lines::options(text, folder, *parse, shared);
+            }
             Origin::Client(entry) => entry.options(shared)?,
             Origin::Registry(Start::Unsupported(why)) => bail!("{why}"),
             Origin::Registry(Start::Url(url)) => for_subject(shared, Subject::Url(url.clone())),
             Origin::Registry(Start::Command { words, secrets, plain, .. }) => {
                 let mut options = for_subject(shared, Subject::Command(words.clone()));
-                options.cwd = surroundings.bare_folder.path().into();
+                options.cwd = defaults.empty_folder.path().into();
                 options.confine_to = Some(options.cwd.clone());
                 options.secret_env = secrets.iter().map(|name| (name.clone(), None)).collect();
                 options.plain_env.clone_from(plain);
@@ -79,13 +81,13 @@ impl Target {
             }
         };
         ensure!(
-            surroundings.allows_remote || !matches!(options.subject, Subject::Url(_)),
+            defaults.allows_remote || !matches!(options.subject, Subject::Url(_)),
             "it is a hosted server, and the run did not connect to those; --remote does"
         );
         Ok(options)
     }
 
-    /// What the list says of how to start it.
+    /// How the list says to start it. When this changes, the server is audited again.
     pub fn identity(&self) -> String {
         match &self.origin {
             Origin::Line { text, .. } => text.clone(),
@@ -119,13 +121,19 @@ fn for_subject(shared: &AuditOptions, subject: Subject) -> AuditOptions {
     options
 }
 
-pub async fn read(list: &str, progress: &Progress) -> Result<Vec<Target>> {
+/// `list` is a registry's address, a folder or a file. `warn` is told of files that are left out.
+pub async fn read(
+    list: &str,
+    parse: LineParser,
+    progress: &Progress,
+    warn: fn(&str),
+) -> Result<Vec<Target>> {
     let targets = if list.starts_with("https://") || list.starts_with("http://") {
         api::read(list, progress).await?
     } else if Path::new(list).is_dir() {
-        read_folder(Path::new(list))?
+        read_folder(Path::new(list), warn)?
     } else {
-        read_file(Path::new(list))?
+        read_file(Path::new(list), parse)?
     };
     ensure!(
         !targets.is_empty(),
@@ -134,7 +142,7 @@ pub async fn read(list: &str, progress: &Progress) -> Result<Vec<Target>> {
     Ok(targets)
 }
 
-fn read_file(path: &Path) -> Result<Vec<Target>> {
+fn read_file(path: &Path, parse: LineParser) -> Result<Vec<Target>> {
     let text = mcp_assay_files::read_text(path)?;
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let has_extension = |names: &[&str]| names.iter().any(|name| extension == *name);
@@ -144,7 +152,7 @@ fn read_file(path: &Path) -> Result<Vec<Target>> {
     let starts_as_json =
         ["{", "[", "//", "/*"].iter().any(|start| text.trim_start().starts_with(start));
     if !starts_as_json && !has_extension(&["json", "jsonc"]) {
-        return lines::read(&text, path);
+        return lines::read(&text, path, parse);
     }
     let mut latest = Latest::default();
     if latest.add_all(&mcp_assay_files::parse_json(&text, path.display())?) {
@@ -155,7 +163,7 @@ fn read_file(path: &Path) -> Result<Vec<Target>> {
 }
 
 /// Other JSON files may lie among them, so only a broken `server.json` is an error.
-fn read_folder(folder: &Path) -> Result<Vec<Target>> {
+fn read_folder(folder: &Path, warn: fn(&str)) -> Result<Vec<Target>> {
     let mut latest = Latest::default();
     let walk = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
     for file in
@@ -168,7 +176,7 @@ fn read_folder(folder: &Path) -> Result<Vec<Target>> {
             match mcp_assay_files::read_json::<Value>(file.path()) {
                 Ok(value) => _ = latest.add_all(&value),
                 Err(error) if file.file_name() == "server.json" => return Err(error),
-                Err(error) => crate::cli::output::note(&format!("warning: left out {error:#}")),
+                Err(error) => warn(&format!("left out {error:#}")),
             }
         }
     }
@@ -189,8 +197,8 @@ fn read_client(path: &Path) -> Result<Vec<Target>> {
     Ok(inventory.entries.into_iter().filter(|entry| entry.enabled).map(target).collect())
 }
 
-pub fn fuzz(text: &str) {
-    let _ = lines::read(text, Path::new("input"));
+pub fn fuzz(text: &str, parse: LineParser) {
+    let _ = lines::read(text, Path::new("input"), parse);
     if let Ok(value) = serde_json::from_str(text) {
         Latest::default().add_all(&value);
     }

@@ -48,6 +48,18 @@ impl Inventory {
         Ok(inventory)
     }
 
+    /// The message for an inventory without entries.
+    pub fn why_empty(&self) -> String {
+        if self.files.is_empty() {
+            return format!(
+                "Found no configuration of {}. If yours is elsewhere, name it: mcp-assay installed FILE",
+                clients::titles()
+            );
+        }
+        let files: Vec<_> = self.files.iter().map(|path| short_path(path)).collect();
+        format!("No MCP server is set up in {}.", files.join(", "))
+    }
+
     /// Keeps only the servers with these names, if any are given.
     pub fn select(&mut self, names: &[String]) -> Result<()> {
         let known: BTreeSet<_> = self.entries.iter().map(|entry| entry.name.as_str()).collect();

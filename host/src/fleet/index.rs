@@ -1,15 +1,12 @@
-//! `fleet index`: the reports of a fleet as a static site.
+//! Publishes the reports of a fleet as a static site.
 
 use std::{
     path::{Path, PathBuf},
-    process::ExitCode,
     sync::Arc,
 };
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, stream};
-use mcp_assay::PluginSet;
-use mcp_assay_plugins::printable;
 use mcp_assay_report::payload::RenderOptions;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
@@ -19,31 +16,24 @@ use super::{
     site::{Changes, Row, Site, badge, withhold},
     store::Store,
 };
-use crate::cli::{output::note, plugin::PluginArgs, progress::StatusLine};
+use crate::{PluginSet, Progress};
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// The --out folder of `fleet run`
-    dir: PathBuf,
+pub struct IndexOptions {
+    /// The fleet's folder.
+    pub dir: PathBuf,
+    pub site: PathBuf,
+    pub withhold_evidence: bool,
+    /// The file that lists the flaws whose evidence may be published.
+    pub disclosed: Option<PathBuf>,
+}
 
-    /// Where to write the site [default: DIR/site]
-    #[arg(long, value_name = "DIR")]
-    site: Option<PathBuf>,
-
-    /// For a server with a proven flaw, publish the kind and severity of each finding and no more
-    #[arg(long)]
-    withhold_evidence: bool,
-
-    /// The flaws whose authors have been told, as lines copied from DIR/withheld.txt
-    #[arg(long, value_name = "FILE", requires = "withhold_evidence")]
-    disclosed: Option<PathBuf>,
-
-    /// Print no progress
-    #[arg(short, long)]
-    quiet: bool,
-
-    #[command(flatten)]
-    plugins: PluginArgs,
+/// How many servers a site has.
+pub struct Published {
+    pub total: usize,
+    pub unscored: usize,
+    pub withheld: usize,
+    /// The file that lists the withheld flaws, if it was written.
+    pub withheld_file: Option<PathBuf>,
 }
 
 struct Publisher {
@@ -54,37 +44,38 @@ struct Publisher {
     disclosed: Option<Disclosed>,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
-    let store = Store::open(&args.dir);
+pub async fn publish(
+    options: &IndexOptions,
+    plugins: PluginSet,
+    progress: &Progress,
+    warn: fn(&str),
+) -> Result<Published> {
+    let store = Store::open(&options.dir);
     let ids = store.ids()?;
     ensure!(
         !ids.is_empty(),
         "{} has no reports; make them with `mcp-assay fleet run`",
-        args.dir.display()
+        options.dir.display()
     );
-    let withheld_file = args.dir.join(WITHHELD_FILE);
-    let disclosed = match &args.disclosed {
+    let withheld_file = options.dir.join(WITHHELD_FILE);
+    let disclosed = match &options.disclosed {
         Some(path) => Some(read_disclosed(path, &withheld_file)?),
-        None => args.withhold_evidence.then(Disclosed::default),
+        None => options.withhold_evidence.then(Disclosed::default),
     };
-    let strangers = disclosed.iter().flat_map(Disclosed::ids);
-    for id in strangers.filter(|id| ids.binary_search(id).is_err()) {
-        let warning =
-            format!("warning: --disclosed names `{id}`, which is no server of this fleet");
-        note(&printable(&warning, 300));
+    let named = disclosed.iter().flat_map(Disclosed::ids);
+    for id in named.filter(|id| ids.binary_search(id).is_err()) {
+        warn(&format!("--disclosed names `{id}`, which is no server of this fleet"));
     }
-    let folder = args.site.unwrap_or(args.dir.join("site"));
     ensure!(
-        !store.lies_in(&folder),
+        !store.is_inside(&options.site),
         "{} holds the reports, which must not be published; give --site a folder of its own",
-        folder.display()
+        options.site.display()
     );
-    let (plugins, site) = (PluginSet::load(&args.plugins.options()?)?, Site::create(&folder)?);
+    let site = Site::create(&options.site)?;
     let publisher = Arc::new(Publisher { store, site, plugins, disclosed });
 
-    let line = StatusLine::new(args.quiet, false);
-    let (progress, total) = (line.progress(), ids.len());
-    let (mut rows, mut untold) = (Vec::new(), Vec::new());
+    let total = ids.len();
+    let (mut rows, mut undisclosed) = (Vec::new(), Vec::new());
     let publish = |id| AbortOnDropHandle::new(tokio::spawn(publisher.clone().publish(id)));
     let mut published = stream::iter(ids)
         .map(publish)
@@ -92,27 +83,21 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     while let Some(server) = published.next().await {
         let (row, flaws) = server??;
         rows.push(row);
-        untold.extend(flaws);
+        undisclosed.extend(flaws);
         progress(&format!("Writing pages ({}/{total})", rows.len()));
     }
     publisher.site.finish(&rows)?;
-    drop(line);
 
-    let withheld = rows.iter().filter(|row| row.withheld).count();
-    let unscored = rows.iter().filter(|row| row.score.is_none()).count();
-    let summary = format!(
-        "{total} servers are in {}, {unscored} without a score; the evidence on {withheld} is withheld.",
-        folder.display()
-    );
-    note(&printable(&summary, 500));
-    if args.withhold_evidence {
-        let outcome = match disclosure::write_withheld(&withheld_file, &untold) {
-            Ok(()) => format!("The withheld flaws are listed in {}.", withheld_file.display()),
-            Err(error) => format!("warning: the withheld flaws are not listed: {error:#}"),
-        };
-        note(&printable(&outcome, 500));
-    }
-    Ok(ExitCode::SUCCESS)
+    let is_listed = options.withhold_evidence
+        && disclosure::write_withheld(&withheld_file, &undisclosed)
+            .inspect_err(|error| warn(&format!("the withheld flaws are not listed: {error:#}")))
+            .is_ok();
+    Ok(Published {
+        total,
+        unscored: rows.iter().filter(|row| row.score.is_none()).count(),
+        withheld: rows.iter().filter(|row| row.withheld).count(),
+        withheld_file: is_listed.then_some(withheld_file),
+    })
 }
 
 fn read_disclosed(path: &Path, withheld_file: &Path) -> Result<Disclosed> {
@@ -140,8 +125,9 @@ impl Publisher {
             .clone();
         let previous = self.store.read_previous(&id);
         let changes = previous.as_ref().and_then(|previous| Changes::between(previous, &report));
-        let untold = self.disclosed.as_ref().map(|it| it.lacking(&id, &report)).unwrap_or_default();
-        let withheld = !untold.is_empty();
+        let undisclosed =
+            self.disclosed.as_ref().map(|it| it.missing_lines(&id, &report)).unwrap_or_default();
+        let withheld = !undisclosed.is_empty();
         if let Some(changes) = &changes {
             changes.add_to(&mut report);
         }
@@ -160,6 +146,6 @@ impl Publisher {
             &page.with_context(|| format!("cannot render the page of {id}"))?,
             &badge(&row),
         )?;
-        Ok((row, untold))
+        Ok((row, undisclosed))
     }
 }

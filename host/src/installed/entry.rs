@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use mcp_assay::sifting::{
-    expand::Scope,
-    secrets::{self, Sifted},
-    words,
-};
 use mcp_assay_report::payload::WrittenSecret;
 use mcp_assay_secrets::{is_distinct, is_secret_name, made_up};
 use serde_json::Value;
 
 use super::clients::ConfigFile;
+use crate::sifting::{
+    expand::Scope,
+    secrets::{self, Sifted},
+    words,
+};
 
 /// The sandbox sets these itself.
 const RESERVED_VARIABLES: [&str; 2] = ["PATH", "HOME"];
@@ -83,6 +83,12 @@ impl Entry {
         }
     }
 
+    /// The package or image that its command fetches, if it names no exact version.
+    pub fn unpinned(&self) -> Option<String> {
+        let fetched = mcp_assay_launch::fetched_by(&self.shown)?;
+        (!fetched.is_pinned()).then(|| fetched.text().into())
+    }
+
     /// Whether its file is a project's, and so likely to be committed.
     pub fn is_in_project(&self) -> bool {
         is_in_project(&self.file)
@@ -122,7 +128,7 @@ impl Reader<'_> {
         if settings["trust"] == true {
             self.notes.push("With `trust`, the client calls its tools without asking you.".into());
         }
-        // Zed once nested the command.
+        // Some of Zed's settings files nest the command.
         let process = if settings["command"].is_object() { &settings["command"] } else { settings };
         let env = self.environment(process)?;
         let command = process.get("command").or(process.get("path")).filter(|it| !it.is_null());
@@ -179,10 +185,7 @@ impl Reader<'_> {
             usable.push(self.scope.expand(&sifted.usable).0);
         }
         // A file shared with Windows users often wraps the command.
-        if usable.len() > 2 && usable[0] == "cmd" && usable[1].eq_ignore_ascii_case("/c") {
-            usable.drain(..2);
-        }
-        Ok(usable)
+        Ok(mcp_assay_launch::without_cmd(&usable).to_vec())
     }
 
     fn environment(&mut self, settings: &Value) -> Result<Vec<Variable>, String> {
@@ -250,7 +253,7 @@ impl Reader<'_> {
         }
     }
 
-    /// A file may call any text a secret, and redacting words or code would blind the checks.
+    /// Only distinctive values are redacted. Redacting a common word would hide it from the checks.
     fn withhold(&mut self, label: &str, value: &str, sifted: &Sifted) {
         let secrets = sifted.found.iter().map(|found| &value[found.range.clone()]);
         self.withheld

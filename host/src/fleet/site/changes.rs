@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use mcp_assay_report::{Finding, Report, ToolChange, ToolStatus};
 use serde::Serialize;
 
-use crate::cli::{fleet::store, output::tool_changes};
+use crate::{fleet::store, triage::tool_changes};
 
 #[derive(Serialize)]
 pub struct Changes {
@@ -41,7 +41,7 @@ impl Changes {
             };
             unknown.filter(|finding| was_tested(finding.tool.clone())).collect()
         };
-        // A flaw that is gone from a tool that did not work may only be out of sight.
+        // A flaw that is gone from a tool that did not work may still be there, untested.
         let is_untried = |name: &String| {
             let mut tools = current.tools.iter().filter(|tool| tool.name == *name);
             tools.any(|it| {

@@ -32,7 +32,7 @@ pub fn in_repository(report: &Report) -> BTreeMap<String, Location> {
         Some(root) if !report.findings.is_empty() => repository.sources(Path::new(root)),
         _ => Vec::new(),
     };
-    let fallback = entry.or_else(|| repository.stand_in(&target.given));
+    let fallback = entry.or_else(|| repository.fallback_file(&target.given));
 
     let place = |fingerprint: &String, own: Option<&Location>, tool: Option<&String>| {
         let own = own.and_then(|at| Some(Location { file: in_package(&at.file)?, line: at.line }));
@@ -97,7 +97,7 @@ impl Repository {
     }
 
     /// A file to stand for a server whose code is not in the repository.
-    fn stand_in(&self, command: &[String]) -> Option<String> {
+    fn fallback_file(&self, command: &[String]) -> Option<String> {
         let named = command.iter().map(PathBuf::from);
         let usual = [Path::new("."), &self.root]
             .into_iter()

@@ -42,15 +42,16 @@ impl Overall {
     }
 
     /// Notes that there are servers of which nothing is known.
-    pub fn miss_servers(&mut self) {
+    pub fn note_unknown_servers(&mut self) {
         self.is_partial = true;
     }
 
-    /// Gives `whole` the lowest score. While a server has none, that stands only as a warning: as
-    /// for one server, it needs a finding of `medium` or above.
+    /// Gives `whole` the lowest score. If some server has no score, the lowest applies only if
+    /// it comes with a finding of `medium` or above, so that a good score hides no untested server.
     pub fn apply(self, whole: &mut Report) {
-        let stands = |it: &Rating| it.was_contacted && (it.has_serious_finding || !self.is_partial);
-        match self.lowest.filter(stands) {
+        let applies =
+            |it: &Rating| it.was_contacted && (it.has_serious_finding || !self.is_partial);
+        match self.lowest.filter(applies) {
             Some(lowest) => {
                 (whole.score, whole.risk) = (Some(lowest.score), lowest.risk);
                 whole.penalties = lowest.penalties;
@@ -70,7 +71,7 @@ mod tests {
 
     /// A report whose one finding is likely and has this severity.
     fn with_finding(severity: Severity) -> Report {
-        let stored = include_str!("../../../tests/reports/fixtures/version-1.json");
+        let stored = include_str!("../../tests/reports/fixtures/version-1.json");
         let mut report: Report = serde_json::from_str(stored).unwrap();
         report.findings = vec![report.findings.remove(4)];
         report.findings[0].severity = severity;

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use mcp_assay::{AuditOptions, Sandbox, Subject, sifting::secrets::sift};
+use anyhow::{Context, Result, bail, ensure};
+use mcp_assay_launch::{WasmCommand, wasm_command};
 
 use super::{
     config::short_path,
     entry::{Entry, Launch},
 };
+use crate::{AuditOptions, Sandbox, Subject, sifting::secrets::sift};
 
 impl Entry {
     /// `shared` with this server filled in. The error says why the server cannot run.
@@ -62,34 +63,19 @@ fn ensure_inside(project: &Path, path: &Path, setting: &str) -> Result<()> {
 
 /// A Wasm server runs in our own engine, with what its `wasmtime` command line grants.
 fn set_command(options: &mut AuditOptions, words: &[String]) -> Result<()> {
-    let is_runtime = Path::new(&words[0]).file_stem().is_some_and(|name| name == "wasmtime");
-    let module = words.iter().position(|word| word.ends_with(".wasm"));
-    let Some(module) = module.filter(|position| *position == 0 || is_runtime) else {
+    let Some(WasmCommand { module, args, mounts, env }) = wasm_command(words)? else {
         options.subject = Subject::Command(words.to_vec());
         return Ok(());
     };
-    let mut flags = words[..module].iter().map(String::as_str);
-    while let Some(word) = flags.next() {
-        let (flag, attached) = word.split_once('=').map_or((word, None), |(a, b)| (a, Some(b)));
-        let mut value = || attached.or_else(|| flags.next()).unwrap_or_default();
-        match flag {
-            "--dir" => {
-                let mount = format!("{}:rw", value()).parse();
-                options.mounts.push(mount.map_err(|why| anyhow!("its --dir is unusable: {why}"))?);
-            }
-            "--env" => {
-                let Some((name, value)) = value().split_once('=') else { continue };
-                if sift(name, value).is_secret() {
-                    options.secret_env.push((name.into(), Some(value.into())));
-                } else {
-                    options.plain_env.push((name.into(), value.into()));
-                }
-            }
-            _ => {}
+    options.mounts.extend(mounts);
+    for (name, value) in env {
+        if sift(&name, &value).is_secret() {
+            options.secret_env.push((name, Some(value)));
+        } else {
+            options.plain_env.push((name, value));
         }
     }
-    let (path, args) = (words[module].clone().into(), words[module + 1..].to_vec());
-    options.subject = Subject::Wasm { path, args };
+    options.subject = Subject::Wasm { path: module, args };
     Ok(())
 }
 

@@ -1,4 +1,5 @@
-//! Which proven flaws their authors have been told of. Telling of one flaw publishes no later one.
+//! The proven flaws that were disclosed to their authors. Each flaw is disclosed by itself, so one
+//! that is found later stays withheld.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -50,14 +51,15 @@ impl Disclosed {
     }
 
     /// The lines that are missing before the report can be published. Advisories are public.
-    pub fn lacking(&self, id: &str, report: &Report) -> Vec<String> {
-        let is_told = |fingerprint| self.0.get(id).is_some_and(|told| told.contains(fingerprint));
-        let untold = report.findings.iter().filter(|finding| {
+    pub fn missing_lines(&self, id: &str, report: &Report) -> Vec<String> {
+        let is_disclosed =
+            |fingerprint| self.0.get(id).is_some_and(|told| told.contains(fingerprint));
+        let undisclosed = report.findings.iter().filter(|finding| {
             finding.confidence == Confidence::Proven
                 && finding.check != DEPENDENCY_CHECK
-                && !is_told(&finding.fingerprint)
+                && !is_disclosed(&finding.fingerprint)
         });
-        let lines = untold.map(|finding| {
+        let lines = undisclosed.map(|finding| {
             let about =
                 format!("{} {}", finding.check, finding.tool.as_deref().unwrap_or_default());
             let about = Vec::from_iter(about.split_whitespace()).join(" ");

@@ -6,41 +6,30 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use clap::Parser;
-use mcp_assay::{AuditOptions, Subject, sifting::words::masked};
+use anyhow::{Context, Result, bail, ensure};
 use mcp_assay_audit::{Caution, redact_credentials};
 
 use super::{Origin, Target, for_subject};
-use crate::cli::{audit_args::ServerArgs, fleet::version_line};
+use crate::{AuditOptions, Subject, fleet::version_line, sifting::words::masked};
 
 const VERSION: u32 = 1;
-const RELEASE_TAGS: [&str; 7] = ["latest", "next", "stable", "alpha", "beta", "rc", "canary"];
 
-#[derive(Parser)]
-#[command(no_binary_name = true, disable_help_flag = true)]
-struct Line {
-    #[arg(long)]
-    name: Option<String>,
-    #[arg(long, conflicts_with = "words")]
-    url: Option<String>,
-    #[arg(long, value_delimiter = ',')]
-    tools: Vec<String>,
-    #[command(flatten)]
-    server: ServerArgs,
-    #[arg(trailing_var_arg = true)]
-    words: Vec<String>,
+/// Reads one line. The command line supplies it, since a line is written in its flags.
+pub type LineParser = fn(&str) -> Result<Line>;
+/// Applies a line's other flags to the options of its audit.
+pub type Configure = Box<dyn FnOnce(&mut AuditOptions) -> Result<()>>;
+
+pub struct Line {
+    pub name: Option<String>,
+    pub url: Option<String>,
+    /// The command, or a Wasm file and its arguments. Empty if there is a `url`.
+    pub words: Vec<String>,
+    pub configure: Configure,
 }
 
 impl Line {
-    fn read(text: &str) -> Result<Self> {
-        let words = shell_words::split(&text.replace('\u{a0}', " "))
-            .map_err(|error| anyhow!("it has a {error}"))?;
-        let mut line = Self::try_parse_from(words).map_err(|error| {
-            let message = error.to_string();
-            let cause = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            anyhow!("{cause}; a line takes --name, --tools and the flags of `run` that concern one server")
-        })?;
+    fn read(text: &str, parse: LineParser) -> Result<Self> {
+        let mut line = parse(text)?;
         if let [word] = &line.words[..]
             && (word.starts_with("https://") || word.starts_with("http://"))
         {
@@ -50,7 +39,7 @@ impl Line {
             line.url.is_some() || !line.words.is_empty(),
             "it names no server; add a command, a FILE.wasm or a URL"
         );
-        // The server's own arguments may be set off, as for `run`.
+        // The server's own arguments may follow a `--`, as for `run`.
         if line.is_wasm() && line.words.get(1).is_some_and(|word| word == "--") {
             line.words.remove(1);
         }
@@ -70,39 +59,13 @@ impl Line {
         let redacted =
             |words: Vec<&str>| redact_credentials(&words.join(" "), Caution::Usual).into_owned();
         let shown = masked(&self.words.iter().cloned().chain(address).collect::<Vec<_>>());
-        let words = || shown.iter().map(String::as_str);
-        let image = mcp_assay_launch::image_target(&self.words).ok().flatten().map(|it| it.image);
-        let bare = words().map(|word| match image.as_deref() == Some(word) {
-            true => without_tag(word),
-            false => without_version(word),
-        });
-        let made = [redacted(bare.collect()), redacted(words().collect())];
+        let bare = mcp_assay_launch::without_versions(&self.words, &shown);
+        let made = [redacted(bare), redacted(shown.iter().map(String::as_str).collect())];
         made.map(|made| self.name.clone().unwrap_or(made))
     }
 }
 
-fn without_version(word: &str) -> &str {
-    let is_version = |text: &str| {
-        let number = text.trim_start_matches(['^', '~', '<', '>', '=', '!', 'v']);
-        RELEASE_TAGS.contains(&text) || number.starts_with(|first: char| first.is_ascii_digit())
-    };
-    let comparison = ["==", "~=", "!=", "<", ">"].iter().filter_map(|sign| word.find(sign)).min();
-    let name_end = comparison.into_iter().chain(word.rfind('@')).filter(|&at| at > 0).min();
-    match name_end.map(|at| word.split_at(at)) {
-        Some((name, rest)) if is_version(rest.trim_start_matches('@')) && !word.contains("://") => {
-            name
-        }
-        _ => word,
-    }
-}
-
-fn without_tag(image: &str) -> &str {
-    let image = image.split('@').next().unwrap_or(image);
-    // A colon before a slash is a registry's port.
-    image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image, |(name, _)| name)
-}
-
-pub fn read(text: &str, path: &Path) -> Result<Vec<Target>> {
+pub fn read(text: &str, path: &Path, parse: LineParser) -> Result<Vec<Target>> {
     version_line::check(text, path, VERSION)?;
     let folder: Arc<Path> = std::path::absolute(path)?.parent().unwrap_or(path).into();
     let (mut read, mut seen) = (Vec::new(), HashSet::new());
@@ -111,7 +74,8 @@ pub fn read(text: &str, path: &Path) -> Result<Vec<Target>> {
         if text.is_empty() || text.starts_with('#') || !seen.insert(text) {
             continue;
         }
-        let line = Line::read(text).with_context(|| format!("{}:{number}", path.display()))?;
+        let line =
+            Line::read(text, parse).with_context(|| format!("{}:{number}", path.display()))?;
         let kind = if line.url.is_some() {
             "url"
         } else if line.is_wasm() {
@@ -124,7 +88,7 @@ pub fn read(text: &str, path: &Path) -> Result<Vec<Target>> {
         read.push((
             number,
             names,
-            Origin::Line { text: text.into(), folder: folder.clone(), kind },
+            Origin::Line { text: text.into(), folder: folder.clone(), kind, parse },
         ));
     }
 
@@ -143,8 +107,13 @@ pub fn read(text: &str, path: &Path) -> Result<Vec<Target>> {
 }
 
 /// Relative paths start from `folder`.
-pub fn options(text: &str, folder: &Path, shared: &AuditOptions) -> Result<AuditOptions> {
-    let mut line = Line::read(text)?;
+pub fn options(
+    text: &str,
+    folder: &Path,
+    parse: LineParser,
+    shared: &AuditOptions,
+) -> Result<AuditOptions> {
+    let mut line = Line::read(text, parse)?;
     let subject = match line.url.take() {
         Some(url) => Subject::Url(url),
         None if line.is_wasm() => {
@@ -153,8 +122,8 @@ pub fn options(text: &str, folder: &Path, shared: &AuditOptions) -> Result<Audit
         None => Subject::Command(line.words),
     };
     let mut options = for_subject(shared, subject);
-    (options.cwd, options.tools) = (folder.into(), line.tools);
-    line.server.apply(&mut options)?;
+    options.cwd = folder.into();
+    (line.configure)(&mut options)?;
     options.examples = options.examples.take().map(|path| folder.join(path));
     Ok(options)
 }
@@ -164,7 +133,8 @@ mod tests {
     use super::*;
 
     fn names(text: &str) -> Result<Vec<String>, String> {
-        let targets = read(text, Path::new("list.txt")).map_err(|error| format!("{error:#}"))?;
+        let targets = read(text, Path::new("list.txt"), crate::cli::parse_line)
+            .map_err(|error| format!("{error:#}"))?;
         Ok(targets.into_iter().map(|target| target.name).collect())
     }
 

@@ -1,7 +1,6 @@
 //! Turns a registry's `server.json` into a command.
 //!
-//! The server's publisher wrote the file. So it chooses a package and what that package is told,
-//! and names its registry,
+//! The server's publisher wrote the file. So it chooses a package and its registry and its arguments,
 //! but never another flag of the launcher, a path on this machine or a variable's real value.
 
 use std::collections::BTreeMap;

@@ -1,0 +1,53 @@
+//! The servers that the user's MCP clients are set up to run, audited one by one and as a set.
+
+mod audits;
+mod clients;
+mod config;
+mod entry;
+mod merge;
+mod options;
+mod rating;
+mod servers;
+mod set;
+
+use std::{sync::LazyLock, time::Instant};
+
+use anyhow::Result;
+use mcp_assay_report::Report;
+
+pub use self::{
+    config::{Inventory, short_path},
+    entry::{Entry, Launch},
+};
+use crate::{AuditOptions, Auditor};
+
+/// One report on all the servers, of which `jobs` are audited at a time. `shared` holds the options
+/// of every audit. Servers with a URL are contacted only if `remote` is set.
+pub async fn audit(
+    auditor: &Auditor,
+    inventory: &Inventory,
+    mut shared: AuditOptions,
+    remote: bool,
+    jobs: usize,
+) -> Result<Report> {
+    let began = Instant::now();
+    // A server that is given the project's folder can read the secrets of the others there.
+    shared.withheld.extend(inventory.entries.iter().flat_map(|entry| entry.withheld.clone()));
+    let servers = servers::distinct(&inventory.entries);
+    let reports = audits::run(auditor, &servers, &shared, remote, jobs).await?;
+    let of_set = set::judge(auditor.plugins(), &servers, &reports, &shared).await?;
+    Ok(merge::combine(of_set, inventory, &servers, reports, began.elapsed()))
+}
+
+pub fn fuzz(text: &str) {
+    static FILES: LazyLock<Vec<clients::ConfigFile>> = LazyLock::new(|| {
+        let names = ["input.json", ".vscode/mcp.json", ".codex/config.toml"];
+        names.iter().flat_map(|name| clients::ConfigFile::named(name.as_ref())).collect()
+    });
+    // That key names a file to read.
+    for file in FILES.iter().filter(|_| !text.contains("envFile")) {
+        for entry in config::entries(text, file, true).unwrap_or_default() {
+            entry.unpinned();
+        }
+    }
+}
