@@ -1,13 +1,12 @@
 //! The entry point of the library.
 
-use std::{fmt::Debug, fs::File, io::BufReader, path::Path, sync::Arc, time::Duration};
+use std::{fmt::Debug, fs::File, io::BufReader, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
-use mcp_assay_audit::{Access, Checkpoint, Plan, Recording, Route};
+use mcp_assay_audit::{Access, Checkpoint, Plan, Recording, Route, Setup};
 use mcp_assay_plugins::Role;
-use mcp_assay_report::{Omission, Report, fingerprint};
+use mcp_assay_report::{Report, fingerprint};
 use tempfile::TempDir;
-use tokio::time::Instant;
 
 use crate::{
     AuditOptions, PluginOptions, PluginSet, Replayed, Subject, examples, prepare::prepare,
@@ -25,7 +24,6 @@ pub struct Audit<'a> {
     auditor: &'a Auditor,
     options: &'a AuditOptions,
     plan: Plan,
-    began: Instant,
     _scratch: Option<TempDir>,
 }
 
@@ -50,12 +48,10 @@ impl Auditor {
 
     /// The first half of [`Self::audit`], for callers that skip a package that they know.
     pub async fn prepare<'a>(&'a self, options: &'a AuditOptions) -> Result<Audit<'a>> {
-        let began = Instant::now();
         options.record.as_deref().map(mcp_assay_files::check_writable).transpose()?;
         self.warm(options);
-        let (mut plan, _scratch) = prepare(options).await?;
-        plan.report.gaps.extend(options.gaps.iter().cloned());
-        Ok(Audit { auditor: self, options, plan, began, _scratch })
+        let (plan, _scratch) = prepare(options).await?;
+        Ok(Audit { auditor: self, options, plan, _scratch })
     }
 
     /// Differs whenever the auditor, its plugins or the options would audit a server differently.
@@ -109,30 +105,13 @@ impl Auditor {
 impl Audit<'_> {
     /// The digest of the package, file or image; a running server has none.
     pub fn digest(&self) -> Option<&str> {
-        let Report { target, sandbox, .. } = &self.plan.report;
+        let Setup { target, sandbox, .. } = &self.plan.setup;
         target.digest.as_deref().or(sandbox.image_digest.as_deref())
     }
 
     pub async fn run(mut self) -> Result<Report> {
         self.plan.checkpoint = self.checkpoint()?;
-        let launch = self.began.elapsed();
-
-        let (mut report, recording) =
-            mcp_assay_audit::audit(self.plan, &self.auditor.plugins).await?;
-        if let Some(path) = &self.options.record
-            && let Err(error) = mcp_assay_files::write_private(path, recording.to_bytes())
-        {
-            let gap =
-                Omission::new("record-failed", format!("The recording was not saved: {error:#}"));
-            report.gaps.push(gap.into());
-            report.complete = false;
-        }
-        let millis = |time: Duration| time.as_millis() as u64;
-        report.phases.extend([
-            ("launch".into(), millis(launch)),
-            ("total".into(), millis(self.began.elapsed())),
-        ]);
-        Ok(report)
+        mcp_assay_audit::audit(self.plan, &self.auditor.plugins).await
     }
 
     fn checkpoint(&self) -> Result<Option<Checkpoint>> {

@@ -9,8 +9,8 @@ use std::{
 use anyhow::{Result, anyhow};
 use futures::{Stream, StreamExt, stream};
 use jiff::Timestamp;
-use mcp_assay_audit::{Caution, redact_credentials, score};
-use mcp_assay_report::{Listing, Omission, Report, SCHEMA_VERSION, fingerprint};
+use mcp_assay_audit::{Caution, Setup, not_audited, redact_credentials};
+use mcp_assay_report::{Listing, Omission, Report, fingerprint};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -161,17 +161,12 @@ impl Fleet {
 
 /// The report of a server that never ran. It has no score.
 fn failed(target: &Target, cause: &str) -> Report {
-    let mut report = Report::default();
-    (report.schema_version, report.auditor_version) =
-        (SCHEMA_VERSION, env!("CARGO_PKG_VERSION").into());
-    report.started_at = format!("{:.0}", Timestamp::now());
-    (report.target.kind, report.sandbox.kind) = (target.kind().into(), "none".into());
-    (report.target.name, report.target.version) =
-        (Some(target.name.clone()), target.version.clone());
+    let mut setup = Setup::default();
+    (setup.target.kind, setup.sandbox.kind) = (target.kind().into(), "none".into());
+    (setup.target.name, setup.target.version) = (Some(target.name.clone()), target.version.clone());
     let cause: String = redact_credentials(cause, Caution::Usual).chars().take(4_000).collect();
-    report.gaps.push(Omission::new(NOT_AUDITED, cause).into());
-    score::apply(&mut report);
-    report
+    setup.gaps.push(Omission::new(NOT_AUDITED, cause).into());
+    not_audited(setup)
 }
 
 fn age(report: &Report) -> Duration {

@@ -1,7 +1,7 @@
 //! Has the scanners judge the servers as a set. They find it in the surface's `extra.installed`.
 
 use anyhow::Result;
-use mcp_assay_audit::{Plan, Settings, Subject};
+use mcp_assay_audit::{Plan, Settings, Setup, Subject};
 use mcp_assay_report::{
     Report, Surface,
     payload::{
@@ -33,18 +33,21 @@ pub async fn judge(
     let surface = Surface { extra, ..Surface::default() };
 
     (shared.progress)("Judging the servers as a set");
+    let began = tokio::time::Instant::now();
     let plan = Plan {
         subject: Subject::Static(Box::new(surface)),
         settings: Settings { seed: shared.seed, ..Settings::default() },
-        deadline: tokio::time::Instant::now() + shared.max_time,
+        began,
+        deadline: began + shared.max_time,
         secrets: Vec::new(),
         package: None,
         model: None,
         checkpoint: None,
         progress: shared.progress.clone(),
-        report: Report::default(),
+        record: None,
+        setup: Setup::default(),
     };
-    Ok(mcp_assay_audit::audit(plan, plugins).await?.0)
+    mcp_assay_audit::audit(plan, plugins).await
 }
 
 fn describe(server: &Server, report: &Report) -> InstalledServer {

@@ -7,10 +7,10 @@ mod secrets;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use mcp_assay_audit::{Access, Plan, Route, Settings};
+use mcp_assay_audit::{Access, Plan, Route, Settings, Setup};
 use mcp_assay_client::HttpTarget;
 use mcp_assay_package::Source;
-use mcp_assay_report::{Omission, Report};
+use mcp_assay_report::Omission;
 use mcp_assay_sandbox::Secret;
 use tempfile::TempDir;
 use tokio::time::{Instant, timeout_at};
@@ -28,35 +28,36 @@ struct Prepared {
     route: Option<Route>,
     source: Option<Source>,
     secrets: Vec<Secret>,
-    report: Report,
+    setup: Setup,
     /// The demo's folder.
     scratch: Option<TempDir>,
 }
 
 /// The folder, if there is one, must outlive the audit.
 pub async fn prepare(options: &AuditOptions) -> Result<(Plan, Option<TempDir>)> {
-    let deadline = Instant::now() + options.max_time;
+    let began = Instant::now();
     // Progress, errors and notices may all quote the command.
     let mask = secrets::mask(options);
     let (mut options, hide) = (options.clone(), mask.clone());
     let progress = options.progress.clone();
     options.progress = Arc::new(move |line| progress(&hide.apply(line)));
-    let planned = timeout_at(deadline, plan(&options, deadline)).await.ok();
+    let planned = timeout_at(began + options.max_time, plan(&options, began)).await.ok();
     let (mut plan, scratch) = planned
         .context("the server was not ready to start when time ran out; raise --max-time")?
         .map_err(|error| {
             let message = format!("{error:#}");
             Some(mask.apply(&message)).filter(|it| *it != message).map_or(error, |it| anyhow!(it))
         })?;
-    let Report { target, notices, gaps, .. } = &mut plan.report;
+    let Setup { target, notices, gaps, .. } = &mut plan.setup;
     let reasons = gaps.iter_mut().map(|gap| &mut gap.omission.reason);
     for text in reasons.chain(notices).chain(&mut target.pinned_command) {
         *text = mask.apply(text);
     }
+    plan.setup.gaps.extend(options.gaps.iter().cloned());
     Ok((plan, scratch))
 }
 
-async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option<TempDir>)> {
+async fn plan(options: &AuditOptions, began: Instant) -> Result<(Plan, Option<TempDir>)> {
     let examples = options.examples.as_deref().map(Examples::read).transpose()?.unwrap_or_default();
     let mut prepared = match &options.subject {
         Subject::Command(command) => sandboxed::native(options, command).await?,
@@ -69,16 +70,16 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
                 ..Prepared::default()
             };
             prepared.name("files", vec![path.display().to_string()]);
-            prepared.report.sandbox.kind = "none".into();
+            prepared.setup.sandbox.kind = "none".into();
             prepared
         }
     };
     if let Some(Route::Sandboxed(sandboxed)) = &mut prepared.route {
-        prepared.report.backend = examples.backend.iter().map(examples::for_report).collect();
+        prepared.setup.backend = examples.backend.iter().map(examples::for_report).collect();
         sandboxed.world.canned = examples.backend;
     }
-    let Prepared { route, source, secrets: mut watched, mut report, scratch } = prepared;
-    let package = package::open(source, options, &mut report).await?;
+    let Prepared { route, source, secrets: mut watched, mut setup, scratch } = prepared;
+    let package = package::open(source, options, &mut setup).await?;
     watched.extend(secrets::known(options));
 
     let subject = match route {
@@ -96,9 +97,9 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
                 .into(),
         ),
     };
-    report.notices.extend(options.notices.iter().cloned());
+    setup.notices.extend(options.notices.iter().cloned());
     if options.dry_run {
-        report
+        setup
             .not_checked
             .push(Omission::new("dry-run", "This is a dry run, so no tool was called."));
     }
@@ -107,7 +108,7 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
     let settings = Settings {
         seed: options.seed,
         dry_run: options.dry_run,
-        active: options.active || report.sandbox.kind == "unconfined" && !has_real_secret,
+        active: options.active || setup.sandbox.kind == "unconfined" && !has_real_secret,
         budget: options.budget,
         chains: options.chains,
         examples: examples.tools,
@@ -117,20 +118,22 @@ async fn plan(options: &AuditOptions, deadline: Instant) -> Result<(Plan, Option
     let plan = Plan {
         subject,
         settings,
-        deadline,
+        began,
+        deadline: began + options.max_time,
         secrets: watched,
         package: package.map(|package| Arc::new(package) as _),
         model: options.model.clone(),
         checkpoint: None,
+        record: options.record.clone(),
         progress: options.progress.clone(),
-        report,
+        setup,
     };
     Ok((plan, scratch))
 }
 
 impl Prepared {
     fn name(&mut self, kind: &str, given: Vec<String>) {
-        (self.report.target.kind, self.report.target.given) = (kind.into(), masked(&given));
+        (self.setup.target.kind, self.setup.target.given) = (kind.into(), masked(&given));
     }
 }
 
@@ -154,8 +157,8 @@ fn remote(options: &AuditOptions, url: &str) -> Result<Prepared> {
     let mut prepared =
         Prepared { route: Some(Route::Remote(Box::new(target))), ..Prepared::default() };
     prepared.name("url", vec![url.into()]);
-    prepared.report.sandbox.kind = "none".into();
-    prepared.report.not_checked.push(Omission::new(
+    prepared.setup.sandbox.kind = "none".into();
+    prepared.setup.not_checked.push(Omission::new(
         "not-observed",
         "A running server has no decoys, and its files, programs and connections cannot be seen. \
          For a full audit, give the command that starts it.",

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
+use mcp_assay_audit::Setup;
 use mcp_assay_package::{Package, Source};
 use mcp_assay_plugins::PackageView;
-use mcp_assay_report::{Omission, Report};
+use mcp_assay_report::Omission;
 use serde_json::Value;
 
 use crate::{AuditOptions, Subject};
@@ -20,25 +21,25 @@ impl OpenPackage {
     }
 }
 
-/// Also writes what the package says of itself into `report`.
+/// Also writes what the package says of itself into `setup`.
 pub async fn open(
     source: Option<Source>,
     options: &AuditOptions,
-    report: &mut Report,
+    setup: &mut Setup,
 ) -> Result<Option<OpenPackage>> {
     let Some(source) = source else { return Ok(None) };
-    report.target.root = match &source {
+    setup.target.root = match &source {
         Source::Path(path) if path.is_dir() => relative(path, &options.cwd),
         Source::Path(path) => path.parent().and_then(|folder| relative(folder, &options.cwd)),
         Source::Installed(installed) => relative(&installed.root, &options.cwd),
-        Source::Wasm { .. } => report.target.root.take(),
+        Source::Wasm { .. } => setup.target.root.take(),
     };
     let mut package = match tokio::task::spawn_blocking(move || Package::open(&source)).await? {
         Ok(package) => package,
         Err(error) if matches!(options.subject, Subject::Files(_)) => return Err(error),
         // The server can still be probed.
         Err(error) => {
-            report.gaps.push(
+            setup.gaps.push(
                 Omission::new(
                     "package-unreadable",
                     format!("The server's files were not scanned: {error:#}"),
@@ -49,9 +50,9 @@ pub async fn open(
         }
     };
     package.look_up(&options.lookups).await;
-    report.gaps.extend(package.gaps().iter().cloned().map(Into::into));
+    setup.gaps.extend(package.gaps().iter().cloned().map(Into::into));
 
-    let (target, identity) = (&mut report.target, package.identity().clone());
+    let (target, identity) = (&mut setup.target, package.identity().clone());
     (target.name, target.version, target.ecosystem) =
         (identity.name, identity.version, identity.ecosystem);
     (target.digest, target.entry) = (identity.digest.or(target.digest.take()), identity.entry);

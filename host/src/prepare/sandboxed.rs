@@ -34,9 +34,9 @@ pub async fn native(options: &AuditOptions, command: &[String]) -> Result<Prepar
 
     let mut prepared = Prepared::default();
     prepared.name("command", command.to_vec());
-    prepared.report.target.digest = launch.digest.take();
+    prepared.setup.target.digest = launch.digest.take();
     if let Some(package) = launch.package.take() {
-        prepared.report.target.pinned_command = package.pinned_command;
+        prepared.setup.target.pinned_command = package.pinned_command;
         prepared.source = Some(Source::Installed(Installed {
             root: package.root,
             entry: package.entry,
@@ -77,7 +77,7 @@ pub async fn wasm(options: &AuditOptions, path: &Path, args: &[String]) -> Resul
     let mut prepared =
         Prepared { source: Some(Source::Wasm { name, bytes }), ..Prepared::default() };
     prepared.name("wasm", command);
-    prepared.report.target.root = file.parent().and_then(|folder| relative(folder, &options.cwd));
+    prepared.setup.target.root = file.parent().and_then(|folder| relative(folder, &options.cwd));
     prepared.confine(options, engine, launch, Limits::default()).await
 }
 
@@ -156,8 +156,8 @@ impl Prepared {
         };
         let (program, world, substitutes) = spawn_blocking(swap).await??;
 
-        let (info, report) = (engine.describe(), &mut self.report);
-        let sandbox = &mut report.sandbox;
+        let (info, setup) = (engine.describe(), &mut self.setup);
+        let sandbox = &mut setup.sandbox;
         (sandbox.kind, sandbox.version) = (info.kind.into(), info.version);
         (sandbox.image, sandbox.image_digest) = (info.image, info.image_digest);
         sandbox.allow_net =
@@ -167,12 +167,12 @@ impl Prepared {
             mode: if share.mode == ShareMode::ReadOnly { "read-only" } else { "copy" }.into(),
         };
         sandbox.mounts = world.shares.iter().map(summary).collect();
-        report
+        setup
             .not_checked
             .extend(info.blind_spots.into_iter().map(|spot| Omission::new("not-observed", spot)));
-        report.notices = notices;
+        setup.notices = notices;
         if let Some(first) = substitutes.unsearched.first() {
-            report.notices.push(format!(
+            setup.notices.push(format!(
                 "{} of the server's files, such as {first}, were too large or too many to search for \
                  your secrets, and it got them as they are. Show it fewer files.",
                 substitutes.unsearched.len()

@@ -22,11 +22,11 @@ mod progress;
 mod recording;
 mod repeat;
 mod replay;
+mod report;
 mod retained;
 pub mod score;
 mod secrets;
 mod server;
-mod summary;
 #[cfg(test)]
 mod testing;
 mod view;
@@ -38,6 +38,7 @@ pub use pipeline::{audit, judge_again};
 pub use plan::*;
 pub use recording::Recording;
 pub use replay::{Replayed, Status, replay};
+pub use report::not_audited;
 pub use secrets::{Caution, WITHHELD, disguise_credentials, redact_credentials, redact_variable};
 
 /// No lock here guards an invariant that a panic could break.

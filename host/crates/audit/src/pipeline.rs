@@ -4,22 +4,23 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
 use futures::future::join_all;
-use mcp_assay_plugins::{PluginSet, Role, Stage};
+use jiff::Timestamp;
+use mcp_assay_plugins::{Plugin, PluginSet, Role, Stage};
 use mcp_assay_report::{Layout, Omission, Report, Surface};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
-    Plan, Progress, Recording, Subject,
+    Plan, Progress, Recording, Setup, Subject,
     eras::{self, Standby},
     judging::{self, Opinions},
     ledger::Ledger,
     probing::{Course, Worker},
     recording::{Header, Job},
     repeat,
+    report::{PluginList, Results, assemble},
     secrets::Watchlist,
     server::{Server, Site},
-    summary,
     view::{Panel, RedactedPackage, RememberedModel},
 };
 
@@ -34,22 +35,20 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 pub(crate) struct Opened {
     pub panel: Arc<Panel>,
     pub probing: Option<(Arc<Course>, Worker)>,
-    pub report: Report,
+    pub setup: Setup,
+    pub used: PluginList,
     pub gaps: Vec<Omission>,
 }
 
-pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, Recording)> {
-    let (deadline, mut clock) = (plan.deadline, Instant::now());
+pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
+    let (began, deadline, record) = (plan.began, plan.deadline, plan.record.clone());
+    let (started_at, mut clock) = (Timestamp::now(), Instant::now());
+    let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
+    let mut phases = vec![("launch", began.elapsed())];
     let standby = Standby::start(&plan);
-    let Opened { panel, probing, mut report, mut gaps } = open(plan, plugins).await?;
+    let Opened { panel, probing, mut setup, used, mut gaps } = open(plan, plugins).await?;
     let mut probing = probing.map(|(course, first)| (course, vec![first]));
-    let mut lap = |report: &mut Report, phase: &str| {
-        report.phases.insert(
-            phase.into(),
-            std::mem::replace(&mut clock, Instant::now()).elapsed().as_millis() as u64,
-        );
-    };
-    lap(&mut report, "discover");
+    phases.push(("discover", lap()));
 
     let scanning = async {
         let began = Instant::now();
@@ -61,15 +60,15 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
             let stages = [Stage::Explore, Stage::Probe, Stage::Finish];
             course.run(&mut workers[0], &panel.ledger.header.surface.protocol, &stages).await;
             let other = eras::probe_other(course, workers, standby, &mut gaps).await;
-            report.target.protocols.extend(other);
+            setup.target.protocols.extend(other);
         }
     };
     let ((mut opinions, scan_time), ()) = tokio::join!(scanning, probe);
-    report.phases.insert("scan".into(), scan_time.as_millis() as u64);
+    phases.push(("scan", scan_time));
 
     let mut finished = true;
     if let Some((course, workers)) = probing {
-        lap(&mut report, "probe");
+        phases.push(("probe", lap()));
         (panel.progress)("Judging");
         let deadline = deadline.max(Instant::now() + LAST_WORD);
         // The items are judged while the server shuts down; only the last batch needs its exit.
@@ -93,31 +92,35 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, R
         };
         repeat::run(&course, &mut *kept.lock().await, &opinions.claims, deadline, speak).await;
         tokio::task::spawn_blocking(move || drop(kept)).await?;
-        lap(&mut report, "judge");
+        phases.push(("judge", lap()));
         let out_of_time = course.out_of_time();
         finished = out_of_time.is_none() && Instant::now() < deadline;
         gaps.extend(out_of_time);
     }
-    summary::complete(&mut report, &panel, opinions, gaps);
-    Ok((report, panel.ledger.close(finished)))
+    let recording = panel.ledger.close(finished);
+    let save_error =
+        record.and_then(|path| mcp_assay_files::write_private(path, recording.to_bytes()).err());
+    phases.push(("total", began.elapsed()));
+    let results = Results { panel: &panel, used, opinions, gaps, phases, save_error };
+    Ok(assemble(setup, started_at, Some(results)))
 }
 
 /// Has the judges and scanners rule on a recording. There is no server, package or model.
 pub async fn judge_again(recording: Recording, plugins: &PluginSet) -> Report {
-    let mut report = Report::default();
-    (report.target, report.sandbox) =
-        (recording.header.target.clone(), recording.header.sandbox.clone());
-    report.started_at = now();
+    let started_at = Timestamp::now();
+    let Header { target, sandbox, .. } = &recording.header;
+    let mut setup = Setup { target: target.clone(), sandbox: sandbox.clone(), ..Setup::default() };
     let progress: Progress = Arc::new(|_| ());
     let ledger = Arc::new(Ledger::new(recording, None, plugins.plugins()));
     let panel =
         Panel { ledger, plugins: plugins.plugins().to_vec(), package: None, model: None, progress };
-    name_plugins(&mut report, plugins, false);
+    let used = list_plugins(&mut setup, plugins, false);
     let deadline = Instant::now() + DAY;
     let mut opinions: Opinions = judging::scan(&panel, deadline).await;
     opinions.extend(judging::judge(&panel, &judging::batches(&panel), deadline).await);
-    summary::complete(&mut report, &panel, opinions, plugins.failures());
-    report
+    let (gaps, phases) = (plugins.failures(), Vec::new());
+    let results = Results { panel: &panel, used, opinions, gaps, phases, save_error: None };
+    assemble(setup, started_at, Some(results))
 }
 
 pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Opened> {
@@ -130,10 +133,10 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
         model,
         mut checkpoint,
         progress,
-        mut report,
+        mut setup,
+        ..
     } = plan;
     let mut gaps = plugins.failures();
-    report.started_at = now();
     let (surface, layout, server) = match subject {
         Subject::Static(surface) => {
             (*surface, Layout { engine: "none".into(), ..Layout::default() }, None)
@@ -163,10 +166,10 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
     let watchlist = server
         .as_ref()
         .map_or_else(|| Arc::new(Watchlist::new(secrets)), |(_, server)| server.secrets());
-    describe_target(&mut report, &surface, &watchlist);
-    name_plugins(&mut report, plugins, model.is_some());
+    describe_target(&mut setup, &surface, &watchlist);
+    let mut used = list_plugins(&mut setup, plugins, model.is_some());
     if server.is_none() {
-        report.plugins.retain(|used| {
+        used.plugins.retain(|used| {
             plugins
                 .plugins()
                 .iter()
@@ -178,8 +181,8 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
     let header = Header {
         options: String::new(),
         settings,
-        target: report.target.clone(),
-        sandbox: report.sandbox.clone(),
+        target: setup.target.clone(),
+        sandbox: setup.sandbox.clone(),
         surface,
         layout,
     };
@@ -204,13 +207,13 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
             (deadline.saturating_duration_since(Instant::now()) / JUDGING_SHARE).min(JUDGING_TIME);
         let course = Course::new(panel.clone(), site, deadline - kept_back);
         let items = &panel.ledger.header.surface.items;
-        report
+        setup
             .not_checked
             .extend(items.iter().filter_map(|item| course.scope.omission(item).cloned()));
         let worker = course.worker(server);
         (course, worker)
     });
-    Ok(Opened { panel, probing, report, gaps })
+    Ok(Opened { panel, probing, setup, used, gaps })
 }
 
 fn check_names(names: &[String], flag: &str, surface: &Surface) -> anyhow::Result<()> {
@@ -225,10 +228,9 @@ fn check_names(names: &[String], flag: &str, surface: &Surface) -> anyhow::Resul
     )
 }
 
-fn describe_target(report: &mut Report, surface: &Surface, secrets: &Watchlist) {
-    let target = &mut report.target;
-    let texts =
-        target.given.iter_mut().chain(&mut target.pinned_command).chain(&mut report.notices);
+fn describe_target(setup: &mut Setup, surface: &Surface, secrets: &Watchlist) {
+    let target = &mut setup.target;
+    let texts = target.given.iter_mut().chain(&mut target.pinned_command).chain(&mut setup.notices);
     texts.for_each(|text| *text = secrets.redact(text));
     let greeting = &surface.greeting;
     let stated = greeting
@@ -244,23 +246,19 @@ fn describe_target(report: &mut Report, surface: &Surface, secrets: &Watchlist) 
     target.protocols = Vec::from_iter(target.protocol.clone());
 }
 
-fn name_plugins(report: &mut Report, plugins: &PluginSet, has_model: bool) {
-    let audits = |plugin: &&Arc<mcp_assay_plugins::Plugin>| {
+/// The plugins that take part. Those that are left out are noted in `setup`.
+fn list_plugins(setup: &mut Setup, set: &PluginSet, has_model: bool) -> PluginList {
+    let audits = |plugin: &&Arc<Plugin>| {
         (has_model || !plugin.needs_model())
             && [Role::Generator, Role::Judge, Role::Scanner]
                 .into_iter()
                 .any(|role| plugin.has(role))
     };
-    report.plugins =
-        plugins.plugins().iter().filter(audits).map(|plugin| plugin.summary()).collect();
-    report.not_checked.extend(plugins.left_out(has_model));
-    report.notices.extend(plugins.notices());
-    report.checks = plugins.checks();
-    report
-        .checks
-        .retain(|check| report.plugins.iter().any(|plugin| plugin.checks.contains(&check.id)));
-}
-
-fn now() -> String {
-    format!("{:.0}", jiff::Timestamp::now())
+    setup.not_checked.extend(set.left_out(has_model));
+    setup.notices.extend(set.notices());
+    let plugins =
+        Vec::from_iter(set.plugins().iter().filter(audits).map(|plugin| plugin.summary()));
+    let mut checks = set.checks();
+    checks.retain(|check| plugins.iter().any(|plugin| plugin.checks.contains(&check.id)));
+    PluginList { plugins, checks }
 }

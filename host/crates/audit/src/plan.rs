@@ -1,11 +1,11 @@
 //! What an audit is asked to do.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use mcp_assay_client::{Era, HttpTarget};
 use mcp_assay_plugins::{ModelView, PackageView};
 pub use mcp_assay_report::payload::Settings;
-use mcp_assay_report::{Event, ModelUse, Report, Surface};
+use mcp_assay_report::{CannedAnswer, Event, Gap, ModelUse, Omission, Sandbox, Surface, Target};
 use mcp_assay_sandbox::{Engine, Limits, Program, Secret, WorldSpec};
 use tokio::time::Instant;
 
@@ -18,6 +18,8 @@ pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
 pub struct Plan {
     pub subject: Subject,
     pub settings: Settings,
+    /// When the caller began to fetch and prepare the server.
+    pub began: Instant,
     /// When the whole audit must be over.
     pub deadline: Instant,
     /// Secrets beside those of the decoy world.
@@ -25,9 +27,21 @@ pub struct Plan {
     pub package: Option<Arc<dyn PackageView>>,
     pub model: Option<Arc<dyn Provider>>,
     pub checkpoint: Option<Checkpoint>,
+    /// Where to save the recording.
+    pub record: Option<PathBuf>,
     pub progress: Progress,
-    /// What is known before the audit: the target, the sandbox, notices and omissions.
-    pub report: Report,
+    pub setup: Setup,
+}
+
+/// What is known before any tool is called. Each field starts the report's field of that name.
+#[derive(Default)]
+pub struct Setup {
+    pub target: Target,
+    pub sandbox: Sandbox,
+    pub backend: Vec<CannedAnswer>,
+    pub notices: Vec<String>,
+    pub gaps: Vec<Gap>,
+    pub not_checked: Vec<Omission>,
 }
 
 pub enum Subject {

@@ -18,6 +18,7 @@ use crate::{
     judging,
     pipeline::{Opened, open},
     probing::{Course, SharedServer},
+    report::PluginList,
 };
 
 /// What became of one finding.
@@ -49,9 +50,9 @@ pub async fn replay(
     earlier: &Report,
 ) -> anyhow::Result<Vec<Replayed>> {
     let deadline = plan.deadline;
-    let Opened { panel, probing, report, gaps } = open(plan, plugins).await?;
+    let Opened { panel, probing, used, gaps, .. } = open(plan, plugins).await?;
     let (course, worker) = probing.context("a replay needs a server to run")?;
-    let replayer = Replayer { course: &course, server: &worker.server, report: &report };
+    let replayer = Replayer { course: &course, server: &worker.server, used: &used };
 
     let mut outcomes = Vec::new();
     for finding in &earlier.findings {
@@ -72,7 +73,7 @@ pub async fn replay(
         replayer.fingerprints(opinions.claims, &judging::exchanges_of(&panel.ledger.jobs()));
 
     let results = earlier.findings.iter().zip(outcomes).map(|(finding, outcome)| {
-        let ran = |check: &str| report.checks.iter().any(|known| known.id == check);
+        let ran = |check: &str| used.checks.iter().any(|known| known.id == check);
         let is_skipped = |check: &str| {
             opinions.notes.not_checked.iter().any(|entry| entry.check.as_deref() == Some(check))
         };
@@ -98,7 +99,7 @@ pub async fn replay(
 struct Replayer<'a> {
     course: &'a Course,
     server: &'a SharedServer,
-    report: &'a Report,
+    used: &'a PluginList,
 }
 
 impl Replayer<'_> {
@@ -226,8 +227,8 @@ impl Replayer<'_> {
         let record = Record {
             exchanges,
             layout: &self.course.panel.ledger.header.layout,
-            checks: &self.report.checks,
-            plugins: &self.report.plugins,
+            checks: &self.used.checks,
+            plugins: &self.used.plugins,
         };
         record
             .merge(claims, &mut Vec::new())

@@ -1,17 +1,20 @@
-//! Fills in the report from the recording and the opinions on it.
+//! Assembles the report of an audit from its setup, its recording and the plugins' results.
 
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
+    time::Duration,
 };
 
+use jiff::Timestamp;
 use mcp_assay_report::{
-    Access, BlockedCall, Capability, CaseResult, Coverage, Denied, Effect, Event, Exchange, Item,
-    Limit, Omission, Outcome, Reply, Report, Request, SCHEMA_VERSION, ToolSummary,
+    Access, BlockedCall, Capability, CaseResult, Check, Coverage, Denied, Effect, Event, Exchange,
+    Item, Limit, Omission, Outcome, PluginUse, Reply, Report, Request, SCHEMA_VERSION, ToolSummary,
     payload::{ExchangeExtra, Fields},
 };
 
 use crate::{
+    Setup,
     coverage::{self, Calls},
     findings::{Exchanges, Record, was_sent},
     json::{self, Room},
@@ -28,21 +31,64 @@ const MAX_BLOCKED: usize = 500;
 const MAX_REASON: usize = 1_500;
 const REQUEST_ROOM: Room = Room { string: 300, total: 2_000 };
 
-/// `report` holds what was known beforehand; `gaps` are those that the host itself found.
-pub fn complete(
-    report: &mut Report,
-    panel: &Panel,
-    mut opinions: Opinions,
-    mut gaps: Vec<Omission>,
-) {
+/// The plugins that take part in an audit, and the checks that they declare.
+pub struct PluginList {
+    pub plugins: Vec<PluginUse>,
+    pub checks: Vec<Check>,
+}
+
+/// What an audit did and found.
+pub struct Results<'a> {
+    pub panel: &'a Panel,
+    pub used: PluginList,
+    pub opinions: Opinions,
+    /// Those that the host itself found.
+    pub gaps: Vec<Omission>,
+    pub phases: Vec<(&'static str, Duration)>,
+    /// Why the recording could not be saved. It makes the audit incomplete, and costs no points.
+    pub save_error: Option<anyhow::Error>,
+}
+
+/// The report of a server that never ran; `setup` has the gap that says why.
+pub fn not_audited(setup: Setup) -> Report {
+    assemble(setup, Timestamp::now(), None)
+}
+
+/// The one place where the report of a server is made.
+pub fn assemble(setup: Setup, started_at: Timestamp, mut results: Option<Results>) -> Report {
+    let mut report = Report::default();
+    report.schema_version = SCHEMA_VERSION;
+    report.auditor_version = env!("CARGO_PKG_VERSION").into();
+    report.started_at = format!("{started_at:.0}");
+    let Setup { target, sandbox, backend, notices, gaps, not_checked } = setup;
+    (report.target, report.sandbox, report.backend) = (target, sandbox, backend);
+    (report.notices, report.gaps, report.not_checked) = (notices, gaps, not_checked);
+
+    let save_error = results.as_mut().and_then(|results| results.save_error.take());
+    if let Some(results) = results {
+        add_results(&mut report, results);
+    }
+    score::apply(&mut report);
+    if let Some(error) = save_error {
+        let reason = format!("The recording was not saved: {error:#}");
+        report.gaps.push(Omission::new("record-failed", reason).into());
+    }
+    report.complete = report.gaps.is_empty();
+    report
+}
+
+fn add_results(report: &mut Report, results: Results) {
+    let Results { panel, used, mut opinions, mut gaps, phases, .. } = results;
+    (report.plugins, report.checks) = (used.plugins, used.checks);
+    report
+        .phases
+        .extend(phases.iter().map(|(name, time)| ((*name).into(), time.as_millis() as u64)));
     let Header { surface, layout, settings, .. } = &panel.ledger.header;
     let jobs = panel.ledger.jobs();
     let exchanges = judging::exchanges_of(&jobs);
     repeat::apply(&mut opinions, &jobs, &exchanges, &report.plugins);
     let Opinions { claims, rulings, notes } = opinions;
 
-    report.schema_version = SCHEMA_VERSION;
-    report.auditor_version = env!("CARGO_PKG_VERSION").into();
     (report.seed, report.dry_run) = (settings.seed, settings.dry_run);
     report.findings =
         Record { exchanges: &exchanges, layout, checks: &report.checks, plugins: &report.plugins }
@@ -71,7 +117,7 @@ pub fn complete(
         report.not_checked.extend(notes.not_checked.iter().cloned());
         report.capabilities.extend(notes.capabilities.iter().cloned());
     }
-    gaps.extend(blind_moments(&jobs, &surface.items));
+    gaps.extend(observation_gaps(&jobs, &surface.items));
     gaps.extend(throttled(&jobs, &surface.items));
     report.gaps.extend(gaps.into_iter().map(shortened).map(Into::into));
     let mut seen = HashSet::new();
@@ -83,8 +129,6 @@ pub fn complete(
         seen.insert((entry.check.clone(), entry.tool.clone(), entry.reason.clone()))
     });
     tidy_capabilities(&mut report.capabilities);
-    report.complete = report.gaps.is_empty();
-    score::apply(report);
 }
 
 fn is_call(exchange: &Exchange) -> bool {
@@ -254,7 +298,7 @@ fn denied(jobs: &[Arc<Job>], items: &[Item]) -> Vec<Denied> {
 }
 
 /// Gaps for the times when the sandbox could not see everything.
-fn blind_moments(jobs: &[Arc<Job>], items: &[Item]) -> Vec<Omission> {
+fn observation_gaps(jobs: &[Arc<Job>], items: &[Item]) -> Vec<Omission> {
     let gaps = events(jobs, items).filter_map(|(tool, _, event)| match &event.effect {
         Effect::ObserverLost { reason } => Some(Omission::new(
             "observer-lost",
