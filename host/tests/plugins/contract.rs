@@ -61,6 +61,26 @@ fn kept_plugins_of_every_world_still_work() {
 }
 
 #[test]
+fn a_plugins_format_is_written_to_a_file() {
+    let project = kept();
+    let demo = "demo --quiet --tools read_note --plugin all-worlds.wasm";
+    let printed =
+        super::succeed(&project, &format!("{demo} --write all-worlds=a=b.txt --write md=r.md"));
+    let read = |name| fs::read_to_string(project.path(name)).unwrap();
+    super::assert_has(&read("a=b.txt"), &["proven | example/debug-switch | read_note"]);
+    assert!(read("r.md").starts_with("# Security audit") && printed.contains("path-traversal"));
+
+    for (flags, cause) in [
+        ("--write out.txt", "give a format and a file"),
+        ("--write junit=out.xml", "no plugin renders the format `junit`"),
+        ("--write all-worlds=out -o out", "would both go to out"),
+        ("--write all-worlds=nowhere/out", "there is no folder nowhere"),
+    ] {
+        super::run(&project, &format!("{demo} {flags}")).assert_refused(&[cause]);
+    }
+}
+
+#[test]
 fn a_kept_installation_with_every_capability_still_works() {
     let project = kept();
     let index = fs::read_to_string(project.path("installed.json")).unwrap();

@@ -15,8 +15,9 @@ const LIST_VERSION: u32 = 1;
 
 pub fn write(inventory: &Inventory, output: &OutputArgs) -> Result<()> {
     ensure!(
-        output.markdown.is_none() && output.sarif.is_none() && output.html.is_none(),
-        "--list runs no audit, so it has no Markdown, SARIF or HTML report; use --output FILE"
+        [&output.markdown, &output.sarif, &output.html].iter().all(|file| file.is_none())
+            && output.write.is_empty(),
+        "--list runs no audit, so it has no report in other formats; use --output FILE"
     );
     let listing = match output.stdout_format().as_str() {
         "terminal" => as_text(inventory),

@@ -44,6 +44,10 @@ pub struct OutputArgs {
     #[arg(long, value_name = "FILE", help_heading = REPORTS)]
     pub html: Option<PathBuf>,
 
+    /// Write the report in any format, such as a plugin's, to FILE; repeatable
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = format_and_file, help_heading = REPORTS)]
+    pub write: Vec<(String, PathBuf)>,
+
     /// What to print: terminal, json, markdown, sarif, html or a plugin's format [default: terminal]
     #[arg(long, value_name = "NAME", help_heading = REPORTS)]
     pub format: Option<String>,
@@ -81,6 +85,21 @@ pub struct OutputArgs {
     /// Accept the findings and gaps that FILE lists; no such file is read unless it is named here
     #[arg(long, value_name = "FILE", help_heading = GATING)]
     pub ignore_file: Vec<PathBuf>,
+}
+
+fn format_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let parts =
+        text.split_once('=').filter(|(format, file)| !format.is_empty() && !file.is_empty());
+    let (format, file) = parts.ok_or("give a format and a file, as in --write junit=audit.xml")?;
+    Ok((full_name(format).into(), file.into()))
+}
+
+fn full_name(format: &str) -> &str {
+    match format {
+        "text" => "terminal",
+        "md" => "markdown",
+        name => name,
+    }
 }
 
 impl OutputArgs {
@@ -164,10 +183,10 @@ impl OutputArgs {
             ("sarif", &self.sarif),
             ("html", &self.html),
         ];
-        let mut outputs: Vec<(String, Sink)> = files
-            .into_iter()
-            .filter_map(|(format, path)| Some((format.to_owned(), Sink::new(path.as_ref()?))))
-            .collect();
+        let files = files.into_iter().filter_map(|(format, path)| Some((format, path.as_ref()?)));
+        let others = self.write.iter().map(|(format, path)| (format.as_str(), path));
+        let mut outputs: Vec<(String, Sink)> =
+            files.chain(others).map(|(format, path)| (format.into(), Sink::new(path))).collect();
         if self.format.is_some() || outputs.iter().all(|(_, sink)| *sink != Sink::Stdout) {
             outputs.push((self.stdout_format(), Sink::Stdout));
         }
@@ -185,12 +204,7 @@ impl OutputArgs {
 
     /// The format that `--format` names.
     pub fn stdout_format(&self) -> String {
-        match self.format.as_deref().unwrap_or("terminal") {
-            "text" => "terminal",
-            "md" => "markdown",
-            name => name,
-        }
-        .to_owned()
+        full_name(self.format.as_deref().unwrap_or("terminal")).into()
     }
 
     fn reporter_options(
