@@ -1,6 +1,6 @@
 //! The entry point of the library.
 
-use std::{fmt::Debug, fs::File, io::BufReader, path::Path, sync::Arc};
+use std::{fmt::Debug, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 use mcp_assay_audit::{Access, Checkpoint, Plan, Recording, Route, Setup};
@@ -74,7 +74,7 @@ impl Auditor {
 
     /// Has the judges and scanners rule on a file from [`AuditOptions::record`]. No server runs.
     pub async fn judge_recording(&self, path: &Path) -> Result<Report> {
-        let read = || Recording::read(BufReader::new(File::open(path)?));
+        let read = || Recording::read(mcp_assay_files::open_text(path)?);
         let recording = read().with_context(|| {
             format!(
                 "cannot read {}, which should come from `mcp-assay run --record`",

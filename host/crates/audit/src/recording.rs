@@ -132,15 +132,14 @@ impl Recording {
     pub fn read(mut reader: impl BufRead) -> anyhow::Result<Self> {
         let mut first = String::new();
         reader.read_line(&mut first).context("it is not a recording")?;
-        let first = first.trim_start_matches('\u{feff}');
-        match serde_json::from_str::<Versioned<Value>>(first) {
+        match serde_json::from_str::<Versioned<Value>>(&first) {
             Ok(found) if found.format == FORMAT && found.version <= VERSION => {}
             Ok(found) if found.format == FORMAT => {
                 bail!("it has format version {}; upgrade mcp-assay to read it", found.version)
             }
             _ => bail!("it is not a recording"),
         }
-        let header = serde_json::from_str(first).context("line 1 is damaged")?;
+        let header = serde_json::from_str(&first).context("line 1 is damaged")?;
         let mut recording = Self { header, ..Self::default() };
         for number in 2.. {
             let mut bytes = Vec::new();

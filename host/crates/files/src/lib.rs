@@ -15,5 +15,5 @@ pub use folders::{cache_dir, data_dir};
 pub use json::{parse_json, read_json};
 pub use parse::{parse_toml, parse_yaml, read_toml, read_yaml};
 pub use report::{NewerReport, read_report};
-pub use text::{decode, read_text};
+pub use text::{decode, open_text, read_text};
 pub use write::{check_writable, write_atomic, write_private};

@@ -7,20 +7,16 @@ use serde::de::DeserializeOwned;
 
 use crate::text::{line_at, read_text, unfenced};
 
-/// Reads a YAML file, or a JSON one with comments.
+/// Reads a file with [`parse_yaml`].
 pub fn read_yaml<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
     parse_yaml(&read_text(&path)?, path.as_ref().display())
 }
 
-/// Parses YAML, or JSON with comments. Errors start with `name`.
+/// Parses YAML, which includes plain JSON. If `name` ends in `.json` or `.jsonc`, it parses JSON with
+/// comments instead. Errors start with `name`.
 pub fn parse_yaml<T: DeserializeOwned>(text: &str, name: impl Display) -> Result<T> {
-    // YAML would take a `//` comment for part of a key.
-    let start = unfenced(text).trim_start();
-    let inside = start.trim_start_matches(|c: char| c == '{' || c == '[' || c.is_whitespace());
-    if inside.starts_with("//")
-        || inside.starts_with("/*")
-        || inside != start && inside.starts_with('"')
-    {
+    let lower = name.to_string().to_lowercase();
+    if lower.ends_with(".json") || lower.ends_with(".jsonc") {
         return crate::parse_json(text, name);
     }
 

@@ -37,12 +37,11 @@ impl std::error::Error for NewerReport {}
 pub fn read_report(path: impl AsRef<Path>) -> Result<Report> {
     let name = path.as_ref().display();
     let text = read_bounded(path.as_ref(), 512)?;
-    // Nearly every report is as we wrote it, and the strict parser is much the faster.
-    if let Ok(report) = serde_json::from_str::<Report>(&text)
-        && (1..=SCHEMA_VERSION).contains(&report.schema_version)
-    {
-        return Ok(report);
+    let parsed = parse_json::<Report>(&text, &name);
+    if parsed.as_ref().is_ok_and(|report| (1..=SCHEMA_VERSION).contains(&report.schema_version)) {
+        return parsed;
     }
+    // Another kind of file or a later version explains the failure better than a missing field.
     let no_report =
         || format!("{name} is not a JSON report of mcp-assay; write one with `--output FILE`");
     match parse_json::<Header>(&text, &name).with_context(no_report)?.schema_version {
@@ -50,6 +49,6 @@ pub fn read_report(path: impl AsRef<Path>) -> Result<Report> {
         Some(version) if version > SCHEMA_VERSION.into() => {
             Err(NewerReport { name: name.to_string(), version }.into())
         }
-        Some(_) => parse_json(&text, &name),
+        Some(_) => parsed,
     }
 }

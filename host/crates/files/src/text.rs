@@ -1,8 +1,14 @@
 //! From bytes on disk to text with `\n` line endings.
 
-use std::{fmt::Display, fs::File, io::Read, path::Path};
+use std::{
+    fmt::Display,
+    fs::File,
+    io::{self, BufRead, BufReader, Read},
+    path::Path,
+};
 
 use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 const MEBIBYTE: u64 = 1 << 20;
 
@@ -37,6 +43,12 @@ pub fn decode(bytes: &[u8], name: impl Display) -> Result<String> {
         bail!("{name}:{}: this is not UTF-8 text; save the file as UTF-8", line_at(&text, offset));
     }
     Ok(text)
+}
+
+/// Streams a text file of any size as UTF-8. A byte-order mark names the encoding, and is dropped.
+pub fn open_text(path: impl AsRef<Path>) -> io::Result<impl BufRead> {
+    let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?);
+    Ok(BufReader::new(decoder))
 }
 
 /// The text without a Markdown fence that was copied along with it. Lines keep their numbers.

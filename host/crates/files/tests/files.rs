@@ -20,6 +20,15 @@ fn every_encoding_and_line_ending_reads_alike() {
 }
 
 #[test]
+fn a_stream_loses_its_byte_order_mark() {
+    let (file, text) = (tempfile::NamedTempFile::new().unwrap(), "\u{FEFF}é😀\n");
+    for bytes in [text.into(), Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes))] {
+        std::fs::write(&file, bytes).unwrap();
+        assert_eq!(std::io::read_to_string(open_text(&file).unwrap()).unwrap(), "é😀\n");
+    }
+}
+
+#[test]
 fn an_unknown_encoding_is_refused_with_its_line() {
     assert!(message(decode(b"a\r\ncaf\xE9\n", "f")).starts_with("f:2: this is not UTF-8"));
     assert!(message(decode(b"ab\n\0", "f")).starts_with("f:2: this is not UTF-8"));
@@ -31,7 +40,7 @@ fn json_takes_comments_and_trailing_commas() {
     let text = "// top\n{\u{A0}\"a\": [1, /* two */ 2,], // end\n \"url\": \"http://a.test\",}";
     let expected = json!({"a": [1, 2], "url": "http://a.test"});
     assert_eq!(parse_json::<Value>(text, "f").unwrap(), expected);
-    assert_eq!(parse_yaml::<Value>(text, "f").unwrap(), expected);
+    assert_eq!(parse_yaml::<Value>(text, "f.JSON").unwrap(), expected);
 }
 
 #[test]
@@ -79,6 +88,15 @@ fn a_newer_report_or_another_file_is_refused() {
         let message = message(read_report(&path));
         assert!(message.contains(cause), "{message}");
     }
+}
+
+#[test]
+fn a_report_keeps_its_largest_numbers() {
+    let (file, mut report) =
+        (tempfile::NamedTempFile::new().unwrap(), mcp_assay_report::Report::default());
+    (report.schema_version, report.seed, report.score) = (1, u64::MAX, Some(8.7));
+    std::fs::write(&file, serde_json::to_vec(&report).unwrap()).unwrap();
+    assert_eq!(read_report(&file).unwrap(), report);
 }
 
 #[test]

@@ -104,7 +104,7 @@ pub fn list(folder: &Path) -> Vec<PathBuf> {
 pub fn head(path: &Path, limit: u64) -> Option<String> {
     let mut bytes = Vec::new();
     path.is_file().then(|| fs::File::open(path))?.ok()?.take(limit).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').into())
+    Some(encoding_rs::UTF_8.decode(&bytes).0.into())
 }
 
 pub fn read(path: &Path) -> Option<String> {

@@ -74,8 +74,6 @@ impl Config {
     }
 
     pub fn parse(text: &str, name: &str) -> Result<Self> {
-        // Text pasted from a web page has no-break spaces, and no value here needs one.
-        let text = &text.replace('\u{A0}', " ");
         let entries: Option<BTreeMap<String, Value>> = mcp_assay_files::parse_yaml(text, name)?;
         let mut config = Self { name: name.into(), ..Self::default() };
         for (key, value) in entries.unwrap_or_default() {
