@@ -5,6 +5,7 @@ mod daemon;
 mod images;
 mod limits;
 mod observation;
+mod prebuilt;
 mod support;
 
 /// Makes a test of each function for each engine.
