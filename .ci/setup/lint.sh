@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The linters and type checkers for Python and JavaScript.
+# The linters and type checkers for Python and JavaScript, and cargo-deny.
 
 lint=$CI_TOOLS/lint
 if [ ! -e "$lint/ready" ]; then
@@ -14,5 +14,9 @@ if [ ! -e "$lint/ready" ]; then
     "$lint/node_modules" "$lint/node_modules/.bin/eslint" >"$lint/bin/eslint"
   chmod +x "$lint/bin/eslint"
   touch "$lint/ready"
+fi
+if [ ! -e "$lint/bin/cargo-deny" ]; then
+  micromamba create --yes --quiet --prefix "$lint/deny" --channel conda-forge cargo-deny=0.19.0
+  ln -sf "$lint/deny/bin/cargo-deny" "$lint/bin"
 fi
 PATH=$lint/bin:$PATH

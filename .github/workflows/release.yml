@@ -8,6 +8,10 @@ permissions:
   contents: read
 
 jobs:
+  # The binaries embed the committed components, which this tests and rebuilds.
+  test:
+    uses: ./.github/workflows/test.yml
+
   build:
     strategy:
       matrix:
@@ -51,7 +55,7 @@ jobs:
       - run: .ci/checks/packaging.sh crates
 
   publish:
-    needs: [build, packaging]
+    needs: [test, build, packaging]
     runs-on: ubuntu-latest
     permissions:
       contents: write

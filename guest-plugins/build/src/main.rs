@@ -1,4 +1,5 @@
-//! `cargo guests [NAME...]` rebuilds the committed Wasm guests, or those named.
+//! `cargo guests [NAME...]` rebuilds the committed Wasm guests, or those named. With
+//! `--check` it writes nothing, and fails unless the committed files are what it built.
 
 mod guest;
 mod stamp;
@@ -7,33 +8,59 @@ mod toolchain;
 use std::{
     fs,
     path::{Path, PathBuf},
+    process::ExitCode,
 };
 
 use anyhow::{Context, Result, ensure};
 use guest::{Guest, Workspace};
-use toolchain::Toolchain;
 
-fn main() -> Result<()> {
-    let names: Vec<String> = std::env::args().skip(1).collect();
+fn main() -> Result<ExitCode> {
+    let mut names: Vec<String> = std::env::args().skip(1).collect();
+    if toolchain::is_wrapping_rustc() {
+        return toolchain::wrap_rustc(&names);
+    }
+    let only_checks = names.extract_if(.., |name| name == "--check").count() > 0;
     let workspace = Workspace::read()?;
     let guests = workspace.select(&names)?;
     let mut targets: Vec<&str> = guests.iter().map(|guest| guest.target.as_str()).collect();
     targets.sort_unstable();
     targets.dedup();
+    let mut stale = Vec::new();
     for target in targets {
         let batch: Vec<&Guest> =
             guests.iter().copied().filter(|guest| guest.target == target).collect();
-        compile(&workspace, target, &batch)?;
+        compile(&workspace, target, &batch, only_checks)?;
         for guest in batch {
-            install(&workspace, guest).with_context(|| format!("cannot finish {}", guest.name))?;
+            let files = finish(&workspace, guest)
+                .with_context(|| format!("cannot finish {}", guest.name))?;
+            println!("{:>5} kB  {}", files[0].1.len().div_ceil(1000), guest.output.display());
+            for (name, content) in files {
+                let path = workspace.root.join(&name);
+                if holds(&path, &content) {
+                    continue;
+                } else if only_checks {
+                    stale.push(name.display().to_string());
+                } else {
+                    write(&path, &content)
+                        .with_context(|| format!("cannot write {}", name.display()))?;
+                }
+            }
         }
     }
-    Ok(())
+    ensure!(
+        stale.is_empty(),
+        "these are not what {} builds from the sources; with that version, run `cargo guests` \
+         without names, and commit the result:\n{}",
+        toolchain::rustc(&["--version"])?,
+        stale.join("\n")
+    );
+    Ok(ExitCode::SUCCESS)
 }
 
-fn compile(workspace: &Workspace, target: &str, guests: &[&Guest]) -> Result<()> {
-    let mut cargo = Toolchain::find(target, &workspace.target_dir)?.cargo_build();
+fn compile(workspace: &Workspace, target: &str, guests: &[&Guest], locked: bool) -> Result<()> {
+    let mut cargo = toolchain::cargo_build(target)?;
     cargo.current_dir(workspace.root.join("guest-plugins")).arg("--release");
+    cargo.args(locked.then_some("--locked"));
     for guest in guests {
         cargo.args(["--package", &guest.package]);
     }
@@ -41,28 +68,24 @@ fn compile(workspace: &Workspace, target: &str, guests: &[&Guest]) -> Result<()>
     Ok(())
 }
 
-/// Puts the built guest where the host embeds it, beside the stamp of its sources.
-fn install(workspace: &Workspace, guest: &Guest) -> Result<()> {
-    let built: PathBuf =
-        workspace.target_dir.join(&guest.target).join("release").join(&guest.artifact);
+/// The files to commit, relative to the repository's root: the built guest, and its stamp.
+fn finish(workspace: &Workspace, guest: &Guest) -> Result<[(PathBuf, Vec<u8>); 2]> {
+    let built = workspace.target_dir.join(&guest.target).join("release").join(&guest.artifact);
     let mut bytes = fs::read(&built)?;
     if guest.target == guest::PLUGIN_TARGET {
         bytes =
             wit_component::ComponentEncoder::default().validate(true).module(&bytes)?.encode()?;
     }
-    let output = workspace.root.join(&guest.output);
-    fs::create_dir_all(output.parent().context("the output has no folder")?)?;
-    write_if_changed(&output, &bytes)?;
-    let stamp = stamp::of(&workspace.root, &output, &built.with_extension("d"))?;
-    write_if_changed(&output.with_extension("sha256"), stamp.as_bytes())?;
-    println!("{:>5} kB  {}", bytes.len().div_ceil(1000), guest.output.display());
-    Ok(())
+    let stamp = stamp::of(&workspace.root, &guest.output, &bytes, &built.with_extension("d"))?;
+    Ok([(guest.output.clone(), bytes), (guest.output.with_extension("sha256"), stamp.into())])
 }
 
-/// An untouched file spares the host a rebuild.
-fn write_if_changed(path: &Path, content: &[u8]) -> Result<()> {
-    if fs::read(path).is_ok_and(|old| old == content) {
-        return Ok(());
-    }
-    fs::write(path, content).with_context(|| format!("cannot write {}", path.display()))
+/// A file that is up to date is not written again, which spares the host a rebuild.
+fn holds(path: &Path, content: &[u8]) -> bool {
+    fs::read(path).is_ok_and(|old| old == content)
+}
+
+fn write(path: &Path, content: &[u8]) -> Result<()> {
+    fs::create_dir_all(path.parent().context("it has no folder")?)?;
+    Ok(fs::write(path, content)?)
 }

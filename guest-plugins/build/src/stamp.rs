@@ -11,9 +11,14 @@ use std::{
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
-/// `dep_info` is cargo's list of the local files that the compiler read.
-pub fn of(root: &Path, output: &Path, dep_info: &Path) -> Result<String> {
-    let mut files = BTreeSet::from([output.to_owned()]);
+/// They fix the dependencies' versions and the build's profile.
+const WORKSPACE_FILES: [&str; 2] = ["guest-plugins/Cargo.lock", "guest-plugins/Cargo.toml"];
+
+/// `guest` is the content of `output`. `dep_info` is cargo's list of the local files that the compiler read.
+pub fn of(root: &Path, output: &Path, guest: &[u8], dep_info: &Path) -> Result<String> {
+    let output = root.join(output);
+    let mut files = BTreeSet::from(WORKSPACE_FILES.map(|name| root.join(name)));
+    files.insert(output.clone());
     for source in prerequisites(&fs::read_to_string(dep_info)?) {
         let source = root.join("guest-plugins").join(source).canonicalize()?;
         let generated = source.components().any(|part| part.as_os_str() == "target");
@@ -24,7 +29,8 @@ pub fn of(root: &Path, output: &Path, dep_info: &Path) -> Result<String> {
     }
     let mut stamp = String::new();
     for file in files {
-        for byte in Sha256::digest(fs::read(&file)?) {
+        let content = if file == output { guest.to_vec() } else { fs::read(&file)? };
+        for byte in Sha256::digest(content) {
             write!(stamp, "{byte:02x}")?;
         }
         let name = file.strip_prefix(root)?.to_str().context("a path is not UTF-8")?;

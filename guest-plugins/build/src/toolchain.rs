@@ -1,122 +1,101 @@
-//! Finds a way to compile for a Wasm target: rustup's standard library where there is one, else one
-//! built from source in a private sysroot.
+//! Compiles for a Wasm target so that the bytes depend on the sources, the lock file and the version
+//! of Rust, and not on the folders of the machine or on which other guests are built along.
 
 use std::{
     env, fs,
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, ExitCode},
 };
 
 use anyhow::{Context, Result, ensure};
 
-/// Where Debian's `wasi-libc` package puts its files.
-const WASI_LIBC: &str = "/usr/lib/wasm32-wasi";
-
-pub struct Toolchain {
-    target: String,
-    /// Set where the standard library must be built from source.
-    private_sysroot: Option<PathBuf>,
-}
+/// Set while cargo runs this program in front of rustc.
+const WRAPPING: &str = "BUILD_GUESTS_WRAPS_RUSTC";
 
 pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
 }
 
-impl Toolchain {
-    pub fn find(target: &str, scratch: &Path) -> Result<Self> {
-        let sysroot = PathBuf::from(rustc(&["--print", "sysroot"])?);
-        let installed = || sysroot.join("lib/rustlib").join(target).join("lib").is_dir();
-        let added = || run(Command::new("rustup").args(["target", "add", target])).is_ok();
-        let private_sysroot = if installed() || (added() && installed()) {
-            None
-        } else {
-            let remedy =
-                || format!("no standard library for {target}: `rustup target add {target}`");
-            Some(private_sysroot(&sysroot, target, scratch).with_context(remedy)?)
-        };
-        Ok(Self { target: target.into(), private_sysroot })
+/// `cargo build` for `target`, which is installed first if need be.
+pub fn cargo_build(target: &str) -> Result<Command> {
+    let sysroot = PathBuf::from(rustc(&["--print", "sysroot"])?);
+    let is_installed = || sysroot.join("lib/rustlib").join(target).join("lib").is_dir();
+    if !is_installed() {
+        let _ = Command::new("rustup").args(["target", "add", target]).status();
+        ensure!(is_installed(), "no standard library for {target}: `rustup target add {target}`");
     }
-
-    pub fn cargo_build(&self) -> Command {
-        let mut cargo = cargo();
-        cargo.args(["build", "--target", &self.target]);
-        // Panic messages name source files, which must not say where the guest was built.
-        let mut flags: Vec<String> = registry_folders()
-            .iter()
-            .map(|folder| format!("--remap-path-prefix={}=crates", folder.display()))
-            .collect();
-        if let Some(sysroot) = &self.private_sysroot {
-            flags.push(format!("--remap-path-prefix={}=rust", sysroot.display()));
-            cargo
-                .arg("-Zbuild-std=std,panic_abort")
-                .env("RUSTC_BOOTSTRAP", "1")
-                .env("RUSTC", sysroot.join("bin/rustc"));
-        }
-        cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
-        cargo
-    }
+    let mut cargo = cargo();
+    cargo
+        .args(["build", "--target", target])
+        .env("CARGO_ENCODED_RUSTFLAGS", path_remappings(&sysroot)?.join("\x1f"))
+        .env("RUSTC_WRAPPER", env::current_exe()?)
+        .env(WRAPPING, "1");
+    Ok(cargo)
 }
 
-fn registry_folders() -> Vec<PathBuf> {
+/// Panic messages name source files, which must not say where the guest was built.
+fn path_remappings(sysroot: &Path) -> Result<Vec<String>> {
     let home = env::var_os("CARGO_HOME").map(PathBuf::from);
     let home = home.or_else(|| Some(env::home_dir()?.join(".cargo"))).unwrap_or_default();
-    let entries = fs::read_dir(home.join("registry/src")).into_iter().flatten().flatten();
-    let mut folders: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-    folders.sort();
-    folders
+    let registries = fs::read_dir(home.join("registry/src")).into_iter().flatten().flatten();
+    let mut pairs: Vec<_> = registries.map(|entry| (entry.path(), "crates".to_owned())).collect();
+    pairs.sort();
+    // With rust-src installed, rustc names that copy in place of its own virtual folder.
+    let about = rustc(&["-vV"])?;
+    let commit = about.lines().find_map(|line| line.strip_prefix("commit-hash: "));
+    let virtual_folder = format!("/rustc/{}", commit.context("rustc names no commit")?);
+    pairs.push((sysroot.join("lib/rustlib/src/rust"), virtual_folder));
+    Ok(pairs
+        .iter()
+        .map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display()))
+        .collect())
 }
 
-/// A copy of the sysroot, with the standard library's source and WASI's C library added.
-fn private_sysroot(sysroot: &Path, target: &str, scratch: &Path) -> Result<PathBuf> {
-    let version = rustc(&["--version"])?;
-    let version = version.split(' ').nth(1).context("rustc gave no version")?;
-    let copy = scratch.join(format!("sysroot-{version}"));
-    for folder in ["bin", "lib"] {
-        link_tree(&sysroot.join(folder), &copy.join(folder))?;
-    }
-    let source = Path::new("lib/rustlib/src");
-    if !copy.join(source).is_dir() {
-        let prefix = scratch.join(format!("rust-src-{version}"));
-        run(Command::new("micromamba")
-            .args(["create", "--yes", "--quiet", "--no-deps", "--channel", "conda-forge"])
-            .arg(format!("rust-src={version}"))
-            .arg("--prefix")
-            .arg(&prefix))?;
-        link_tree(&prefix.join(source), &copy.join(source))?;
-    }
-    if target.contains("wasi") {
-        let folder = copy.join("lib/rustlib").join(target).join("lib/self-contained");
-        for file in ["crt1-command.o", "crt1-reactor.o", "libc.a"] {
-            link_tree(&Path::new(WASI_LIBC).join(file), &folder.join(file))
-                .context("install Debian's wasi-libc")?;
-        }
-    }
-    Ok(copy)
+pub fn is_wrapping_rustc() -> bool {
+    env::var_os(WRAPPING).is_some()
 }
 
-/// Copies by hard link where it can, and leaves what is already there.
-fn link_tree(from: &Path, to: &Path) -> Result<()> {
-    if from.is_dir() {
-        for entry in fs::read_dir(from)? {
-            let name = entry?.file_name();
-            link_tree(&from.join(&name), &to.join(&name))?;
-        }
-    } else if !to.exists() {
-        fs::create_dir_all(to.parent().context("no folder")?)?;
-        fs::hard_link(from.canonicalize()?, to).or_else(|_| fs::copy(from, to).map(drop))?;
-    }
-    Ok(())
+/// Runs the rustc command in `args`.
+pub fn wrap_rustc(args: &[String]) -> Result<ExitCode> {
+    let (rustc, args) = args.split_first().context("cargo named no compiler")?;
+    let package =
+        ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|it| env::var(it).unwrap_or_default());
+    let status = Command::new(rustc).args(with_metadata(args, &package.join("-"))).status()?;
+    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn rustc(args: &[&str]) -> Result<String> {
+/// Cargo's `-C metadata` covers the host and the features that other packages turn on. It goes into
+/// each symbol's name, and so decides the order of the code. A Wasm crate gets `package` instead.
+fn with_metadata(args: &[String], package: &str) -> Vec<String> {
+    let is_wasm = args.windows(2).any(|pair| pair[0] == "--target" && pair[1].starts_with("wasm"));
+    let rewrite = |arg: &String| match is_wasm && arg.starts_with("metadata=") {
+        true => format!("metadata={package}"),
+        false => arg.clone(),
+    };
+    args.iter().map(rewrite).collect()
+}
+
+pub fn rustc(args: &[&str]) -> Result<String> {
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
     let output = rustc.args(args).output().context("cannot run rustc")?;
     Ok(String::from_utf8(output.stdout)?.trim().into())
 }
 
-fn run(command: &mut Command) -> Result<()> {
-    let name = command.get_program().display().to_string();
-    let status = command.status().with_context(|| format!("cannot run {name}"))?;
-    ensure!(status.success(), "{name} failed");
-    Ok(())
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_wasm_crates_get_stable_metadata() {
+        let rewritten = |line: &str| {
+            super::with_metadata(&Vec::from_iter(line.split(' ').map(String::from)), "a-1")
+                .join(" ")
+        };
+        assert_eq!(
+            rewritten("-C metadata=9f --target wasm32-wasip2"),
+            "-C metadata=a-1 --target wasm32-wasip2"
+        );
+        assert_eq!(
+            rewritten("-C metadata=9f --crate-type proc-macro"),
+            "-C metadata=9f --crate-type proc-macro"
+        );
+    }
 }

@@ -44,6 +44,8 @@ fn every_guest_matches_its_source() {
         let name = stamp.file_stem().unwrap().display();
         faults
             .extend(changed(&repo(""), &text).iter().map(|path| format!("{name}: {path} changed")));
+        let has_lock = text.contains("  guest-plugins/Cargo.lock\n");
+        faults.extend((!has_lock).then(|| format!("{name}: the stamp lacks the lock file")));
         stamped += &text;
     }
     let mut unstamped = files(&["host/crates/plugins/builtin"], "wasm");
