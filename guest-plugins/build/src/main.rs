@@ -58,7 +58,7 @@ fn main() -> Result<ExitCode> {
 }
 
 fn compile(workspace: &Workspace, target: &str, guests: &[&Guest], locked: bool) -> Result<()> {
-    let mut cargo = toolchain::cargo_build(target)?;
+    let mut cargo = toolchain::cargo_build(&workspace.root, target)?;
     cargo.current_dir(workspace.root.join("guest-plugins")).arg("--release");
     cargo.args(locked.then_some("--locked"));
     for guest in guests {

@@ -17,7 +17,7 @@ pub fn cargo() -> Command {
 }
 
 /// `cargo build` for `target`, which is installed first if need be.
-pub fn cargo_build(target: &str) -> Result<Command> {
+pub fn cargo_build(root: &Path, target: &str) -> Result<Command> {
     let sysroot = PathBuf::from(rustc(&["--print", "sysroot"])?);
     let is_installed = || sysroot.join("lib/rustlib").join(target).join("lib").is_dir();
     if !is_installed() {
@@ -27,19 +27,21 @@ pub fn cargo_build(target: &str) -> Result<Command> {
     let mut cargo = cargo();
     cargo
         .args(["build", "--target", target])
-        .env("CARGO_ENCODED_RUSTFLAGS", path_remappings(&sysroot)?.join("\x1f"))
+        .env("CARGO_ENCODED_RUSTFLAGS", path_remappings(root, &sysroot)?.join("\x1f"))
         .env("RUSTC_WRAPPER", env::current_exe()?)
         .env(WRAPPING, "1");
     Ok(cargo)
 }
 
 /// Panic messages name source files, which must not say where the guest was built.
-fn path_remappings(sysroot: &Path) -> Result<Vec<String>> {
+fn path_remappings(root: &Path, sysroot: &Path) -> Result<Vec<String>> {
     let home = env::var_os("CARGO_HOME").map(PathBuf::from);
     let home = home.or_else(|| Some(env::home_dir()?.join(".cargo"))).unwrap_or_default();
     let registries = fs::read_dir(home.join("registry/src")).into_iter().flatten().flatten();
     let mut pairs: Vec<_> = registries.map(|entry| (entry.path(), "crates".to_owned())).collect();
     pairs.sort();
+    // Crates outside the guests' workspace have absolute paths. The last pair that fits is used.
+    pairs.insert(0, (root.into(), "mcp-assay".into()));
     // With rust-src installed, rustc names that copy in place of its own virtual folder.
     let about = rustc(&["-vV"])?;
     let commit = about.lines().find_map(|line| line.strip_prefix("commit-hash: "));
