@@ -18,7 +18,6 @@ mod words;
 use std::sync::{Arc, LazyLock};
 
 use assay_arguments::Inputs;
-use mcp_assay::sifting::expand;
 use mcp_assay_package::{Package, Source};
 use mcp_assay_plugins::{Grant, PluginFile};
 use mcp_assay_sandbox::{World, WorldSpec};
@@ -62,7 +61,6 @@ fn settings(bytes: &[u8]) {
     if let Ok(grant) = text.parse::<Grant>() {
         assert_eq!(grant.to_string().parse().ok(), Some(grant), "a stored grant reads back");
     }
-    expand::references(&text, expand::Syntax::Shell);
     mcp_assay_secrets::fuzz::parse(&text);
 }
 

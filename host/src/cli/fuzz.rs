@@ -1,11 +1,12 @@
 //! The parsers of the command line's files, for `evals/fuzz`.
 
 use super::{config::Config, fleet::parse_line};
-use crate::{fleet, installed, triage::ignore};
+use crate::{fleet, installed, sifting::expand, triage::ignore};
 
 pub fn parse(text: &str) {
     let _ = Config::parse(text, "input");
     let _ = ignore::parse(text, "input");
     fleet::fuzz(text, parse_line);
     installed::fuzz(text);
+    expand::references(text, expand::Syntax::Shell);
 }
