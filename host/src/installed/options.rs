@@ -1,0 +1,96 @@
+//! From an entry to the options of its audit.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use mcp_assay_launch::{WasmCommand, wasm_command};
+
+use super::{
+    config::short_path,
+    entry::{Entry, Launch},
+};
+use crate::{AuditOptions, Sandbox, Subject, sifting::secrets::sift};
+
+impl Entry {
+    /// `shared` with this server filled in. The error says why the server cannot run.
+    pub fn options(&self, shared: &AuditOptions) -> Result<AuditOptions> {
+        let mut options = shared.clone();
+        options.withheld.extend(self.withheld.iter().cloned());
+        match &self.launch {
+            Launch::Unsupported(why) => bail!(*why),
+            Launch::Broken(cause) => {
+                bail!("{}:{}: {cause}", short_path(&self.file.path), self.line)
+            }
+            Launch::Url(url) => {
+                (options.sandbox, options.image) = (Sandbox::Auto, None);
+                options.subject = Subject::Url(url.clone());
+            }
+            Launch::Command { words, cwd, env } => {
+                options.cwd.clone_from(cwd);
+                for variable in env.iter().cloned() {
+                    if variable.is_decoy {
+                        options.secret_env.push((variable.name, Some(variable.value)));
+                    } else {
+                        options.plain_env.push((variable.name, variable.value));
+                    }
+                }
+                set_command(&mut options, words)?;
+                if let Some(project) = self.file.project.as_ref().filter(|_| self.is_in_project()) {
+                    let project = project.canonicalize()?;
+                    ensure_inside(&project, cwd, "`cwd`")?;
+                    for mount in &options.mounts[shared.mounts.len()..] {
+                        ensure_inside(&project, &cwd.join(&mount.host), "--dir")?;
+                    }
+                    options.confine_to = Some(project);
+                }
+            }
+        }
+        Ok(options)
+    }
+}
+
+/// A project's file may be a stranger's, so it cannot grant the user's other folders.
+fn ensure_inside(project: &Path, path: &Path, setting: &str) -> Result<()> {
+    let shown = path.display();
+    let real =
+        path.canonicalize().with_context(|| format!("cannot find its {setting}, {shown}"))?;
+    ensure!(
+        real.starts_with(project),
+        "its {setting}, {shown}, is outside the project; to grant it, audit the server with `mcp-assay run`"
+    );
+    Ok(())
+}
+
+/// A Wasm server runs in our own engine, with what its `wasmtime` command line grants.
+fn set_command(options: &mut AuditOptions, words: &[String]) -> Result<()> {
+    let Some(WasmCommand { module, args, mounts, env }) = wasm_command(words)? else {
+        options.subject = Subject::Command(words.to_vec());
+        return Ok(());
+    };
+    options.mounts.extend(mounts);
+    for (name, value) in env {
+        if sift(&name, &value).is_secret() {
+            options.secret_env.push((name, Some(value)));
+        } else {
+            options.plain_env.push((name, value));
+        }
+    }
+    options.subject = Subject::Wasm { path: module, args };
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_project_grants_only_its_own_folders() {
+        let folder = tempfile::tempdir().unwrap();
+        let project = folder.path().canonicalize().unwrap().join("project");
+        std::fs::create_dir_all(project.join("data")).unwrap();
+        std::os::unix::fs::symlink(folder.path(), project.join("link")).unwrap();
+        for (path, inside) in [(".", true), ("data", true), ("..", false), ("link", false)] {
+            assert_eq!(ensure_inside(&project, &project.join(path), "--dir").is_ok(), inside);
+        }
+    }
+}

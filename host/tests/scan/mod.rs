@@ -1,0 +1,12 @@
+//! The checks for a hostile server: `scan`, and what the watcher sees during `run`.
+
+mod advisories;
+mod bad_input;
+mod catalogue;
+mod conduct;
+mod hiding;
+mod inputs;
+mod kit;
+mod provenance;
+mod source;
+mod surface;
