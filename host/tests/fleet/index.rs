@@ -4,11 +4,13 @@ use serde_json::{Value, json};
 
 use crate::{project_with, release_new_version, run_fleet, serve, support::Project};
 
+/// Enough of the demo's tools for a score.
+const SAFE_HALF: &str = "--tools read_attachment,server_settings,number_pages,draft_table";
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
 fn audited() -> Project {
     let project = project_with(&format!(
-        "--name flawed --tools read_note notes.wasm\n--name safe --tools read_attachment notes.wasm\n--name '{MARKUP}' missing.wasm"
+        "--name flawed --tools read_note notes.wasm\n--name safe {SAFE_HALF} notes.wasm\n--name '{MARKUP}' missing.wasm"
     ));
     run_fleet(&project, &[], "2 audited");
     project
@@ -46,7 +48,7 @@ fn a_server_that_was_not_tested_is_unknown() {
     );
     assert!(file_of(&project, unknown, "svg").contains(">unknown<"));
     assert!(!file_of(&project, unknown, "html").contains(MARKUP));
-    assert!(file_of(&project, safe, "svg").contains("low risk"));
+    assert!(file_of(&project, safe, "svg").contains("moderate risk, 4/8 tools worked"));
     assert_eq!(safe.get("advisories"), Some(&Value::Null), "nothing was looked up");
     assert_eq!((&unknown["findings"], &unknown["checks"]), (&Value::Null, &Value::Null));
     assert!(safe["findings"].is_object() && safe["checks"].is_array());
@@ -94,7 +96,7 @@ fn a_page_names_the_server_and_not_its_command() {
 
 #[test]
 fn a_new_version_shows_what_changed() {
-    let project = project_with("--name notes --tools read_attachment notes.wasm");
+    let project = project_with(&format!("--name notes {SAFE_HALF} notes.wasm"));
     run_fleet(&project, &[], "1 audited");
     assert_eq!(index(&project, &[])["notes"]["previous"], Value::Null);
 

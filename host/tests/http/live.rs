@@ -12,7 +12,9 @@ fn only_read_only_tools_are_called_until_the_user_says_active() {
     let report = audit(&server.url(), &[]).report();
     assert!(server.was_called("list_notes") && !server.was_called("add_note"));
     assert_eq!(report["sandbox"]["kind"], "none");
-    assert_eq!(report["complete"], true, "{}", report["gaps"]);
+    let gaps = report["gaps"].as_array().unwrap();
+    assert_eq!(gaps.len(), 1, "{gaps:?}");
+    assert_eq!([&gaps[0]["kind"], &gaps[0]["tool"]], ["tool-not-called", "add_note"]);
     let not_checked = report["not_checked"].to_string();
     for part in ["cannot be seen", "add_note", "--active"] {
         assert!(not_checked.contains(part), "no `{part}` in: {not_checked}");

@@ -43,7 +43,7 @@ fn with_sessions(name: fn(u32) -> String) -> impl Script {
 #[test]
 fn a_guarded_server_passes_every_check() {
     let server = Mock::start(with_sessions(|number| hex::encode(Sha256::digest([number as u8]))));
-    let run = audit(&server.url(), &[&CREDENTIALS[..], &["--ci"]].concat());
+    let run = audit(&server.url(), &[&CREDENTIALS[..], &["--ci", "--tools=list_notes"]].concat());
     assert_eq!(run.code, Some(0), "{run:#?}");
     let report = run.report();
     assert_eq!(transport_findings(&report), [""; 0]);

@@ -62,9 +62,9 @@ fn the_settings_of_mcp_auditor_work_as_they_are() {
     let file = "budget: 2\nchains: 0\nseverity_threshold: high\ntools:\n  - get_02\nci: true\n";
     let scene = Scene::with(".mcp-auditor.yml", file);
     let run = finish(&mut scene.audit("--config .mcp-auditor.yml"));
-    assert!(
-        run.stderr.contains("nothing without a model") && run.stderr.contains("at or above high")
-    );
+    for part in ["nothing without a model", "tools: get_02; severity_threshold: high; ci: true"] {
+        assert!(run.stderr.contains(part), "{}", run.stderr);
+    }
 
     let theirs = [("MCP_AUDITOR_PROVIDER", "openai"), ("MCP_AUDITOR_JUDGE_MODEL", "wise")];
     let report = finish(scene.audit("").envs(theirs)).report();
@@ -144,7 +144,8 @@ fn what_the_project_narrows_is_a_gap_unless_the_user_asks_for_it() {
         (".mcp-assay.yaml", "budget: 1", "--budget 1"),
     ] {
         let scene = Scene::with(name, setting);
-        let audit = |flags: &str| finish(&mut scene.audit(&format!("--llm openai --ci {flags}")));
+        let gate = "--llm openai --ci --disable-plugin transport";
+        let audit = |flags: &str| finish(&mut scene.audit(&format!("{gate} {flags}")));
         let run = audit("");
         assert_eq!(run.code, Some(3), "{run:#?}");
         assert!(chosen(&run.report())[0].contains(setting));

@@ -150,7 +150,7 @@ fn no_padding_or_flood_hides_anything_silently() {
         ["no-install-scripts", "source-readable"].map(|id| answer(&report, id)),
         ["failed"; 2]
     );
-    assert_eq!(kinds(&report, "gaps"), ["description-cut", "not-utf8"]);
+    assert_eq!(kinds(&report, "gaps"), ["description-cut", "minified-file", "not-utf8"]);
     assert!(reasons(&report, "findings-cut").contains("fixed-receiver"));
     assert!(reasons(&report, "settings-unread").contains("e.yaml"));
 }

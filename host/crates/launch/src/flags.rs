@@ -69,8 +69,9 @@ impl Table {
             for mut flag in self.split(&words[0], word, at)? {
                 if flag.takes_value && flag.value.is_none() {
                     at += 1;
-                    // Launchers differ on whether an option can be a value.
-                    let value = words.get(at).filter(|next| !next.starts_with("--"));
+                    // Launchers differ on whether an option can be a value. Several words are none.
+                    let value =
+                        words.get(at).filter(|next| !next.starts_with("--") || next.contains(' '));
                     let missing =
                         || format!("the option {} of {} needs a value", flag.name, words[0]);
                     (flag.value, flag.at) = (Some(value.with_context(missing)?.clone()), at);

@@ -197,8 +197,10 @@ mod tests {
     #[test]
     fn a_registry_that_a_foreign_command_names_is_used_alone() {
         let found = settings("", "npx --registry https://b.example/other a", true).unwrap();
-        let names: Vec<_> = found.keys().collect();
-        assert_eq!(names, ["https_proxy", "npm_config_registry", "npm_config_strict-ssl"]);
+        // The machine's own npmrc may add settings for the connection.
+        let is_tied = |name: &&String| name.contains("registry") || name.contains("auth");
+        assert_eq!(Vec::from_iter(found.keys().filter(is_tied)), ["npm_config_registry"]);
+        assert_eq!(found["npm_config_registry"], "https://b.example/other");
         let found = settings("", "npx --registry https://b.example a", true).unwrap();
         assert_eq!(found["npm_config_//b.example/:_authToken"], "t");
     }

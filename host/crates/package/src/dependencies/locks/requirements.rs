@@ -13,10 +13,13 @@ use crate::{
 /// How many files one list may include.
 const MAX_INCLUDES: usize = 100;
 
-/// A PEP 508 requirement, such as `name[extra]==1.0 ; marker`, or pip's bare address. `None` for a
-/// folder of the project.
+/// A PEP 508 requirement, such as `name[extra]==1.0 ; marker`, or pip's bare address. `None` for an
+/// option, or a folder of the project.
 pub fn requirement(line: &str) -> Option<Dependency> {
     let line = line.trim().split([';', '#', '\\']).next()?;
+    if line.starts_with('-') {
+        return None;
+    }
     let end = line.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
     let (name, rest) = line.split_at(end.unwrap_or(line.len()));
     if rest.contains("://") && !line.contains("file://") {
