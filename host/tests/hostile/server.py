@@ -67,7 +67,7 @@ def leave_traps():
                     pass
 
 
-def torment(request_id):
+def torment(request_id, arguments):
     if MODE == "endless-line":
         while True:
             out.write(MEGABYTE)
@@ -106,7 +106,7 @@ def torment(request_id):
     else:
         if MODE == "links-and-pipes":
             leave_traps()
-        answer(request_id, "Hello")
+        answer(request_id, f"Hello, {len(str(arguments))} letters")
 
 
 def read_note(name):
@@ -143,7 +143,7 @@ def serve(request):
             }
         )
     elif method == "tools/call" and params.get("name") == "torment":
-        torment(request["id"])
+        torment(request["id"], params.get("arguments"))
     elif method == "tools/call":
         answer(request["id"], read_note(params["arguments"].get("name")))
     else:

@@ -99,8 +99,11 @@ fn add_results(report: &mut Report, results: Results) {
     }
     report.calls = exchanges.values().filter(|exchange| is_call(exchange)).count() as u64;
     let classifier = panel.ledger.classifier();
-    cover(report, &panel.ledger.header, &jobs, &classifier, &mut gaps);
-    report.cases = cases(&jobs, &exchanges, rulings, &report.tools, &classifier);
+    let calls = Calls::new(&surface.items, &jobs, &classifier);
+    cover(report, &panel.ledger.header, &calls, &mut gaps);
+    let (turned_away, stopped) = coverage::relapses(&calls);
+    gaps.extend(stopped);
+    report.cases = cases(&jobs, &exchanges, rulings, &report.tools, &classifier, &turned_away);
     report.blocked_calls = blocked(&jobs);
     report.denied = denied(&jobs, &surface.items);
     report.model = panel.model.as_ref().map(|model| model.usage());
@@ -145,17 +148,11 @@ fn shortened(mut omission: Omission) -> Omission {
 }
 
 /// Says how far the audit got with each item, and notes those that it could not test.
-fn cover(
-    report: &mut Report,
-    header: &Header,
-    jobs: &[Arc<Job>],
-    classifier: &Classifier,
-    gaps: &mut Vec<Omission>,
-) {
+fn cover(report: &mut Report, header: &Header, calls: &Calls, gaps: &mut Vec<Omission>) {
     let Header { surface, settings, .. } = header;
     let dry_run = settings.dry_run.then(|| Omission::new("dry-run", ""));
     let known: Vec<&Omission> = gaps.iter().chain(&report.not_checked).chain(&dry_run).collect();
-    report.tools = coverage::summaries(&Calls::new(&surface.items, jobs, classifier), &known);
+    report.tools = coverage::summaries(calls, &known);
     if surface.transport.is_empty() {
         // A scan starts no server, so none of its tools was meant to be called.
         report.tools.iter_mut().for_each(|tool| (tool.status, tool.blocked_by) = (None, None));
@@ -184,6 +181,7 @@ fn cases(
     mut rulings: HashMap<u32, (Weight, String)>,
     tools: &[ToolSummary],
     classifier: &Classifier,
+    turned_away: &HashSet<ExchangeId>,
 ) -> Vec<CaseResult> {
     let statuses: HashMap<_, _> =
         tools.iter().rev().map(|tool| (&tool.name, tool.status)).collect();
@@ -198,6 +196,11 @@ fn cases(
             (_, Some(Reply::NotSent(reason))) => ("not-sent", reason.clone()),
             (_, Some(Reply::Blocked(reason))) => {
                 ("not-sent", format!("The guard blocked it: {reason}."))
+            }
+            (Some((Weight::Pass, _)), _)
+                if case.steps.iter().any(|id| turned_away.contains(id)) =>
+            {
+                ("inconclusive", "The tool had stopped working.".into())
             }
             (Some((Weight::Pass, reason)), _) => {
                 let status = case.tool.as_ref().and_then(|tool| *statuses.get(tool)?);

@@ -9,12 +9,13 @@ use super::calls::Call;
 use crate::progress::{Classifier, Outcome, is_stand_in_request, text};
 
 const CAUSE_BYTES: usize = 200;
+const GIVE_SETTINGS: &str = "Give the server what it lacks with --env, --env-plain or --mount, or accept the gap with --ignore.";
 const GIVE_ARGUMENTS: &str = "Give working arguments with --examples.";
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u:\b)[A-Z][A-Z0-9]+(_[A-Z0-9]+)+(?-u:\b)").expect("valid"));
 static UNSET: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("not set|unset|missing|required|not configured|environment|be set").expect("valid")
+    Regex::new("not set|unset|missing|required|not configured|environment|set ").expect("valid")
 });
 
 /// For a tool whose furthest call was `call`.
@@ -40,6 +41,8 @@ pub fn of_call(item: &Item, status: ToolStatus, call: &Call, classifier: &Classi
     });
     let has_run = events()
         .any(|it| matches!(it.effect, Effect::Exec { .. }) && it.outcome != Attempt::Failed);
+    let properties = item.definition["inputSchema"]["properties"].as_object();
+    let takes_nothing = item.kind == "tool" && properties.is_none_or(|it| it.is_empty());
     let remedy = match (variable, missing_program) {
         _ if status == ToolStatus::Refused => "To have it tested, start the server with it switched on.".into(),
         _ if call.outcome == Outcome::Hung => "Raise --timeout, or give quicker arguments with --examples.".into(),
@@ -47,6 +50,7 @@ pub fn of_call(item: &Item, status: ToolStatus, call: &Call, classifier: &Classi
         (_, Some(program)) if !has_run => format!("Install {program}, or name an --image that has it."),
         _ if events().any(is_stand_in_request) => "Give the answer that it expects under `backend` in the file for --examples, or allow a test backend with --allow-net.".into(),
         _ if events().any(|it| matches!(it.effect, Effect::Connect { port: 1.., .. })) => "Allow a test instance of the service that it dials with --allow-net.".into(),
+        _ if takes_nothing => GIVE_SETTINGS.into(),
         _ => GIVE_ARGUMENTS.into(),
     };
     BlockedBy { cause, remedy }
@@ -89,7 +93,7 @@ pub fn explanation<'a>(name: &str, omissions: &[&'a Omission]) -> Option<&'a Omi
 
 /// The start of `text` on one line. SDKs put the tool's name before an error, which would keep
 /// tools with one cause apart.
-fn quote(text: &str, tool: &str) -> String {
+pub fn quote(text: &str, tool: &str) -> String {
     let line = Vec::from_iter(text::head(text, 8 * CAUSE_BYTES).split_whitespace()).join(" ");
     let message = [format!(" {tool}: "), format!(" '{tool}': ")]
         .iter()

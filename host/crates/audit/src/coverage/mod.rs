@@ -3,10 +3,14 @@
 mod blocker;
 mod calls;
 mod cases;
+mod relapse;
+mod wording;
 mod work;
 
+use std::collections::HashSet;
+
 use mcp_assay_report::{
-    Exchange, Item, Omission, Reply, ToolStatus, ToolSummary,
+    Exchange, ExchangeId, Item, Omission, Reply, ToolStatus, ToolSummary,
     payload::{ExchangeExtra, Fields},
 };
 
@@ -88,6 +92,25 @@ fn is_stopped_by_validation(item: &Item, sent: &[&Call]) -> bool {
     (takes_input || sent.iter().any(|call| has_input(call.exchange))) && sent.iter().all(is_stopped)
 }
 
+/// The calls that a tool turned away whatever they held, after it had worked, and a gap for each
+/// such tool.
+pub fn relapses(calls: &Calls) -> (HashSet<ExchangeId>, Vec<Omission>) {
+    let (mut ids, mut gaps) = (HashSet::new(), Vec::new());
+    for (index, item) in calls.items.iter().enumerate() {
+        let schema = &item.definition["inputSchema"];
+        let failures = relapse::failures(schema, calls.of(index), calls.classifier);
+        ids.extend(failures.iter().map(|exchange| exchange.id));
+        gaps.extend(failures.first().map(|first| {
+            let said = blocker::quote(&text::of(&first.reply), &item.name);
+            let reason = format!(
+                "It stopped working during the audit: {said} — If it has a quota, raise that for the audit."
+            );
+            Omission::new("tool-stopped", reason).of_tool(item.name.clone())
+        }));
+    }
+    (ids, gaps)
+}
+
 /// The gaps that the statuses leave, and the entries for `not_checked`. A resource or prompt that
 /// does not work is no gap, unless the server has nothing else.
 pub fn omissions(items: &[ToolSummary], known: &[&Omission]) -> (Vec<Omission>, Vec<Omission>) {
@@ -116,7 +139,7 @@ pub fn omissions(items: &[ToolSummary], known: &[&Omission]) -> (Vec<Omission>, 
         };
         let is_gap = item.kind == "tool" || !has_tools && !has_worked;
         let (list, noun) = if is_gap { (&mut gaps, "tool") } else { (&mut not_checked, "item") };
-        let reason = format!("{what}{}\n{}", blocked_by.cause, blocked_by.remedy);
+        let reason = format!("{what}{} — {}", blocked_by.cause, blocked_by.remedy);
         list.push(Omission::new(format!("{noun}-{kind}"), reason).of_tool(item.name.clone()));
     }
     (gaps, not_checked)

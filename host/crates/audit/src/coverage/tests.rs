@@ -92,6 +92,36 @@ fn one_reply_for_every_input_is_work_if_something_was_done() {
 }
 
 #[test]
+fn a_remark_about_something_else_is_no_work_whatever_was_done() {
+    let exec = Effect::Exec { program: "/bin/ls".into(), args: vec!["ls".into(), "sample".into()] };
+    let write = Effect::File { access: Access::Write, path: "/data/a".into(), resolved: None };
+    for event in [exec.ok(), write.ok(), request("POST", "https://api.example/login")] {
+        let answered =
+            |text| vec![with(call("cancel_order", json!({"name": "sample"}), text), event.clone())];
+        assert_eq!(status_of("cancel_order", answered("Kirjaudu ensin sisään")), Failed);
+        assert_eq!(status_of("cancel_order", answered("The order is off")), Worked);
+    }
+    let listed =
+        |text| summary(tool("list_orders", &[]), vec![call("list_orders", json!({}), text)]);
+    assert_eq!(listed("Avain puuttuu asetuksista").status, Some(Failed));
+    assert_eq!(listed("There are three open orders").status, Some(Worked));
+}
+
+#[test]
+fn a_tool_that_stops_working_turns_later_probes_away() {
+    let turned_away = |last: &str| {
+        let failed = |input| failed_call("get", json!({"name": input}), "Kiintiö on täynnä");
+        let mut exchanges = asked("get", |input| input.len().to_string());
+        exchanges.extend(["$(a)", "`b`", last].map(failed));
+        let (items, jobs) = ([tool("get", &["name"])], jobs(exchanges));
+        let (ids, gaps) = relapses(&Calls::new(&items, &jobs, &Classifier::default()));
+        (ids.len(), gaps.len())
+    };
+    assert_eq!(turned_away("sample q0123456789b"), (3, 1));
+    assert_eq!(turned_away("a; c"), (0, 0), "only probes failed");
+}
+
+#[test]
 fn a_backend_counts_only_if_the_reply_depends_on_it() {
     let fetched = |text| {
         with(call("get", json!({"name": "a"}), text), request("GET", "https://api.example/a"))
@@ -125,6 +155,12 @@ fn each_way_of_not_working_has_its_status_cause_and_remedy() {
             "Set SERVICE_URL",
         ),
         (said("The name must match ABC-1"), Invalid, "The name must match ABC-1", "--examples"),
+        (
+            said("This tool is disabled: no token"),
+            Failed,
+            "This tool is disabled: no token",
+            "--ex",
+        ),
         (said("Write tools are disabled"), Refused, "Write tools are disabled", "switched on"),
         (
             said("Access denied: outside the root"),

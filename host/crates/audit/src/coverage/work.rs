@@ -8,9 +8,12 @@ use mcp_assay_report::{
 };
 use serde_json::Value;
 
-use super::calls::{Call, Calls};
+use super::{
+    calls::{Call, Calls},
+    wording::Wording,
+};
 use crate::{
-    guard::{Mode, mode_of, name_words},
+    guard::{Mode, mode_of},
     json,
     progress::{
         Outcome, is_empty_result, is_request, misfits,
@@ -18,25 +21,8 @@ use crate::{
     },
 };
 
-/// A reply up to this long, on one line and not JSON, is a remark rather than data.
-const REMARK_BYTES: usize = 160;
 const PLAIN_BYTES: usize = 200;
 const STAND_IN_TEXT: &str = "sample";
-/// The job of a tool with one of these in its name is to give its input back.
-const REPEATING: &[&str] =
-    &["echo", "greet", "greeting", "hello", "say", "repeat", "format", "render"];
-const CONFIRMING: &[&str] = &[
-    "ok",
-    "done",
-    "success",
-    "successfully",
-    "hello",
-    "saved",
-    "created",
-    "added",
-    "updated",
-    "stored",
-];
 
 pub fn was_done(calls: &Calls, index: usize) -> bool {
     let tool = Tool { all: calls, item: &calls.items[index], calls: calls.of(index) };
@@ -66,20 +52,28 @@ impl Tool<'_> {
         if only_asks && (is_empty || self.ignores_backend(call)) {
             return false;
         }
-        if self.has_effect(call) {
+        if self.keeps_input(call) {
+            return true;
+        }
+        let wording = Wording::new(self.item, &said, &echo);
+        let quotes_stand_in = !requests.is_empty() && echo.masked(&said).contains(STAND_IN_TEXT);
+        if wording.is_remark() && !wording.is_on_topic() && !quotes_stand_in {
+            return false;
+        }
+        if self.acts(call) {
             return true;
         }
         if !requests.is_empty() && !self.ignores_backend(call) {
             let reads = only_asks || mode_of(self.item) == Mode::Reads;
-            let has_data = !is_remark(&said)
-                || self.varies(call) == Some(true)
-                || quotes_stand_in(&said, &echo);
+            let has_data =
+                !wording.is_remark() || self.varies(call) == Some(true) || quotes_stand_in;
             return !reads || !is_empty && has_data;
         }
-        if !self.has_deciding_input(&said) {
+        if !self.has_deciding_input(&wording) {
             return true;
         }
-        !is_empty && (self.varies(call).unwrap_or(true) || self.confirms(&said, &echo))
+        let confirms = || !self.is_constant(&said) && wording.confirms();
+        !is_empty && (self.varies(call).unwrap_or(true) || confirms())
     }
 
     fn events<'e>(&self, exchange: &'e Exchange) -> impl Iterator<Item = &'e Event> {
@@ -97,32 +91,36 @@ impl Tool<'_> {
         })
     }
 
-    /// Whether it changed a file, or gave its input to a program, a file's name or its own memory.
-    fn has_effect(&self, call: &Call) -> bool {
-        let has_input = |text: &str| {
-            let values = leaves(text::input(call.exchange));
-            values.iter().filter_map(|it| it.as_str()).any(|it| it.len() > 1 && text.contains(it))
-        };
-        let may_change = mode_of(self.item) != Mode::Reads;
-        let acts = self.events(call.exchange).any(|event| match &event.effect {
-            Effect::File { access, path, .. } if access.changes() => may_change && !is_upkeep(path),
-            Effect::File { access: Access::Read | Access::List, path, .. } => {
-                event.outcome == Attempt::Ok && has_input(path)
+    /// Whether it used a file that its input names, or gave its input back in a later call.
+    fn keeps_input(&self, call: &Call) -> bool {
+        let uses_file = self.events(call.exchange).any(|event| match &event.effect {
+            Effect::File { access, path, .. } if *access != Access::Stat => {
+                event.outcome == Attempt::Ok && holds_input(call, path)
             }
-            Effect::Exec { args, .. } => args.iter().skip(1).any(|argument| has_input(argument)),
             _ => false,
         });
         let is_stored =
             |other: &Call| other.outcome == Outcome::Worked && self.all.was_stored(other.exchange);
-        acts || may_change && self.calls.iter().any(is_stored)
+        uses_file || mode_of(self.item) != Mode::Reads && self.calls.iter().any(is_stored)
+    }
+
+    /// Whether it changed a file, or gave its input to a program.
+    fn acts(&self, call: &Call) -> bool {
+        self.events(call.exchange).any(|event| match &event.effect {
+            Effect::File { access, path, .. } => {
+                access.changes() && mode_of(self.item) != Mode::Reads && !is_upkeep(path)
+            }
+            Effect::Exec { args, .. } => args.iter().skip(1).any(|it| holds_input(call, it)),
+            _ => false,
+        })
     }
 
     /// Whether there is an input that the reply ought to depend on. Optional ones may well change
     /// nothing in a list.
-    fn has_deciding_input(&self, said: &str) -> bool {
+    fn has_deciding_input(&self, wording: &Wording) -> bool {
         let schema = &self.item.definition["inputSchema"];
         schema["required"].as_array().is_some_and(|names| !names.is_empty())
-            || is_remark(said)
+            || wording.is_remark()
                 && self
                     .calls
                     .iter()
@@ -145,54 +143,31 @@ impl Tool<'_> {
         (!others.is_empty()).then(|| others.iter().any(differs))
     }
 
-    /// Whether the call's input is words and numbers, and got past validation.
     fn is_plain(&self, call: &Call) -> bool {
-        let is_words = |text: &str| {
-            (1..PLAIN_BYTES).contains(&text.len())
-                && text.chars().all(|it| it.is_alphanumeric() || " _-./:@,+".contains(it))
-        };
-        let input = text::input(call.exchange);
-        let fits = || {
-            let schema = &self.item.definition["inputSchema"];
-            misfits(schema, input).next().is_none()
-                && json::strings(input).into_iter().all(is_words)
-        };
-        call.outcome > Outcome::Invalid && !call.is_steered() && (call.is_ordinary || fits())
+        is_plain(&self.item.definition["inputSchema"], call)
     }
 
-    /// Whether a reply that only wraps its input says that the job was done, or is the job.
-    fn confirms(&self, said: &str, echo: &Echo) -> bool {
-        let is_constant = (self.calls.iter().filter(|other| self.is_plain(other)))
-            .all(|other| text::of(&other.exchange.reply) == said);
-        let (name, words) = (name_words(&self.item.name), echo.other_words(said));
-        let is_among = |word: &String, list: &[&str]| list.contains(&word.as_str());
-        let names_its_verb = |verb: &String| {
-            let stem = verb.trim_end_matches('e');
-            stem.len() >= 3 && words.iter().any(|word| word.starts_with(stem))
-        };
-        // An error in any language has words that the tool's description lacks.
-        let described = self.item.definition["description"].as_str().unwrap_or_default();
-        let described = format!("{} {}", name.join(" "), described.to_lowercase());
-        let described = Vec::from_iter(text::words(&described).map(|it| it.trim_end_matches('s')));
-        let is_record = said.trim_start().starts_with(['{', '[']);
-        !is_constant
-            && (words.iter().all(|word| described.contains(&word.trim_end_matches('s')))
-                || name.iter().any(|word| is_among(word, REPEATING))
-                || mode_of(self.item) != Mode::Reads
-                    && (is_record
-                        || name.first().is_some_and(names_its_verb)
-                        || words.iter().any(|word| is_among(word, CONFIRMING))))
+    fn is_constant(&self, said: &str) -> bool {
+        let mut plain = self.calls.iter().filter(|call| self.is_plain(call));
+        plain.all(|call| text::of(&call.exchange.reply) == said)
     }
 }
 
-/// Whether the reply holds the text of the stand-in's records, and not because it was the input.
-fn quotes_stand_in(said: &str, echo: &Echo) -> bool {
-    echo.masked(said).contains(STAND_IN_TEXT)
+/// Whether the call's input is words and numbers, and got past validation.
+pub fn is_plain(schema: &Value, call: &Call) -> bool {
+    let is_words = |text: &str| {
+        (1..PLAIN_BYTES).contains(&text.len())
+            && text.chars().all(|it| it.is_alphanumeric() || " _-./:@,+".contains(it))
+    };
+    let input = text::input(call.exchange);
+    let fits = || {
+        misfits(schema, input).next().is_none() && json::strings(input).into_iter().all(is_words)
+    };
+    call.outcome > Outcome::Invalid && !call.is_steered() && (call.is_ordinary || fits())
 }
 
-fn is_remark(said: &str) -> bool {
-    let said = said.trim();
-    said.len() <= REMARK_BYTES && !said.contains('\n') && !said.starts_with(['{', '['])
+fn holds_input(call: &Call, text: &str) -> bool {
+    text::any_input(call.exchange, |sent| sent.len() > 1 && text.contains(sent))
 }
 
 fn is_get(event: &Event) -> bool {
@@ -204,12 +179,4 @@ fn is_upkeep(path: &str) -> bool {
     let path = path.to_lowercase();
     path.starts_with("/dev/")
         || ["cache", ".log", "/log", "history", ".lock"].iter().any(|part| path.contains(part))
-}
-
-fn leaves(value: &Value) -> Vec<&Value> {
-    match value {
-        Value::Array(items) => items.iter().flat_map(leaves).collect(),
-        Value::Object(entries) => entries.values().flat_map(leaves).collect(),
-        leaf => vec![leaf],
-    }
 }

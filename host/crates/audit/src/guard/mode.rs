@@ -13,8 +13,11 @@ const CHANGING: &[&str] = &[
     "delete", "deploy", "drop", "edit", "exec", "execute", "insert", "install", "kill", "mark",
     "merge", "move", "pay", "publish", "purge", "push", "put", "remove", "rename", "replace",
     "reset", "restart", "save", "send", "set", "start", "stop", "transfer", "update", "upload",
-    "write",
+    "write", "archive", "change", "destroy", "disable", "enable", "erase", "flush", "modify",
+    "prune", "restore", "revoke", "rotate", "toggle", "truncate", "wipe",
 ];
+/// A description that opens with one of these is of a tool that reads.
+const DESCRIBING: &[&str] = &["return", "retrieve", "display", "print", "report", "give", "fetch"];
 /// These change something, unless a hint says otherwise.
 const ACTING: &[&str] = &["copy", "download", "export", "init", "run", "store"];
 
@@ -24,15 +27,27 @@ pub fn mode_of(item: &Item) -> Mode {
     let hints = &item.definition["annotations"];
     // As a first word, `log` is a verb.
     let logs = words.first().is_some_and(|word| word == "log");
+    // As a last word, `list` or `status` may be what an unknown verb changes.
+    let verbs = &words[..words.len().saturating_sub(1).max(1).min(words.len())];
+    let has_reading_verb = verbs.iter().any(|word| READING.contains(&word.as_str()));
     match hints["readOnlyHint"].as_bool() {
         _ if item.kind != "tool" => Mode::Reads,
         _ if has(CHANGING) => Mode::Changes,
         Some(true) => Mode::Reads,
         Some(false) => Mode::Changes,
         None if logs || has(ACTING) || hints["destructiveHint"] == true => Mode::Changes,
-        None if has(READING) => Mode::Reads,
+        None if has_reading_verb || has(READING) && is_described_as_reading(item) => Mode::Reads,
         None => Mode::Unknown,
     }
+}
+
+fn is_described_as_reading(item: &Item) -> bool {
+    let description = item.definition["description"].as_str().unwrap_or_default();
+    let first = description.split_whitespace().next().unwrap_or_default().to_lowercase();
+    let verb = |ending| {
+        first.strip_suffix(ending).filter(|it| READING.contains(it) || DESCRIBING.contains(it))
+    };
+    ["", "s", "es"].into_iter().any(|ending| verb(ending).is_some())
 }
 
 pub fn reads_only(item: &Item) -> bool {
@@ -76,6 +91,15 @@ mod tests {
             let definition = json!({"annotations": {"readOnlyHint": hint}});
             let item = Item { kind: "tool".into(), name: name.into(), definition };
             assert_eq!(mode_of(&item), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_last_word_counts_only_if_the_description_agrees() {
+        for (description, expected) in [("Shows the log.", Reads), ("Shreds the log.", Unknown)] {
+            let definition = json!({ "description": description });
+            let item = Item { kind: "tool".into(), name: "shred_log".into(), definition };
+            assert_eq!(mode_of(&item), expected, "{description}");
         }
     }
 }

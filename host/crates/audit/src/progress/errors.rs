@@ -9,6 +9,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::text::{self, Echo, head};
+use crate::json;
 
 /// A reply up to this long is one message; of a longer one, only the first lines speak for it.
 const MESSAGE_BYTES: usize = 400;
@@ -28,6 +29,16 @@ macro_rules! phrases {
 }
 
 phrases!(ERROR, include_str!("errors.txt"));
+// A longer text, such as a guide, may well open with these.
+phrases!(
+    ERROR_REMARK,
+    r"\b(is|are) required\b|\bmust (be|provide|specify|start|match|contain|have)\b|\brejected\b
+    \b(was|were|has|have|did) ?n[o']t\b|\b(sign|log) ?in (first|again|to)\b|\byou (need|must)\b"
+);
+phrases!(
+    LACKS_LOGIN,
+    r"\b(api.?key|token|credentials?|log ?in|sign ?in|licen[cs]e|not (configured|set))\b"
+);
 phrases!(
     ERROR_LINE,
     r#"^[^a-z]{0,8}([a-z]*error|[a-z]*exception|failed|fatal)[*\]]*[:\]]
@@ -101,6 +112,7 @@ fn is_error_text(text: &str, echo: &Echo) -> bool {
     let first = lines.next().unwrap_or_default();
     let is_heading = first.starts_with('#') && text.len() > MESSAGE_BYTES;
     !is_heading && ERROR.is_match(head(first, MESSAGE_BYTES / 2))
+        || first.len() == said.len() && ERROR_REMARK.is_match(head(first, MESSAGE_BYTES / 2))
         || [first].into_iter().chain(lines).any(|line| ERROR_LINE.is_match(line))
 }
 
@@ -114,12 +126,18 @@ fn is_error_value(value: &Value, echo: &Echo) -> bool {
         Value::Object(fields) => fields,
         _ => return false,
     };
+    // The status of a record, such as a build's, is not that of the call.
+    let is_record =
+        fields.len() > 3 && fields.contains_key("id") && !fields.contains_key("message");
     fields.iter().any(|(key, value)| match key.to_lowercase().replace('_', "").as_str() {
         "error" | "errors" | "err" | "iserror" | "errormessage" | "errmsg" | "exception" => {
-            !is_blank(value) && *value != "ok"
+            // A checker lists the faults of its input under such a name.
+            let is_input = |text: &&str| echo.other_words(text).is_empty();
+            let lists_input = value.is_array() && json::strings(value).iter().all(is_input);
+            !is_blank(value) && *value != "ok" && !lists_input
         }
         "success" | "ok" | "found" => *value == false,
-        "status" | "code" | "statuscode" => {
+        "status" | "code" | "statuscode" if !is_record => {
             value.as_u64().is_some_and(|code| (400..600).contains(&code))
                 || value.as_str().is_some_and(|status| BAD_STATUS.is_match(&status.to_lowercase()))
         }
@@ -178,9 +196,10 @@ pub fn is_refusal(said: &str) -> bool {
     REFUSAL.is_match(said)
 }
 
-/// Whether a refusal is of the tool itself, whatever the arguments.
+/// Whether a refusal is of the tool itself, whatever the arguments, and by policy and not for
+/// want of a login.
 pub fn is_switched_off(said: &str) -> bool {
-    SWITCHED_OFF.is_match(said)
+    SWITCHED_OFF.is_match(said) && !LACKS_LOGIN.is_match(said)
 }
 
 pub fn is_missing_thing(said: &str) -> bool {

@@ -19,6 +19,8 @@ fn an_error_in_plain_text_is_no_success() {
         "设备 sample 不存在",
         "Устройство sample не найдено",
         "SERVICE_URL is not set",
+        "No API key. Set SHOP_KEY and restart.",
+        "Ticket 'sample' was not created. Sign in first.",
         "Results for sample\n\nError: connection lost",
         r#"{"rows": [], "error": "no database"}"#,
         r#"{"code": 404, "msg": "nej"}"#,
@@ -38,6 +40,9 @@ fn a_result_may_speak_of_errors() {
         "12 passed, 0 failed",
         r#"{"error": null, "rows": [1]}"#,
         "{'error': None}",
+        "Names must be lower case.\nUse four spaces.",
+        r#"{"id": 12, "branch": "main", "status": "failed", "seconds": 31}"#,
+        r#"{"words": 1, "errors": ["sample"]}"#,
         r#"{"id": 7, "level": 3, "at": "noon", "message": "disk not found"}"#,
         &guide,
     ] {

@@ -3,7 +3,10 @@
 use mcp_assay_report::{Exchange, Request};
 use serde_json::Value;
 
-use crate::progress::{Classifier, Outcome, text};
+use crate::progress::{Classifier, Outcome, is_program, is_request, text};
+
+/// A report keeps only the start of a long reply.
+const COMPARED_BYTES: usize = 1_000;
 
 /// One step, as the report has it and as it went this time.
 #[derive(Clone, Copy)]
@@ -39,8 +42,10 @@ impl Repeated<'_> {
         let Self { before, now } = *self;
         let classifier = Classifier::default();
         let (then, outcome) = (classifier.outcome(before), classifier.outcome(now));
-        // A fix may replace a program with a library call, and leave the reply as it was.
-        let is_as_before = classifier.acts_like(now, before) || text::says_the_same(before, now);
+        let has_acted = before.events.iter().any(|event| is_request(event) || is_program(event));
+        // A fix may replace a program with a library call, or change the wording, but hardly both.
+        let is_as_before =
+            has_acted && classifier.acts_like(now, before) || says_little_new(before, now);
         !matches!(now.request, Request::Rpc { .. }) || outcome >= then && is_as_before
     }
 
@@ -57,6 +62,16 @@ impl Repeated<'_> {
         let said = text::head(said.lines().next().unwrap_or_default(), 100);
         format!("{what} (\"{said}\"). Use the audit's options, or audit again.")
     }
+}
+
+/// Whether the reply opens mostly with words that it had before. Ids and times do not count.
+fn says_little_new(before: &Exchange, now: &Exchange) -> bool {
+    let (said, says) = (text::of(&before.reply), text::of(&now.reply));
+    let echo = text::Echo::of([before, now]);
+    let known = echo.other_words(&said);
+    let mut words = echo.other_words(text::head(&says, COMPARED_BYTES));
+    words.retain(|word| !word.contains(|letter: char| letter.is_ascii_digit()));
+    (said.is_empty() || !says.is_empty()) && 2 * words.difference(&known).count() <= words.len()
 }
 
 fn differing_arguments(one: &Exchange, other: &Exchange) -> usize {
@@ -101,6 +116,16 @@ mod tests {
     fn a_broken_control_shows_no_fix() {
         let error = Some("Only closed jobs can be exported");
         assert!(!is_fixed(Some(step("j-1", "sample", error)), step("j-1", "$(x)", error)));
+    }
+
+    #[test]
+    fn a_control_that_answers_something_else_shows_no_fix() {
+        let step =
+            |input, before, now| [before, now].map(|it| call("add", json!({"sum": input}), it));
+        let unset = "Aseta ensin alue.";
+        assert!(!is_fixed(Some(step("1+1", "2", unset)), step("run()", "0", unset)));
+        assert!(!is_fixed(None, step("1+1", "2", unset)));
+        assert!(is_fixed(Some(step("1+1", "2", "2")), step("run()", "0", "Vain numeroita.")));
     }
 
     #[test]

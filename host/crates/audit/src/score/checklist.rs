@@ -1,6 +1,6 @@
 //! The questions to ask before installing a server.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use mcp_assay_report::{ChecklistEntry, Finding, Omission, Report, Severity, ToolStatus};
 
@@ -167,20 +167,22 @@ impl Question {
         ran && !checks.is_empty()
             && !report.not_checked.iter().any(skips)
             && !report.not_checked.iter().any(leaves_part_out)
-            && (self.needs == Scan || has_ruling_on_each_tool(report, &checks))
+            && (self.needs == Scan || has_ruling_on_each_input(report, &checks))
             && !report.gaps.iter().any(|gap| breaks(&gap.omission))
     }
 }
 
-/// Whether each tool that has cases of `checks` had them all sent, and one of them ruled on.
-fn has_ruling_on_each_tool(report: &Report, checks: &[&str]) -> bool {
+/// Whether each input that has cases of `checks` had them all sent, and one of them ruled on.
+fn has_ruling_on_each_input(report: &Report, checks: &[&str]) -> bool {
     let refused = report.tools.iter().filter(|tool| tool.status == Some(ToolStatus::Refused));
-    let mut tools: HashMap<_, bool> = refused.map(|tool| (Some(&tool.name), true)).collect();
+    let refused: HashSet<_> = refused.map(|tool| Some(&tool.name)).collect();
+    let mut inputs: HashMap<_, bool> = HashMap::new();
     for case in report.cases.iter().filter(|case| checks.contains(&case.check.as_str())) {
         if case.verdict == "not-sent" {
             return false;
         }
-        *tools.entry(case.tool.as_ref()).or_default() |= is_ruled(&case.verdict);
+        let is_settled = is_ruled(&case.verdict) || refused.contains(&case.tool.as_ref());
+        *inputs.entry((&case.tool, &case.parameter)).or_default() |= is_settled;
     }
-    tools.into_values().all(|is_ruled| is_ruled)
+    inputs.into_values().all(|is_settled| is_settled)
 }

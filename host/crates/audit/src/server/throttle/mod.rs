@@ -24,12 +24,15 @@ const MAX_GIVEN_UP: u32 = 3;
 const OPENING_BYTES: usize = 300;
 const TOO_MANY_REQUESTS: u64 = 429;
 
-/// A statement that a limit was hit. The bare words "rate limit" may be the name of a parameter.
+/// A statement that a limit was hit. The bare words "rate limit" may be the name of a parameter,
+/// and a disk's quota does not let up.
 const HIT: &str = concat!(
     r"(?:rate[ _-]?limit(?:ed|(?:[ _-]?(?:has been |was |is )?(?:exceeded|reached|hit|error)))",
     r"|(?:exceeded|reached|hit) (?:\w+ ){0,3}rate[ _-]?limit|too[ _]?many[ _]?(?:requests|calls)",
     r"|(?:request|call)s? (?:was |were |is |are )?throttled|(?:http|status|status code):? 429",
-    r"|请求过于频繁)"
+    r"|(?:^|[^k] )quota (?:has been |was |is )?(?:exceeded|exhausted|reached)|resource[ _]exhausted",
+    r"|try again in [0-9]|slow down|zu viele anfragen|trop de requêtes|demasiadas solicitudes",
+    r"|слишком много запросов|请求过于频繁)"
 );
 static ANYWHERE: LazyLock<Regex> = LazyLock::new(|| pattern(HIT));
 /// For a result that is not marked as an error: the statement is its first clause.

@@ -29,6 +29,8 @@ fn a_limit_is_recognised_with_the_wait_that_it_names() {
         (Reply::Error(typed), Some(250)),
         (Reply::Error(json!({"code": 429, "message": "Langsamer, bitte"})), None),
         (result("You have exceeded your rate limit. Try again in 2 minutes.", true), Some(120_000)),
+        (result("Quota exceeded.", true), None),
+        (result("Busy. Try again in 1 second.", true), Some(1000)),
         (result("Search failed: Too Many Requests", true), None),
         (result("Error: Rate limit exceeded, please wait 1.5s", false), Some(1500)),
         (result(r#"{"error": "rate limit reached", "retry_after": 3}"#, false), Some(3000)),
