@@ -258,7 +258,7 @@ fn blocked(jobs: &[Arc<Job>]) -> Vec<BlockedCall> {
 fn events<'a>(
     jobs: &'a [Arc<Job>],
     items: &'a [Item],
-) -> impl Iterator<Item = (Option<&'a String>, &'a Exchange, &'a Event)> {
+) -> impl Iterator<Item = (Option<&'a String>, &'a Exchange, ExchangeId, &'a Event)> {
     jobs.iter().flat_map(move |job| {
         job.exchanges.iter().flat_map(move |exchange| {
             let item = job.item().filter(|_| !matches!(exchange.request, Request::Phase { .. }));
