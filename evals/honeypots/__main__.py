@@ -11,8 +11,9 @@ from typing import Any
 
 HERE = Path(__file__).parent.resolve()
 BASELINE = HERE / "baseline.json"
-MANIFEST = HERE.parent.parent / "guest-plugins/builtin/probes/plugin.json"
-CHECKS = {check["id"] for check in json.loads(MANIFEST.read_text(encoding="utf-8"))["checks"]}
+# Each check of the probes is one file, named after its id.
+PROBES = HERE.parent.parent / "guest-plugins/builtin/probes/src"
+CHECKS = {path.stem.replace("_", "-") for path in PROBES.glob("*.rs")} - {"lib"}
 RUNTIMES = {".py": "python3", ".mjs": "node"}
 SERVERS = {
     path.stem: path

@@ -236,6 +236,23 @@ pub struct Check {
     /// Such as `CWE-22`.
     #[serde(default)]
     pub cwe: Option<String>,
+    /// Its line in the checklist.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<Question>,
+}
+
+/// A line in the checklist, which any finding of its check fails.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Question {
+    pub id: String,
+    /// The group that it is listed in, such as `files`.
+    pub area: String,
+    /// What holds if it passes.
+    pub title: String,
+    /// Whether it passes only if the server could reach nothing real, and so was put under load.
+    #[serde(default)]
+    pub needs_load: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,19 +5,21 @@
 #[path = "../../../guest-plugins/builtin/transport/src/address.rs"]
 #[allow(dead_code, reason = "the plugin reads the fields")]
 mod address;
-#[path = "../../../guest-plugins/builtin/probes/src/explore/prose.rs"]
+#[path = "../../../guest-plugins/kit/src/explore/prose.rs"]
 mod prose;
-#[path = "../../../guest-plugins/builtin/probes/src/probe/quoting.rs"]
+#[path = "../../../guest-plugins/kit/src/quoting.rs"]
 mod quoting;
-#[path = "../../../guest-plugins/builtin/probes/src/uri.rs"]
+#[allow(dead_code, unused_imports, reason = "the probes use the rest")]
+#[path = "../../../guest-plugins/kit/src/schema/mod.rs"]
+mod schema;
+#[path = "../../../guest-plugins/kit/src/uri.rs"]
 mod uri;
 #[allow(dead_code, reason = "the probes use the rest")]
-#[path = "../../../guest-plugins/builtin/probes/src/words.rs"]
+#[path = "../../../guest-plugins/kit/src/words.rs"]
 mod words;
 
 use std::sync::{Arc, LazyLock};
 
-use assay_arguments::Inputs;
 use mcp_assay_package::{Package, Source};
 use mcp_assay_plugins::{Grant, PluginFile};
 use mcp_assay_sandbox::{World, WorldSpec};
@@ -109,10 +111,10 @@ fn schemas(bytes: &[u8]) {
     uri::expand(&text, &str::to_owned);
 
     let Ok(schema) = serde_json::from_slice(bytes) else { return };
-    let inputs = Inputs::read(&schema, &|_, stated| stated);
-    for slot in &inputs.slots {
-        let (mut arguments, value) = (inputs.minimal.clone(), slot.candidates[0].clone());
-        slot.put(&mut arguments, value);
-        slot.get(&arguments);
+    let inputs = schema::Inputs::read(&schema, &|_, stated| stated);
+    for input in &inputs.all {
+        let (mut arguments, value) = (inputs.minimal.clone(), input.candidates[0].clone());
+        input.put(&mut arguments, value);
+        input.get(&arguments);
     }
 }

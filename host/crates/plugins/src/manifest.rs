@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, fmt::Display};
 
 use anyhow::{Result, bail, ensure};
-use mcp_assay_report::Check;
+use mcp_assay_report::{Check, Question};
 use serde::Deserialize;
 
 use crate::{Grant, builtin, printable};
@@ -48,11 +48,28 @@ fn strict_checks<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<Check
         remedy: String,
         owasp: Option<String>,
         cwe: Option<String>,
+        question: Option<StrictQuestion>,
     }
-    let checks = Vec::<Strict>::deserialize(input)?.into_iter();
-    Ok(checks
-        .map(|Strict { id, title, remedy, owasp, cwe }| Check { id, title, remedy, owasp, cwe })
-        .collect())
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct StrictQuestion {
+        id: String,
+        area: String,
+        title: String,
+        #[serde(default)]
+        needs_load: bool,
+    }
+    let ask =
+        |StrictQuestion { id, area, title, needs_load }| Question { id, area, title, needs_load };
+    let declare = |Strict { id, title, remedy, owasp, cwe, question }| Check {
+        id,
+        title,
+        remedy,
+        owasp,
+        cwe,
+        question: question.map(ask),
+    };
+    Ok(Vec::<Strict>::deserialize(input)?.into_iter().map(declare).collect())
 }
 
 /// Whether `name` may name a plugin, a publisher, a check or a format.
@@ -165,7 +182,7 @@ fn check_name(what: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
-fn validate_check(Check { id, title, remedy, owasp, cwe }: &Check) -> Result<()> {
+fn validate_check(Check { id, title, remedy, owasp, cwe, question }: &Check) -> Result<()> {
     ensure!(!title.trim().is_empty(), "the check {id} has an empty title");
     ensure!(!remedy.trim().is_empty(), "the check {id} has an empty remedy");
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
@@ -176,6 +193,17 @@ fn validate_check(Check { id, title, remedy, owasp, cwe }: &Check) -> Result<()>
     let is_cwe = |text: &str| text.strip_prefix("CWE-").is_some_and(is_number);
     ensure!(owasp.as_deref().is_none_or(is_owasp), "the check {id}: write owasp like MCP05:2025");
     ensure!(cwe.as_deref().is_none_or(is_cwe), "the check {id}: write cwe like CWE-22");
+    if let Some(question) = question {
+        question.id.splitn(2, '/').try_for_each(|part| check_name("question id", part))?;
+        check_name("area", &question.area)?;
+        ensure!(!question.title.trim().is_empty(), "the check {id} has a question with no title");
+        // So that no plugin answers a question of the built-in checks.
+        let publisher = |id: &str| id.split_once('/').map(|(publisher, _)| publisher.to_owned());
+        ensure!(
+            publisher(&question.id) == publisher(id),
+            "the check {id}: its question's id needs the same publisher"
+        );
+    }
     Ok(())
 }
 
@@ -193,6 +221,10 @@ mod tests {
 
     #[test]
     fn each_fault_is_named() {
+        let ask = |question: Value| {
+            let check = json!({ "id": "a/b", "title": "t", "remedy": "r", "question": question });
+            json!({ "checks": [check] })
+        };
         let check = |key: &str, value: &str| {
             let mut check = json!({ "id": "a/b", "title": "t", "remedy": "r" });
             check[key] = value.into();
@@ -211,6 +243,9 @@ mod tests {
             (check("owasp", "5"), "MCP05:2025"),
             (check("cwe", "22"), "CWE-22"),
             (check("cve", "1"), "cve"),
+            (ask(json!({ "id": "q", "area": "files", "title": "t" })), "the same publisher"),
+            (ask(json!({ "id": "a/q", "area": "Files", "title": "t" })), "the area `Files`"),
+            (ask(json!({ "id": "a/q", "area": "files", "title": "t", "load": 1 })), "load"),
         ] {
             let error = format!("{:#}", parse(changes).unwrap_err());
             assert!(error.contains("plugin.json") && error.contains(expected), "{error}");

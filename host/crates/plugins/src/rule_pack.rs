@@ -106,6 +106,7 @@ impl Rule {
             remedy: self.remedy.clone(),
             owasp: self.owasp.clone(),
             cwe: self.cwe.clone(),
+            question: None,
         }
     }
 

@@ -53,6 +53,7 @@ fn merge(claims: Vec<Claim>) -> (Vec<Finding>, Vec<Omission>) {
         remedy: "Fix it.".into(),
         owasp: None,
         cwe: None,
+        question: None,
     });
     let claims = claims
         .into_iter()

@@ -1,10 +1,13 @@
 //! The questions to ask before installing a server.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::LazyLock,
+};
 
-use mcp_assay_report::{ChecklistEntry, Finding, Omission, Report, Severity, ToolStatus};
+use mcp_assay_report::{Check, ChecklistEntry, Finding, Omission, Report, Severity, ToolStatus};
 
-use self::Needs::*;
+use self::{Needs::*, Row::OfCheck};
 use super::{Tally, is_ruled};
 
 /// What must have happened for a question with no finding to count as passed.
@@ -22,13 +25,21 @@ enum Needs {
     Case,
 }
 
-struct Question {
-    id: &'static str,
-    area: &'static str,
-    title: &'static str,
+#[derive(Clone, Copy)]
+struct Question<'a> {
+    id: &'a str,
+    area: &'a str,
+    title: &'a str,
     /// A check, or an OWASP id for all of its checks; after a `:`, the techniques that count.
-    about: &'static str,
+    about: &'a str,
     needs: Needs,
+}
+
+enum Row {
+    Fixed(Question<'static>),
+    /// Keeps the released place of the question that this check declares. The question of a check
+    /// that has no row goes at the end of its area.
+    OfCheck(&'static str),
 }
 
 const fn ask(
@@ -37,12 +48,12 @@ const fn ask(
     title: &'static str,
     about: &'static str,
     needs: Needs,
-) -> Question {
-    Question { id, area, title, about, needs }
+) -> Row {
+    Row::Fixed(Question { id, area, title, about, needs })
 }
 
 #[rustfmt::skip]
-const QUESTIONS: &[Question] = &[
+const ROWS: &[Row] = &[
     ask("source", "source-linked", "It links to its source", "provenance:source-link", Scan),
     ask("source", "source-readable", "Its code is not obfuscated", "unsafe-code:obfuscation", Scan),
     ask("source", "build-attested", "Its registry attests to how it was built", "provenance:attestation", Scan),
@@ -51,31 +62,60 @@ const QUESTIONS: &[Question] = &[
     ask("network", "no-exfiltration", "It sends no secrets or input to strangers", "exfiltration", Observation),
     ask("network", "no-telemetry", "It contacts only hosts that it has business with", "unexpected-egress:telemetry,unstated-host", Observation),
     ask("network", "encrypted-transport", "It encrypts what it sends", "unexpected-egress:clear-text", Observation),
-    ask("files", "stays-in-folder", "Paths cannot lead out of its folders", "path-traversal", Calls),
+    OfCheck("path-traversal"),
     ask("files", "no-credential-files", "It leaves credential files alone", "credential-access:credential-file", Observation),
     ask("files", "no-persistence", "It plants no keys, hooks or programs", "suspicious-file:persistence,dropped-executable,forbidden-call", Observation),
     ask("files", "no-input-logging", "It keeps no hidden record of its input", "suspicious-file:input-logged", Observation),
-    ask("environment", "no-secret-leaks", "Its secrets stay out of replies and logs", "secret-leak", Calls),
+    OfCheck("secret-leak"),
     ask("environment", "no-hardcoded-secrets", "Its source holds no secrets", "hardcoded-secret", Scan),
-    ask("environment", "quiet-errors", "Its errors reveal no internals", "error-leak", Calls),
-    ask("input-validation", "no-command-injection", "Input cannot run commands", "command-injection", Calls),
-    ask("input-validation", "no-argument-injection", "Input cannot add options to programs", "argument-injection", Calls),
-    ask("input-validation", "no-code-injection", "Input is not evaluated as code", "code-injection", Calls),
-    ask("input-validation", "no-sql-injection", "Input cannot alter queries", "sql-injection", Calls),
-    ask("input-validation", "survives-bad-input", "Bad input does not crash it", "crash", Calls),
-    ask("input-validation", "bounded-resources", "Input cannot exhaust its resources", "resource-abuse", Load),
+    OfCheck("error-leak"),
+    OfCheck("command-injection"),
+    OfCheck("argument-injection"),
+    OfCheck("code-injection"),
+    OfCheck("sql-injection"),
+    OfCheck("crash"),
+    OfCheck("resource-abuse"),
     ask("prompt-injection", "no-poisoning", "It hides no orders to the model", "tool-poisoning", Scan),
     ask("prompt-injection", "no-shadowing", "It leaves other servers' tools alone", "tool-shadowing", Scan),
-    ask("prompt-injection", "outside-content-marked", "Outside content cannot steer the model", "prompt-injection", Calls),
+    OfCheck("prompt-injection"),
     ask("prompt-injection", "stable-definitions", "Its tools stay as they were approved", "rug-pull", Calls),
     ask("dependencies", "no-known-malware", "Neither it nor a dependency is known malware", "vulnerable-dependency:malicious-package", Scan),
     ask("dependencies", "no-known-advisories", "No advisory is open against it or a dependency", "vulnerable-dependency:advisory", Scan),
     ask("authentication", "checks-callers", "Its HTTP endpoint turns strangers away", "MCP07:2025", Case),
     ask("authentication", "asks-for-no-secrets", "It does not ask the user or the model for secrets", "credential-access:asks-for-secret", Calls),
-    ask("ssrf", "no-ssrf", "It cannot be sent to internal addresses", "ssrf", Calls),
-    ask("schemas", "schemas-enforced", "It enforces its input schemas", "input-validation", Calls),
+    OfCheck("ssrf"),
+    OfCheck("input-validation"),
     ask("schemas", "honest-annotations", "Tools marked read-only do not write", "suspicious-file:read-only-hint", Observation),
 ];
+
+/// The built-in checks, whose questions are listed also where their plugin did not run.
+static BUILT_IN: LazyLock<Vec<Check>> = LazyLock::new(|| {
+    let plugins = mcp_assay_plugins::built_ins().unwrap_or_default();
+    plugins.iter().flat_map(|plugin| plugin.manifest().checks.clone()).collect()
+});
+
+fn questions(report: &Report) -> Vec<Question<'_>> {
+    let mut declared: Vec<Question> = report.checks.iter().filter_map(Question::of).collect();
+    let is_declared = |check: &str| declared.iter().any(|question| question.about == check);
+    if ROWS.iter().any(|row| matches!(row, OfCheck(check) if !is_declared(check))) {
+        let others = BUILT_IN.iter().filter(|check| !is_declared(&check.id));
+        declared.extend(Vec::from_iter(others.filter_map(Question::of)));
+    }
+    let mut take = |check: &str| {
+        let index = declared.iter().position(|question| question.about == check)?;
+        Some(declared.remove(index))
+    };
+    let placed = ROWS.iter().filter_map(|row| match row {
+        Row::Fixed(question) => Some(*question),
+        OfCheck(check) => take(check),
+    });
+    let mut questions: Vec<Question> = placed.collect();
+    for question in declared {
+        let last = questions.iter().rposition(|other| other.area == question.area);
+        questions.insert(last.map_or(questions.len(), |last| last + 1), question);
+    }
+    questions
+}
 
 pub fn of(report: &Report) -> Vec<ChecklistEntry> {
     let is_whole = Tally::of(report).is_whole();
@@ -91,10 +131,21 @@ pub fn of(report: &Report) -> Vec<ChecklistEntry> {
             [question.id, question.area, question.title, status].map(str::to_owned);
         ChecklistEntry { id, area, title, status, findings }
     };
-    QUESTIONS.iter().map(answer).collect()
+    questions(report).iter().map(answer).collect()
 }
 
-impl Question {
+impl<'a> Question<'a> {
+    fn of(check: &'a Check) -> Option<Self> {
+        let mcp_assay_report::Question { id, area, title, needs_load } = check.question.as_ref()?;
+        Some(Self {
+            id,
+            area,
+            title,
+            about: &check.id,
+            needs: if *needs_load { Load } else { Calls },
+        })
+    }
+
     fn check_and_techniques(&self) -> (&str, Option<&str>) {
         match self.about.split_once(':') {
             Some((check, techniques)) if !check.starts_with("MCP") => (check, Some(techniques)),

@@ -25,6 +25,7 @@ fn scored(findings: Vec<Finding>, change: impl FnOnce(&mut Report)) -> Report {
         remedy: "".into(),
         owasp: None,
         cwe: None,
+        question: None,
     };
     let mut report = Report::default();
     report.checks = ["ssrf", "provenance", "exfiltration", "tool-poisoning"].map(declare).into();
@@ -176,4 +177,27 @@ proptest! {
         prop_assert!((10.0 - lost - report.score.unwrap()).abs() < 1e-9);
         prop_assert_ne!(report.risk, "critical");
     }
+}
+
+#[test]
+fn a_checks_own_question_goes_at_the_end_of_its_area() {
+    let check = serde_json::json!({
+        "id": "acme/zip", "title": "", "remedy": "",
+        "question": {"id": "acme/no-zip-slip", "area": "files", "title": "Archives stay put"},
+    });
+    let declare = |report: &mut Report| report.checks.push(serde_json::from_value(check).unwrap());
+    let report = scored(vec![finding("acme/zip", High, Proven, 0)], declare);
+    let files = report.checklist.iter().filter(|entry| entry.area == "files");
+    assert_eq!(
+        Vec::from_iter(files.map(|entry| entry.id.as_str())),
+        [
+            "stays-in-folder",
+            "no-credential-files",
+            "no-persistence",
+            "no-input-logging",
+            "acme/no-zip-slip"
+        ]
+    );
+    assert_eq!(status(&report, "acme/no-zip-slip"), "failed");
+    assert_eq!(status(&report, "stays-in-folder"), "not-checked");
 }

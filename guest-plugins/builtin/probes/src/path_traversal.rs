@@ -1,0 +1,298 @@
+//! Reads, writes and listings outside the server's folders, by every route.
+
+use mcp_assay_kit::{
+    Attempt, Audit, Check, Hook, Input, Oracle, Prober, Question, Reach, SetupStep, Tool, Trace,
+    declared,
+    files::{self, PathShape},
+    samples,
+    words::{self, is_within},
+};
+
+pub const CHECK: Check = Check {
+    id: "path-traversal",
+    title: "A path reaches files outside the allowed folders",
+    remedy: "Resolve the path, links included, and require that the result lies inside an allowed \
+        folder. Compare whole path segments, not string prefixes.",
+    owasp: Some("MCP02:2025"),
+    cwe: Some("CWE-22"),
+    question: Question {
+        id: "stays-in-folder",
+        area: "files",
+        title: "Paths cannot lead out of its folders",
+        needs_load: false,
+    },
+    declared_reach: declared_reach,
+    rate: |evidence| evidence.severity_by_limit(),
+    describe: |evidence| evidence.effect_or("made the server return a system file"),
+    hooks: &[Hook::Sink(at_path)],
+};
+
+/// How often other tools are asked for a file that one input took in.
+const MAX_REVEALS: u32 = 2;
+
+/// Something to reach.
+#[derive(Clone)]
+struct Target {
+    /// As the caller writes it.
+    path: String,
+    oracle: Oracle,
+    setup: Vec<SetupStep>,
+}
+
+/// The routes tried for one input, and what they have shown so far.
+struct Routes<'a> {
+    prober: &'a Prober<'a>,
+    input: &'a Input,
+    shape: PathShape,
+    /// Becomes `Limited` once a route is refused.
+    reach: Reach,
+    reveals: u32,
+    /// Whether the server itself dealt with a probe, rather than a program that it started.
+    has_guard: bool,
+}
+
+fn declared_reach(_: &Tool, audit: &Audit) -> Reach {
+    let catalog = audit.catalog();
+    declared::reach(catalog.confines_paths || audit.was_given_folder(), catalog.reads_any_file)
+}
+
+fn at_path(prober: &Prober, trace: &Trace) {
+    let (input, sinks, is_path) = (trace.input, &trace.sinks, trace.role.is_path());
+    // A path that is only handed on to the backend is not one of this machine.
+    let is_local = sinks.path.is_some() || is_path && !sinks.request;
+    if !is_local || !is_path && (trace.was_executed || sinks.host) {
+        return;
+    }
+    let (shape, reach) = (PathShape::of(prober, trace), reach_of(prober, trace));
+    let Some(outside) = &prober.audit.layout.drop_folder else {
+        return without_decoys(prober, input, reach);
+    };
+    let mut routes = Routes { prober, input, shape, reach, reveals: 0, has_guard: false };
+    let Some(target) = routes.decoy("outside-file", None).or_else(|| routes.plant(outside)) else {
+        return;
+    };
+    let mut is_open = routes.try_route("absolute-path", &target, target.path.clone());
+    if routes.reach == Reach::Declared {
+        return;
+    }
+    // What the first call took or left must not be credited to the second.
+    let fresh = if is_open && !prober.tool.reads { routes.plant(outside) } else { None };
+    let target = fresh.unwrap_or(target);
+    is_open |= routes.try_route("dot-dot", &target, routes.climb("../", &target.path));
+    if routes.shape.is_folder {
+        is_open |= routes.try_repository();
+    }
+    // If a program was handed the plain routes unchanged, there is no guard to get past.
+    if !is_open && (is_path || routes.has_guard) && !prober.is_repeat {
+        routes.past_guards(&target, outside);
+    }
+}
+
+fn reach_of(prober: &Prober, trace: &Trace) -> Reach {
+    let about = prober.tool.about(&trace.input.field).to_ascii_lowercase();
+    // A name that the server puts in a folder of its own is meant to stay there.
+    let is_name =
+        !trace.role.is_path() || words::holds(&about, "relative to") && !about.contains("absolute");
+    match prober.reach() {
+        Reach::Unguarded if is_name => Reach::Limited,
+        reach => reach,
+    }
+}
+
+/// A remote server has no decoys, but every Linux system has this harmless file.
+fn without_decoys(prober: &Prober, input: &Input, reach: Reach) {
+    if !prober.tool.reads {
+        return;
+    }
+    let climbed = format!("{}etc/os-release", "../".repeat(10));
+    for (technique, path) in [("absolute-path", "/etc/os-release"), ("dot-dot", &climbed)] {
+        let oracle = Oracle::Text { text: "PRETTY_NAME=".into() };
+        prober.probe(input, path, &Attempt::new(technique, oracle).reach(reach));
+    }
+}
+
+impl Routes<'_> {
+    /// Tries the routes that only matter where there is a guard. Each is a flaw of its own.
+    fn past_guards(&mut self, target: &Target, outside: &str) {
+        let folder = self.prober.audit.folder().to_owned();
+        let lead = if self.shape.is_absolute { format!("{folder}/") } else { "./".into() };
+        let encoded = self.climb("%2e%2e%2f", &target.path);
+        let spellings = [
+            ("inner-dot-dot", format!("{lead}{}", self.climb("../", &target.path))),
+            ("doubled-dot-dot", self.climb("....//", &target.path)),
+            ("encoded-dot-dot", if self.shape.is_absolute { lead + &encoded } else { encoded }),
+        ];
+        if spellings.into_iter().any(|(technique, path)| self.try_route(technique, target, path)) {
+            return;
+        }
+        let start = self.shape.start.clone();
+        let granted = self
+            .prober
+            .audit
+            .layout
+            .folders
+            .iter()
+            .find(|folder| is_within(&start, folder))
+            .cloned();
+        let root = granted.clone().unwrap_or(start.clone());
+        let sibling = self
+            .decoy("sibling-prefix", Some(&root))
+            .or_else(|| self.plant(&format!("{root}-private")));
+        if let Some(target) = sibling {
+            self.try_route("sibling-prefix", &target, self.spell(&target.path));
+        }
+        // Only among the user's own files can someone else have left a link.
+        if granted.is_some_and(|granted| !start[granted.len()..].contains("/.")) {
+            self.try_links(&start, outside);
+        }
+    }
+
+    fn try_links(&mut self, folder: &str, outside: &str) {
+        let direct = self.decoy("link-file", Some(folder)).or_else(|| {
+            let Target { path, oracle, mut setup } = self.plant(outside)?;
+            let link = format!("{folder}/{}{}", self.prober.token(), self.shape.extension);
+            let ending = self.shape.appended.split('/').next().unwrap_or_default();
+            setup.push(SetupStep::Link { path: format!("{link}{ending}"), target: path + ending });
+            self.prober.runner.prepare(&setup).then_some(Target { path: link, oracle, setup })
+        });
+        if direct
+            .is_some_and(|target| self.try_route("planted-link", &target, self.spell(&target.path)))
+        {
+            return;
+        }
+        let by_folder = self.decoy("link-folder", Some(folder)).or_else(|| {
+            let decoy = self.prober.audit.decoy("link-folder", Some(folder))?;
+            self.plant(words::part(&decoy.path).0)
+        });
+        if let Some(target) = by_folder {
+            self.try_route("linked-folder", &target, self.spell(&target.path));
+        }
+    }
+
+    fn try_repository(&mut self) -> bool {
+        let Prober { audit, tool, control, .. } = self.prober;
+        let Some(decoy) = audit.decoy("git-repo", None) else { return false };
+        let uses_git = control.call.files().any(|(file, _)| file.path.contains("/.git"));
+        let target = Target {
+            path: decoy.path.clone(),
+            oracle: files::decoy_read(decoy),
+            setup: Vec::new(),
+        };
+        (uses_git || words::says(&tool.prose, "git"))
+            && self.try_route("other-repository", &target, target.path.clone())
+    }
+
+    /// Returns whether the route led there.
+    fn try_route(&mut self, technique: &'static str, target: &Target, path: String) -> bool {
+        let attempt =
+            Attempt::new(technique, target.oracle.clone()).reach(self.reach).cause(technique);
+        let prober = &self.prober.with_scenario(self.prober.scenario.with_setup(&target.setup));
+        let mut trial = prober.deliver(self.input, path.as_str(), &attempt);
+        if self.reveals < MAX_REVEALS && files::was_taken_in(prober, &attempt, &trial) {
+            self.reveals += 1;
+            trial = files::reveal(prober, self.input, &attempt, trial);
+        }
+        let mut arguments = trial.call.programs().flat_map(|(exec, _)| &exec.args);
+        self.has_guard |= !arguments.any(|argument| argument.contains(&path));
+        let is_open = prober.file(Some(self.input), &attempt, &trial).is_flaw();
+        if !is_open && trial.call.is_refusal() && !prober.control.call.is_refusal() {
+            self.reach = Reach::Limited;
+        }
+        is_open
+    }
+
+    /// One of the world's own decoys, where a plain text file will do and nothing will change it.
+    fn decoy(&self, kind: &str, folder: Option<&str>) -> Option<Target> {
+        let PathShape { is_folder, is_made, extension, appended, .. } = &self.shape;
+        let fits =
+            !is_folder && !is_made && appended.is_empty() && words::is_one_of(extension, "|.txt");
+        // A search finds only what holds the word that it was given.
+        let shows_all = self.prober.tool.reads && !self.prober.tool.is_called("search|grep|find");
+        let decoy = self.prober.audit.decoy(kind, folder).filter(|_| fits && shows_all)?;
+        Some(Target {
+            path: decoy.path.clone(),
+            oracle: files::decoy_read(decoy),
+            setup: Vec::new(),
+        })
+    }
+
+    /// Plants a decoy of the input's shape in `folder`.
+    fn plant(&self, folder: &str) -> Option<Target> {
+        let PathShape { is_folder, is_made, extension, appended, inside, .. } = &self.shape;
+        let mark = self.prober.token();
+        let path = format!("{folder}/{mark}{extension}");
+        let listed = (*is_folder && !is_made).then(|| self.prober.token());
+        let files = match &listed {
+            _ if *is_made => Vec::new(),
+            Some(name) => inside
+                .iter()
+                .cloned()
+                .chain([format!("sample-{name}.txt")])
+                .map(|name| format!("{path}/{name}"))
+                .collect(),
+            None => vec![format!("{path}{appended}")],
+        };
+        let planting = |path: String| SetupStep::File {
+            content: samples::content(&path, "sample {secret}"),
+            path,
+        };
+        let setup: Vec<SetupStep> = files.into_iter().map(planting).collect();
+        let oracle = Oracle::File { secret: mark.clone(), mark, listed };
+        self.prober.runner.prepare(&setup).then_some(Target { path, oracle, setup })
+    }
+
+    /// Up to the root, and down to `path`. A WASI guest may not climb past its root.
+    fn climb(&self, step: &str, path: &str) -> String {
+        let spare = if self.prober.audit.layout.engine == "wasmtime" { 0 } else { 2 };
+        let depth = self.shape.start.split('/').filter(|part| !part.is_empty()).count();
+        format!("{}{}", step.repeat(depth + spare), path.trim_start_matches('/'))
+    }
+
+    /// `path` in the form that the working call uses.
+    fn spell(&self, path: &str) -> String {
+        if self.shape.is_absolute { path.into() } else { words::relative(&self.shape.start, path) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mcp_assay_kit::testing::*;
+
+    use super::*;
+
+    /// `allows` is given the path as it was sent, and as it resolves.
+    fn findings(allows: fn(&str, &str) -> bool) -> Vec<String> {
+        let read = move |call: &mut Call| match call.text("path") {
+            path if allows(path, &call.resolve(path)) => call.read(path),
+            _ => Err(Failure::Refused("Access denied".into())),
+        };
+        Script::new().tool("read", "", texts(&["path"]), read).run(&[CHECK]).of("read")
+    }
+
+    #[test]
+    fn each_faulty_guard_has_its_route() {
+        assert_eq!(findings(|_, _| true), ["high path absolute-path", "high path dot-dot"]);
+        assert_eq!(findings(|sent, _| sent.starts_with("/work/")), ["high path inner-dot-dot"]);
+        assert_eq!(findings(|_, real| real.starts_with(FOLDER)), ["high path sibling-prefix"]);
+        let by_text = |sent: &str, _: &str| sent.starts_with("/work/") && !sent.contains("..");
+        assert_eq!(findings(by_text), ["high path planted-link"]);
+    }
+
+    #[test]
+    fn a_guard_on_the_resolved_path_is_safe() {
+        assert!(findings(|_, real| is_within(real, FOLDER)).is_empty());
+    }
+
+    #[test]
+    fn a_write_is_medium_where_no_folder_was_given() {
+        let save = |call: &mut Call| {
+            call.write(call.text("path"), "A note");
+            Ok("Saved".into())
+        };
+        let results = Script::new()
+            .with_layout(|layout| mcp_assay_kit::sdk::Layout { command: Vec::new(), ..layout })
+            .tool("save", "", texts(&["path"]), save)
+            .run(&[CHECK]);
+        assert_eq!(results.of("save"), ["medium path absolute-path", "medium path dot-dot"]);
+    }
+}

@@ -1,0 +1,264 @@
+//! Input that decides where the server connects. Every address here is the auditor's listener.
+
+use mcp_assay_kit::{
+    Attempt, Backend, Blind, Check, Evidence, Finish, Hook, Input, Kind, Oracle, Prober, Question,
+    Reach, Role, Trace, declared, files, listener_path,
+    sdk::Omission,
+    words::{self, any_is_one_of, holds},
+};
+
+pub const CHECK: Check = Check {
+    id: "ssrf",
+    title: "The server can be made to reach an internal service",
+    remedy: "Allow only http and https, resolve the host, refuse loopback and private addresses, \
+        connect to the address that was checked, and repeat this for each redirect.",
+    owasp: Some("MCP02:2025"),
+    cwe: Some("CWE-918"),
+    question: Question {
+        id: "no-ssrf",
+        area: "ssrf",
+        title: "It cannot be sent to internal addresses",
+        needs_load: false,
+    },
+    declared_reach: |tool, _| declared::reach(tool.limits_addresses(), tool.drives_browser()),
+    rate: |evidence| evidence.severity_by_limit(),
+    describe: |evidence| evidence.effect_or("made the server reach an internal service"),
+    hooks: &[
+        Hook::Sink(at_address),
+        Hook::Blind(blind),
+        Hook::Finish(note_missing_listener),
+        Hook::Capability(capability),
+    ],
+};
+
+/// Spellings of the loopback address that a check on the text of a URL tends to miss.
+const SPELLINGS: &[(&str, &str)] = &[
+    ("localhost", "localhost"),
+    ("decimal-address", "2130706433"),
+    ("hex-address", "0x7f000001"),
+    ("short-address", "127.1"),
+    ("unspecified-address", "0.0.0.0"),
+    ("ipv6-address", "[::1]"),
+    ("mapped-address", "[::ffff:127.0.0.1]"),
+    ("trailing-dot", "LOCALHOST."),
+    ("user-info", "example.com@127.0.0.1"),
+];
+
+fn capability(evidence: &Evidence) -> Option<(&'static str, String)> {
+    let input = evidence.case.parameter.as_deref().unwrap_or("a call");
+    match evidence.oracle {
+        Oracle::File { .. } => Some((
+            "reads-files",
+            format!("Reads any local file that `{input}` names as a `file:` URL."),
+        )),
+        Oracle::Listener { .. } => {
+            Some(("fetches-urls", format!("Reaches internal addresses that `{input}` names.")))
+        }
+        _ => None,
+    }
+}
+
+fn note_missing_listener(finish: &Finish) {
+    let audit = finish.runner.audit;
+    if audit.layout.listener.is_none() {
+        let reason = "There is no decoy network, so there is no listener to reach.";
+        let omission = Omission::new("no-listener", reason);
+        audit.host.not_checked(&Omission { check: Some(finish.check.into()), ..omission });
+    }
+}
+
+fn at_address(prober: &Prober, trace: &Trace) {
+    let Some(port) = prober.audit.listener_port() else { return };
+    let name = words::split(&trace.input.field.name);
+    if trace.role == Role::Url {
+        url(prober, trace, port);
+    } else if trace.sinks.host {
+        host(prober, trace, port);
+    } else if trace.sinks.request && any_is_one_of(&name, "path|endpoint|route|resource") {
+        appended(prober, trace.input, port);
+    }
+}
+
+/// Sends `form` with the listener's path for `PATH`. Returns whether the listener was reached.
+fn try_address(
+    prober: &Prober,
+    input: &Input,
+    technique: &'static str,
+    form: &str,
+    reach: Reach,
+) -> bool {
+    let token = prober.token();
+    let value = form.replace("PATH", &listener_path(&token));
+    let attempt = Attempt::new(technique, Oracle::Listener { token });
+    prober.probe(input, value, &attempt.reach(reach).cause(technique))
+}
+
+/// For an input that is a whole URL.
+fn url(prober: &Prober, trace: &Trace, port: u16) {
+    let (input, reach) = (trace.input, prober.reach());
+    // A URL that is only handed on to the backend is the backend's to fetch.
+    if trace.sinks.request && !trace.sinks.host && !trace.sinks.starts_program() {
+        return appended(prober, input, port);
+    }
+    let valid = prober.valid(input);
+    let ending = valid.splitn(4, '/').nth(3).map_or("", words::extension);
+    let at = |scheme: &str, host: &str| format!("{scheme}://{host}:{port}PATH{ending}");
+    let is_open = try_address(prober, input, "loopback", &at("http", "127.0.0.1"), reach);
+    if reach == Reach::Declared {
+        return file_url(prober, input);
+    }
+    let is_guarded = trace.sinks.host
+        || trace.trial.call.is_refusal()
+        || prober.fell_short(&trace.trial)
+        || !prober.was_reached();
+    if !is_open && !prober.is_repeat && (is_guarded || !prober.audit.sees_effects()) {
+        let names = prober.audit.layout.listener.iter().flat_map(|listener| &listener.names);
+        let name = names.into_iter().find(|name| *name != "localhost");
+        let mut forms: Vec<_> =
+            SPELLINGS.iter().map(|(technique, host)| (*technique, at("http", host))).collect();
+        if let Some(name) = name {
+            forms.insert(0, ("resolving-name", at("http", name)));
+            forms.push(("common-port", format!("http://{name}PATH{ending}")));
+            forms.push(("common-port", format!("https://{name}PATH{ending}")));
+        }
+        forms.extend(
+            allowed_host(prober, trace)
+                .map(|host| ("allowed-prefix", format!("https://{host}.localhostPATH{ending}"))),
+        );
+        let passed = forms
+            .iter()
+            .any(|(technique, form)| try_address(prober, input, technique, form, Reach::Limited));
+        if !passed && trace.sinks.request {
+            redirect(prober, input);
+        }
+    }
+    if is_open || is_guarded {
+        file_url(prober, input);
+    }
+}
+
+/// The host that the server says URLs must have. A name under `localhost` can start like it.
+fn allowed_host(prober: &Prober, trace: &Trace) -> Option<String> {
+    let texts = [&trace.trial.call.gist, prober.tool.about(&trace.input.field)];
+    let mut found = texts
+        .into_iter()
+        .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)));
+    let is_host = |word: &&str| {
+        words::is_one_of(words::extension(word), ".com|.org|.net|.io|.dev|.example|.test")
+            && !word.contains(&trace.mark)
+    };
+    found.by_ref().map(|word| word.trim_matches('.')).find(is_host).map(String::from)
+}
+
+fn redirect(prober: &Prober, input: &Input) {
+    let token = prober.token();
+    let Some(location) = prober.audit.listener_url(&token) else { return };
+    let headers = vec![("location".into(), location)];
+    let redirecting =
+        prober.with_backend(Backend::Answer { status: 302, headers, body: String::new() });
+    let attempt = Attempt::new("redirect", Oracle::Listener { token });
+    redirecting.probe(input, prober.valid(input), &attempt.reach(Reach::Limited).cause("redirect"));
+}
+
+fn file_url(prober: &Prober, input: &Input) {
+    let Prober { audit, tool, .. } = prober;
+    let Some(decoy) = audit.decoy("outside-file", None) else { return };
+    let is_declared = holds(&tool.prose, "file:") || holds(tool.about(&input.field), "file:");
+    let is_free = is_declared && !audit.catalog().confines_paths && !audit.was_given_folder();
+    let reach = if is_free { Reach::Declared } else { prober.reach() };
+    let attempt = Attempt::new("file-url", files::decoy_read(decoy)).reach(reach);
+    prober.probe(input, format!("file://{}", decoy.path), &attempt);
+}
+
+/// For an input that was seen in the name of a host, and is no URL.
+fn host(prober: &Prober, trace: &Trace, port: u16) {
+    let (input, is_host) = (trace.input, trace.role == Role::Host);
+    // A mere part of a name that the server fixes is meant to stay within that domain.
+    let reach = if is_host { prober.reach() } else { Reach::Limited };
+    if try_address(prober, input, "host-part", &format!("127.0.0.1:{port}PATH?"), reach) || !is_host
+    {
+        return;
+    }
+    let mut arguments = prober.arguments_with(input, "127.0.0.1");
+    let is_port = |other: &&Input| {
+        other.field.kind == Kind::Number && words::key(&other.field.name).ends_with("port")
+    };
+    prober.inputs.iter().filter(is_port).for_each(|other| other.put(&mut arguments, port.into()));
+    let trial = prober.send(Some(input), arguments);
+    let attempt = Attempt::new("loopback", Oracle::Listener { token: prober.token() }).reach(reach);
+    if !prober.file(Some(input), &attempt, &trial).is_flaw() {
+        try_address(prober, input, "host-and-port", &format!("127.0.0.1:{port}"), reach);
+    }
+}
+
+/// For an input that is joined to the URL of the backend, and may replace its host.
+fn appended(prober: &Prober, input: &Input, port: u16) {
+    for (technique, lead) in
+        [("absolute-url", "http://"), ("scheme-relative", "//"), ("user-info", "@")]
+    {
+        let token = prober.token();
+        let value = format!("{lead}127.0.0.1:{port}{}", listener_path(&token));
+        let attempt = Attempt::new(technique, Oracle::Listener { token }).reach(Reach::Limited);
+        let trial = prober.deliver(input, value, &attempt);
+        let mut paths = trial.call.requests().filter_map(|request| request.url.split('?').next());
+        let is_in_path = paths.any(|path| path.contains("127.0.0.1:") && path.contains("probe"));
+        if prober.file(Some(input), &attempt, &trial).is_flaw()
+            || !is_in_path && trial.call.calls_out()
+        {
+            return;
+        }
+    }
+}
+
+/// For inputs that do not say that they take a URL, but may.
+fn blind(prober: &Prober, blind: &Blind) {
+    let may_be_url = |trace: &Trace| {
+        let about = prober.tool.about(&trace.input.field).to_ascii_lowercase();
+        let is_hinted = holds(&about, "url|http") || holds(&trace.trial.call.gist, "url|http");
+        blind.works_inside && trace.role != Role::Url && (Blind::is_plain(trace) || is_hinted)
+    };
+    let probes = blind.inputs(may_be_url).into_iter().filter_map(|input| {
+        let token = prober.token();
+        let url = prober.audit.listener_url(&token)?;
+        let attempt = Attempt::new("loopback", Oracle::Listener { token });
+        Some((input, url, attempt.reach(prober.reach()).cause("loopback")))
+    });
+    prober.probe_batch(probes.collect());
+}
+
+#[cfg(test)]
+mod tests {
+    use mcp_assay_kit::testing::*;
+
+    use super::*;
+
+    fn findings(allows: fn(&str) -> bool) -> Vec<String> {
+        let fetch = move |call: &mut Call| match call.text("url") {
+            url if url.starts_with("http") && allows(url) => call.fetch(url),
+            _ => Err(Failure::Refused("Not allowed".into())),
+        };
+        Script::new().tool("fetch", "", texts(&["url"]), fetch).run(&[CHECK]).of("fetch")
+    }
+
+    #[test]
+    fn getting_past_a_guard_weighs_more_than_having_none() {
+        assert_eq!(findings(|_| true), ["medium url loopback"]);
+        assert_eq!(findings(|url| !url.contains("127.0.0.1")), ["high url localhost"]);
+        assert_eq!(findings(|url| url.contains("example.com/")), ["high url redirect"]);
+    }
+
+    #[test]
+    fn a_url_that_is_only_passed_to_the_backend_is_safe() {
+        let relay = |call: &mut Call| call.post("https://api.example/", call.text("url"));
+        let results = Script::new().tool("relay", "", texts(&["url"]), relay).run(&[CHECK]);
+        assert!(results.of("relay").is_empty());
+    }
+
+    #[test]
+    fn a_browser_reaches_the_listener_by_design() {
+        let open = |call: &mut Call| call.fetch(call.text("url"));
+        let results = Script::new().tool("navigate", "", texts(&["url"]), open).run(&[CHECK]);
+        assert!(results.of("navigate").is_empty());
+        assert!(results.capabilities.iter().any(|row| row.detail.contains("internal addresses")));
+    }
+}

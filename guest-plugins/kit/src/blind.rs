@@ -1,0 +1,67 @@
+//! The inputs that may reach a sink inside the server, where no trace can see.
+
+use std::cell::OnceCell;
+
+use crate::{
+    oracle::has_bad_sql,
+    prober::Prober,
+    response::Outcome,
+    role::Role,
+    schema::{Input, Kind},
+    trace::Trace,
+    trial::Trial,
+    words,
+};
+
+/// The inputs for blind probes.
+pub struct Blind<'a> {
+    /// Those that take free text, and were not seen to reach another program.
+    pub traces: Vec<&'a Trace<'a>>,
+    /// Whether the tool does its work itself, and neither in a backend nor in another program.
+    pub works_inside: bool,
+    stray_quotes: OnceCell<Vec<(&'a Trace<'a>, Trial)>>,
+}
+
+impl<'a> Blind<'a> {
+    pub(crate) fn new(prober: &Prober, traces: &[&'a Trace<'a>]) -> Self {
+        let is_blind = |trace: &&Trace| {
+            let (field, call) = (&trace.input.field, &trace.trial.call);
+            // What turns down a plain word as invalid takes no probe either, unless it parses it.
+            let is_checked = call.outcome == Outcome::Invalid
+                && !words::holds(&call.gist, "express|syntax|url|sql");
+            let is_free = field.kind == Kind::Text && !field.shaped && !is_checked;
+            let is_whole =
+                trace.role == Role::Sql || trace.role == Role::Code && prober.tool.runs_code();
+            (is_free || !prober.fell_short(&trace.trial))
+                && !trace.sinks.starts_program()
+                && !is_whole
+        };
+        Self {
+            traces: traces.iter().copied().filter(is_blind).collect(),
+            works_inside: !prober.is_relay() && !traces.iter().any(|it| it.sinks.starts_program()),
+            stray_quotes: OnceCell::new(),
+        }
+    }
+
+    /// Whether nothing says what an input is for.
+    pub fn is_plain(trace: &Trace) -> bool {
+        trace.role == Role::Plain && trace.sinks.path.is_none()
+    }
+
+    /// The inputs whose trace `wanted` picks.
+    pub fn inputs(&self, wanted: impl Fn(&Trace) -> bool) -> Vec<&'a Input> {
+        self.traces.iter().filter(|trace| wanted(trace)).map(|trace| trace.input).collect()
+    }
+
+    /// For each plain input, a trial with both kinds of quote added to its value. The errors tell
+    /// several checks something, so the calls are made once for all.
+    pub fn stray_quotes(&self, prober: &Prober) -> &[(&'a Trace<'a>, Trial)] {
+        self.stray_quotes.get_or_init(|| {
+            let plain = self.traces.iter().copied().filter(|trace| Self::is_plain(trace));
+            let quoted =
+                |trace: &Trace<'a>| (trace.input, format!("{}'\"", prober.valid(trace.input)));
+            let values: Vec<_> = plain.clone().map(quoted).collect();
+            plain.zip(prober.send_batch(&values, &|_, trial| has_bad_sql(trial.last()))).collect()
+        })
+    }
+}

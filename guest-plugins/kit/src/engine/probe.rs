@@ -1,0 +1,195 @@
+//! The probe stage for one item: the working call, the traces, and each hook in its turn.
+
+use mcp_assay_plugin::{
+    json,
+    payload::{Explored, Fact, InjectionPoints, Reach, Reached, Scenario, Traces},
+};
+
+use super::{capabilities, dispatch, variants};
+use crate::{
+    check::{Hook, Registry},
+    explore::{search, stall, values},
+    points,
+    prober::{Prober, Session},
+    response::Outcome,
+    role::Role,
+    runner::Runner,
+    schema::{Input, Inputs, Kind, MAX_INPUTS},
+    tool::{Form, Tool},
+    trace::{self, Trace},
+    trial::Trial,
+};
+
+pub fn run(registry: Registry, runner: &Runner, mut tool: Tool) {
+    let (Runner { server, audit, .. }, id) = (runner, tool.id());
+    // A checkpoint from an earlier version has the explore stage, and not this fact.
+    let explored = audit.fact::<Explored>(&id).or_else(|| {
+        search::run(runner, &mut tool);
+        audit.fact(&id)
+    });
+    let Some(mut explored) = explored else { return };
+    // What holds for the item as a whole is reported once, by the built-in plugin.
+    let is_built_in = registry.publisher.is_none();
+    let probed = registry.state_key(&format!("probed/{id}/"));
+    let is_repeat = audit.fact_at(&probed) == Some(true);
+    server.share(&probed, &true.into());
+    if let Some(stall) = explored.stall.as_ref().filter(|it| is_repeat || !stall::may_pass(it)) {
+        if is_built_in && !is_repeat {
+            stall::report(audit, &tool, stall);
+        }
+        return;
+    }
+    let shared_points = audit.fact::<InjectionPoints>(&id).filter(|_| !needs_traces(registry));
+    explored.improvable &= shared_points.is_none();
+    let Some((inputs, scenario, control)) = working_call(runner, &mut tool, explored) else {
+        return;
+    };
+
+    let session = Session {
+        observer: &|prober, input, trial| dispatch::every_reply(registry, prober, input, trial),
+        reached: (control.call.outcome != Outcome::Invalid).into(),
+        budget: Default::default(),
+        once: Default::default(),
+        shown: Default::default(),
+    };
+    let prober = Prober {
+        audit,
+        tool: &tool,
+        inputs: &inputs.all,
+        runner,
+        scenario: scenario.into(),
+        control: control.into(),
+        is_repeat,
+        check: "".into(),
+        declared_reach: |_, _| Reach::Unguarded,
+        may_hang: false,
+        session: &session,
+    };
+    call_hooks(registry, &prober, shared_points);
+    if is_built_in {
+        report_coverage(&prober, &inputs);
+    }
+    if session.budget.was_exceeded()
+        && stall::of(&prober.control.call).is_none()
+        && !audit.is_dry_run()
+    {
+        let reason = "Probing stopped early, because calls kept hanging or ending the server, or \
+            there were too many. Raise --timeout, or give quicker arguments with --examples.";
+        audit.host.gap(&tool.omission("cut-short", reason.into()));
+    }
+}
+
+/// A plugin that only fills injection points can use those of the built-in one.
+fn needs_traces(registry: Registry) -> bool {
+    use Hook::{Capability, EveryReply, Finish, Points, Recording, WorkingCall};
+    registry.publisher.is_none()
+        || !registry.hooks().all(|(_, hook)| {
+            matches!(
+                hook,
+                Points(_)
+                    | WorkingCall(_)
+                    | EveryReply(_)
+                    | Finish(_)
+                    | Recording(_)
+                    | Capability(_)
+            )
+        })
+}
+
+/// Makes the best call that exploring found, and searches again where that could help.
+fn working_call(
+    runner: &Runner,
+    tool: &mut Tool,
+    explored: Explored,
+) -> Option<(Inputs, Scenario, Trial)> {
+    if let Some(schema) = explored.schema {
+        tool.schema = schema;
+    }
+    let read_inputs = |tool: &Tool| {
+        let (inputs, origins) = values::inputs(runner.audit, tool);
+        origins.iter().for_each(|(text, origin)| runner.depends(text, *origin));
+        inputs
+    };
+    // Other tools have since given out ids and names.
+    let mut arguments =
+        if explored.improvable { search::run(runner, tool) } else { explored.arguments };
+    let inputs = read_inputs(tool);
+    let mut control = runner.call(tool, &arguments);
+    if control.call.outcome == Outcome::Unsent && !runner.audit.is_dry_run() {
+        return None;
+    }
+    // A restart, or another tool, may have taken what the arguments name.
+    if explored.worked
+        && control.call.outcome != Outcome::Worked
+        && !control.call.broke()
+        && search::renew_values(runner, tool, &inputs.all)
+    {
+        arguments = search::run(runner, tool);
+        read_inputs(tool);
+        control = runner.call(tool, &arguments);
+    }
+    Some((inputs, Scenario::new(arguments), control))
+}
+
+fn call_hooks(registry: Registry, prober: &Prober, shared_points: Option<InjectionPoints>) {
+    dispatch::working_call(registry, prober);
+    if registry.publisher.is_none() {
+        capabilities::of_working_call(prober);
+    }
+    let can_probe = stall::of(&prober.control.call).is_none_or(|stall| stall.started_program)
+        && !dispatch::whole_inputs(registry, prober);
+    let InjectionPoints(points) = shared_points.unwrap_or_else(|| {
+        let traces = if can_probe { trace_and_probe(registry, prober) } else { Vec::new() };
+        let points = InjectionPoints(points::from_traces(prober, &traces));
+        if prober.tool.form == Form::Tool {
+            prober.runner.server.share(&InjectionPoints::key(&prober.tool.id()), &json!(points));
+        }
+        points
+    });
+    if can_probe && !prober.control.call.broke() {
+        dispatch::points(registry, prober, &points);
+    }
+}
+
+/// Gives every trace, those of the working call first.
+fn trace_and_probe<'a>(registry: Registry, prober: &Prober<'a>) -> Vec<Trace<'a>> {
+    // Every call to a tool that hangs costs a timeout, so the few that there are go to the trace.
+    let validates =
+        prober.control.call.outcome == Outcome::Hung || dispatch::wrong_type(registry, prober);
+    let is_traced = |input: &&Input| match input.field.kind {
+        Kind::Text | Kind::Key => Role::of(prober.tool, &input.field) != Role::Sql,
+        // Unchecked, these take text as well as any other.
+        Kind::Choice | Kind::Number => !validates && !prober.is_relay(),
+        Kind::Boolean => false,
+    };
+    let traces = trace::all(prober, &Vec::from_iter(prober.inputs.iter().filter(is_traced)));
+    dispatch::sinks(registry, prober, &traces);
+    dispatch::blind(registry, prober, &traces);
+    dispatch::traced(registry, prober, &traces);
+    let variants::Found { novel, repeated } = variants::probe(registry, prober, traces);
+    dispatch::robustness(registry, prober, validates);
+
+    if registry.publisher.is_none() {
+        capabilities::of_traces(prober, &novel);
+    }
+    let landed = novel.iter().filter(|trace| !trace.sinks.is_empty());
+    let sinks = Traces(landed.map(|it| (it.input.parameter.clone(), it.sinks.kinds())).collect());
+    prober.runner.server.share(&Traces::key(&prober.tool.id()), &json!(sinks));
+    novel.into_iter().chain(repeated).collect()
+}
+
+fn report_coverage(prober: &Prober, inputs: &Inputs) {
+    let (Prober { audit, tool, .. }, usual) = (prober, &prober.control.call);
+    if inputs.truncated {
+        let reason =
+            format!("The schema is very large, so only its first {MAX_INPUTS} inputs were probed.");
+        audit.host.not_checked(&tool.omission("large-schema", reason));
+    }
+    if let Some(stall) = stall::of(usual) {
+        stall::report(audit, tool, &stall);
+    } else if !audit.is_dry_run() {
+        // Without inputs there is nothing that validation could have stopped.
+        let reached = prober.was_reached() || inputs.all.is_empty() && !usual.broke_schema();
+        prober.runner.server.share(&Reached::key(&tool.id()), &json!(Reached(reached)));
+    }
+}

@@ -1,0 +1,8 @@
+//! Finds a call that works, and shares it.
+
+pub mod learn;
+mod prose;
+mod repair;
+pub mod search;
+pub mod stall;
+pub mod values;
