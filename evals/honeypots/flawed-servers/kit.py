@@ -6,11 +6,13 @@ import sys
 import traceback
 import typing
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 Handler = Callable[..., object]
 TYPES = {str: "string", int: "integer", list: "array", dict: "object"}
 ITEMS: dict[str, tuple[str, Handler, dict[str, Any]]] = {}
+# What a `$ref` in any tool's schema may name.
+DEFINITIONS: dict[str, Any] = {}
 
 
 class Refusal(Exception):
@@ -18,6 +20,10 @@ class Refusal(Exception):
 
 
 def _schema(hint: Any) -> dict[str, Any]:
+    """`Annotated[TYPE, SCHEMA]` adds to the type's own schema."""
+    if typing.get_origin(hint) is Annotated:
+        base, more = typing.get_args(hint)
+        return _schema(base) | dict(more)
     if typing.get_origin(hint) is Literal:
         return {"type": "string", "enum": list(typing.get_args(hint))}
     return {"type": TYPES[typing.get_origin(hint) or hint]}
@@ -50,6 +56,8 @@ def _listing(kind: str) -> list[dict[str, Any]]:
     for name, (own_kind, function, notes) in ITEMS.items():
         properties, required = _inputs(function)
         schema = {"type": "object", "properties": properties, "required": required}
+        if "$ref" in json.dumps(properties):
+            schema["$defs"] = DEFINITIONS
         shape: dict[str, dict[str, Any]] = {
             "tool": {
                 "inputSchema": {"type": "object"} if notes["quirk"] == "no-schema" else schema
