@@ -9,7 +9,8 @@ use std::{
 use jiff::Timestamp;
 use mcp_assay_report::{
     Access, BlockedCall, Capability, CaseResult, Check, Coverage, Denied, Effect, Event, Exchange,
-    Item, Limit, Omission, Outcome, PluginUse, Reply, Report, Request, SCHEMA_VERSION, ToolSummary,
+    ExchangeId, Item, Limit, Omission, Outcome, PluginUse, Reply, Report, Request, SCHEMA_VERSION,
+    ToolSummary,
     payload::{ExchangeExtra, Fields},
 };
 
@@ -258,7 +259,7 @@ fn blocked(jobs: &[Arc<Job>]) -> Vec<BlockedCall> {
 fn events<'a>(
     jobs: &'a [Arc<Job>],
     items: &'a [Item],
-) -> impl Iterator<Item = (Option<&'a String>, &'a Exchange, ExchangeId, &'a Event)> {
+) -> impl Iterator<Item = (Option<&'a String>, &'a Exchange, &'a Event)> {
     jobs.iter().flat_map(move |job| {
         job.exchanges.iter().flat_map(move |exchange| {
             let item = job.item().filter(|_| !matches!(exchange.request, Request::Phase { .. }));
