@@ -119,8 +119,10 @@ pub fn entries(text: &str, file: &ConfigFile, was_named: bool) -> Result<Vec<Ent
             }
         }
     }
+    let needs_table = was_named && file.client.id == "other";
+    ensure!(!needs_table || !text.trim().is_empty(), "{name} is empty");
     ensure!(
-        has_table || !was_named || file.client.id != "other",
+        has_table || !needs_table,
         "{name} is not a client configuration: it has no `mcpServers`, `servers`, `mcp_servers` \
          or `context_servers`"
     );

@@ -60,10 +60,12 @@ fn a_file_of_rules_counts_only_when_it_is_named_however_it_was_saved() {
                     {"fingerprint": "54d5dbf0124e59af", "reason": "c"},]}"#;
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let pasted = format!("```yaml\n{}```", RULES.replace(' ', "\u{A0}"));
-    for content in [RULES.into(), pasted.into(), windows.into_bytes(), utf16, json.into()] {
+    for content in [RULES.into(), pasted.into(), windows.into_bytes(), utf16] {
         project.write(".mcp-assay-ignore.yml", content);
         assert_eq!(code(&project, &["--ignore-file", ".mcp-assay-ignore.yml"]), 0);
     }
+    project.write("ignore.json", json);
+    assert_eq!(code(&project, &["--ignore-file", "ignore.json"]), 0);
     assert_eq!(code(&project, &[]), 1);
 }
 

@@ -10,7 +10,10 @@ use jsonc_parser::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::text::{line_at, read_text, unfenced};
+use crate::{
+    parse::in_plain_words,
+    text::{line_at, read_text, unfenced},
+};
 
 /// Room for a report that embeds the deepest message that a server may send.
 const MAX_DEPTH: usize = 160;
@@ -31,7 +34,8 @@ pub fn parse_json<T: DeserializeOwned>(text: &str, name: impl Display) -> Result
         ..ParseOptions::default()
     };
     let explain = |error: ParseError| {
-        anyhow!("{name}:{}: {}{}", error.line_display(), error.kind(), hint(&error, text))
+        let cause = in_plain_words(error.kind().to_string());
+        anyhow!("{name}:{}: {cause}{}", error.line_display(), hint(&error, text))
     };
     let tree = jsonc_parser::parse_to_ast(text, &Default::default(), &options).map_err(explain)?;
     if let Some(Err((offset, cause))) = tree.value.map(|value| check(&value, text, 0)) {

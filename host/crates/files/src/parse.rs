@@ -26,18 +26,40 @@ pub fn parse_yaml<T: DeserializeOwned>(text: &str, name: impl Display) -> Result
     options.strict_booleans = true;
     serde_saphyr::from_str_with_options(&plain_spacing(text), options).map_err(|error| {
         let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        let message = ["u16", "u32", "u64"].iter().fold(message, |message, integer| {
-            message
-                .replace(&format!("invalid {integer}"), "expected a whole number, without quotes")
-        });
+        let message = in_plain_words(message);
         match error.location() {
             Some(at) => {
                 let place = format!(" at line {}, column {}", at.line(), at.column());
-                anyhow!("{name}:{}: {}", at.line(), message.replace(&place, ""))
+                anyhow!("{name}:{}: {}{}", at.line(), message.replace(&place, ""), hint(text))
             }
             None => anyhow!("{name}: {message}"),
         }
     })
+}
+
+fn hint(text: &str) -> &'static str {
+    let has_line = |start| text.lines().any(|line| line.trim_start_matches(' ').starts_with(start));
+    if has_line("//") || has_line("/*") {
+        "; a comment in YAML starts with #, and JSON with comments needs a name that ends in .json"
+    } else if has_line("\t") {
+        "; indent with spaces"
+    } else {
+        ""
+    }
+}
+
+/// A parser's message without the names of Rust's types.
+pub(crate) fn in_plain_words(message: String) -> String {
+    const WHOLE: &str = "expected a whole number, without quotes or a point";
+    let message = ["u16", "u32", "u64"].iter().fold(message, |message, integer| {
+        message
+            .replace(&format!("invalid {integer}"), WHOLE)
+            .replace(&format!("expected {integer}"), WHOLE)
+    });
+    message
+        .replace("expected f64", "expected a number")
+        .replace("unit value", "null")
+        .replace("null is not allowed here", "a value is missing")
 }
 
 /// Reads a TOML file.

@@ -68,6 +68,20 @@ fn yaml_and_toml_errors_name_the_line_and_do_not_quote_it() {
 }
 
 #[test]
+fn a_common_slip_is_named_with_its_fix() {
+    for (name, text, fix) in [
+        ("f.yml", "// why\n{\"a\": [1]}", "ends in .json"),
+        ("f.yml", "a:\n\t- 1", "indent with spaces"),
+        ("f.yml", "a: ['1']", "a whole number, without quotes"),
+        ("f.json", "{\"a\": [1.0]}", "a whole number, without quotes or a point"),
+    ] {
+        let message =
+            message(parse_yaml::<std::collections::BTreeMap<String, Vec<u32>>>(text, name));
+        assert!(message.contains(fix), "{message}");
+    }
+}
+
+#[test]
 fn yaml_keeps_words_as_words_and_takes_pasted_indentation() {
     let parsed: Value = parse_yaml("a:\n\u{A0}\u{A0}b: no\n", "f").unwrap();
     assert_eq!(parsed, json!({"a": {"b": "no"}}));

@@ -77,7 +77,8 @@ pub fn parse(bytes: &[u8], origin: &str) -> Result<(Manifest, Vec<Role>, Value)>
         Some(other) if other.is_u64() => bail!(
             "{origin}: rule_pack is {other}, and this mcp-assay reads {FORMAT_VERSION}; upgrade mcp-assay"
         ),
-        _ => bail!("{origin}: not a rule pack, which starts with `rule_pack: {FORMAT_VERSION}`"),
+        Some(_) => bail!("{origin}: rule_pack must be a whole number, without quotes"),
+        None => bail!("{origin}: not a rule pack, which starts with `rule_pack: {FORMAT_VERSION}`"),
     }
     let Pack { name, version, description, rules, .. } =
         mcp_assay_files::parse_yaml(&text, origin)?;
