@@ -1,5 +1,5 @@
 //! Compiles for a Wasm target so that the bytes depend on the sources, the lock file and the version
-//! of Rust, and not on the folders of the machine or on which other guests are built along.
+//! of Rust, and not on the folders of the machine.
 
 use std::{
     env, fs,
