@@ -29,7 +29,7 @@ fn a_fleet_audits_again_after_an_edit_but_not_after_our_own_outputs() {
         ran
     };
     let rerun = || {
-        assay("fleet run list.txt --out fleet --sandbox bubblewrap --budget 1");
+        assay("fleet run list.txt --out fleet --sandbox bubblewrap");
         fs::read_to_string(only_file(project.path("fleet/reports")).unwrap()).unwrap()
     };
     let first = rerun();

@@ -74,7 +74,7 @@ fn the_registry_of_an_entry_supplies_its_package_and_gets_no_credentials() {
     };
     user.project.write("list.json", json!([entry("npm"), entry("pypi")]).to_string());
 
-    let line = "fleet run list.json --out fleet --sandbox bubblewrap --budget 1";
+    let line = "fleet run list.json --out fleet --sandbox bubblewrap";
     let mut command = user.with_settings(with_own_cache(&user.project, line));
     command.envs(["https_proxy", "HTTPS_PROXY"].map(|name| (name, user.url(""))));
     command

@@ -48,6 +48,7 @@ pub fn of_call(item: &Item, status: ToolStatus, call: &Call, classifier: &Classi
         _ if call.outcome == Outcome::Hung => "Raise --timeout, or give quicker arguments with --examples.".into(),
         (Some(name), _) => format!("Set {} with --env, or with --env-plain if it is no secret.", name.as_str()),
         (_, Some(program)) if !has_run => format!("Install {program}, or name an --image that has it."),
+        _ if said.contains("install") => "Install what it asks for, or name an --image that has it.".into(),
         _ if events().any(is_stand_in_request) => "Give the answer that it expects under `backend` in the file for --examples, or allow a test backend with --allow-net.".into(),
         _ if events().any(|it| matches!(it.effect, Effect::Connect { port: 1.., .. })) => "Allow a test instance of the service that it dials with --allow-net.".into(),
         _ if takes_nothing => GIVE_SETTINGS.into(),

@@ -93,7 +93,8 @@ fn one_reply_for_every_input_is_work_if_something_was_done() {
 
 #[test]
 fn a_remark_about_something_else_is_no_work_whatever_was_done() {
-    let exec = Effect::Exec { program: "/bin/ls".into(), args: vec!["ls".into(), "sample".into()] };
+    let args = vec!["ls".into(), "sample".into()];
+    let exec = Effect::Exec { program: "/bin/ls".into(), args, input: Default::default() };
     let write = Effect::File { access: Access::Write, path: "/data/a".into(), resolved: None };
     for event in [exec.ok(), write.ok(), request("POST", "https://api.example/login")] {
         let answered =
