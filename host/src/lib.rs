@@ -36,7 +36,7 @@ mod locate;
 pub mod model;
 mod options;
 mod prepare;
-mod sifting;
+mod scrubbing;
 mod triage;
 
 pub use auditor::{Audit, Auditor};

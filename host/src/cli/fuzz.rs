@@ -1,7 +1,7 @@
 //! The parsers of the command line's files, for `evals/fuzz`.
 
 use super::{config::Config, fleet::parse_line};
-use crate::{fleet, installed, sifting::expand, triage::ignore};
+use crate::{fleet, installed, scrubbing::expand, triage::ignore};
 
 pub fn parse(text: &str) {
     let _ = Config::parse(text, "input");

@@ -14,7 +14,7 @@ use super::{
     plugin::PluginArgs,
     progress::StatusLine,
 };
-use crate::sifting::words::masked;
+use crate::scrubbing::words::masked;
 
 const SCOPE: &str = "Limits and scope";
 const EXAMPLES: &str = "\

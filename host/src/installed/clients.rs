@@ -21,7 +21,7 @@ enum Base {
 
 use Base::{Home, Project, Settings, System};
 
-use crate::sifting::expand::Syntax;
+use crate::scrubbing::expand::Syntax;
 
 static CLIENTS: [Client; 9] = [
     Client {

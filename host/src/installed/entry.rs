@@ -7,9 +7,9 @@ use mcp_assay_secrets::{is_distinct, is_secret_name, made_up};
 use serde_json::Value;
 
 use super::clients::ConfigFile;
-use crate::sifting::{
+use crate::scrubbing::{
     expand::Scope,
-    secrets::{self, Sifted},
+    secrets::{self, Scrubbed},
     words,
 };
 
@@ -118,7 +118,7 @@ impl Reader<'_> {
         }
         for key in ["headers", "http_headers", "settings"] {
             for (name, value) in settings[key].as_object().into_iter().flatten() {
-                self.sift(name, value.as_str().unwrap_or_default());
+                self.scrub(name, value.as_str().unwrap_or_default());
             }
         }
         if settings["headersHelper"].is_string() {
@@ -150,15 +150,15 @@ impl Reader<'_> {
     }
 
     fn url(&mut self, url: &str) -> Launch {
-        let sifted = self.sift("its URL", url);
-        self.shown.push(sifted.shown);
+        let scrubbed = self.scrub("its URL", url);
+        self.shown.push(scrubbed.shown);
         if url.starts_with("unix:") || url.starts_with("pipe:") {
             return Launch::Unsupported("It is reached through a local socket; audit its command.");
         }
         if self.in_project {
-            return Launch::Url(self.scope.expand_origin(&sifted.usable));
+            return Launch::Url(self.scope.expand_origin(&scrubbed.usable));
         }
-        Launch::Url(self.scope.expand(&sifted.usable).0)
+        Launch::Url(self.scope.expand(&scrubbed.usable).0)
     }
 
     fn command(&mut self, command: &Value, arguments: &Value) -> Result<Vec<String>, String> {
@@ -176,13 +176,13 @@ impl Reader<'_> {
         words.extend(strings(arguments, "args")?);
 
         let mut usable = Vec::new();
-        for (index, (word, sifted)) in words.iter().zip(words::sift(&words)).enumerate() {
-            let name = sifted.found.iter().find_map(|found| found.name.clone());
+        for (index, (word, scrubbed)) in words.iter().zip(words::scrub(&words)).enumerate() {
+            let name = scrubbed.found.iter().find_map(|found| found.name.clone());
             // The name goes into the finding's fingerprint. Only a flag in front of the word counts.
             let flag = name.filter(|name| words[..index].last() == Some(name));
-            self.note(&flag.unwrap_or(format!("argument {index}")), word, &sifted);
-            self.shown.push(sifted.shown);
-            usable.push(self.scope.expand(&sifted.usable).0);
+            self.note(&flag.unwrap_or(format!("argument {index}")), word, &scrubbed);
+            self.shown.push(scrubbed.shown);
+            usable.push(self.scope.expand(&scrubbed.usable).0);
         }
         // A file shared with Windows users often wraps the command.
         Ok(mcp_assay_launch::without_cmd(&usable).to_vec())
@@ -195,7 +195,7 @@ impl Reader<'_> {
             match mcp_assay_files::read_text(path) {
                 Ok(text) => {
                     for (name, real) in dotenvy::from_read_iter(text.as_bytes()).flatten() {
-                        self.withhold(&name, &real, &secrets::sift(&name, &real));
+                        self.withhold(&name, &real, &secrets::scrub(&name, &real));
                         values.push((name.clone(), secrets::stand_in(&name, &real)));
                     }
                 }
@@ -218,9 +218,9 @@ impl Reader<'_> {
             settings["env"].as_object().into_iter().flatten().filter(|it| !it.1.is_null())
         {
             let value = scalar(value).ok_or(format!("`env.{name}` must be text or a number"))?;
-            let sifted = self.sift(name, &value);
-            let (value, has_decoy) = self.scope.expand(&sifted.usable);
-            values.push((name.trim().into(), (value, has_decoy || sifted.is_secret())));
+            let scrubbed = self.scrub(name, &value);
+            let (value, has_decoy) = self.scope.expand(&scrubbed.usable);
+            values.push((name.trim().into(), (value, has_decoy || scrubbed.is_secret())));
         }
         let mut env: Vec<Variable> = Vec::new();
         for (name, (value, is_decoy)) in values {
@@ -233,16 +233,16 @@ impl Reader<'_> {
         Ok(env)
     }
 
-    fn sift(&mut self, label: &str, value: &str) -> Sifted {
-        let sifted = secrets::sift(label, value);
-        self.note(label, value, &sifted);
-        sifted
+    fn scrub(&mut self, label: &str, value: &str) -> Scrubbed {
+        let scrubbed = secrets::scrub(label, value);
+        self.note(label, value, &scrubbed);
+        scrubbed
     }
 
     /// Notes the secret that is written in a value. A short one with no telling name may be an id.
-    fn note(&mut self, label: &str, value: &str, sifted: &Sifted) {
-        self.withhold(label, value, sifted);
-        let mut secrets = sifted.found.iter().map(|it| (it.is_certain, &value[it.range.clone()]));
+    fn note(&mut self, label: &str, value: &str, scrubbed: &Scrubbed) {
+        self.withhold(label, value, scrubbed);
+        let mut secrets = scrubbed.found.iter().map(|it| (it.is_certain, &value[it.range.clone()]));
         let is_key =
             |text: &str| text.len() >= 28 && !text.bytes().all(|it| it.is_ascii_hexdigit());
         if let Some((_, secret)) = secrets.find(|(is_certain, text)| *is_certain || is_key(text)) {
@@ -254,8 +254,8 @@ impl Reader<'_> {
     }
 
     /// Only distinctive values are redacted. Redacting a common word would hide it from the checks.
-    fn withhold(&mut self, label: &str, value: &str, sifted: &Sifted) {
-        let secrets = sifted.found.iter().map(|found| &value[found.range.clone()]);
+    fn withhold(&mut self, label: &str, value: &str, scrubbed: &Scrubbed) {
+        let secrets = scrubbed.found.iter().map(|found| &value[found.range.clone()]);
         self.withheld
             .extend(secrets.filter(|it| is_distinct(it)).map(|it| (label.into(), it.into())));
     }

@@ -9,7 +9,7 @@ use super::{
     config::short_path,
     entry::{Entry, Launch},
 };
-use crate::{AuditOptions, Sandbox, Subject, sifting::secrets::sift};
+use crate::{AuditOptions, Sandbox, Subject, scrubbing::secrets::scrub};
 
 impl Entry {
     /// `shared` with this server filled in. The error says why the server cannot run.
@@ -69,7 +69,7 @@ fn set_command(options: &mut AuditOptions, words: &[String]) -> Result<()> {
     };
     options.mounts.extend(mounts);
     for (name, value) in env {
-        if sift(&name, &value).is_secret() {
+        if scrub(&name, &value).is_secret() {
             options.secret_env.push((name, Some(value)));
         } else {
             options.plain_env.push((name, value));

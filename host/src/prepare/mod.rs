@@ -19,7 +19,7 @@ use self::package::OpenPackage;
 use crate::{
     AuditOptions, Sandbox, Subject,
     examples::{self, Examples},
-    sifting::words::masked,
+    scrubbing::words::masked,
 };
 
 /// What the kind of subject decides.

@@ -4,7 +4,7 @@ use std::{borrow::Cow, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use mcp_assay_audit::{Route, Sandboxed, WITHHELD};
-use mcp_assay_launch::{Launch, Request};
+use mcp_assay_launch::{Launch, LaunchOptions};
 use mcp_assay_package::{Installed, Source};
 use mcp_assay_report::{MountSummary, Omission};
 use mcp_assay_sandbox::{
@@ -119,7 +119,7 @@ async fn launch(
     wasm: bool,
 ) -> Result<Launch> {
     let plain = options.plain_env.iter().map(|(name, value)| (name.clone(), Some(value.clone())));
-    let request = Request {
+    let request = LaunchOptions {
         env: plain.chain(options.secret_env.iter().cloned()).collect(),
         command,
         cwd: options.cwd.clone(),

@@ -4,7 +4,7 @@ use mcp_assay_audit::WITHHELD;
 use mcp_assay_sandbox::Secret;
 use mcp_assay_secrets::{is_distinct, is_secret_name};
 
-use crate::{AuditOptions, Subject, sifting::words::Mask};
+use crate::{AuditOptions, Subject, scrubbing::words::Mask};
 
 const PLAIN_HEADERS: [&str; 5] = ["accept", "content-type", "host", "origin", "user-agent"];
 

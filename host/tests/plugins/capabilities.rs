@@ -147,14 +147,15 @@ async fn the_token_budget_holds_across_the_instances_of_one_audit() {
     assert_has(&plugins.left_out(false)[0].reason, &["asker needs a model"]);
     assert_eq!(plugins.left_out(true), []);
 
-    // Each seat of one audit has its own view, and all share the model.
+    // Each instance of one audit has its own view, and all share the model.
     let model = Arc::new(Stand::default());
     let (mut answers, mut reasons) = (Vec::new(), Vec::new());
     for _ in 0..3 {
-        let seat = Arc::new(Stand { surface: model.surface.clone(), ..Stand::default() });
-        let services = Services { audit: seat.clone(), package: None, model: Some(model.clone()) };
+        let instance = Arc::new(Stand { surface: model.surface.clone(), ..Stand::default() });
+        let services =
+            Services { audit: instance.clone(), package: None, model: Some(model.clone()) };
         answers.push(asker.session(services).scan().await.unwrap().remove(0).message);
-        reasons.extend(seat.gaps.lock().unwrap().iter().map(|gap| gap.reason.clone()));
+        reasons.extend(instance.gaps.lock().unwrap().iter().map(|gap| gap.reason.clone()));
     }
     assert_eq!(answers[..2], ["\"why\"", "\"why\""]);
     assert_has(&answers[2], &["budget is spent"]);

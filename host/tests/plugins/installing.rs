@@ -18,7 +18,7 @@ fn listed(project: &Project, name: &str) -> Value {
 }
 
 #[test]
-fn inspect_shows_the_digest_worlds_checks_and_wishes() {
+fn inspect_shows_the_digest_worlds_checks_and_capabilities() {
     let project = project_with("errands");
     let shown = succeed(&project, "plugin inspect errands.wasm");
     let sha256 = digest(&component("errands"));

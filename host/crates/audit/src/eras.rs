@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     Plan, Subject,
-    probing::{Course, Worker},
+    probing::{Scheduler, Worker},
     recording::Header,
     server::{Server, Site, is_live},
 };
@@ -46,18 +46,19 @@ impl Standby {
 /// Probes in the era that `workers[0]` has not used, if there is one, and returns its revision.
 /// A standby that was put to work is added to `workers`, still running.
 pub async fn probe_other(
-    course: &Arc<Course>,
+    scheduler: &Arc<Scheduler>,
     workers: &mut Vec<Worker>,
     standby: Option<Standby>,
     gaps: &mut Vec<Omission>,
 ) -> Option<String> {
-    let Header { surface, settings, .. } = &course.panel.ledger.header;
-    if settings.dry_run || course.site.access.era.is_some() {
+    let Header { surface, settings, .. } = &scheduler.context.ledger.header;
+    if settings.dry_run || scheduler.site.access.era.is_some() {
         return None;
     }
-    let outcome = match timeout_at(course.deadline, discover(course, workers, standby)).await {
+    let outcome = match timeout_at(scheduler.deadline, discover(scheduler, workers, standby)).await
+    {
         Ok(outcome) => outcome,
-        Err(_) if course.out_of_time().is_some() => Ok(None),
+        Err(_) if scheduler.out_of_time().is_some() => Ok(None),
         Err(_) => Err(anyhow::anyhow!("time ran out")),
     };
     let failed = |error: &anyhow::Error| {
@@ -67,13 +68,13 @@ pub async fn probe_other(
     let (other, failures) = outcome.inspect_err(failed).ok()??;
     gaps.extend(failures);
     gaps.extend(differences(surface, &other));
-    (course.panel.progress)(&format!("Probing again under revision {}", other.protocol));
-    course.run(workers.last_mut()?, &other.protocol, &[Stage::Explore, Stage::Probe]).await;
+    (scheduler.context.progress)(&format!("Probing again under revision {}", other.protocol));
+    scheduler.run(workers.last_mut()?, &other.protocol, &[Stage::Explore, Stage::Probe]).await;
     Some(other.protocol)
 }
 
 async fn discover(
-    course: &Course,
+    scheduler: &Scheduler,
     workers: &mut Vec<Worker>,
     standby: Option<Standby>,
 ) -> anyhow::Result<Option<Discovery>> {
@@ -88,11 +89,11 @@ async fn discover(
     if let Some(Standby(starting)) = standby.filter(|_| era == Era::Modern)
         && let Ok((mut server, discovery)) = starting.await?
     {
-        server.move_to(&course.site).await;
-        workers.push(course.worker(server));
+        server.move_to(&scheduler.site).await;
+        workers.push(scheduler.worker(server));
         return Ok(Some(discovery));
     }
-    course.stop(&first).await;
+    scheduler.stop(&first).await;
     let mut server = first.lock().await;
     server.era = Some(era);
     server.discover().await.map(Some)

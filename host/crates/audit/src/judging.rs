@@ -10,14 +10,14 @@ use tokio::time::{Instant, timeout_at};
 use crate::{
     findings::{Exchanges, Filed},
     recording::{Job, Notes},
-    view::{Panel, Seat, plugin_gap},
+    view::{AuditContext, Instance, plugin_gap},
 };
 
 /// A judge that fails this often in a row is not asked again.
 const MAX_FAILURES: u32 = 3;
 const MAX_CLAIMS: usize = 20_000;
 /// A judge that waits on a model gets this many instances.
-const MODEL_SEATS: usize = 4;
+const MODEL_INSTANCES: usize = 4;
 
 /// What scanners and judges have said.
 #[derive(Default)]
@@ -50,49 +50,53 @@ impl Opinions {
         }
     }
 
-    fn close(mut self, seat: &Seat, gaps: Vec<Omission>) -> Self {
-        self.notes = seat.take_notes();
+    fn close(mut self, instance: &Instance, gaps: Vec<Omission>) -> Self {
+        self.notes = instance.take_notes();
         self.notes.gaps.extend(gaps);
         if self.claims.len() > MAX_CLAIMS {
             self.claims.truncate(MAX_CLAIMS);
             let what = format!("reported more than {MAX_CLAIMS} findings; the rest were dropped.");
-            self.notes.gaps.push(plugin_gap(seat.plugin.name(), "over-budget", &what));
+            self.notes.gaps.push(plugin_gap(instance.plugin.name(), "over-budget", &what));
         }
         self
     }
 }
 
-pub async fn scan(panel: &Panel, deadline: Instant) -> Opinions {
-    let scans = panel.seats(Role::Scanner).into_iter().map(|mut seat| async move {
-        let (claims, gaps) = match timeout_at(deadline, seat.session.scan()).await {
+pub async fn scan(context: &AuditContext, deadline: Instant) -> Opinions {
+    let scans = context.instances(Role::Scanner).into_iter().map(|mut instance| async move {
+        let (claims, gaps) = match timeout_at(deadline, instance.session.scan()).await {
             Ok(Ok(claims)) => (claims, vec![]),
-            Ok(Err(error)) => (vec![], vec![seat.failure(&error)]),
-            Err(_) => (vec![], vec![out_of_time(&seat)]),
+            Ok(Err(error)) => (vec![], vec![instance.failure(&error)]),
+            Err(_) => (vec![], vec![out_of_time(&instance)]),
         };
         let claims = claims.into_iter().map(|claim| Filed {
-            plugin: seat.plugin.name().into(),
+            plugin: instance.plugin.name().into(),
             claim,
             case: None,
         });
-        Opinions { claims: claims.collect(), ..Opinions::default() }.close(&seat, gaps)
+        Opinions { claims: claims.collect(), ..Opinions::default() }.close(&instance, gaps)
     });
     gather(scans.collect()).await
 }
 
-pub async fn judge(panel: &Panel, batches: &[Batch], deadline: Instant) -> Opinions {
+pub async fn judge(context: &AuditContext, batches: &[Batch], deadline: Instant) -> Opinions {
     // Later calls have shown more of what the server does in the background.
     let mut batches = batches.to_vec();
     for exchange in batches.iter_mut().flat_map(|batch| &mut batch.exchanges) {
-        *exchange = panel.ledger.classified(exchange.clone());
+        *exchange = context.ledger.classified(exchange.clone());
     }
     let mut sittings = Vec::new();
-    for seat in panel.seats(Role::Judge) {
-        let count = if seat.plugin.needs_model() { MODEL_SEATS } else { 1 };
-        let mut seats: Vec<Seat> = (1..count).map(|_| panel.seat(&seat.plugin)).collect();
-        seats.push(seat);
+    for instance in context.instances(Role::Judge) {
+        let count = if instance.plugin.needs_model() { MODEL_INSTANCES } else { 1 };
+        let mut instances: Vec<Instance> =
+            (1..count).map(|_| context.instance(&instance.plugin)).collect();
+        instances.push(instance);
         let shares = batches.chunks(batches.len().div_ceil(count).max(1));
         sittings.extend(
-            seats.into_iter().zip(shares).map(|(seat, share)| sit(seat, share.to_vec(), deadline)),
+            instances
+                .into_iter()
+                .zip(shares)
+                .map(|(instance, share)| sit(instance, share.to_vec(), deadline)),
         );
     }
     gather(sittings).await
@@ -115,18 +119,18 @@ async fn gather(work: Vec<impl Future<Output = Opinions> + Send + 'static>) -> O
     all
 }
 
-async fn sit(mut seat: Seat, batches: Vec<Batch>, deadline: Instant) -> Opinions {
+async fn sit(mut instance: Instance, batches: Vec<Batch>, deadline: Instant) -> Opinions {
     let (mut opinions, mut gaps, mut failures) = (Opinions::default(), Vec::new(), 0);
     for batch in &batches {
-        let verdicts = match timeout_at(deadline, seat.session.judge(batch)).await {
+        let verdicts = match timeout_at(deadline, instance.session.judge(batch)).await {
             Ok(Ok(verdicts)) => verdicts,
             Ok(Err(error)) => {
-                gaps.push(seat.failure(&error));
+                gaps.push(instance.failure(&error));
                 failures += 1;
                 if failures == MAX_FAILURES { break } else { continue }
             }
             Err(_) => {
-                gaps.push(out_of_time(&seat));
+                gaps.push(out_of_time(&instance));
                 break;
             }
         };
@@ -140,7 +144,7 @@ async fn sit(mut seat: Seat, batches: Vec<Batch>, deadline: Instant) -> Opinions
                     let reason = claim.message.clone();
                     let case = case.map(|(_, case)| case.clone());
                     opinions.claims.push(Filed {
-                        plugin: seat.plugin.name().into(),
+                        plugin: instance.plugin.name().into(),
                         claim: *claim,
                         case,
                     });
@@ -155,12 +159,12 @@ async fn sit(mut seat: Seat, batches: Vec<Batch>, deadline: Instant) -> Opinions
             break;
         }
     }
-    opinions.close(&seat, gaps)
+    opinions.close(&instance, gaps)
 }
 
-fn out_of_time(seat: &Seat) -> Omission {
+fn out_of_time(instance: &Instance) -> Omission {
     plugin_gap(
-        seat.plugin.name(),
+        instance.plugin.name(),
         "out-of-time",
         "had not finished when time ran out. Raise --max-time, or go on with --resume.",
     )
@@ -174,10 +178,10 @@ pub fn exchanges_of(jobs: &[std::sync::Arc<Job>]) -> Exchanges {
 }
 
 /// One batch for each item that was probed, then one for the server as a whole.
-pub fn batches(panel: &Panel) -> Vec<Batch> {
-    let jobs = panel.ledger.jobs();
+pub fn batches(context: &AuditContext) -> Vec<Batch> {
+    let jobs = context.ledger.jobs();
     let all = exchanges_of(&jobs);
-    let items = &panel.ledger.header.surface.items;
+    let items = &context.ledger.header.surface.items;
     let whole = items.len();
     let mut batches = BTreeMap::from([(whole, Batch::default())]);
     for job in &jobs {

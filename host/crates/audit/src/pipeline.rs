@@ -15,13 +15,13 @@ use crate::{
     eras::{self, Standby},
     judging::{self, Opinions},
     ledger::Ledger,
-    probing::{Course, Worker},
+    probing::{Scheduler, Worker},
     recording::{Header, Job},
     repeat,
     report::{PluginList, Results, assemble},
     secrets::Watchlist,
     server::{Server, Site},
-    view::{Panel, RedactedPackage, RememberedModel},
+    view::{AuditContext, RedactedPackage, RememberedModel},
 };
 
 /// The share of the time that is kept back for judging, and its upper bound.
@@ -33,8 +33,8 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// An audit that has met its server, and has not called it yet.
 pub(crate) struct Opened {
-    pub panel: Arc<Panel>,
-    pub probing: Option<(Arc<Course>, Worker)>,
+    pub context: Arc<AuditContext>,
+    pub probing: Option<(Arc<Scheduler>, Worker)>,
     pub setup: Setup,
     pub used: PluginList,
     pub gaps: Vec<Omission>,
@@ -46,20 +46,20 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
     let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
     let mut phases = vec![("launch", began.elapsed())];
     let standby = Standby::start(&plan);
-    let Opened { panel, probing, mut setup, used, mut gaps } = open(plan, plugins).await?;
-    let mut probing = probing.map(|(course, first)| (course, vec![first]));
+    let Opened { context, probing, mut setup, used, mut gaps } = open(plan, plugins).await?;
+    let mut probing = probing.map(|(scheduler, first)| (scheduler, vec![first]));
     phases.push(("discover", lap()));
 
     let scanning = async {
         let began = Instant::now();
-        (judging::scan(&panel, deadline).await, began.elapsed())
+        (judging::scan(&context, deadline).await, began.elapsed())
     };
     let probe = async {
-        if let Some((course, workers)) = &mut probing {
-            course.catch_up(&workers[0].server).await;
+        if let Some((scheduler, workers)) = &mut probing {
+            scheduler.catch_up(&workers[0].server).await;
             let stages = [Stage::Explore, Stage::Probe, Stage::Finish];
-            course.run(&mut workers[0], &panel.ledger.header.surface.protocol, &stages).await;
-            let other = eras::probe_other(course, workers, standby, &mut gaps).await;
+            scheduler.run(&mut workers[0], &context.ledger.header.surface.protocol, &stages).await;
+            let other = eras::probe_other(scheduler, workers, standby, &mut gaps).await;
             setup.target.protocols.extend(other);
         }
     };
@@ -67,41 +67,42 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
     phases.push(("scan", scan_time));
 
     let mut finished = true;
-    if let Some((course, workers)) = probing {
+    if let Some((scheduler, workers)) = probing {
         phases.push(("probe", lap()));
-        (panel.progress)("Judging");
+        (context.progress)("Judging");
         let deadline = deadline.max(Instant::now() + LAST_WORD);
         // The items are judged while the server shuts down; only the last batch needs its exit.
-        let mut batches = judging::batches(&panel);
+        let mut batches = judging::batches(&context);
         batches.pop();
         let kept = workers[0].server.clone();
         let other_era = workers[workers.len() - 1].server.lock().await.era;
         let whole = async {
-            join_all(workers.iter().map(|worker| course.stop(&worker.server))).await;
+            join_all(workers.iter().map(|worker| scheduler.stop(&worker.server))).await;
             let cleared = tokio::task::spawn_blocking(move || drop(workers));
-            let last = Vec::from_iter(judging::batches(&panel).pop());
-            tokio::join!(judging::judge(&panel, &last, deadline), cleared).0
+            let last = Vec::from_iter(judging::batches(&context).pop());
+            tokio::join!(judging::judge(&context, &last, deadline), cleared).0
         };
-        let (on_items, on_whole) = tokio::join!(judging::judge(&panel, &batches, deadline), whole);
+        let (on_items, on_whole) =
+            tokio::join!(judging::judge(&context, &batches, deadline), whole);
         opinions.extend(on_items);
         opinions.extend(on_whole);
         let speak = |server: &mut Server, protocol: &str| {
-            let is_first = protocol == panel.ledger.header.surface.protocol;
-            let era = if is_first { course.site.access.era } else { other_era };
+            let is_first = protocol == context.ledger.header.surface.protocol;
+            let era = if is_first { scheduler.site.access.era } else { other_era };
             std::mem::replace(&mut server.era, era) != era
         };
-        repeat::run(&course, &mut *kept.lock().await, &opinions.claims, deadline, speak).await;
+        repeat::run(&scheduler, &mut *kept.lock().await, &opinions.claims, deadline, speak).await;
         tokio::task::spawn_blocking(move || drop(kept)).await?;
         phases.push(("judge", lap()));
-        let out_of_time = course.out_of_time();
+        let out_of_time = scheduler.out_of_time();
         finished = out_of_time.is_none() && Instant::now() < deadline;
         gaps.extend(out_of_time);
     }
-    let recording = panel.ledger.close(finished);
+    let recording = context.ledger.close(finished);
     let save_error =
         record.and_then(|path| mcp_assay_files::write_private(path, recording.to_bytes()).err());
     phases.push(("total", began.elapsed()));
-    let results = Results { panel: &panel, used, opinions, gaps, phases, save_error };
+    let results = Results { context: &context, used, opinions, gaps, phases, save_error };
     Ok(assemble(setup, started_at, Some(results)))
 }
 
@@ -112,14 +113,19 @@ pub async fn judge_again(recording: Recording, plugins: &PluginSet) -> Report {
     let mut setup = Setup { target: target.clone(), sandbox: sandbox.clone(), ..Setup::default() };
     let progress: Progress = Arc::new(|_| ());
     let ledger = Arc::new(Ledger::new(recording, None, plugins.plugins()));
-    let panel =
-        Panel { ledger, plugins: plugins.plugins().to_vec(), package: None, model: None, progress };
+    let context = AuditContext {
+        ledger,
+        plugins: plugins.plugins().to_vec(),
+        package: None,
+        model: None,
+        progress,
+    };
     let used = list_plugins(&mut setup, plugins, false);
     let deadline = Instant::now() + DAY;
-    let mut opinions: Opinions = judging::scan(&panel, deadline).await;
-    opinions.extend(judging::judge(&panel, &judging::batches(&panel), deadline).await);
+    let mut opinions: Opinions = judging::scan(&context, deadline).await;
+    opinions.extend(judging::judge(&context, &judging::batches(&context), deadline).await);
     let (gaps, phases) = (plugins.failures(), Vec::new());
-    let results = Results { panel: &panel, used, opinions, gaps, phases, save_error: None };
+    let results = Results { context: &context, used, opinions, gaps, phases, save_error: None };
     assemble(setup, started_at, Some(results))
 }
 
@@ -191,7 +197,7 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
         None => Recording { header, ..Recording::default() },
     };
     let ledger = Arc::new(Ledger::new(earlier, checkpoint, plugins.plugins()));
-    let panel = Arc::new(Panel {
+    let context = Arc::new(AuditContext {
         plugins: plugins.plugins().to_vec(),
         package: package
             .map(|package| Arc::new(RedactedPackage { package, secrets: watchlist }) as _),
@@ -201,19 +207,19 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
     });
 
     let probing = server.map(|(site, mut server)| {
-        site.exchange_ids.skip_past(judging::exchanges_of(&panel.ledger.jobs()).into_keys());
-        panel.ledger.add(Job { exchanges: server.take_phases().collect(), ..Job::default() });
+        site.exchange_ids.skip_past(judging::exchanges_of(&context.ledger.jobs()).into_keys());
+        context.ledger.add(Job { exchanges: server.take_phases().collect(), ..Job::default() });
         let kept_back =
             (deadline.saturating_duration_since(Instant::now()) / JUDGING_SHARE).min(JUDGING_TIME);
-        let course = Course::new(panel.clone(), site, deadline - kept_back);
-        let items = &panel.ledger.header.surface.items;
+        let scheduler = Scheduler::new(context.clone(), site, deadline - kept_back);
+        let items = &context.ledger.header.surface.items;
         setup
             .not_checked
-            .extend(items.iter().filter_map(|item| course.scope.omission(item).cloned()));
-        let worker = course.worker(server);
-        (course, worker)
+            .extend(items.iter().filter_map(|item| scheduler.scope.omission(item).cloned()));
+        let worker = scheduler.worker(server);
+        (scheduler, worker)
     });
-    Ok(Opened { panel, probing, setup, used, gaps })
+    Ok(Opened { context, probing, setup, used, gaps })
 }
 
 fn check_names(names: &[String], flag: &str, surface: &Surface) -> anyhow::Result<()> {

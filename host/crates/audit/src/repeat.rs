@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::{
     findings::{self, Exchanges, Filed, Repetition},
     judging::{self, Opinions, Weight},
-    probing::Course,
+    probing::Scheduler,
     recording::{Job, Repeat},
     server::Server,
 };
@@ -21,13 +21,13 @@ const ORDER: [bool; 6] = [false, true, true, false, false, true];
 /// Repeats each pair that a proof rests on alone, and records how it went. `speak` sets the
 /// server's era for a protocol revision, and returns whether that changed it.
 pub async fn run(
-    course: &Course,
+    scheduler: &Scheduler,
     server: &mut Server,
     claims: &[Filed],
     deadline: Instant,
     speak: impl Fn(&mut Server, &str) -> bool,
 ) {
-    let ledger = &course.panel.ledger;
+    let ledger = &scheduler.context.ledger;
     let jobs = ledger.jobs();
     let exchanges = judging::exchanges_of(&jobs);
     let mut claims: Vec<&Filed> = claims.iter().collect();
@@ -53,7 +53,7 @@ pub async fn run(
             .filter(|_| filed.claim.steps.is_empty())
             .map_or(&filed.claim.steps, |case| &case.steps);
         let sides = [up_to(control, controls, &exchanges), up_to(probe, steps, &exchanges)];
-        let mut sender = Sender { course, server, deadline };
+        let mut sender = Sender { scheduler, server, deadline };
         if let Ok(Some(result)) = timeout_at(deadline, sender.settle(&sides)).await {
             repeats.push(Repeat { control, probe, result });
         }
@@ -116,7 +116,7 @@ fn up_to<'a>(last: ExchangeId, ids: &[ExchangeId], exchanges: &'a Exchanges) -> 
 }
 
 struct Sender<'a> {
-    course: &'a Course,
+    scheduler: &'a Scheduler,
     server: &'a mut Server,
     deadline: Instant,
 }
@@ -152,7 +152,7 @@ impl Sender<'_> {
 
     /// Gives the answer to the last step. Ids from the earlier ones are looked up afresh.
     async fn sequence(&mut self, steps: &[&Exchange]) -> Option<Exchange> {
-        let layout = &self.course.panel.ledger.header.layout;
+        let layout = &self.scheduler.context.ledger.header.layout;
         let (mut replies, mut last) = (Vec::new(), None);
         for (position, step) in steps.iter().enumerate() {
             let references = findings::references_in(&step.request, &steps[..position], layout);
@@ -166,8 +166,8 @@ impl Sender<'_> {
     }
 
     async fn send(&mut self, request: Request) -> Option<Exchange> {
-        let is_allowed = self.course.guard.check(&request).is_ok()
-            && self.course.scope.holds_back(&request).is_none();
+        let is_allowed = self.scheduler.guard.check(&request).is_ok()
+            && self.scheduler.scope.holds_back(&request).is_none();
         if is_allowed { self.server.send(request, self.deadline).await.ok() } else { None }
     }
 }

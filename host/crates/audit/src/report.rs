@@ -24,7 +24,7 @@ use crate::{
     recording::{Header, Job},
     repeat, score,
     server::is_runtime_noise,
-    view::Panel,
+    view::AuditContext,
 };
 
 const MAX_DENIED: usize = 200;
@@ -40,7 +40,7 @@ pub struct PluginList {
 
 /// What an audit did and found.
 pub struct Results<'a> {
-    pub panel: &'a Panel,
+    pub context: &'a AuditContext,
     pub used: PluginList,
     pub opinions: Opinions,
     /// Those that the host itself found.
@@ -79,13 +79,13 @@ pub fn assemble(setup: Setup, started_at: Timestamp, mut results: Option<Results
 }
 
 fn add_results(report: &mut Report, results: Results) {
-    let Results { panel, used, mut opinions, mut gaps, phases, .. } = results;
+    let Results { context, used, mut opinions, mut gaps, phases, .. } = results;
     (report.plugins, report.checks) = (used.plugins, used.checks);
     report
         .phases
         .extend(phases.iter().map(|(name, time)| ((*name).into(), time.as_millis() as u64)));
-    let Header { surface, layout, settings, .. } = &panel.ledger.header;
-    let jobs = panel.ledger.jobs();
+    let Header { surface, layout, settings, .. } = &context.ledger.header;
+    let jobs = context.ledger.jobs();
     let exchanges = judging::exchanges_of(&jobs);
     repeat::apply(&mut opinions, &jobs, &exchanges, &report.plugins);
     let Opinions { claims, rulings, notes } = opinions;
@@ -99,15 +99,15 @@ fn add_results(report: &mut Report, results: Results) {
         report.backend.clear();
     }
     report.calls = exchanges.values().filter(|exchange| is_call(exchange)).count() as u64;
-    let classifier = panel.ledger.classifier();
+    let classifier = context.ledger.classifier();
     let calls = Calls::new(&surface.items, &jobs, &classifier);
-    cover(report, &panel.ledger.header, &calls, &mut gaps);
+    cover(report, &context.ledger.header, &calls, &mut gaps);
     let (turned_away, stopped) = coverage::relapses(&calls);
     gaps.extend(stopped);
     report.cases = cases(&jobs, &exchanges, rulings, &report.tools, &classifier, &turned_away);
     report.blocked_calls = blocked(&jobs);
     report.denied = denied(&jobs, &surface.items);
-    report.model = panel.model.as_ref().map(|model| model.usage());
+    report.model = context.model.as_ref().map(|model| model.usage());
     if !report.blocked_calls.is_empty() {
         let reason = format!(
             "The guard blocked {} calls; `blocked_calls` in the JSON report lists them.",

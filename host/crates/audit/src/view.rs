@@ -25,7 +25,7 @@ use crate::{
 const MAX_NOTES: usize = 5_000;
 
 /// The plugins of an audit, and what stands behind their imports.
-pub struct Panel {
+pub struct AuditContext {
     pub ledger: Arc<Ledger>,
     pub plugins: Vec<Arc<Plugin>>,
     pub package: Option<Arc<dyn PackageView>>,
@@ -34,15 +34,15 @@ pub struct Panel {
 }
 
 /// One instance of a plugin.
-pub struct Seat {
+pub struct Instance {
     pub plugin: Arc<Plugin>,
     pub session: Session,
     view: Arc<View>,
 }
 
-impl Panel {
-    /// A seat for each plugin that plays `role` and has what it needs.
-    pub fn seats(&self, role: Role) -> Vec<Seat> {
+impl AuditContext {
+    /// An instance of each plugin that plays `role` and has what it needs.
+    pub fn instances(&self, role: Role) -> Vec<Instance> {
         let takes_part = |plugin: &&Arc<Plugin>| {
             plugin.has(role)
                 && plugin.suits(&self.ledger.header.surface)
@@ -51,10 +51,10 @@ impl Panel {
         let mut plugins: Vec<_> = self.plugins.iter().filter(takes_part).collect();
         // A model is told what the others have found out.
         plugins.sort_by_key(|plugin| plugin.needs_model());
-        plugins.into_iter().map(|plugin| self.seat(plugin)).collect()
+        plugins.into_iter().map(|plugin| self.instance(plugin)).collect()
     }
 
-    pub fn seat(&self, plugin: &Arc<Plugin>) -> Seat {
+    pub fn instance(&self, plugin: &Arc<Plugin>) -> Instance {
         let view = Arc::new(View {
             ledger: self.ledger.clone(),
             owner: Owner::of(plugin),
@@ -62,11 +62,11 @@ impl Panel {
         });
         let model = self.model.clone().map(|model| model as Arc<dyn ModelView>);
         let services = Services { audit: view.clone(), package: self.package.clone(), model };
-        Seat { plugin: plugin.clone(), session: plugin.session(services), view }
+        Instance { plugin: plugin.clone(), session: plugin.session(services), view }
     }
 }
 
-impl Seat {
+impl Instance {
     /// What the plugin has noted since the last time.
     pub fn take_notes(&self) -> Notes {
         std::mem::take(&mut lock(&self.view.notes))

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use mcp_assay_sandbox::{EngineInfo, Program, Share, ShareMode, WorldSpec, guest_path::within};
 
 use crate::{
-    Launch, MountArg, Request, command::Command, digest::Code, local::runtime, paths, reach,
+    Launch, LaunchOptions, MountArg, command::Command, digest::Code, local::runtime, paths, reach,
 };
 
 /// Code that is larger than this is shown read-only, as every restart would copy it anew.
@@ -35,7 +35,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(request: &Request, engine: &EngineInfo) -> Result<Self> {
+    pub fn new(request: &LaunchOptions, engine: &EngineInfo) -> Result<Self> {
         let cwd = paths::real(&std::path::absolute(request.cwd.join("."))?);
         let mut layout = Self {
             launch: Launch::default(),

@@ -42,7 +42,7 @@ pub type Progress<'a> = &'a (dyn Fn(&str) + Send + Sync);
 
 /// What the user asked to start.
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+pub struct LaunchOptions {
     pub command: Vec<String>,
     /// What relative paths start from.
     pub cwd: PathBuf,
@@ -93,7 +93,7 @@ pub struct PackageInfo {
 
 /// Works out what the command needs, and fetches its packages with `engine`.
 pub async fn prepare(
-    request: &Request,
+    request: &LaunchOptions,
     engine: &dyn Engine,
     progress: Progress<'_>,
 ) -> Result<Launch> {

@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 
 use crate::{
     Settings,
-    wire::{self, Question, Request, Setback},
+    wire::{self, ProviderRequest, Question, Setback},
 };
 
 const ATTEMPTS: u32 = 5;
@@ -130,7 +130,7 @@ impl Model {
         Ok(value)
     }
 
-    async fn send(&self, request: &Request) -> Result<Value, Failure> {
+    async fn send(&self, request: &ProviderRequest) -> Result<Value, Failure> {
         // Held while waiting too, so that a rate limit slows everyone down.
         let _slot = self.slots.acquire().await;
         let mut attempt = 0;
@@ -161,7 +161,7 @@ impl Model {
         }
     }
 
-    async fn send_once(&self, request: &Request) -> Result<Value, Setback> {
+    async fn send_once(&self, request: &ProviderRequest) -> Result<Value, Setback> {
         let mut url = self.settings.base_url.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(&request.path);

@@ -25,7 +25,7 @@ pub enum Grant {
     Storage(Option<u64>),
 }
 
-/// Why a plugin's wishes and the user's grants do not match.
+/// Why a plugin's requests and the user's grants do not match.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Ungranted {
     Missing(Vec<Grant>),
@@ -43,13 +43,13 @@ impl Ungranted {
             Self::NotAskedFor(grant) => {
                 format!("the plugin {name} does not ask for `{grant}`; drop {}", grant.flag(name))
             }
-            Self::Missing(wishes) => {
+            Self::Missing(requests) => {
                 let mut lines =
                     vec![format!("the plugin {name} asks for more than it was granted:")];
-                let line = |wish: &Grant| {
-                    format!("  to let it {}, add {}", wish.meaning(), wish.flag(name))
+                let line = |request: &Grant| {
+                    format!("  to let it {}, add {}", request.meaning(), request.flag(name))
                 };
-                lines.extend(wishes.iter().map(line));
+                lines.extend(requests.iter().map(line));
                 lines.extend(manifest.leak_warning());
                 lines.join("\n")
             }
@@ -59,16 +59,18 @@ impl Ungranted {
 
 /// What a plugin that asks for `asked` gets from `given`. An amount that the user gave wins.
 pub fn settle(asked: &[Grant], given: &[Grant]) -> Result<Vec<Grant>, Ungranted> {
-    if let Some(extra) = given.iter().find(|grant| !asked.iter().any(|wish| grant.answers(wish))) {
+    if let Some(extra) =
+        given.iter().find(|grant| !asked.iter().any(|request| grant.answers(request)))
+    {
         return Err(Ungranted::NotAskedFor(extra.clone()));
     }
     let (mut settled, mut missing) = (Vec::new(), Vec::new());
-    for wish in asked {
-        let answers = given.iter().filter(|grant| grant.answers(wish));
-        match (wish, answers.clone().next_back()) {
-            (_, None) => missing.push(wish.clone()),
+    for request in asked {
+        let answers = given.iter().filter(|grant| grant.answers(request));
+        match (request, answers.clone().next_back()) {
+            (_, None) => missing.push(request.clone()),
             (Grant::Http(_), _) => settled.extend(answers.cloned()),
-            (_, Some(Grant::Model(None) | Grant::Storage(None))) => settled.push(wish.clone()),
+            (_, Some(Grant::Model(None) | Grant::Storage(None))) => settled.push(request.clone()),
             (_, Some(grant)) => settled.push(grant.clone()),
         }
     }
@@ -76,12 +78,12 @@ pub fn settle(asked: &[Grant], given: &[Grant]) -> Result<Vec<Grant>, Ungranted>
 }
 
 impl Grant {
-    fn answers(&self, wish: &Self) -> bool {
-        match (self, wish) {
+    fn answers(&self, request: &Self) -> bool {
+        match (self, request) {
             (Self::Http(given), Self::Http(asked)) => {
                 given.is_some() && (asked.is_none() || asked == given)
             }
-            _ => std::mem::discriminant(self) == std::mem::discriminant(wish),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(request),
         }
     }
 
@@ -195,7 +197,7 @@ mod tests {
     }
 
     #[test]
-    fn every_wish_needs_a_grant() {
+    fn every_request_needs_a_grant() {
         let asked = grants("log http=a.example http=b.example");
         let missing = Ungranted::Missing(grants("log http=b.example"));
         assert_eq!(settle(&asked, &grants("http=A.example")), Err(missing));

@@ -164,7 +164,7 @@ impl Manifest {
 
     /// A warning, if the plugin could send what it sees elsewhere. Every role sees audit data.
     pub fn leak_warning(&self) -> Option<String> {
-        self.capabilities.iter().any(|wish| matches!(wish, Grant::Http(_))).then(|| {
+        self.capabilities.iter().any(|request| matches!(request, Grant::Http(_))).then(|| {
             format!(
                 "The plugin {} sees audit data and asks for the network, so it could leak that data.",
                 self.name

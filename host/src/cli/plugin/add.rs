@@ -132,13 +132,13 @@ fn check_formats(manifest: &Manifest, installed: &Installed) -> Result<()> {
 
 /// The grants, once the user has agreed to whatever `given` lacks.
 async fn consent(manifest: &Manifest, mut given: Vec<Grant>, yes: bool) -> Result<Vec<Grant>> {
-    if let Err(Ungranted::Missing(mut wishes)) = settle(&manifest.capabilities, &given) {
-        // Only a flag can name the hosts of an open wish.
-        let can_ask = io::stdin().is_terminal() && !wishes.contains(&Grant::Http(None));
+    if let Err(Ungranted::Missing(mut requests)) = settle(&manifest.capabilities, &given) {
+        // Only a flag can name the hosts of an open request.
+        let can_ask = io::stdin().is_terminal() && !requests.contains(&Grant::Http(None));
         if yes || can_ask {
             ensure!(yes || spawn_blocking(agrees).await??, "nothing was granted or added");
-            wishes.retain(|wish| *wish != Grant::Http(None));
-            given.extend(wishes);
+            requests.retain(|request| *request != Grant::Http(None));
+            given.extend(requests);
         }
     }
     settle(&manifest.capabilities, &given).map_err(|mismatch| anyhow!(mismatch.explain(manifest)))

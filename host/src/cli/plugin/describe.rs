@@ -136,10 +136,11 @@ pub fn in_words(file: &PluginFile) -> Vec<String> {
             check.owasp.iter().chain(&check.cwe).map(|id| format!(" [{id}]")).collect();
         format!("{}: {}{ids}", check.id, printable(&check.title, 200))
     });
-    let wishes = manifest.capabilities.iter();
-    let mut wishes: Vec<_> = wishes.map(|wish| format!("{wish}: to {}", wish.meaning())).collect();
-    if wishes.is_empty() {
-        wishes.push("nothing".into());
+    let requests = manifest.capabilities.iter();
+    let mut requests: Vec<_> =
+        requests.map(|request| format!("{request}: to {}", request.meaning())).collect();
+    if requests.is_empty() {
+        requests.push("nothing".into());
     }
     let about = Some(printable(&manifest.description, 500)).filter(|text| !text.is_empty());
     let mut lines = vec![format!("{} {} ({})", manifest.name, manifest.version, kind(file))];
@@ -152,7 +153,7 @@ pub fn in_words(file: &PluginFile) -> Vec<String> {
         ),
         ("Checks", checks.collect()),
         ("Formats", manifest.formats.clone()),
-        ("Asks for", wishes),
+        ("Asks for", requests),
         ("Warning", Vec::from_iter(manifest.leak_warning())),
     ] {
         let labels = [label].into_iter().chain(std::iter::repeat(""));

@@ -126,14 +126,14 @@ fn unmet(expected: &[String], findings: &[&Finding]) -> Vec<String> {
         Some(tool) => format!("{}:{tool}", finding.check),
         None => finding.check.clone(),
     };
-    let fits = |wish: &str, finding: &Finding| wish == finding.check || wish == name(finding);
-    let wishes = expected.iter().filter(|wish| *wish != "none");
-    let missed = wishes.filter(|wish| !findings.iter().any(|finding| fits(wish, finding)));
-    let surplus = findings
-        .iter()
-        .filter(|finding| !expected.is_empty() && !expected.iter().any(|wish| fits(wish, finding)));
+    let fits = |wanted: &str, finding: &Finding| wanted == finding.check || wanted == name(finding);
+    let wanted = expected.iter().filter(|wanted| *wanted != "none");
+    let missed = wanted.filter(|wanted| !findings.iter().any(|finding| fits(wanted, finding)));
+    let surplus = findings.iter().filter(|finding| {
+        !expected.is_empty() && !expected.iter().any(|wanted| fits(wanted, finding))
+    });
     let surplus: BTreeSet<_> = surplus.map(|finding| printable(&name(finding), 200)).collect();
-    let missed = missed.map(|wish| format!("Expected, but not found: {wish}"));
+    let missed = missed.map(|wanted| format!("Expected, but not found: {wanted}"));
     missed.chain(surplus.iter().map(|name| format!("Found, but not expected: {name}"))).collect()
 }
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use mcp_assay_audit::{Caution, redact_credentials};
 
 use super::{Origin, Target, for_subject};
-use crate::{AuditOptions, Subject, fleet::version_line, sifting::words::masked};
+use crate::{AuditOptions, Subject, fleet::version_line, scrubbing::words::masked};
 
 const VERSION: u32 = 1;
 

@@ -8,7 +8,7 @@ use mcp_assay_report::{Case, Exchange, Omission, Reply, Request, fingerprint, pa
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{Course, SharedServer};
+use super::{Scheduler, SharedServer};
 use crate::{
     facts::Owner,
     guard::Refusal,
@@ -28,7 +28,7 @@ const MAX_TIMEOUTS_IN_A_ROW: u32 = 3;
 const MAX_TIMEOUTS: u32 = 6;
 
 pub struct Handle {
-    course: Arc<Course>,
+    scheduler: Arc<Scheduler>,
     server: SharedServer,
     task: Task,
     owner: Owner,
@@ -52,10 +52,15 @@ pub struct Timeouts {
 }
 
 impl Handle {
-    pub fn new(course: Arc<Course>, server: SharedServer, task: Task, owner: Owner) -> Arc<Self> {
+    pub fn new(
+        scheduler: Arc<Scheduler>,
+        server: SharedServer,
+        task: Task,
+        owner: Owner,
+    ) -> Arc<Self> {
         let job = Job { task: Some(task.clone()), ..Job::default() };
         Arc::new(Self {
-            course,
+            scheduler,
             server,
             task,
             owner,
@@ -68,7 +73,7 @@ impl Handle {
     }
 
     fn tool(&self) -> Option<String> {
-        Some(self.course.header().surface.items[self.task.item?].name.clone())
+        Some(self.scheduler.header().surface.items[self.task.item?].name.clone())
     }
 
     fn gap(&self, gap: Omission) {
@@ -99,8 +104,8 @@ impl Handle {
 
     /// The reply to a request that must not be sent.
     fn withhold(&self, request: &Request) -> Option<Reply> {
-        let course = &self.course;
-        if let Err(refusal) = course.guard.check(request) {
+        let scheduler = &self.scheduler;
+        if let Err(refusal) = scheduler.guard.check(request) {
             if self.owner != Owner::BuiltIn && matches!(refusal, Refusal::Destructive(_)) {
                 let what = "tried to send a destructive probe, which was blocked.";
                 self.gap(plugin_gap(&self.task.plugin, "destructive", what));
@@ -110,15 +115,15 @@ impl Handle {
         let hangs = |count: &Timeouts| {
             count.in_a_row >= MAX_TIMEOUTS_IN_A_ROW || count.total >= MAX_TIMEOUTS
         };
-        let reason = if course.header().settings.dry_run {
+        let reason = if scheduler.header().settings.dry_run {
             "This is a dry run.".into()
-        } else if let Some(reason) = course.scope.holds_back(request) {
+        } else if let Some(reason) = scheduler.scope.holds_back(request) {
             reason
-        } else if Instant::now() >= course.deadline {
+        } else if Instant::now() >= scheduler.deadline {
             "The audit ran out of time.".into()
-        } else if let Some(error) = course.start_failure.get() {
+        } else if let Some(error) = scheduler.start_failure.get() {
             format!("The server cannot be started: {error}")
-        } else if lock(&course.timeouts).get(&self.task.item).is_some_and(hangs) {
+        } else if lock(&scheduler.timeouts).get(&self.task.item).is_some_and(hangs) {
             let reason = "Calls kept timing out, so the rest were not sent. Raise --timeout.";
             self.gap(Omission::new("timeouts", reason).of_tool(self.tool()));
             reason.into()
@@ -129,13 +134,13 @@ impl Handle {
     }
 
     async fn send(&self, request: Request) -> Exchange {
-        let course = &self.course;
+        let scheduler = &self.scheduler;
         let mut server = self.server.lock().await;
-        let sent = course.pace.time(server.send(request.clone(), course.deadline)).await;
+        let sent = scheduler.pace.time(server.send(request.clone(), scheduler.deadline)).await;
         lock(&self.state).job.exchanges.extend(server.take_phases());
         match sent {
             Ok(exchange) => {
-                let mut timeouts = lock(&course.timeouts);
+                let mut timeouts = lock(&scheduler.timeouts);
                 let count = timeouts.entry(self.task.item).or_default();
                 match exchange.reply {
                     Reply::Timeout => {
@@ -147,9 +152,9 @@ impl Handle {
                 exchange
             }
             Err(error) => {
-                let reason = course.note_start_failure(&error);
+                let reason = scheduler.note_start_failure(&error);
                 self.gap(Omission::new("restart-failed", &reason).of_tool(self.tool()));
-                course.site.unsent(request, Reply::NotSent(reason))
+                scheduler.site.unsent(request, Reply::NotSent(reason))
             }
         }
     }
@@ -158,7 +163,7 @@ impl Handle {
 #[async_trait]
 impl Target for Handle {
     async fn call(&self, request: Request) -> Result<Arc<Exchange>, String> {
-        let items = self.course.header().surface.items.len();
+        let items = self.scheduler.header().surface.items.len();
         let budget =
             CALL_BUDGET + if self.task.item.is_none() { CALLS_PER_ITEM * items } else { 0 };
         let calls = {
@@ -172,14 +177,16 @@ impl Target for Handle {
         if calls > budget || !self.admits(size_of_request(&request)) {
             self.over_budget();
             return Ok(Arc::new(
-                self.course.site.unsent(request, Reply::NotSent("The budget is used up.".into())),
+                self.scheduler
+                    .site
+                    .unsent(request, Reply::NotSent("The budget is used up.".into())),
             ));
         }
         let exchange = Arc::new(match self.withhold(&request) {
-            Some(reply) => self.course.site.unsent(request, reply),
+            Some(reply) => self.scheduler.site.unsent(request, reply),
             None => self.send(request).await,
         });
-        let exchange = self.course.panel.ledger.classified(exchange);
+        let exchange = self.scheduler.context.ledger.classified(exchange);
         lock(&self.state).job.exchanges.push(exchange.clone());
         Ok(exchange)
     }
@@ -189,7 +196,7 @@ impl Target for Handle {
         let mut state = lock(&self.state);
         state.tokens += 1;
         let Task { plugin, stage, item, protocol } = &self.task;
-        let seed = self.course.header().settings.seed;
+        let seed = self.scheduler.header().settings.seed;
         let digest = fingerprint(&[Some(&format!(
             "{seed} {stage} {item:?} {protocol} {} {plugin}",
             state.tokens
@@ -202,13 +209,13 @@ impl Target for Handle {
         if self
             .admits(ids + case.technique.len() + case.extra.values().map(json::size).sum::<usize>())
         {
-            let id = self.course.panel.ledger.case_ids.next();
+            let id = self.scheduler.context.ledger.case_ids.next();
             lock(&self.state).job.cases.push((id, case));
         }
     }
 
     fn share(&self, key: String, value: Value) {
-        if self.course.panel.ledger.share(&self.owner, key.clone(), value.clone()) {
+        if self.scheduler.context.ledger.share(&self.owner, key.clone(), value.clone()) {
             let facts = &mut lock(&self.state).job.facts;
             facts.retain(|(known, _)| *known != key);
             facts.push((key, value));

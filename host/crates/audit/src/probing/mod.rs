@@ -29,7 +29,7 @@ use crate::{
     progress::works,
     recording::{Header, Job, Task},
     server::{Server, Site},
-    view::{Panel, Seat},
+    view::{AuditContext, Instance},
 };
 
 const MAX_SANDBOXES: usize = 4;
@@ -41,8 +41,8 @@ const MAX_PLUGIN_FAILURES: u32 = 3;
 pub type SharedServer = Arc<tokio::sync::Mutex<Server>>;
 
 /// What every call of one audit passes through.
-pub struct Course {
-    pub panel: Arc<Panel>,
+pub struct Scheduler {
+    pub context: Arc<AuditContext>,
     pub site: Arc<Site>,
     pub guard: Guard,
     pub scope: Scope,
@@ -58,16 +58,16 @@ pub struct Course {
 /// A sandbox, with its own instance of each generator.
 pub struct Worker {
     pub server: SharedServer,
-    seats: Vec<(Seat, u32)>,
+    instances: Vec<(Instance, u32)>,
 }
 
-impl Course {
-    pub fn new(panel: Arc<Panel>, site: Arc<Site>, deadline: Instant) -> Arc<Self> {
-        let Header { surface, layout, settings, .. } = &panel.ledger.header;
+impl Scheduler {
+    pub fn new(context: Arc<AuditContext>, site: Arc<Site>, deadline: Instant) -> Arc<Self> {
+        let Header { surface, layout, settings, .. } = &context.ledger.header;
         Arc::new(Self {
             guard: Guard::new(layout, &surface.items),
             scope: Scope::new(&surface.items, settings, layout.live),
-            panel,
+            context,
             site,
             deadline,
             pace: Pace::default(),
@@ -79,12 +79,17 @@ impl Course {
     }
 
     fn header(&self) -> &Header {
-        &self.panel.ledger.header
+        &self.context.ledger.header
     }
 
     pub fn worker(&self, server: Server) -> Worker {
-        let seats = self.panel.seats(Role::Generator).into_iter().map(|seat| (seat, 0)).collect();
-        Worker { server: Arc::new(server.into()), seats }
+        let instances = self
+            .context
+            .instances(Role::Generator)
+            .into_iter()
+            .map(|instance| (instance, 0))
+            .collect();
+        Worker { server: Arc::new(server.into()), instances }
     }
 
     /// Runs `stages` in the revision `protocol`. `first` keeps running; any other sandbox is stopped.
@@ -149,11 +154,11 @@ impl Course {
         stage: Stage,
         protocol: &str,
     ) {
-        worker.seats.iter_mut().for_each(|(_, failures)| *failures = 0);
+        worker.instances.iter_mut().for_each(|(_, failures)| *failures = 0);
         while let Some((position, turn)) = queue.take(index, || self.pace.until_slow()).await {
             let focus = turn.item.map(|item| &self.header().surface.items[item]);
             if let (Some(item), Stage::Probe) = (focus, stage) {
-                (self.panel.progress)(&format!(
+                (self.context.progress)(&format!(
                     "Probing {} ({}/{})",
                     item.name,
                     position + 1,
@@ -161,22 +166,22 @@ impl Course {
                 ));
             }
             let (began, mut calls) = (Instant::now(), 0);
-            for (seat, failures) in &mut worker.seats {
+            for (instance, failures) in &mut worker.instances {
                 let task = Task {
-                    plugin: seat.plugin.name().into(),
+                    plugin: instance.plugin.name().into(),
                     stage: stage_name(stage).into(),
                     item: turn.item,
                     protocol: protocol.into(),
                 };
                 // A model is paid for once, whichever revisions the server speaks.
                 let is_repeat =
-                    seat.plugin.needs_model() && protocol != self.header().surface.protocol;
+                    instance.plugin.needs_model() && protocol != self.header().surface.protocol;
                 if !is_repeat
                     && *failures < MAX_PLUGIN_FAILURES
-                    && !self.panel.ledger.is_restored(&task)
+                    && !self.context.ledger.is_restored(&task)
                 {
                     let (sent, failed) =
-                        self.perform(&worker.server, seat, task, stage, focus).await;
+                        self.perform(&worker.server, instance, task, stage, focus).await;
                     *failures = if failed { *failures + 1 } else { 0 };
                     calls += sent;
                 }
@@ -192,35 +197,35 @@ impl Course {
     async fn perform(
         self: &Arc<Self>,
         server: &SharedServer,
-        seat: &mut Seat,
+        instance: &mut Instance,
         task: Task,
         stage: Stage,
         focus: Option<&Item>,
     ) -> (u32, bool) {
         let item = task.item;
-        let handle = Handle::new(self.clone(), server.clone(), task, Owner::of(&seat.plugin));
+        let handle = Handle::new(self.clone(), server.clone(), task, Owner::of(&instance.plugin));
         let outcome = if Instant::now() < self.deadline {
-            timeout_at(self.deadline, seat.session.generate(handle.clone(), stage, focus))
+            timeout_at(self.deadline, instance.session.generate(handle.clone(), stage, focus))
                 .await
                 .ok()
         } else {
             None
         };
         let mut job = handle.take_job();
-        let (calls, notes) = (job.exchanges.len() as u32, seat.take_notes());
+        let (calls, notes) = (job.exchanges.len() as u32, instance.take_notes());
         job.notes.capabilities = notes.capabilities;
         match outcome.filter(|_| Instant::now() < self.deadline) {
             Some(result) => {
                 job.notes.gaps.extend(notes.gaps);
-                job.notes.gaps.extend(result.as_ref().err().map(|error| seat.failure(error)));
+                job.notes.gaps.extend(result.as_ref().err().map(|error| instance.failure(error)));
                 job.notes.not_checked = notes.not_checked;
                 server.lock().await.restore().await;
-                self.panel.ledger.add(job);
+                self.context.ledger.add(job);
                 (calls, result.is_err())
             }
             None => {
                 lock(&self.unfinished).push(item);
-                self.panel.ledger.add_unfinished(job);
+                self.context.ledger.add_unfinished(job);
                 (calls, false)
             }
         }
@@ -230,7 +235,7 @@ impl Course {
     pub async fn catch_up(&self, server: &SharedServer) {
         let Header { surface, layout, .. } = self.header();
         let mut server = server.lock().await;
-        for job in self.panel.ledger.jobs().iter().filter(|_| !layout.live) {
+        for job in self.context.ledger.jobs().iter().filter(|_| !layout.live) {
             let Some(Task { stage, item: Some(item), .. }) = &job.task else { continue };
             if stage != stage_name(Stage::Explore) || reads_only(&surface.items[*item]) {
                 continue;
@@ -248,7 +253,9 @@ impl Course {
     pub async fn stop(&self, server: &SharedServer) {
         let mut server = server.lock().await;
         server.stop().await;
-        self.panel.ledger.add(Job { exchanges: server.take_phases().collect(), ..Job::default() });
+        self.context
+            .ledger
+            .add(Job { exchanges: server.take_phases().collect(), ..Job::default() });
     }
 
     fn note_start_failure(&self, error: &anyhow::Error) -> String {

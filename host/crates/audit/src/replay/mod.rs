@@ -17,7 +17,7 @@ use crate::{
     findings::{self, Exchanges, Filed, Record},
     judging,
     pipeline::{Opened, open},
-    probing::{Course, SharedServer},
+    probing::{Scheduler, SharedServer},
     report::PluginList,
 };
 
@@ -50,13 +50,13 @@ pub async fn replay(
     earlier: &Report,
 ) -> anyhow::Result<Vec<Replayed>> {
     let deadline = plan.deadline;
-    let Opened { panel, probing, used, gaps, .. } = open(plan, plugins).await?;
-    let (course, worker) = probing.context("a replay needs a server to run")?;
-    let replayer = Replayer { course: &course, server: &worker.server, used: &used };
+    let Opened { context, probing, used, gaps, .. } = open(plan, plugins).await?;
+    let (scheduler, worker) = probing.context("a replay needs a server to run")?;
+    let replayer = Replayer { scheduler: &scheduler, server: &worker.server, used: &used };
 
     let mut outcomes = Vec::new();
     for finding in &earlier.findings {
-        (panel.progress)(&format!(
+        (context.progress)(&format!(
             "Replaying {} {}",
             finding.check,
             finding.tool.as_deref().unwrap_or_default()
@@ -65,12 +65,12 @@ pub async fn replay(
     }
 
     // What the server declares, ships and does by itself needs no calls.
-    course.stop(&worker.server).await;
-    let mut opinions = judging::scan(&panel, deadline).await;
-    opinions.extend(judging::judge(&panel, &judging::batches(&panel), deadline).await);
+    scheduler.stop(&worker.server).await;
+    let mut opinions = judging::scan(&context, deadline).await;
+    opinions.extend(judging::judge(&context, &judging::batches(&context), deadline).await);
     let is_whole = gaps.is_empty() && opinions.notes.gaps.is_empty();
     let found =
-        replayer.fingerprints(opinions.claims, &judging::exchanges_of(&panel.ledger.jobs()));
+        replayer.fingerprints(opinions.claims, &judging::exchanges_of(&context.ledger.jobs()));
 
     let results = earlier.findings.iter().zip(outcomes).map(|(finding, outcome)| {
         let ran = |check: &str| used.checks.iter().any(|known| known.id == check);
@@ -97,7 +97,7 @@ pub async fn replay(
 }
 
 struct Replayer<'a> {
-    course: &'a Course,
+    scheduler: &'a Scheduler,
     server: &'a SharedServer,
     used: &'a PluginList,
 }
@@ -157,11 +157,11 @@ impl Replayer<'_> {
         evidence: &Evidence,
         mut exchanges: Vec<Arc<Exchange>>,
     ) -> Result<bool, String> {
-        let panel = &self.course.panel;
-        if !panel
-            .seats(mcp_assay_plugins::Role::Judge)
+        let context = &self.scheduler.context;
+        if !context
+            .instances(mcp_assay_plugins::Role::Judge)
             .iter()
-            .any(|seat| seat.plugin.name() == evidence.plugin)
+            .any(|instance| instance.plugin.name() == evidence.plugin)
         {
             return Err(format!(
                 "It needs the plugin {}, which did not take part.",
@@ -172,7 +172,7 @@ impl Replayer<'_> {
         exchanges.reverse();
         exchanges.sort_by_key(|exchange| exchange.id);
         exchanges.dedup_by_key(|exchange| exchange.id);
-        let focus = panel
+        let focus = context
             .ledger
             .header
             .surface
@@ -185,7 +185,7 @@ impl Replayer<'_> {
             cases: evidence.case.iter().map(|case| (0, case.clone())).collect(),
         };
         let opinions =
-            judging::judge(panel, std::slice::from_ref(&batch), self.course.deadline).await;
+            judging::judge(context, std::slice::from_ref(&batch), self.scheduler.deadline).await;
         let by_id =
             batch.exchanges.iter().map(|exchange| (exchange.id, exchange.clone())).collect();
         let is_there = self.fingerprints(opinions.claims, &by_id).contains(&finding.fingerprint);
@@ -197,7 +197,7 @@ impl Replayer<'_> {
 
     /// The exchanges keep their old ids, which the case refers to.
     async fn sequence(&self, steps: &[Step]) -> Result<Vec<Arc<Exchange>>, String> {
-        let layout = &self.course.panel.ledger.header.layout;
+        let layout = &self.scheduler.context.ledger.header.layout;
         let (mut exchanges, mut replies) = (Vec::new(), Vec::new());
         for step in steps {
             if is_phase(step) {
@@ -215,13 +215,13 @@ impl Replayer<'_> {
 
     /// A report is only a file, so its requests pass the guard like a plugin's.
     async fn send(&self, request: Request) -> Result<Exchange, String> {
-        self.course
+        self.scheduler
             .guard
             .check(&request)
             .map_err(|refusal| format!("The guard blocked a step: {refusal}."))?;
-        self.course.scope.holds_back(&request).map_or(Ok(()), Err)?;
+        self.scheduler.scope.holds_back(&request).map_or(Ok(()), Err)?;
         let is_planting = matches!(request, Request::Plant { .. });
-        let sent = self.server.lock().await.send(request, self.course.deadline).await;
+        let sent = self.server.lock().await.send(request, self.scheduler.deadline).await;
         match sent.map_err(|error| format!("{error:#}"))? {
             Exchange { reply: Reply::NotSent(reason), .. } if is_planting => {
                 Err(format!("A decoy could not be laid: {reason}"))
@@ -234,7 +234,7 @@ impl Replayer<'_> {
     fn fingerprints(&self, claims: Vec<Filed>, exchanges: &Exchanges) -> HashSet<String> {
         let record = Record {
             exchanges,
-            layout: &self.course.panel.ledger.header.layout,
+            layout: &self.scheduler.context.ledger.header.layout,
             checks: &self.used.checks,
             plugins: &self.used.plugins,
         };

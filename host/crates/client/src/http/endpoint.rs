@@ -7,7 +7,7 @@ use url::Url;
 
 use super::{
     Challenge, HttpTarget, Login, OAuth,
-    link::{Link, Request, Response},
+    link::{HttpRequest, Link, Response},
     oauth, vet,
 };
 use crate::limits;
@@ -68,7 +68,7 @@ impl Endpoint {
     }
 
     /// Sends with credentials, and gets a new token once if the server asks for one.
-    pub async fn send(&self, request: Request) -> Result<Response, String> {
+    pub async fn send(&self, request: HttpRequest) -> Result<Response, String> {
         let response = self.follow(request.clone()).await?;
         let (Some(challenge), Some(oauth)) = (self.note_challenge(&response), &self.oauth) else {
             return Ok(response);
@@ -117,7 +117,7 @@ impl Endpoint {
     /// Sends one request to this origin, and follows no redirect.
     pub async fn send_once(
         &self,
-        mut request: Request,
+        mut request: HttpRequest,
         authenticated: bool,
     ) -> Result<Response, String> {
         if authenticated {
@@ -135,7 +135,7 @@ impl Endpoint {
         self.link.send(request).await
     }
 
-    async fn follow(&self, mut request: Request) -> Result<Response, String> {
+    async fn follow(&self, mut request: HttpRequest) -> Result<Response, String> {
         for _ in 0..=limits::REDIRECTS {
             let response = self.send_once(request.clone(), true).await?;
             let location = response.header("location").filter(|_| response.status.is_redirection());

@@ -22,14 +22,14 @@ pub enum Link {
 }
 
 #[derive(Clone)]
-pub struct Request {
+pub struct HttpRequest {
     pub method: Method,
     pub url: Url,
     pub headers: HeaderMap,
     pub body: Bytes,
 }
 
-impl Request {
+impl HttpRequest {
     pub fn get(url: Url, accept: &'static str) -> Self {
         let headers = HeaderMap::from_iter([(header::ACCEPT, HeaderValue::from_static(accept))]);
         Self { method: Method::GET, url, headers, body: Bytes::new() }
@@ -62,7 +62,7 @@ impl Link {
             .map_err(|error| format!("cannot set up HTTP: {}", cause(&error)))
     }
 
-    pub async fn send(&self, mut request: Request) -> Result<Response, String> {
+    pub async fn send(&self, mut request: HttpRequest) -> Result<Response, String> {
         request.headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
         match self {
             Self::Network(client) => {
@@ -86,9 +86,9 @@ impl Link {
 
 async fn dial(
     dialer: &dyn Dialer,
-    request: Request,
+    request: HttpRequest,
 ) -> Result<Response, Box<dyn Error + Send + Sync>> {
-    let Request { method, url, mut headers, body } = request;
+    let HttpRequest { method, url, mut headers, body } = request;
     let authority = &url[Position::BeforeHost..Position::AfterPort];
     headers.entry(header::HOST).or_insert(authority.try_into()?);
     let target = &url[Position::BeforePath..Position::AfterQuery];

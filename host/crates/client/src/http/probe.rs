@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::{
     EventParser,
     endpoint::Endpoint,
-    link::{Request, Response},
+    link::{HttpRequest, Response},
     target::header_map,
 };
 use crate::{Outcome, limits};
@@ -55,14 +55,14 @@ impl HttpProbe {
         }))
     }
 
-    fn request(&self, endpoint: &Endpoint) -> Result<Request, String> {
+    fn request(&self, endpoint: &Endpoint) -> Result<HttpRequest, String> {
         let method = self.method.parse().map_err(|_| "the HTTP method is not valid")?;
         let mut headers = header_map(&self.headers)?;
         // With these a body could carry a second request, to any path.
         for framing in ["content-length", "transfer-encoding", "upgrade"] {
             headers.remove(framing);
         }
-        Ok(Request { method, url: endpoint.url(), headers, body: self.body.clone().into() })
+        Ok(HttpRequest { method, url: endpoint.url(), headers, body: self.body.clone().into() })
     }
 }
 

@@ -16,7 +16,7 @@ use super::{
     EventParser, Mirrored,
     endpoint::Endpoint,
     headers,
-    link::{Request, Response},
+    link::{HttpRequest, Response},
     retry_after, vet,
 };
 use crate::{Era, Outcome, frame, inbox::Inbox, limits, types::excerpt};
@@ -201,7 +201,7 @@ impl Session {
         let headers = self.shared.state().headers.clone();
         if headers.contains_key(SESSION) {
             let url = self.endpoint().url();
-            let request = Request { method: Method::DELETE, url, headers, body: Bytes::new() };
+            let request = HttpRequest { method: Method::DELETE, url, headers, body: Bytes::new() };
             let _ = self.endpoint().send_once(request, true).await;
         }
     }
@@ -222,14 +222,14 @@ impl Shared {
         }
     }
 
-    fn post(&self, body: Bytes, modern: HeaderMap) -> Request {
+    fn post(&self, body: Bytes, modern: HeaderMap) -> HttpRequest {
         let state = self.state();
         let url = state.postbox.clone().unwrap_or_else(|| self.endpoint.url());
-        let mut request = Request::get(url, "application/json, text/event-stream");
+        let mut request = HttpRequest::get(url, "application/json, text/event-stream");
         request.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         // A modern request brings its own headers, and belongs to no session.
         request.headers.extend(if modern.is_empty() { state.headers.clone() } else { modern });
-        Request { method: Method::POST, body, ..request }
+        HttpRequest { method: Method::POST, body, ..request }
     }
 
     async fn exchange(&self, body: Bytes, modern: HeaderMap) -> Result<Response, Outcome> {
@@ -237,7 +237,7 @@ impl Shared {
     }
 
     async fn open_stream(&self, last_id: Option<&str>) -> Result<Response, Outcome> {
-        let mut request = Request::get(self.endpoint.url(), EVENT_STREAM);
+        let mut request = HttpRequest::get(self.endpoint.url(), EVENT_STREAM);
         request.headers.extend(self.state().headers.clone());
         if let Some(Ok(id)) = last_id.map(HeaderValue::try_from) {
             request.headers.insert("last-event-id", id);

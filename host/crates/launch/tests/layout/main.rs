@@ -12,7 +12,7 @@ use std::{
     sync::Arc,
 };
 
-use mcp_assay_launch::{Launch, Request, image_target, prepare};
+use mcp_assay_launch::{Launch, LaunchOptions, image_target, prepare};
 use mcp_assay_sandbox::{Engine, EngineInfo, Limits, Program, ShareMode, Started, World};
 
 struct NeverStarts;
@@ -36,7 +36,7 @@ impl Engine for NeverStarts {
 /// A folder to start from. `@` stands for its path, in files, commands and results alike.
 struct Folder {
     root: String,
-    request: Request,
+    request: LaunchOptions,
     _scratch: tempfile::TempDir,
 }
 
@@ -57,14 +57,14 @@ impl Folder {
                 fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
             }
         }
-        Self { root, request: Request { cwd, ..Request::default() }, _scratch: scratch }
+        Self { root, request: LaunchOptions { cwd, ..LaunchOptions::default() }, _scratch: scratch }
     }
 
     fn prepare(&self, line: &str) -> anyhow::Result<Launch> {
         let command = shell_words::split(&line.replace('@', &self.root)).unwrap();
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
         runtime.block_on(prepare(
-            &Request { command, ..self.request.clone() },
+            &LaunchOptions { command, ..self.request.clone() },
             &NeverStarts,
             &|_| (),
         ))

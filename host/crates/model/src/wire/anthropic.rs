@@ -3,11 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{
-    Completion, OUTPUT_TOKENS, Question, Request, cut_off, joined_text, schema::enforceable, tokens,
+    Completion, OUTPUT_TOKENS, ProviderRequest, Question, cut_off, joined_text,
+    schema::enforceable, tokens,
 };
 use crate::Failure;
 
-pub fn request(key: &str, question: &Question) -> Request {
+pub fn request(key: &str, question: &Question) -> ProviderRequest {
     let mut body = json!({
         "model": question.choice.model,
         "max_tokens": OUTPUT_TOKENS,
@@ -26,7 +27,7 @@ pub fn request(key: &str, question: &Question) -> Request {
         }
     }
     let headers = vec![("x-api-key", key.into()), ("anthropic-version", "2023-06-01".into())];
-    Request { path: vec!["messages".into()], headers, body }
+    ProviderRequest { path: vec!["messages".into()], headers, body }
 }
 
 pub fn completion(response: &Value) -> Completion {

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    Completion, OUTPUT_TOKENS, Question, Request, cut_off, joined_text, schema::enforceable, tokens,
+    Completion, OUTPUT_TOKENS, ProviderRequest, Question, cut_off, joined_text,
+    schema::enforceable, tokens,
 };
 use crate::Failure;
 
@@ -17,7 +18,7 @@ const BLOCKED: [&str; 7] = [
     "ESCALATION",
 ];
 
-pub fn request(key: &str, question: &Question) -> Request {
+pub fn request(key: &str, question: &Question) -> ProviderRequest {
     let mut config =
         json!({"responseMimeType": "application/json", "maxOutputTokens": OUTPUT_TOKENS});
     if let Some(schema) = enforceable(question.schema) {
@@ -36,7 +37,7 @@ pub fn request(key: &str, question: &Question) -> Request {
     });
     let model = question.choice.model.trim_start_matches("models/");
     let path = vec!["models".into(), format!("{model}:generateContent")];
-    Request { path, headers: vec![("x-goog-api-key", key.into())], body }
+    ProviderRequest { path, headers: vec![("x-goog-api-key", key.into())], body }
 }
 
 pub fn completion(response: &Value) -> Completion {

@@ -31,7 +31,7 @@ impl Question<'_> {
     }
 }
 
-pub struct Request {
+pub struct ProviderRequest {
     /// Appended to the base URL.
     pub path: Vec<String>,
     pub headers: Vec<(&'static str, String)>,
@@ -45,7 +45,7 @@ pub struct Completion {
     pub output_tokens: u64,
 }
 
-pub fn request(provider: Provider, key: Option<&str>, question: &Question) -> Request {
+pub fn request(provider: Provider, key: Option<&str>, question: &Question) -> ProviderRequest {
     match provider {
         Provider::Anthropic => anthropic::request(key.unwrap_or_default(), question),
         Provider::Google => google::request(key.unwrap_or_default(), question),

@@ -2,13 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{Completion, OUTPUT_TOKENS, Question, Request, cut_off, schema::enforceable, tokens};
+use super::{
+    Completion, OUTPUT_TOKENS, ProviderRequest, Question, cut_off, schema::enforceable, tokens,
+};
 use crate::{Failure, Provider};
 
 /// A local model's context is often small, and a poor one may never stop by itself.
 const LOCAL_OUTPUT_TOKENS: u32 = 4_096;
 
-pub fn request(provider: Provider, key: Option<&str>, question: &Question) -> Request {
+pub fn request(provider: Provider, key: Option<&str>, question: &Question) -> ProviderRequest {
     let mut body = json!({
         "model": question.choice.model,
         "messages": [
@@ -47,7 +49,7 @@ pub fn request(provider: Provider, key: Option<&str>, question: &Question) -> Re
         body["response_format"] = format;
     }
     let headers = key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect();
-    Request { path: vec!["chat".into(), "completions".into()], headers, body }
+    ProviderRequest { path: vec!["chat".into(), "completions".into()], headers, body }
 }
 
 pub fn completion(response: &Value) -> Completion {

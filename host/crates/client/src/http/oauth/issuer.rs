@@ -9,7 +9,7 @@ use super::{fetch, strings};
 use crate::{
     frame,
     http::{
-        link::{Link, Request},
+        link::{HttpRequest, Link},
         vet,
     },
     limits,
@@ -134,14 +134,19 @@ impl Issuer {
         self.offers("token_endpoint_auth_methods_supported", method)
     }
 
-    fn post(&self, kind: &str, media_type: &'static str, body: String) -> Result<Request, String> {
-        let mut request = Request::get(self.endpoint(kind)?, "application/json");
+    fn post(
+        &self,
+        kind: &str,
+        media_type: &'static str,
+        body: String,
+    ) -> Result<HttpRequest, String> {
+        let mut request = HttpRequest::get(self.endpoint(kind)?, "application/json");
         request.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
-        Ok(Request { method: Method::POST, body: body.into(), ..request })
+        Ok(HttpRequest { method: Method::POST, body: body.into(), ..request })
     }
 
     /// The answer holds the text `wanted`. An error never repeats `secret`.
-    async fn ask(&self, request: Request, wanted: &str, secret: &str) -> Result<Value, String> {
+    async fn ask(&self, request: HttpRequest, wanted: &str, secret: &str) -> Result<Value, String> {
         let is_own = request.url.origin() == self.url.origin();
         let link = if is_own { self.link.clone() } else { Link::network(&request.url)? };
         let exchange = async {

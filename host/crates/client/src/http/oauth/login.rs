@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use tokio::{net::TcpListener, sync::mpsc, time::timeout};
 use url::form_urlencoded;
 
-use super::{Identity, Issuer, Wish};
+use super::{Identity, Issuer, TokenRequest};
 use crate::{limits, types::excerpt};
 
 type Fields = HashMap<String, String>;
@@ -60,7 +60,7 @@ impl Login {
         &self,
         issuer: &Issuer,
         mut client: Identity,
-        wish: Wish,
+        wanted: TokenRequest,
     ) -> Result<String, String> {
         if !issuer.offers("code_challenge_methods_supported", "S256") {
             return Err("the issuer does not offer PKCE, without which a sign-in is unsafe".into());
@@ -84,8 +84,8 @@ impl Login {
             ("code_challenge", &URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier))),
             ("code_challenge_method", "S256"),
             ("state", &state),
-            ("resource", &wish.resource),
-            ("scope", &self.widen(&wish.scope)),
+            ("resource", &wanted.resource),
+            ("scope", &self.widen(&wanted.scope)),
         ];
         page.query_pairs_mut().extend_pairs(fields.iter().filter(|(_, value)| !value.is_empty()));
         (self.show)(page.as_str());
@@ -97,7 +97,7 @@ impl Login {
             ("code", code_in(&answer, issuer)?),
             ("redirect_uri", &redirect),
             ("code_verifier", &verifier),
-            ("resource", &wish.resource),
+            ("resource", &wanted.resource),
         ];
         let token = issuer.token(&client, &grant).await?;
         self.state().tokens.push(token.clone());

@@ -15,7 +15,7 @@ use self::issuer::{Identity, Issuer};
 pub use self::login::Login;
 use super::{
     Challenge,
-    link::{Link, Request},
+    link::{HttpRequest, Link},
     vet,
 };
 use crate::{frame, limits, types::excerpt};
@@ -59,7 +59,7 @@ pub fn strings(list: &Value) -> Vec<String> {
 }
 
 async fn fetch(link: &Link, base: &Url, address: &str) -> Option<Value> {
-    let request = Request::get(vet::same_origin(base, address).ok()?, "application/json");
+    let request = HttpRequest::get(vet::same_origin(base, address).ok()?, "application/json");
     let mut response =
         link.send(request).await.ok().filter(|response| response.status.is_success())?;
     let body = response.bytes(limits::SMALL_BODY_BYTES).await.ok()?;
@@ -67,7 +67,7 @@ async fn fetch(link: &Link, base: &Url, address: &str) -> Option<Value> {
 }
 
 /// What a token is asked for.
-struct Wish {
+struct TokenRequest {
     resource: String,
     scope: String,
 }
@@ -81,15 +81,15 @@ impl OAuth {
     ) -> Result<String, String> {
         let discovering = self.discover(link, server, challenge);
         let discovered = tokio::time::timeout(limits::ISSUER_PATIENCE, discovering).await;
-        let (issuer, wish) = discovered.map_err(|_| "the metadata did not come in time")??;
+        let (issuer, wanted) = discovered.map_err(|_| "the metadata did not come in time")??;
         let identity = Identity::new(&self.client_id, &self.client_secret);
         match &self.login {
-            Some(login) => login.sign_in(&issuer, identity, wish).await,
+            Some(login) => login.sign_in(&issuer, identity, wanted).await,
             None => {
                 let grant = [
                     ("grant_type", "client_credentials"),
-                    ("resource", &wish.resource),
-                    ("scope", &wish.scope),
+                    ("resource", &wanted.resource),
+                    ("scope", &wanted.scope),
                 ];
                 issuer.token(&identity, &grant).await
             }
@@ -101,7 +101,7 @@ impl OAuth {
         link: &Link,
         server: &Url,
         challenge: &Challenge,
-    ) -> Result<(Issuer, Wish), String> {
+    ) -> Result<(Issuer, TokenRequest), String> {
         let metadata = resource_metadata(link, server, challenge).await;
         let resource = resource(server, &metadata)?;
         let named = strings(&metadata["authorization_servers"]);
@@ -111,7 +111,7 @@ impl OAuth {
         let issuer = Issuer::find(link, url, named.is_empty() && self.issuer.is_none()).await?;
         let supported = strings(&metadata["scopes_supported"]).join(" ");
         let scope = self.scope.as_deref().or(challenge.parameter("scope")).unwrap_or(&supported);
-        Ok((issuer, Wish { resource, scope: scope.into() }))
+        Ok((issuer, TokenRequest { resource, scope: scope.into() }))
     }
 
     fn trusted_issuer(&self, server: &Url, named: &[String]) -> Result<Url, String> {

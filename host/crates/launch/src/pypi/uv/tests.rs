@@ -1,7 +1,7 @@
 use mcp_assay_sandbox::EngineInfo;
 
 use super::*;
-use crate::Request;
+use crate::LaunchOptions;
 
 const OWN: &str = "[[index]]\nname = 'corp'\nurl = 'https://corp.example/simple'\n";
 const LOGIN: [(&str, &str); 2] =
@@ -17,7 +17,7 @@ fn searched(
     let home = tempfile::tempdir().unwrap();
     let mut user = User::with(home.path(), files, variables);
     user.runs_foreign_command = is_foreign;
-    let request = Request { cwd: home.path().into(), ..Request::default() };
+    let request = LaunchOptions { cwd: home.path().into(), ..LaunchOptions::default() };
     let layout = Layout::new(&request, &EngineInfo::default())?;
     let run = crate::pypi::parse(&shell_words::split(line).unwrap())?.unwrap();
     let config = Config::read(&layout, &user, &run, home.path(), &Value::Null)?;

@@ -5,15 +5,15 @@ use std::cmp::Reverse;
 use mcp_assay_audit::{Caution, redact_credentials};
 use mcp_assay_secrets::find_in_words;
 
-use super::secrets::Sifted;
+use super::secrets::Scrubbed;
 
-pub fn sift(words: &[String]) -> Vec<Sifted> {
-    words.iter().zip(find_in_words(words)).map(|(word, found)| Sifted::new(word, found)).collect()
+pub fn scrub(words: &[String]) -> Vec<Scrubbed> {
+    words.iter().zip(find_in_words(words)).map(|(word, found)| Scrubbed::new(word, found)).collect()
 }
 
 /// The words, with a mask for each secret.
 pub fn masked(words: &[String]) -> Vec<String> {
-    sift(words).into_iter().map(|word| word.shown).collect()
+    scrub(words).into_iter().map(|word| word.shown).collect()
 }
 
 /// Takes a command's secrets out of the auditor's own messages, which may quote it. It hides weak

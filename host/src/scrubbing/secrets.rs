@@ -7,7 +7,7 @@ use mcp_assay_secrets::{
 const MASK: &str = "***";
 
 /// A value of a configuration, with its secrets taken out.
-pub struct Sifted {
+pub struct Scrubbed {
     /// With a mask for each secret.
     pub shown: String,
     /// With a decoy for each secret. References are left to expand.
@@ -15,7 +15,7 @@ pub struct Sifted {
     pub found: Vec<Found>,
 }
 
-impl Sifted {
+impl Scrubbed {
     pub fn new(value: &str, found: Vec<Found>) -> Self {
         let shown = rewrite(value, &found, |_, _| MASK.into());
         Self { shown, usable: rewrite(value, &found, |_, real| decoy(real).text), found }
@@ -28,8 +28,8 @@ impl Sifted {
 }
 
 /// `name` is that of the variable, flag or header that has this value.
-pub fn sift(name: &str, value: &str) -> Sifted {
-    Sifted::new(value, find_in_value(name, value))
+pub fn scrub(name: &str, value: &str) -> Scrubbed {
+    Scrubbed::new(value, find_in_value(name, value))
 }
 
 /// What a server gets for a value from the user's environment, and whether it stands for a secret.
@@ -37,10 +37,10 @@ pub fn sift(name: &str, value: &str) -> Sifted {
 pub fn stand_in(name: &str, real: &str) -> (String, bool) {
     let is_word = real.len() <= 12 && real.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_number = real.len() <= 5 && real.bytes().all(|byte| byte.is_ascii_digit());
-    let sifted = sift(name, real);
-    let is_secret = sifted.is_secret();
+    let scrubbed = scrub(name, real);
+    let is_secret = scrubbed.is_secret();
     if is_path(real) || (is_word || is_number) && !is_secret_name(name) {
-        (sifted.usable, is_secret)
+        (scrubbed.usable, is_secret)
     } else {
         (decoy_for_value(real, is_secret).0, is_secret)
     }

@@ -76,7 +76,7 @@ impl Scope<'_> {
                 (after.is_empty() || after.starts_with(['/', ':'])) && !after.contains('@');
             let value = match reference.default {
                 _ if stands_alone && (before.is_empty() || is_host || is_port) => value,
-                Some(default) => secrets::sift(reference.name, default).usable,
+                Some(default) => secrets::scrub(reference.name, default).usable,
                 None => made_up(reference.name).text,
             };
             expanded.replace_range(reference.range, &value);
@@ -96,7 +96,7 @@ impl Scope<'_> {
                 let name = name.strip_prefix("env:").unwrap_or(name);
                 match (std::env::var(name).ok().filter(|value| !value.is_empty()), default) {
                     (Some(real), _) => Some(secrets::stand_in(name, &real)),
-                    (None, Some(default)) => Some((secrets::sift(name, default).usable, false)),
+                    (None, Some(default)) => Some((secrets::scrub(name, default).usable, false)),
                     (None, None) => is_secret_name(name).then(|| (made_up(name).text, true)),
                 }
             }
