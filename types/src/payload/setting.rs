@@ -74,7 +74,8 @@ pub struct RenderOptions {
     #[serde(skip_serializing_if = "is_default")]
     pub home: Option<String>,
     /// For the fingerprint of each finding and gap, its place in the repository around the current
-    /// folder. Finding these reads source files, so the manifest must say `needs_locations`.
+    /// folder. Finding these reads source files, so the manifest must list the format in
+    /// `needs_locations`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub locations: BTreeMap<String, Location>,
 }

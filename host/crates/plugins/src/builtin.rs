@@ -13,6 +13,17 @@ const RULE_ENGINE: &str = "rule-pack";
 
 /// The built-in plugins, by name.
 pub fn built_ins() -> Result<Vec<PluginFile>> {
+    components().map(plugins_of)
+}
+
+/// The plugins that these components are listed as, by name.
+pub fn plugins_of(components: Vec<PluginFile>) -> Vec<PluginFile> {
+    let mut plugins = Vec::from_iter(components.into_iter().flat_map(PluginFile::split_by_format));
+    plugins.sort_by(|one, other| one.manifest().name.cmp(&other.manifest().name));
+    plugins
+}
+
+pub fn components() -> Result<Vec<PluginFile>> {
     let plugins = COMPONENTS.iter().filter(|(name, _)| *name != RULE_ENGINE);
     plugins
         .map(|(name, bytes)| {
@@ -30,6 +41,7 @@ pub fn rule_engine() -> Result<&'static [u8]> {
 /// Whether a built-in plugin has this name.
 pub fn is_reserved(name: &str) -> bool {
     COMPONENTS.iter().any(|(reserved, _)| *reserved == name)
+        || built_ins().is_ok_and(|all| all.iter().any(|file| file.manifest().name == name))
 }
 
 #[cfg(test)]
@@ -40,6 +52,16 @@ mod tests {
     fn each_component_is_named_after_its_plugin() {
         for (name, bytes) in COMPONENTS {
             assert_eq!(PluginFile::component(Cow::Borrowed(bytes)).unwrap().manifest().name, *name);
+        }
+    }
+
+    #[test]
+    fn each_format_is_a_plugin_with_a_reserved_name() {
+        let plugins = built_ins().unwrap();
+        for format in ["html", "json", "markdown", "sarif", "terminal"] {
+            let plugin = plugins.iter().find(|it| it.manifest().name == format).unwrap();
+            assert_eq!(plugin.manifest().formats, [format]);
+            assert!(is_reserved(format));
         }
     }
 

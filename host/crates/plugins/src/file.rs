@@ -37,6 +37,7 @@ pub enum Refusal {
 }
 
 /// A component with a manifest, or a rule pack.
+#[derive(Clone)]
 pub struct PluginFile {
     bytes: Cow<'static, [u8]>,
     manifest: Manifest,
@@ -92,6 +93,21 @@ impl PluginFile {
             )));
         }
         Ok(Self { bytes, manifest, roles: outline.roles, rules: None, digest: OnceLock::new() })
+    }
+
+    /// A built-in reporter is a plugin for each of its formats, so that each can be switched off.
+    pub(crate) fn split_by_format(self) -> Vec<Self> {
+        if self.manifest.formats.len() < 2 {
+            return vec![self];
+        }
+        let part = |format: &String| {
+            let mut part = self.clone();
+            part.manifest.name.clone_from(format);
+            part.manifest.description = format!("Renders the report in the format {format}.");
+            part.manifest.formats = vec![format.clone()];
+            part
+        };
+        self.manifest.formats.iter().map(part).collect()
     }
 
     pub fn manifest(&self) -> &Manifest {

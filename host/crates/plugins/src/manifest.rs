@@ -33,9 +33,9 @@ pub struct Manifest {
     /// A key of the surface's `extra`. An audit without it neither compiles nor calls the plugin.
     #[serde(default)]
     pub only_with: Option<String>,
-    /// Whether its render options are to hold `locations`.
+    /// The formats whose render options are to hold `locations`.
     #[serde(default)]
-    pub needs_locations: bool,
+    pub needs_locations: Vec<String>,
 }
 
 /// A report's reader lets unknown fields pass; in a manifest they are typing slips.

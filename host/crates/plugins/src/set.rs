@@ -11,7 +11,7 @@ use mcp_assay_report::{Check, Omission, Report};
 use serde_json::Value;
 
 use crate::{
-    Grant, Installed, Limits, Plugin, PluginFile, Refusal, Role, built_ins, printable, settle,
+    Grant, Installed, Limits, Plugin, PluginFile, Refusal, Role, builtin, printable, settle,
 };
 
 /// Which plugins to load, and what to allow them.
@@ -70,11 +70,11 @@ impl PluginSet {
                 || installed.as_ref().is_some_and(|installed| installed.is_disabled(name))
         };
         let mut set = Self::default();
-        let mut files = built_ins()?;
+        let mut files = builtin::components()?;
         for path in &options.built_ins {
             set.replacements.push(replace(&mut files, path)?);
         }
-        for file in files {
+        for file in builtin::plugins_of(files) {
             let (name, grants) = (&file.manifest().name, file.manifest().capabilities.clone());
             if is_off(name) {
                 set.switch_off(name, file.roles() != [Role::Reporter]);
@@ -103,7 +103,7 @@ impl PluginSet {
         if let Some(installed) = &installed {
             for entry in installed.plugins() {
                 let name = &entry.name;
-                if set.names.contains(name) && !crate::builtin::is_reserved(name) {
+                if set.names.contains(name) && !builtin::is_reserved(name) {
                     continue;
                 }
                 if is_off(name) {

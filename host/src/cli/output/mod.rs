@@ -5,11 +5,10 @@ mod sink;
 use std::{
     path::{Path, PathBuf},
     process::ExitCode,
-    sync::Arc,
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use mcp_assay_plugins::{Plugin, PluginSet};
+use mcp_assay_plugins::PluginSet;
 use mcp_assay_report::{Confidence, Report, Severity, payload::RenderOptions};
 use serde_json::{Value, json};
 
@@ -141,7 +140,7 @@ impl OutputArgs {
         let mut failures = Vec::from_iter(triaged.err());
         let mut saved = false;
         for (format, sink) in self.outputs()? {
-            let options = self.reporter_options(plugins.renderer(&format), &sink, &report);
+            let options = self.reporter_options(plugins, &format, &sink, &report);
             let rendered = plugins.render(&format, &report, options).await;
             let written = rendered
                 .with_context(|| format!("cannot render the {format} report"))
@@ -209,12 +208,15 @@ impl OutputArgs {
 
     fn reporter_options(
         &self,
-        reporter: Option<&Arc<Plugin>>,
+        plugins: &PluginSet,
+        format: &str,
         sink: &Sink,
         report: &Report,
     ) -> Value {
         let default = if self.ci { Color::Never } else { Color::Auto };
-        let needs_locations = reporter.is_some_and(|it| it.manifest().needs_locations);
+        let needs_locations = plugins
+            .renderer(format)
+            .is_some_and(|it| it.manifest().needs_locations.iter().any(|it| it == format));
         json!(RenderOptions {
             color: *sink == Sink::Stdout && self.color.unwrap_or(default).enabled(),
             width: Some(sink::width().into()),

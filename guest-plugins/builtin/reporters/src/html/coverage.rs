@@ -8,7 +8,7 @@ use report_view::{
     text::{clip, counted, listed},
 };
 
-use crate::{
+use super::{
     findings::anchor,
     markup::{Html, badge, element, element_with, prose},
 };

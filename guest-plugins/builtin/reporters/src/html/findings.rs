@@ -3,7 +3,7 @@
 use mcp_assay_plugin::types::{Evidence, Finding, Severity};
 use report_view::{Depth, Group, Role, Timeline, Triage, Triaged, View, text::clip};
 
-use crate::markup::{Html, badge, element, element_with, prose};
+use super::markup::{Html, badge, element, element_with, prose};
 
 pub fn cards(report: &View, triage: Triage) -> Html {
     report.groups(triage).iter().map(|group| card(report, group)).collect()

@@ -7,7 +7,7 @@ use report_view::{
     worked_share,
 };
 
-use crate::{
+use super::{
     coverage,
     findings::anchor,
     markup::{Html, badge, element, element_with, prose, table},

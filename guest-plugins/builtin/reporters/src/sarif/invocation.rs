@@ -6,7 +6,7 @@ use report_view::{
     text::{clip, visible},
 };
 
-use crate::plain;
+use super::plain;
 
 pub fn of(report: &View) -> Value {
     let mut notifications = Vec::new();

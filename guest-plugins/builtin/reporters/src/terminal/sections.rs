@@ -5,7 +5,7 @@ use report_view::{
     text::{clip, counted, listed, tenths},
 };
 
-use crate::{
+use super::{
     SEPARATOR, coverage,
     findings::{limit, remainder},
     page::{Page, Style},

@@ -6,7 +6,7 @@ use report_view::{
     text::{clip, listed},
 };
 
-use crate::{
+use super::{
     SEPARATOR,
     page::{Page, Style},
 };

@@ -3,8 +3,8 @@
 mod invocation;
 
 use mcp_assay_plugin::{
-    Reporter, Value, export, json,
-    payload::{Fields, RenderOptions},
+    Value, json,
+    payload::RenderOptions,
     types::{Finding, Location, Severity},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -17,37 +17,30 @@ const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const MAX_RESULTS: usize = 25_000;
 const MAX_DESCRIPTION: usize = 1024;
 
-struct Sarif;
-
-export!(Sarif: Reporter);
-
-impl Reporter for Sarif {
-    fn render(_format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
-        let (report, options) = (View::parse(report)?, RenderOptions::of_value(options));
-        let ids = rule_ids(&report);
-        let results = alerts(&report).take(MAX_RESULTS).map(|finding| {
-            let index = ids.iter().position(|id| *id == finding.check);
-            result(&report, finding, index, options.locations.get(&finding.fingerprint))
-        });
-        let name = report.target.name.clone().unwrap_or_else(|| report.target.given.join(" "));
-        let log = json!({
-            "$schema": SCHEMA,
-            "version": "2.1.0",
-            "runs": [{
-                "tool": {"driver": {
-                    "name": "mcp-assay",
-                    "version": visible(&report.auditor_version),
-                    "rules": ids.iter().map(|id| rule(&report, id)).collect::<Vec<_>>(),
-                }},
-                // One category for each server, so that their alerts do not close one another.
-                "automationDetails": {"id": format!("mcp-assay/{}/", encode(&clip(&name, 120)))},
-                "invocations": [invocation::of(&report)],
-                "results": results.collect::<Vec<_>>(),
-                "properties": properties(&report),
-            }],
-        });
-        Ok(format!("{log:#}\n").into_bytes())
-    }
+pub fn render(report: &View, options: &RenderOptions) -> Vec<u8> {
+    let ids = rule_ids(report);
+    let results = alerts(report).take(MAX_RESULTS).map(|finding| {
+        let index = ids.iter().position(|id| *id == finding.check);
+        result(report, finding, index, options.locations.get(&finding.fingerprint))
+    });
+    let name = report.target.name.clone().unwrap_or_else(|| report.target.given.join(" "));
+    let log = json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "mcp-assay",
+                "version": visible(&report.auditor_version),
+                "rules": ids.iter().map(|id| rule(report, id)).collect::<Vec<_>>(),
+            }},
+            // One category for each server, so that their alerts do not close one another.
+            "automationDetails": {"id": format!("mcp-assay/{}/", encode(&clip(&name, 120)))},
+            "invocations": [invocation::of(report)],
+            "results": results.collect::<Vec<_>>(),
+            "properties": properties(report),
+        }],
+    });
+    format!("{log:#}\n").into_bytes()
 }
 
 /// Code scanning opens an alert for each result, even one with a suppression. So an ignored finding
@@ -210,10 +203,7 @@ fn encode(path: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use report_view::{
-        testing::{for_hostile_text, report_holding},
-        text::is_hidden,
-    };
+    use report_view::{testing::for_hostile_text, text::is_hidden};
 
     use super::*;
 
@@ -229,9 +219,8 @@ mod tests {
     #[test]
     fn no_hidden_character_is_left_raw() {
         for_hostile_text(50, |text| {
-            let bytes = Sarif::render("sarif", &report_holding(text), &Value::Null).unwrap();
-            let log = String::from_utf8(bytes).unwrap();
-            assert!(log.chars().all(|character| character == '\n' || !is_hidden(character)));
+            let output = crate::rendered("sarif", text, &Value::Null);
+            assert!(output.chars().all(|character| character == '\n' || !is_hidden(character)));
         });
     }
 

@@ -7,7 +7,7 @@ use report_view::{
     worked_share,
 };
 
-use crate::{
+use super::{
     Document, coverage,
     escape::{code, fenced, prose},
 };

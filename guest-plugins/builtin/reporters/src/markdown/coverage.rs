@@ -5,7 +5,7 @@ use report_view::{
     text::{clip, counted, listed},
 };
 
-use crate::{
+use super::{
     Document,
     escape::{code, prose},
 };

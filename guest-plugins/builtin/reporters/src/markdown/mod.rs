@@ -5,33 +5,23 @@ mod escape;
 mod findings;
 mod sections;
 
-use mcp_assay_plugin::{
-    Reporter, Value, export,
-    payload::{Fields, RenderOptions},
-};
+use mcp_assay_plugin::payload::RenderOptions;
 use report_view::View;
 
 use escape::{code, prose};
 
-struct Markdown;
-
-export!(Markdown: Reporter);
-
-impl Reporter for Markdown {
-    fn render(_format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
-        let (report, options) = (View::parse(report)?, RenderOptions::of_value(options));
-        let mut document = Document { blocks: Vec::new(), details: options.details };
-        document.add(format!("# Security audit of {}", code(&report.title())));
-        let counts: Vec<_> = std::iter::once(report.tally()).chain(report.caveats()).collect();
-        document.add(format!("**{}.** {}.", prose(&report.verdict()), counts.join("; ")));
-        document.add(prose(&report.extent().join(" · ")));
-        coverage::write(&mut document, &report);
-        document.list(report.notices.iter().map(|notice| prose(notice)));
-        sections::servers(&mut document, &report);
-        findings::write(&mut document, &report);
-        sections::write(&mut document, &report);
-        Ok((document.blocks.join("\n\n") + "\n").into_bytes())
-    }
+pub fn render(report: &View, options: &RenderOptions) -> Vec<u8> {
+    let mut document = Document { blocks: Vec::new(), details: options.details };
+    document.add(format!("# Security audit of {}", code(&report.title())));
+    let counts: Vec<_> = std::iter::once(report.tally()).chain(report.caveats()).collect();
+    document.add(format!("**{}.** {}.", prose(&report.verdict()), counts.join("; ")));
+    document.add(prose(&report.extent().join(" · ")));
+    coverage::write(&mut document, report);
+    document.list(report.notices.iter().map(|notice| prose(notice)));
+    sections::servers(&mut document, report);
+    findings::write(&mut document, report);
+    sections::write(&mut document, report);
+    (document.blocks.join("\n\n") + "\n").into_bytes()
 }
 
 /// Blocks of Markdown. Whatever is added has been escaped already.
@@ -76,16 +66,14 @@ impl Document {
 
 #[cfg(test)]
 mod tests {
+    use mcp_assay_plugin::Value;
     use pulldown_cmark::{Event, Options, Parser, Tag};
-    use report_view::testing::{for_hostile_text, report_holding};
-
-    use super::*;
+    use report_view::testing::for_hostile_text;
 
     /// The document's markup, without its text.
     fn structure(text: &str) -> Vec<String> {
-        let bytes = Markdown::render("markdown", &report_holding(text), &Value::Null).unwrap();
-        let markdown = String::from_utf8(bytes).unwrap();
-        Parser::new_ext(&markdown, Options::all())
+        let output = crate::rendered("markdown", text, &Value::Null);
+        Parser::new_ext(&output, Options::all())
             .filter_map(|event| match event {
                 Event::Text(_) | Event::Code(_) | Event::End(_) => None,
                 Event::Start(Tag::CodeBlock(_)) => Some("code".into()),

@@ -1,0 +1,73 @@
+//! The HTML reporter: one page with no script, that loads nothing.
+
+mod coverage;
+mod findings;
+mod markup;
+mod sections;
+
+use mcp_assay_plugin::payload::RenderOptions;
+use report_view::{Triage, View};
+
+use markup::{Html, element, element_with};
+
+const HEAD: &str = concat!(
+    r#"<meta charset="utf-8">"#,
+    r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#,
+    r#"<meta http-equiv="Content-Security-Policy" "#,
+    r#"content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">"#,
+    "<style>",
+    include_str!("page.css"),
+    "</style>",
+);
+
+pub fn render(report: &View, options: &RenderOptions) -> Vec<u8> {
+    let mut parts = vec![
+        ("servers", "Servers", sections::servers(report)),
+        ("findings", "Findings", findings::cards(report, Triage::Open)),
+        ("known", "In the baseline", findings::cards(report, Triage::Known)),
+        ("ignored", "Ignored", findings::cards(report, Triage::Ignored)),
+        ("changes", "Changed tools", sections::changes(report)),
+        ("gaps", "Gaps", sections::gaps(report)),
+        ("coverage", "Coverage", coverage::grid(report)),
+        ("capabilities", "Capabilities", sections::capabilities(report)),
+        ("checklist", "Checklist", sections::checklist(report)),
+        ("unchecked", "Not checked", sections::unchecked(report)),
+        ("about", "About this audit", sections::about(report)),
+    ];
+    parts.retain(|(.., content)| !content.is_empty());
+
+    let link = |(id, title, _): &(&str, &str, Html)| {
+        element_with("a", &[("href", &format!("#{id}"))], *title)
+    };
+    let home = options.home.as_deref().filter(|address| !address.contains(':'));
+    let home = home.map(|address| element_with("a", &[("href", address)], "← All servers"));
+    let links: Html = home.into_iter().chain(parts.iter().map(link)).collect();
+    let navigation = element("nav", links);
+    let sections = parts.into_iter().map(|(id, title, content)| {
+        element_with("section", &[("id", id)], [element("h2", title), content])
+    });
+    let title = element("title", format!("Security audit of {}", report.title()));
+    let body = [sections::header(report), navigation, element("main", sections.collect::<Html>())];
+    let page = [element("head", [Html::fixed(HEAD), title]), element("body", body)];
+    let doctype = Html::fixed("<!doctype html>\n");
+    Html::from([doctype, element(r#"html lang="en""#, page), Html::fixed("\n")]).into_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use mcp_assay_plugin::Value;
+    use report_view::{testing::for_hostile_text, text::is_hidden};
+
+    /// Every character that gives the page its structure.
+    fn structure(text: &str) -> String {
+        let output = crate::rendered("html", text, &Value::Null);
+        let page = output.replace("<code>", "").replace("</code>", "");
+        page.matches(|it| matches!(it, '<' | '>' | '"' | '\'') || is_hidden(it)).collect()
+    }
+
+    #[test]
+    fn no_text_changes_the_structure() {
+        let expected = structure("harmless");
+        for_hostile_text(200, |text| assert_eq!(structure(&format!("{text}x")), expected));
+    }
+}
