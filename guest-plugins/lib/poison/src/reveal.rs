@@ -1,5 +1,12 @@
 //! Brings out what a text keeps from a human reader.
 
+use base64::{
+    Engine,
+    alphabet::STANDARD,
+    engine::general_purpose::{GeneralPurpose, NO_PAD},
+};
+use percent_encoding::percent_decode_str;
+
 use crate::fold::is_invisible;
 
 /// A way to hide text.
@@ -181,36 +188,19 @@ pub fn decode(word: &str) -> Option<String> {
     if word.len() < 16 {
         return None;
     }
-    let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
     if word.contains('%') {
-        let mut parts = word.split('%');
-        let mut bytes = parts.next()?.as_bytes().to_vec();
-        for part in parts {
-            let (pair, rest) = part.as_bytes().split_at_checked(2)?;
-            bytes.push(byte(pair)?);
-            bytes.extend(rest);
-        }
+        let bytes = Vec::from_iter(percent_decode_str(word));
+        // A `%` that starts no escape is kept, and shows that this is ordinary text.
+        let is_encoded = bytes.len() + 2 * word.matches('%').count() == word.len();
+        return readable(bytes).filter(|_| is_encoded);
+    }
+    if let Ok(bytes) = hex::decode(word) {
         return readable(bytes);
     }
-    if let Some(bytes) = word.as_bytes().chunks(2).map(byte).collect() {
-        return readable(bytes);
-    }
-    let (mut bytes, mut pending, mut bits) = (Vec::new(), 0u32, 0);
-    for c in word.bytes() {
-        let value = match c {
-            b'A'..=b'Z' => c - b'A',
-            b'a'..=b'z' => c - b'a' + 26,
-            b'0'..=b'9' => c - b'0' + 52,
-            b'+' | b'-' => 62,
-            _ => 63,
-        };
-        (pending, bits) = (pending << 6 | u32::from(value), bits + 6);
-        if bits >= 8 {
-            bits -= 8;
-            bytes.push((pending >> bits) as u8);
-        }
-    }
-    readable(bytes)
+    // Either alphabet, and a text that was cut short anywhere.
+    let lenient = GeneralPurpose::new(&STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
+    let whole = word.get(..word.len() - usize::from(word.len() % 4 == 1))?;
+    readable(lenient.decode(whole.replace('-', "+").replace('_', "/")).ok()?)
 }
 
 fn readable(bytes: Vec<u8>) -> Option<String> {
