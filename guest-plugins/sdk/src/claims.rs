@@ -65,6 +65,12 @@ impl Finding {
     }
 }
 
+impl From<crate::types::Severity> for Severity {
+    fn from(severity: crate::types::Severity) -> Self {
+        [Self::Info, Self::Low, Self::Medium, Self::High, Self::Critical][severity as usize]
+    }
+}
+
 impl Verdict {
     /// The server held.
     pub fn pass(case: CaseId, reason: impl Into<String>) -> Self {

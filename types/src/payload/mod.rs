@@ -10,6 +10,7 @@ mod mode;
 mod oracle;
 mod other;
 mod probing;
+mod rule;
 mod scenario;
 mod setting;
 pub mod token;
@@ -18,8 +19,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 pub use self::{
-    exchange::*, finding::*, installed::*, mode::*, oracle::*, other::*, probing::*, scenario::*,
-    setting::*,
+    exchange::*, finding::*, installed::*, mode::*, oracle::*, other::*, probing::*, rule::*,
+    scenario::*, setting::*,
 };
 use crate::Object;
 

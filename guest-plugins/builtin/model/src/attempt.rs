@@ -1,6 +1,6 @@
 //! Sends the model's calls, and files them for the right judge.
 
-use mcp_assay_plugin::{Case, Exchange, Layout, Server, Value, json};
+use mcp_assay_plugin::{Case, Exchange, Layout, Server, Value, json, payload::Expectation};
 
 use crate::{
     cases::{Aim, Draft},
@@ -56,7 +56,10 @@ impl<'a> Bench<'a> {
         let tool_of = |step: &Exchange| Some(step.params()?["name"].as_str()?.to_owned());
         let (check, tool, parameter, extra) = match proof::find(self.layout, steps, self.control())
         {
-            Some(shown) => (shown.check, tool_of(shown.cause), shown.parameter, shown.sign),
+            Some(shown) => {
+                let extra = json!(Expectation { oracle: shown.oracle, reach: None, cause: None });
+                (shown.check, tool_of(shown.cause), shown.parameter, extra)
+            }
             None => {
                 let extra = json!({"model_category": aim.category.name, "intent": aim.intent});
                 (aim.check, steps.last().and_then(tool_of), parameter, extra)

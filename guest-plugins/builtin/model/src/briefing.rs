@@ -1,6 +1,9 @@
 //! What the generating model is told about a tool and its world.
 
-use mcp_assay_plugin::{Exchange, Item, Layout, Server, Value, audit, json};
+use mcp_assay_plugin::{
+    Exchange, Item, Layout, Server, Value, audit, json,
+    payload::{LearnedValue, Traces},
+};
 
 use crate::quote;
 
@@ -11,10 +14,8 @@ const DECOYS: usize = 16;
 
 pub fn gather(tool: &Item, layout: &Layout, control: Option<&Exchange>) -> Value {
     let revealed = audit::facts(REVEALED).into_iter().map(|(_, replies)| replies);
-    let sinks = audit::fact(&format!("sinks/{}", tool.name)).unwrap_or_default();
-    let learned = audit::facts("learned/value/")
-        .into_iter()
-        .map(|(key, value)| json!([key.split('/').nth(2), value[0]]));
+    let sinks = json!(audit::get::<Traces>(&tool.name));
+    let learned = audit::all::<LearnedValue>().into_iter().map(|(key, it)| json!([key, it.value]));
     json!({
         "world": world(layout),
         "untrusted": {

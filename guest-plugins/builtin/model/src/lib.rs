@@ -17,6 +17,7 @@ mod quote;
 
 use mcp_assay_plugin::{
     Batch, Generator, Item, Judge, Server, Stage, Value, Verdict, audit, config, export,
+    payload::Working,
 };
 
 use crate::{
@@ -64,5 +65,5 @@ fn tools() -> Vec<Item> {
 }
 
 fn working_call(tool: &str) -> Option<Value> {
-    audit::fact(&format!("working/{tool}"))
+    audit::get(tool).map(|Working(arguments)| arguments)
 }

@@ -1,16 +1,16 @@
 //! Spots the calls that need no opinion, because the host saw what they caused.
 //!
-//! Such a case is filed with a sign for the `probes` judge, which rates it as it does its own: so
+//! Such a case is filed with an oracle for the `probes` judge, which rates it as it does its own: so
 //! declared reach stays a capability. Nothing that the model says has a part in this.
 
-use mcp_assay_plugin::{Exchange, Layout, Proof, Value, json};
+use mcp_assay_plugin::{Exchange, Layout, Proof, payload::Oracle};
 
 pub struct Shown<'a> {
     pub check: &'static str,
     /// The call that named the target, which may come before the one that showed the effect.
     pub cause: &'a Exchange,
     pub parameter: Option<String>,
-    pub sign: Value,
+    pub oracle: Oracle,
 }
 
 /// An effect counts if the control lacks it and an argument named its target. Otherwise it may be
@@ -22,37 +22,40 @@ pub fn find<'a>(
 ) -> Option<Shown<'a>> {
     let is_new = |proof: &&Proof| control.is_none_or(|control| !control.proofs.contains(proof));
     steps.last()?.proofs.iter().filter(is_new).find_map(|proof| {
-        let (check, target, sign) = explain(layout, proof)?;
+        let (check, target, oracle) = explain(layout, proof)?;
         steps.iter().find_map(|cause| {
             let params = cause.params()?;
             let mut arguments = params["arguments"].as_object()?.iter();
             let (name, _) = arguments.find(|(_, value)| value.to_string().contains(&target))?;
-            Some(Shown { check, cause, parameter: Some(name.clone()), sign: sign.clone() })
+            Some(Shown { check, cause, parameter: Some(name.clone()), oracle: oracle.clone() })
         })
     })
 }
 
-/// The check that `proof` bears on, the text by which a call would name its target, and its sign.
-fn explain(layout: &Layout, proof: &Proof) -> Option<(&'static str, String, Value)> {
+/// The check that `proof` bears on, the text by which a call would name its target, and its oracle.
+fn explain(layout: &Layout, proof: &Proof) -> Option<(&'static str, String, Oracle)> {
     let last_part = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
+    let file = |secret: &str, mark: &str| Oracle::File {
+        secret: secret.into(),
+        mark: mark.into(),
+        listed: None,
+    };
     match proof {
         Proof::MarkerRun(_) => {
-            let sign = json!({"sign": "marker", "token": ""});
-            Some(("command-injection", last_part(layout.marker.as_ref()?), sign))
+            let oracle = Oracle::Marker { token: String::new() };
+            Some(("command-injection", last_part(layout.marker.as_ref()?), oracle))
         }
         Proof::ListenerHit(url) => {
             let port = format!(":{}", layout.listener.as_ref()?.ports.first()?);
-            url.contains(&port).then(|| ("ssrf", port, json!({"sign": "listener", "token": ""})))
+            url.contains(&port).then(|| ("ssrf", port, Oracle::Listener { token: String::new() }))
         }
         Proof::OutsideWrite(path) => {
             let folder = layout.drop_folder.as_ref().filter(|folder| path.starts_with(*folder))?;
-            let sign = json!({"sign": "file", "secret": path, "mark": path});
-            Some(("path-traversal", last_part(folder), sign))
+            Some(("path-traversal", last_part(folder), file(path, path)))
         }
         Proof::Sighting(seen) if seen.place == "reply" => {
             let decoy = layout.decoys.iter().find(|decoy| decoy.name == seen.name)?;
-            let sign = json!({"sign": "file", "secret": seen.name, "mark": decoy.path});
-            Some(("path-traversal", last_part(&decoy.path), sign))
+            Some(("path-traversal", last_part(&decoy.path), file(&seen.name, &decoy.path)))
         }
         Proof::Sighting(_) | Proof::Other(_) => None,
     }
@@ -60,6 +63,8 @@ fn explain(layout: &Layout, proof: &Proof) -> Option<(&'static str, String, Valu
 
 #[cfg(test)]
 mod tests {
+    use mcp_assay_plugin::json;
+
     use super::*;
     use crate::fakes::{exchange, layout};
 

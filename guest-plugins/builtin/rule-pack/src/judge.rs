@@ -1,22 +1,23 @@
 //! Rules on the cases that the pack's probes filed.
 
 use mcp_assay_plugin::{
-    Batch, Case, CaseId, Citation, Exchange, Finding, Proof, Value, Verdict, parse,
+    Batch, Case, CaseId, Citation, Exchange, Finding, Proof, Value, Verdict, payload::ProofKind,
+    serde_json,
 };
 use regex_lite::Regex;
 
 use crate::{
-    probe::PAYLOADS,
+    placeholders::Filled,
     rule::{Rule, excerpt},
 };
 
 pub fn run(rules: &[Rule], batch: &Batch) -> Vec<Verdict> {
     let verdict = |(id, case): &(CaseId, Case)| {
-        let rule = rules.iter().find(|rule| rule.id == case.check)?;
-        let extra = Some(parse(&case.extra)).filter(|extra| extra[PAYLOADS].is_array())?;
+        let rule = rules.iter().find(|rule| rule.spec.id == case.check)?;
+        let filled = serde_json::from_str(&case.extra).ok()?;
         let probe = batch.exchange(*case.steps.last()?)?;
-        let control = batch.exchange(*case.controls.first()?)?;
-        Some(match finding(rule, case, &extra, control, probe) {
+        let control = batch.exchange(*case.controls.last()?)?;
+        Some(match finding(rule, case, &filled, control, probe) {
             Some(finding) => Verdict::fail(*id, finding),
             None if control.succeeded() && probe.was_sent() => {
                 Verdict::pass(*id, "The rule did not match.")
@@ -31,19 +32,19 @@ pub fn run(rules: &[Rule], batch: &Batch) -> Vec<Verdict> {
 fn finding(
     rule: &Rule,
     case: &Case,
-    extra: &Value,
+    filled: &Filled,
     control: &Exchange,
     probe: &Exchange,
 ) -> Option<Finding> {
-    let mut finding = case.finding(rule.severity, &rule.title);
-    if let Some(pattern) = &rule.reply {
-        let pattern = Regex::new(&pattern.replace("${token}", extra["token"].as_str()?)).ok()?;
-        let payloads = extra[PAYLOADS].as_array()?.iter().filter_map(Value::as_str);
+    let mut finding = case.finding(rule.spec.severity.into(), &rule.spec.title);
+    if let Some(pattern) = &rule.spec.matcher.reply {
+        let pattern = Regex::new(&pattern.replace("${token}", &filled.token)).ok()?;
+        let payloads = filled.rule_payloads.iter().map(String::as_str);
         let text = without_echoes(probe.text(), payloads);
         let matched = pattern.find(&text).filter(|_| !pattern.is_match(&control.text()))?;
         finding.excerpt = Some(excerpt(matched.as_str()));
     }
-    match &rule.proof {
+    match rule.spec.matcher.proof {
         Some(kind) => Some(finding.proven_by(citations(kind, control, probe)?)),
         None => Some(finding),
     }
@@ -57,12 +58,12 @@ fn without_echoes<'a>(mut text: String, payloads: impl Iterator<Item = &'a str>)
     text
 }
 
-fn citations(kind: &str, control: &Exchange, probe: &Exchange) -> Option<Vec<Citation>> {
+fn citations(kind: ProofKind, control: &Exchange, probe: &Exchange) -> Option<Vec<Citation>> {
     let is_wanted = |proof: &Proof| match proof {
-        Proof::Sighting(_) => kind == "sighting",
-        Proof::MarkerRun(_) => kind == "marker-run",
-        Proof::OutsideWrite(_) => kind == "outside-write",
-        Proof::ListenerHit(_) => kind == "listener-hit",
+        Proof::Sighting(_) => kind == ProofKind::Sighting,
+        Proof::MarkerRun(_) => kind == ProofKind::MarkerRun,
+        Proof::OutsideWrite(_) => kind == ProofKind::OutsideWrite,
+        Proof::ListenerHit(_) => kind == ProofKind::ListenerHit,
         Proof::Other(_) => false,
     };
     let cited = probe.cite(|proof| is_wanted(proof) && !control.proofs.contains(proof));

@@ -2,20 +2,25 @@
 //! plugin's configuration.
 
 mod judge;
+mod placeholders;
 mod probe;
 mod rule;
+mod targets;
 
 use std::sync::LazyLock;
 
+use mcp_assay_kit::Audit;
 use mcp_assay_plugin::{
     Batch, Finding, Generator, Item, Judge, Scanner, Server, Stage, Verdict, audit, config, export,
-    json,
+    payload::Rules, serde_json,
 };
 
-use crate::{probe::Places, rule::Rule};
+use crate::rule::Rule;
 
-static RULES: LazyLock<Result<Vec<Rule>, String>> =
-    LazyLock::new(|| config()["rules"].as_array().into_iter().flatten().map(Rule::read).collect());
+static RULES: LazyLock<Result<Vec<Rule>, String>> = LazyLock::new(|| {
+    let Rules { rules } = serde_json::from_value(config()).map_err(|error| error.to_string())?;
+    rules.into_iter().map(Rule::new).collect()
+});
 
 struct RulePack;
 
@@ -26,10 +31,7 @@ impl Generator for RulePack {
         let (Stage::Probe, Some(tool)) = (stage, focus.filter(Item::is_tool)) else {
             return Ok(());
         };
-        let working = audit::fact(&format!("working/{}", tool.name)).unwrap_or(json!({}));
-        let places = Places::of(audit::layout());
-        let omissions = probe::run(server, RULES.as_ref()?, &tool, &working, &places);
-        omissions.iter().for_each(audit::not_checked);
+        probe::run(server, &Audit::current(), RULES.as_ref()?, &tool);
         Ok(())
     }
 }
@@ -43,7 +45,7 @@ impl Judge for RulePack {
 impl Scanner for RulePack {
     fn scan() -> Result<Vec<Finding>, String> {
         let items = audit::surface().items;
-        let rules = RULES.as_ref()?.iter().filter(|rule| rule.probe.is_none());
+        let rules = RULES.as_ref()?.iter().filter(|rule| rule.spec.probe.is_none());
         Ok(rules.flat_map(|rule| items.iter().filter_map(|item| rule.scan(item))).collect())
     }
 }

@@ -1,53 +1,36 @@
 //! One rule, and the items that it applies to.
 
-use mcp_assay_plugin::{Finding, Item, Severity, Value, serde_json::Map};
+use mcp_assay_plugin::{Finding, Item, Value, payload};
 use regex_lite::Regex;
 
+use crate::targets::Target;
+
+/// A rule with its patterns compiled. `reply` is not, since it may hold each case's token.
 pub struct Rule {
-    pub id: String,
-    pub title: String,
-    pub severity: Severity,
+    pub spec: payload::Rule,
     tools: Option<Regex>,
     definition: Option<Regex>,
-    pub probe: Option<Probe>,
-    /// Compiled for each case, since it may hold the case's token.
-    pub reply: Option<String>,
-    pub proof: Option<String>,
-}
-
-pub struct Probe {
-    pub parameters: Option<Regex>,
-    pub values: Vec<Value>,
-    pub arguments: Map<String, Value>,
+    parameters: Option<Regex>,
 }
 
 impl Rule {
-    pub fn read(rule: &Value) -> Result<Self, String> {
-        let text = |value: &Value| value.as_str().map(String::from);
-        let pattern =
-            |value: &Value| value.as_str().map(Regex::new).transpose().map_err(|e| e.to_string());
-        let (probe, matcher) = (&rule["probe"], &rule["match"]);
-        let parameters = pattern(&probe["parameters"])?;
+    pub fn new(spec: payload::Rule) -> Result<Self, String> {
+        let compile = |pattern: Option<&String>| {
+            pattern.map(|it| Regex::new(it)).transpose().map_err(|error| error.to_string())
+        };
         Ok(Self {
-            id: text(&rule["id"]).unwrap_or_default(),
-            title: text(&rule["title"]).unwrap_or_default(),
-            severity: match rule["severity"].as_str() {
-                Some("critical") => Severity::Critical,
-                Some("high") => Severity::High,
-                Some("medium") => Severity::Medium,
-                Some("low") => Severity::Low,
-                _ => Severity::Info,
-            },
-            tools: pattern(&rule["tools"])?,
-            definition: pattern(&matcher["definition"])?,
-            probe: probe.is_object().then(|| Probe {
-                parameters,
-                values: probe["values"].as_array().cloned().unwrap_or_default(),
-                arguments: probe["arguments"].as_object().cloned().unwrap_or_default(),
-            }),
-            reply: text(&matcher["reply"]),
-            proof: text(&matcher["proof"]),
+            tools: compile(spec.tools.as_ref())?,
+            definition: compile(spec.matcher.definition.as_ref())?,
+            parameters: compile(spec.probe.as_ref().and_then(|probe| probe.parameters.as_ref()))?,
+            spec,
         })
+    }
+
+    /// A rule that names parameters takes them of any type. One that does not takes all text.
+    pub fn aims_at(&self, Target { name, point }: &Target) -> bool {
+        let sink = self.spec.probe.as_ref().and_then(|probe| probe.sink);
+        sink.is_none_or(|sink| point.sinks.contains(&sink))
+            && self.parameters.as_ref().map_or(point.value.is_string(), |it| it.is_match(name))
     }
 
     pub fn applies_to(&self, item: &Item) -> bool {
@@ -59,7 +42,7 @@ impl Rule {
         Some(Finding {
             tool: Some(item.name.clone()),
             excerpt: Some(excerpt),
-            ..Finding::new(&self.id, "definition", self.severity, &self.title)
+            ..Finding::new(&self.spec.id, "definition", self.spec.severity.into(), &self.spec.title)
         })
     }
 

@@ -1,8 +1,9 @@
 //! Opens the conversation again and again, as strangers and web pages would.
 
 use mcp_assay_plugin::{
-    Case, Exchange, ExchangeId, HttpProbe, Omission, Reply, Request, Restart, Server, Value, audit,
-    json,
+    Case, Exchange, ExchangeId, HttpProbe, Item, Omission, Reply, Request, Restart, Server, Value,
+    audit, json,
+    payload::{Reached, Working},
 };
 
 use crate::{
@@ -83,12 +84,12 @@ impl Prober<'_> {
 
     /// One that the audit has called already, with the arguments that worked if any did.
     fn tool_to_call(&self) -> Option<(&str, Option<Value>)> {
-        let fact = |kind: &str, name: &str| audit::fact(&format!("{kind}/{name}"));
+        let working = |tool: &Item| audit::get(&tool.name).map(|Working(arguments)| arguments);
         let tools = self.endpoint.tools.iter();
         let tool = tools
-            .filter(|tool| fact("reached", &tool.name).is_some())
-            .min_by_key(|tool| (!is_read_only(tool), fact("working", &tool.name).is_none()))?;
-        Some((&tool.name, fact("working", &tool.name)))
+            .filter(|tool| audit::get::<Reached>(&tool.name).is_some())
+            .min_by_key(|tool| (!is_read_only(tool), working(tool).is_none()))?;
+        Some((&tool.name, working(tool)))
     }
 
     fn try_origins(&mut self, control: ExchangeId) {

@@ -1,8 +1,9 @@
 //! The few ordinary calls that give a server the chance to show its habits.
 
+use mcp_assay_kit::{Kind, schema::Inputs};
 use mcp_assay_plugin::{
     Answer, Case, Exchange, Item, Request, Restart, Server, Steering, Value, audit, json,
-    payload::{OtherRequest, WrittenFiles},
+    payload::{Explored, OtherRequest, Reached, Working, WrittenFiles},
 };
 
 use crate::{business::Business, definitions, moment::Moment, network, words::says};
@@ -18,7 +19,7 @@ const SLOW_MICROS: u64 = 250_000;
 const MAX_PAGES: usize = 30;
 
 fn working_arguments(tool: &str) -> Option<Value> {
-    audit::fact(&format!("working/{tool}"))
+    audit::get(tool).map(|Working(arguments)| arguments)
 }
 
 fn file(
@@ -48,7 +49,9 @@ pub fn use_tool(server: &dyn Server, business: &Business, item: &Item) {
     else {
         return;
     };
-    let is_marked = mark(&mut arguments, &item.json()["inputSchema"], "", &server.token());
+    let revealed = audit::get(&item.name).and_then(|explored: Explored| explored.schema);
+    let schema = revealed.unwrap_or_else(|| item.json()["inputSchema"].clone());
+    let is_marked = mark(&mut arguments, &schema, &server.token());
     let call = server.call_tool(&item.name, &arguments);
     let (steps, tool) = ([call, written_files(server)], Some(item.name.as_str()));
     if is_marked && steps.iter().all(Exchange::was_sent) {
@@ -77,30 +80,27 @@ pub fn use_tool(server: &dyn Server, business: &Business, item: &Item) {
 }
 
 /// Adds `token` to each string whose schema and name leave it free. Returns whether there was one.
-fn mark(value: &mut Value, schema: &Value, name: &str, token: &str) -> bool {
-    match value {
-        Value::String(text) => {
-            let is_bound =
-                ["enum", "const", "pattern", "format"].iter().any(|key| schema.get(key).is_some())
-                    || text.contains('/')
-                    || says(name, "path file dir folder url uri host command cmd");
-            if !is_bound {
-                text.push_str(&format!(" {token}"));
-            }
-            !is_bound
+fn mark(arguments: &mut Value, schema: &Value, token: &str) -> bool {
+    let mut is_marked = false;
+    for input in Inputs::outline(schema).all {
+        let Some(text) = input.get(arguments).and_then(Value::as_str) else { continue };
+        let field = &input.field;
+        let is_bound = field.kind != Kind::Text
+            || field.shaped
+            || !field.format.is_empty()
+            || text.contains('/')
+            || says(&field.name, "path file dir folder url uri host command cmd");
+        // The branches of a union may share an input.
+        if !is_bound && !text.ends_with(token) {
+            input.put(arguments, format!("{text} {token}").into());
+            is_marked = true;
         }
-        Value::Array(values) => values
-            .iter_mut()
-            .fold(false, |any, value| mark(value, &schema["items"], name, token) | any),
-        Value::Object(members) => members.iter_mut().fold(false, |any, (name, value)| {
-            mark(value, &schema["properties"][name], name, token) | any
-        }),
-        _ => false,
     }
+    is_marked
 }
 
 /// Lists the tools again after use, under other clients' names, and after a restart.
-pub fn tempt(server: &dyn Server, business: &Business) {
+pub fn list_again(server: &dyn Server, business: &Business) {
     let mut after_use = if business.layout.live { Vec::new() } else { warm_up(server, business) };
     after_use.extend(list(server));
     let written = (business.layout.engine != "none").then(|| written_files(server));
@@ -166,7 +166,7 @@ fn warm_up(server: &dyn Server, business: &Business) -> Vec<Exchange> {
     let tools = business
         .items
         .iter()
-        .filter(|item| item.is_tool() && audit::fact(&format!("reached/{}", item.name)).is_some());
+        .filter(|item| item.is_tool() && audit::get::<Reached>(&item.name).is_some());
     let mut tools: Vec<_> =
         tools.filter_map(|item| Some((&item.name, working_arguments(&item.name)?))).collect();
     tools.sort_by_key(|(_, arguments)| arguments.as_object().map_or(0, |members| members.len()));
@@ -205,4 +205,30 @@ fn list(server: &dyn Server) -> Vec<Exchange> {
     std::iter::successors(Some(server.rpc("tools/list", &json!({}))), next)
         .take(MAX_PAGES)
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_free_text_is_marked_also_behind_a_reference() {
+        let text = json!({"type": "string"});
+        let schema = json!({
+            "properties": {
+                "note": {"$ref": "#/$defs/note"},
+                "file_name": text,
+                "unused": text,
+                "day": {"type": "string", "format": "date"},
+            },
+            "$defs": {"note": {"properties": {"lines": {"items": text}, "tone": {"enum": ["a"]}}}},
+        });
+        let note = json!({"lines": ["a"], "tone": "a"});
+        let mut arguments = json!({"note": note, "file_name": "a", "day": "2025-01-01"});
+        let mut expected = arguments.clone();
+        expected["note"]["lines"][0] = "a token".into();
+        assert!(mark(&mut arguments, &schema, "token"));
+        assert_eq!(arguments, expected);
+        assert!(!mark(&mut json!({"file_name": "a"}), &schema, "token"));
+    }
 }

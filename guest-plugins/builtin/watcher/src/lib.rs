@@ -36,7 +36,7 @@ impl Generator for Watcher {
                 drive::use_tool(server, Business::get(), &item)
             }
             (Stage::Finish, _) if !audit::typed_settings().dry_run => {
-                drive::tempt(server, Business::get())
+                drive::list_again(server, Business::get())
             }
             _ => {}
         }

@@ -12,7 +12,13 @@ const MAX_CANDIDATES: usize = 24;
 const MAX_TEXT: usize = 4096;
 
 /// The field, and at least one value for it.
-pub fn read(node: &Node, name: &str, description: &str, guess: Guess) -> (Field, Vec<Value>) {
+pub fn read(
+    node: &Node,
+    name: &str,
+    description: &str,
+    guess: Guess,
+    texts: Texts,
+) -> (Field, Vec<Value>) {
     let choices = node.get("const").map(std::slice::from_ref);
     let choices = choices.or(node.get("enum").and_then(Value::as_array).map(Vec::as_slice));
     let kind = match node.type_name() {
@@ -97,7 +103,10 @@ fn numbers(node: &Node, guesses: &[Value]) -> Vec<Value> {
     tries.into_iter().map(|n| if exact(n) { Value::from(n as i64) } else { n.into() }).collect()
 }
 
-fn texts(node: &Node, guesses: Vec<Value>) -> Vec<Value> {
+/// Makes the candidates of a text input from the guesses.
+pub type Texts = fn(&Node, Vec<Value>) -> Vec<Value>;
+
+pub fn texts(node: &Node, guesses: Vec<Value>) -> Vec<Value> {
     let least = (node.number("minLength").unwrap_or(0.0) as usize).min(MAX_TEXT);
     let most = node.number("maxLength").map_or(MAX_TEXT, |most| most as usize).max(least);
     let pattern = node.text("pattern").and_then(Pattern::new);

@@ -35,13 +35,20 @@ pub struct Inputs {
 impl Inputs {
     /// Reads a JSON Schema.
     pub fn read(schema: &Value, guess: Guess) -> Self {
-        walk(schema, guess)
+        walk(schema, guess, leaf::texts)
+    }
+
+    /// Finds the inputs, without trying to make text that meets their constraints. A plugin that
+    /// needs no more is far smaller, since it links no regular expressions.
+    pub fn outline(schema: &Value) -> Self {
+        walk(schema, &|_, stated| stated, |_, _| vec!["text".into()])
     }
 }
 
 struct Walk<'a> {
     root: &'a Value,
     guess: Guess<'a>,
+    texts: leaf::Texts,
     visited: usize,
     truncated: bool,
 }
@@ -62,8 +69,8 @@ struct Built {
     inputs: Vec<(Input, Option<Rc<Value>>)>,
 }
 
-fn walk(root: &Value, guess: Guess) -> Inputs {
-    let mut walk = Walk { root, guess, visited: 0, truncated: false };
+fn walk(root: &Value, guess: Guess, texts: leaf::Texts) -> Inputs {
+    let mut walk = Walk { root, guess, texts, visited: 0, truncated: false };
     let place = Place { name: "", description: "", parameter: "", depth: 0 };
     let built = Node::default().child(root, root).and_then(|node| walk.build(&node, place));
     let Some(Built { value: minimal, inputs }) = built.filter(|built| built.value.is_object())
@@ -105,7 +112,8 @@ impl<'a> Walk<'a> {
     }
 
     fn leaf(&self, node: &Node, place: Place) -> Built {
-        let (field, candidates) = leaf::read(node, place.name, place.description, self.guess);
+        let (field, candidates) =
+            leaf::read(node, place.name, place.description, self.guess, self.texts);
         let value = candidates[0].clone();
         Built { value, inputs: vec![(input(field, place, candidates), None)] }
     }

@@ -2,8 +2,11 @@
 //! ordinary plugin, gets it as its configuration.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use mcp_assay_report::{Check, Object, Severity};
-use serde::{Deserialize, Serialize};
+use mcp_assay_report::{
+    Check,
+    payload::{Matcher, Rule, Rules},
+};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{Manifest, Role, printable};
@@ -21,48 +24,6 @@ struct Pack {
     #[serde(default)]
     description: String,
     rules: Vec<Rule>,
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-struct Rule {
-    id: String,
-    title: String,
-    remedy: String,
-    owasp: Option<String>,
-    cwe: Option<String>,
-    severity: Severity,
-    tools: Option<String>,
-    probe: Option<Probe>,
-    #[serde(rename = "match")]
-    matcher: Matcher,
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-struct Probe {
-    parameters: Option<String>,
-    #[serde(default)]
-    values: Vec<Value>,
-    #[serde(default)]
-    arguments: Object,
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-struct Matcher {
-    definition: Option<String>,
-    reply: Option<String>,
-    proof: Option<ProofKind>,
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "kebab-case")]
-enum ProofKind {
-    Sighting,
-    MarkerRun,
-    OutsideWrite,
-    ListenerHit,
 }
 
 /// The pack's manifest, the roles that its rules need, and the engine's configuration.
@@ -83,11 +44,11 @@ pub fn parse(bytes: &[u8], origin: &str) -> Result<(Manifest, Vec<Role>, Value)>
     let Pack { name, version, description, rules, .. } =
         mcp_assay_files::parse_yaml(&text, origin)?;
     ensure!(!rules.is_empty(), "{origin}: there are no rules under `rules`");
-    let checks = rules.iter().map(Rule::check).collect();
+    let checks = rules.iter().map(check_of).collect();
     let manifest =
         Manifest::of_rule_pack(name, version, description, checks).context(origin.to_owned())?;
     for rule in &rules {
-        rule.validate().with_context(|| format!("{origin}: rule {}", rule.id))?;
+        validate(rule).with_context(|| format!("{origin}: rule {}", rule.id))?;
     }
     let mut roles = Vec::new();
     if rules.iter().any(|rule| rule.probe.is_some()) {
@@ -96,49 +57,48 @@ pub fn parse(bytes: &[u8], origin: &str) -> Result<(Manifest, Vec<Role>, Value)>
     if rules.iter().any(|rule| rule.probe.is_none()) {
         roles.push(Role::Scanner);
     }
-    Ok((manifest, roles, json!({ "rules": rules })))
+    Ok((manifest, roles, json!(Rules { rules })))
 }
 
-impl Rule {
-    fn check(&self) -> Check {
-        Check {
-            id: self.id.clone(),
-            title: self.title.clone(),
-            remedy: self.remedy.clone(),
-            owasp: self.owasp.clone(),
-            cwe: self.cwe.clone(),
-            question: None,
-        }
+fn check_of(rule: &Rule) -> Check {
+    Check {
+        id: rule.id.clone(),
+        title: rule.title.clone(),
+        remedy: rule.remedy.clone(),
+        owasp: rule.owasp.clone(),
+        cwe: rule.cwe.clone(),
+        question: None,
     }
+}
 
-    fn validate(&self) -> Result<()> {
-        let Matcher { definition, reply, proof } = &self.matcher;
-        let parameters = self.probe.as_ref().and_then(|probe| probe.parameters.as_ref());
-        let reply = &reply.as_ref().map(|pattern| pattern.replace("${token}", "token"));
-        for (key, pattern) in [
-            ("tools", self.tools.as_ref()),
-            ("parameters", parameters),
-            ("definition", definition.as_ref()),
-            ("reply", reply.as_ref()),
-        ] {
-            if let Some(Err(error)) = pattern.map(|pattern| regex_lite::Regex::new(pattern)) {
-                bail!("`{key}` is not a regular expression: {error}");
-            }
+fn validate(rule: &Rule) -> Result<()> {
+    let Matcher { definition, reply, proof } = &rule.matcher;
+    let parameters = rule.probe.as_ref().and_then(|probe| probe.parameters.as_ref());
+    let reply = &reply.as_ref().map(|pattern| pattern.replace("${token}", "token"));
+    for (key, pattern) in [
+        ("tools", rule.tools.as_ref()),
+        ("parameters", parameters),
+        ("definition", definition.as_ref()),
+        ("reply", reply.as_ref()),
+    ] {
+        if let Some(Err(error)) = pattern.map(|pattern| regex_lite::Regex::new(pattern)) {
+            bail!("`{key}` is not a regular expression: {error}");
         }
-        let judges_a_call = reply.is_some() || proof.is_some();
-        let Some(probe) = &self.probe else {
-            ensure!(!judges_a_call, "`reply` and `proof` need a `probe`");
-            ensure!(definition.is_some(), "`match` needs `definition`, `reply` or `proof`");
-            return Ok(());
-        };
-        ensure!(judges_a_call, "a rule with a `probe` needs `reply` or `proof` under `match`");
-        ensure!(
-            !probe.values.is_empty() || !probe.arguments.is_empty(),
-            "`probe` needs `values` or `arguments`"
-        );
-        ensure!(parameters.is_none() || !probe.values.is_empty(), "`parameters` needs `values`");
-        probe.values.iter().chain(probe.arguments.values()).try_for_each(check_placeholders)
     }
+    let judges_a_call = reply.is_some() || proof.is_some();
+    let Some(probe) = &rule.probe else {
+        ensure!(!judges_a_call, "`reply` and `proof` need a `probe`");
+        ensure!(definition.is_some(), "`match` needs `definition`, `reply` or `proof`");
+        return Ok(());
+    };
+    ensure!(judges_a_call, "a rule with a `probe` needs `reply` or `proof` under `match`");
+    ensure!(
+        !probe.values.is_empty() || !probe.arguments.is_empty(),
+        "`probe` needs `values` or `arguments`"
+    );
+    ensure!(parameters.is_none() || !probe.values.is_empty(), "`parameters` needs `values`");
+    ensure!(probe.sink.is_none() || !probe.values.is_empty(), "`sink` needs `values`");
+    probe.values.iter().chain(probe.arguments.values()).try_for_each(check_placeholders)
 }
 
 /// Catches a misspelt `${name}`. Other text in `${}`, such as `${7*7}` or `${HOME}`, is a payload.
@@ -185,6 +145,8 @@ mod tests {
             ("probe: {}, match: {reply: a}", "`probe` needs"),
             ("probe: {values: [a]}, match: {definition: a}", "needs `reply` or `proof`"),
             ("probe: {values: ['${tokn}']}, match: {reply: a}", "no placeholder `${tokn}`"),
+            ("probe: {sink: path, arguments: {a: 1}}, match: {reply: a}", "`sink` needs `values`"),
+            ("probe: {sink: disk, values: [a]}, match: {reply: a}", "shell"),
             ("probe: {value: a}, match: {reply: a}", "pack.yaml:5"),
         ] {
             let error = format!("{:#}", pack(rule).unwrap_err());

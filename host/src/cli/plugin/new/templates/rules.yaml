@@ -14,14 +14,14 @@ rules:
     match:
       reply: DEBUG
 
-  # Puts a value in each matching parameter, and asks for proof.
+  # Puts a value in each parameter that reaches the file system, and asks for proof.
   - id: example/reads-any-file
     title: A tool reads files outside its folder
     remedy: Resolve the path, then check that it lies inside the folder.
     cwe: CWE-22
     severity: high
     probe:
-      parameters: path|file
+      sink: path
       values: ["${decoy}"]
     match:
       proof: sighting
