@@ -19,15 +19,75 @@ fn each_new_manifest_fits_a_component_of_its_worlds() {
 }
 
 #[test]
-fn a_rust_project_holds_the_whole_sdk_and_contract() {
+fn a_rust_project_holds_the_contract_the_sdk_the_types_and_the_kit() {
     let project = Project::new();
-    succeed(&project, "plugin new a");
-    for folder in ["src", "wit"] {
-        for file in fs::read_dir(repo("guest-plugins/sdk").join(folder)).unwrap().flatten() {
-            let copy = project.path("a/sdk").join(folder).join(file.file_name());
+    succeed(&project, "plugin new a --check --publisher acme");
+    for (copy, source) in [
+        ("a/sdk/wit", "wit/0.1.0"),
+        ("a/sdk/src", "guest-plugins/sdk/src"),
+        ("a/types/src", "types/src"),
+        ("a/kit/src", "guest-plugins/kit/src"),
+    ] {
+        let files = walkdir::WalkDir::new(repo(source)).into_iter().map(Result::unwrap);
+        for file in files.filter(|entry| entry.file_type().is_file()) {
+            let copy = project.path(copy).join(file.path().strip_prefix(repo(source)).unwrap());
             assert_eq!(fs::read(&copy).ok(), fs::read(file.path()).ok(), "{}", copy.display());
         }
     }
+    assert_has(
+        &fs::read_to_string(project.path("a/src/lib.rs")).unwrap(),
+        &["publisher: \"acme\""],
+    );
+}
+
+#[test]
+fn a_project_gets_only_the_helpers_that_its_worlds_can_import() {
+    let project = Project::new();
+    for (name, flags, expected) in [
+        ("a", "-l python -w judge", "__init__.py findings.py judging.py"),
+        ("b", "-l javascript -w generator", "probing.js scenarios.js"),
+        ("c", "-l javascript --check", "checks.js findings.js judging.js probing.js scenarios.js"),
+        ("d", "-l python -w reporter", ""),
+    ] {
+        succeed(&project, &format!("plugin new {name} {flags}"));
+        let files = fs::read_dir(project.path(name).join("assay")).into_iter().flatten().flatten();
+        let mut names = Vec::from_iter(files.map(|file| file.file_name().into_string().unwrap()));
+        names.sort();
+        assert_eq!(names.join(" "), expected);
+    }
+    run(&project, "plugin new e --check -w scanner").assert_refused(&["--check", "--world"]);
+}
+
+#[test]
+fn the_published_schema_is_current() {
+    let printed = Project::new().run(["plugin", "schema"]).stdout;
+    let published = fs::read_to_string(repo("docs/plugin.schema.json")).unwrap();
+    assert!(printed == published, "mcp-assay plugin schema > docs/plugin.schema.json");
+}
+
+#[test]
+fn the_facts_and_exchanges_of_an_audit_meet_the_schema() {
+    let project = Project::new();
+    succeed(&project, "demo --record audit.jsonl");
+    let validator = jsonschema::validator_for(&mcp_assay::report::payload_schema()).unwrap();
+    let mut places = std::collections::BTreeSet::new();
+    let mut check = |place: String, payload: &serde_json::Value| {
+        validator.validate(&serde_json::json!({ &place: payload })).unwrap();
+        places.insert(place);
+    };
+    for line in fs::read_to_string(project.path("audit.jsonl")).unwrap().lines().skip(1) {
+        let job: serde_json::Value = line.parse().unwrap();
+        for fact in job["facts"].as_array().into_iter().flatten() {
+            let key = fact[0].as_str().unwrap();
+            check(format!("fact.{}", key.split_inclusive('/').next().unwrap()), &fact[1]);
+        }
+        for exchange in job["exchanges"].as_array().into_iter().flatten() {
+            exchange.get("extra").inspect(|extra| check("exchange.extra".into(), extra));
+        }
+    }
+    let described = mcp_assay::report::payload_schema()["properties"].take();
+    places.retain(|place| described.get(place).is_none());
+    assert_eq!(Vec::from_iter(places), ["fact.state/"], "only a plugin's own notes are left out");
 }
 
 #[test]

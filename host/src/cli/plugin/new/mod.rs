@@ -23,6 +23,10 @@ pub struct Args {
     #[arg(value_name = "WORLD", default_value = "generator,judge")]
     worlds: Vec<World>,
 
+    /// Start from a check of one file, which gets the tools' inputs and sinks from the probe kit
+    #[arg(long, conflicts_with = "worlds")]
+    check: bool,
+
     /// The first part of its check ids
     #[arg(long, value_name = "NAME", default_value = "example")]
     publisher: String,
@@ -46,6 +50,24 @@ enum World {
     Reporter,
 }
 
+/// What the new project starts with.
+#[derive(Clone, PartialEq)]
+enum Shape {
+    /// A file for each of these.
+    Worlds(Vec<World>),
+    /// A file for each check. The kit, or the helpers, are the generator and the judge.
+    Checks,
+}
+
+impl Shape {
+    fn worlds(&self) -> &[World] {
+        match self {
+            Self::Worlds(worlds) => worlds,
+            Self::Checks => &[World::Generator, World::Judge],
+        }
+    }
+}
+
 pub fn run(args: &Args) -> Result<()> {
     let folder = std::path::absolute(&args.folder).context("name the folder to make")?;
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
@@ -63,7 +85,8 @@ pub fn run(args: &Args) -> Result<()> {
     let mut worlds = args.worlds.clone();
     worlds.sort();
     worlds.dedup();
-    let project = Project::new(&name, &args.publisher, args.language, &worlds);
+    let shape = if args.check { Shape::Checks } else { Shape::Worlds(worlds) };
+    let project = Project::new(&name, &args.publisher, args.language, shape);
     for (path, content) in &project.files {
         mcp_assay_files::write_atomic(folder.join(path), content)?;
     }

@@ -1,6 +1,6 @@
 // Decides what to send: each tool is called as usual, then with an argument that it does not list.
 
-import { facts } from "mcp-assay:plugin/audit@0.1.0";
+import { callTool, fact, fileCase } from "./assay/probing.js";
 
 const CHECK = "example/debug-switch";
 
@@ -8,24 +8,11 @@ const CHECK = "example/debug-switch";
 export const generate = {
   run(target, stage, focus) {
     if (stage !== "probe" || focus?.kind !== "tool") return;
-    /** @param {object} args */
-    const callTool = (args) => {
-      const params = JSON.stringify({ name: focus.name, arguments: args });
-      return target.call({ tag: "rpc", val: { method: "tools/call", params } });
-    };
     // A built-in plugin has already looked for arguments that work.
-    const key = `working/${focus.name}`;
-    const working = JSON.parse(new Map(facts(key)).get(key) ?? "{}");
-    const control = callTool(working);
-    const probe = callTool({ ...working, debug: true });
-    target.fileCase({
-      check: CHECK,
-      tool: focus.name,
-      parameter: "debug",
-      technique: "hidden-argument",
-      steps: Uint32Array.of(probe.id),
-      controls: Uint32Array.of(control.id),
-      extra: "{}",
-    });
+    const working = fact(`working/${focus.name}`, {});
+    const control = callTool(target, focus.name, working);
+    const probe = callTool(target, focus.name, { ...working, debug: true });
+    const about = { check: CHECK, technique: "hidden-argument", parameter: "debug" };
+    fileCase(target, { ...about, tool: focus.name }, [probe], [control]);
   },
 };

@@ -2,6 +2,8 @@
 
 import { getSurface } from "mcp-assay:plugin/audit@0.1.0";
 
+import { finding } from "./assay/findings.js";
+
 const CHECK = "example/unbounded-number";
 
 /** @type {typeof import("mcp-assay:plugin/scan@0.1.0")} */
@@ -11,18 +13,16 @@ export const scan = {
     return tools.flatMap((tool) =>
       Object.entries(JSON.parse(tool.definition).inputSchema?.properties ?? {})
         .filter(([, schema]) => schema?.type === "integer" && !("maximum" in schema))
-        .map(([parameter]) => ({
-          check: CHECK,
-          severity: "info",
-          confidence: "heuristic",
-          tool: tool.name,
-          parameter,
-          technique: "schema",
-          message: "It has no maximum.",
-          steps: new Uint32Array(),
-          citations: [],
-          extra: "{}",
-        })),
+        .map(([parameter]) =>
+          finding({
+            check: CHECK,
+            technique: "schema",
+            severity: "info",
+            message: "It has no maximum.",
+            tool: tool.name,
+            parameter,
+          }),
+        ),
     );
   },
 };

@@ -1,6 +1,6 @@
 //! Decides what to send: each tool is called as usual, then with an argument that it does not list.
 
-use mcp_assay_plugin::{Case, Generator, Item, Server, Stage, Value, audit, json};
+use mcp_assay_plugin::{Case, Generator, Item, Server, Stage, audit, json, payload::Working};
 
 use crate::Plugin;
 
@@ -12,8 +12,8 @@ impl Generator for Plugin {
             return Ok(());
         };
         // A built-in plugin has already looked for arguments that work.
-        let working = audit::fact(&format!("working/{}", tool.name)).filter(Value::is_object);
-        let mut arguments = working.unwrap_or(json!({}));
+        let working = audit::get(&tool.name).map(|Working(arguments)| arguments);
+        let mut arguments = working.filter(|it| it.is_object()).unwrap_or(json!({}));
         let control = server.call_tool(&tool.name, &arguments);
         arguments["debug"] = true.into();
         let probe = server.call_tool(&tool.name, &arguments);

@@ -1,0 +1,1 @@
+"""Helpers for mcp-assay plugins. They are part of this project, to change as you like."""

@@ -1,0 +1,1 @@
+mcp_assay_kit::export_checks!(publisher: "example", checks: [reads_any_file]);
