@@ -18,6 +18,7 @@ pub struct ServerSummary {
     pub version: Option<String>,
     /// How many of its tools did their work; null if it was not contacted.
     #[serde(default)]
+    #[cfg_attr(feature = "schema", schemars(skip_serializing_if = "Option::is_none"))]
     pub coverage: Option<crate::Coverage>,
     /// From 0 to 10; null when too little was tested to say.
     pub score: Option<f64>,

@@ -28,6 +28,7 @@ pub struct Report {
     pub complete: bool,
     /// How many tools did their work; null if no server was contacted.
     #[serde(default)]
+    #[cfg_attr(feature = "schema", schemars(skip_serializing_if = "Option::is_none"))]
     pub coverage: Option<Coverage>,
     /// From 0 to 10; null when too little was tested to say.
     pub score: Option<f64>,
@@ -180,9 +181,11 @@ pub struct ToolSummary {
     pub reached: Option<bool>,
     /// How far the best call got; null in a report that did not measure it.
     #[serde(default)]
+    #[cfg_attr(feature = "schema", schemars(skip_serializing_if = "Option::is_none"))]
     pub status: Option<ToolStatus>,
     /// Why it did not work, for any other status than `worked`.
     #[serde(default)]
+    #[cfg_attr(feature = "schema", schemars(skip_serializing_if = "Option::is_none"))]
     pub blocked_by: Option<BlockedBy>,
     /// The most that one call used; Wasm only.
     pub fuel: Option<u64>,

@@ -76,7 +76,7 @@ fn the_facts_and_exchanges_of_an_audit_meet_the_schema() {
         places.insert(place);
     };
     for line in fs::read_to_string(project.path("audit.jsonl")).unwrap().lines().skip(1) {
-        let job: serde_json::Value = line.parse().unwrap();
+        let job = line.parse::<serde_json::Value>().unwrap()["job"].take();
         for fact in job["facts"].as_array().into_iter().flatten() {
             let key = fact[0].as_str().unwrap();
             check(format!("fact.{}", key.split_inclusive('/').next().unwrap()), &fact[1]);
