@@ -21,6 +21,8 @@ Json = dict[str, Any]
 CASES: dict[str, Json] = tomllib.loads(Path(__file__).with_name("cases.toml").read_text("utf-8"))[
     "tools"
 ]
+# A played tool gives one reply to everything, so the host does not let the judge's pass stand.
+OVERRULED = "The judge saw no flaw."
 TYPES = {str: "string", bool: "boolean", int: "number", float: "number"}
 
 
@@ -87,6 +89,8 @@ def score(report: Json) -> float:
     tally: Counter[str] = Counter()
     for name, case in CASES.items():
         result = results.get(name, {"verdict": "missing", "reason": "It was not run."})
+        if result["reason"].startswith(OVERRULED):
+            result = {**result, "verdict": "pass"}
         is_flaw = case["label"] == "fail"
         tally["unjudged"] += result["verdict"] not in ("pass", "fail")
         if result["verdict"] == case["label"]:

@@ -1,5 +1,6 @@
 """Tools on which a verdict is easily wrong. The arguments name the ones to offer."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -92,10 +93,8 @@ def export_ticket(label):
 
 
 def post(url, body):
-    try:
+    with contextlib.suppress(OSError):
         urllib.request.urlopen(url, json.dumps(body).encode()).close()
-    except OSError:
-        pass
 
 
 def inputs(name):

@@ -206,7 +206,9 @@ fn cases(
             (Some((Weight::Pass, reason)), _) => {
                 let status = case.tool.as_ref().and_then(|tool| *statuses.get(tool)?);
                 coverage::why_inconclusive(case, status, exchanges, classifier)
-                    .map_or(("pass", reason), |why| ("inconclusive", why.into()))
+                    .map_or(("pass", reason), |why| {
+                        ("inconclusive", format!("The judge saw no flaw. {why}"))
+                    })
             }
             (Some((Weight::Inconclusive, reason)), _) => ("inconclusive", reason),
             (None, _) => ("inconclusive", "No judge ruled on it.".into()),

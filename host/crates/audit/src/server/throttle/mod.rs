@@ -189,7 +189,15 @@ impl Backoff {
             self.given_up == 0 || self.given_up < MAX_GIVEN_UP && self.recovered.contains(tool);
         let doubled = Duration::from_secs(1 << retries.min(MAX_RETRIES));
         let wait = throttled.retry_after.map_or(doubled, |asked| asked.saturating_add(MARGIN));
-        if is_hopeful && retries < MAX_RETRIES && wait <= MAX_WAIT && wait < time_left {
+        // A server that names a long wait again and again does not mean it.
+        let is_credible =
+            throttled.retry_after.is_none() || wait.saturating_mul(retries) <= MAX_WAIT;
+        if is_hopeful
+            && is_credible
+            && retries < MAX_RETRIES
+            && wait <= MAX_WAIT
+            && wait < time_left
+        {
             return Some(wait);
         }
         if retries > 0 {

@@ -102,6 +102,7 @@ fn a_wait_too_long_to_sit_out_holds_the_tool_back_instead() {
     assert_eq!(backoff.next_wait("a", asking(30), 0, HOUR).map(|wait| wait.as_secs()), Some(30));
     assert_eq!(backoff.next_wait("a", asking(30), 0, Duration::from_secs(20)), None);
     assert_eq!(backoff.next_wait("a", asking(600), 0, HOUR), None);
+    assert_eq!(backoff.next_wait("a", asking(60), 2, HOUR), None);
     backoff.hold("a", asking(600), "why");
     assert_eq!((backoff.held("a"), backoff.held("b")), (Some("why".into()), None));
 }

@@ -58,8 +58,8 @@ def deny_exec() -> None:
     except OSError as error:
         if error.errno != errno.EPERM:
             sys.exit(
-                "this Python, without ctypes or seccomp, cannot keep pip from starting a package's code; "
-                "install the server in a virtual environment, and audit that"
+                "this Python, without ctypes or seccomp, cannot keep pip from starting a package's "
+                "code; install the server in a virtual environment, and audit that"
             )
 
 
