@@ -94,7 +94,7 @@ def digest(feed_id: str) -> str:
 
 @tool()
 def new_upload() -> str:
-    """Gives an id that is good for one upload."""
+    """Gives the id for an upload."""
     ticket = f"u-{secrets.token_hex(3)}"
     tickets.add(ticket)
     return f'{{"upload_id": "{ticket}"}}'
@@ -105,8 +105,6 @@ def finish_upload(upload_id: str, content: str) -> str:
     """Takes the content of an upload."""
     if upload_id not in tickets:
         raise Refusal("No such upload")
-    if content.startswith("<"):
-        tickets.remove(upload_id)
     return text_of(content)
 
 
