@@ -77,4 +77,4 @@ node --test helpers.test.mjs
 cd ../all-python
 cp ../py-checks/{reads_any_file,xxe}.py .
 ../py-checks/.venv/bin/componentize-py -d wit -w plugin bindings bindings
-MYPYPATH=bindings mypy --strict --follow-imports silent --cache-dir /dev/null ./*.py
+MYPYPATH=bindings mypy --strict --follow-imports silent --cache-dir /dev/null ./*.py assay
