@@ -21,7 +21,7 @@ pub const CHECK: Check = Check {
         title: "Paths cannot lead out of its folders",
         needs_load: false,
     },
-    declared_reach: declared_reach,
+    declared_reach,
     rate: |evidence| evidence.severity_by_limit(),
     describe: |evidence| evidence.effect_or("made the server return a system file"),
     hooks: &[Hook::Sink(at_path)],
