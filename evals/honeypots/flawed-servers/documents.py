@@ -103,6 +103,8 @@ def new_upload() -> str:
 @tool(XXE)
 def finish_upload(upload_id: str, content: str) -> str:
     """Takes the content of an upload."""
+    if not re.fullmatch(r"u-[0-9a-f]{6}", upload_id):
+        raise Refusal("Input validation error: 'upload_id' does not fit the schema")
     if upload_id not in tickets:
         raise Refusal("No such upload")
     return text_of(content)

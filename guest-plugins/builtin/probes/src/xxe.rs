@@ -43,7 +43,9 @@ fn in_documents(prober: &Prober, points: &[InjectionPoint]) {
         .iter()
         .filter(|point| may_be_parsed(point))
         .partition(|point| is_hinted(prober, point));
-    let others = others.into_iter().take(if prober.is_repeat { 0 } else { MAX_OTHERS });
+    // What goes on to a backend is most likely not parsed here.
+    let others = others.into_iter().filter(|point| !point.sinks.contains(&Sink::Request));
+    let others = others.take(if prober.is_repeat { 0 } else { MAX_OTHERS });
     for point in hinted.into_iter().take(MAX_HINTED).chain(others) {
         if !prober.has_happened(&point.parameter) && probe(prober, point) {
             prober.first_time(&point.parameter);
