@@ -2,14 +2,14 @@
 
 use crate::{
     Context, decoy, decoy_for_value, find, find_in_file, find_in_words, hosts_in, prefix_asked_for,
-    rewrite, scramble,
+    rewrite, scramble, swap_certificates,
 };
 
 pub fn parse(text: &str) {
-    for context in [Context::Output, Context::Code, Context::Text, Context::Data] {
+    for context in [Context::Output, Context::Code, Context::Setup, Context::Text, Context::Data] {
         rewrite(text, &find(text, context), |_, real| decoy(real).text);
     }
-    for name in [".env", ".netrc", ".pgpass", "token"] {
+    for name in [".env", ".netrc", ".pgpass", "token", "keys.csv"] {
         let scrambled = rewrite(text, &find_in_file(name, text), |_, real| scramble(real));
         assert_eq!(scrambled.lines().count(), text.lines().count(), "findings keep their line");
     }
@@ -20,6 +20,7 @@ pub fn parse(text: &str) {
     }
     assert!(!decoy_for_value(text, true).1.is_empty(), "a secret has a part to look for");
     decoy_for_value(text, false);
+    swap_certificates(text, &[text.into()]);
     hosts_in(text);
     prefix_asked_for(text);
 }

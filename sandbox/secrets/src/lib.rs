@@ -18,11 +18,15 @@ mod files;
 mod find;
 #[doc(hidden)]
 pub mod fuzz;
+#[allow(dead_code, reason = "some rules are the source scanner's")]
 mod rules;
 
 pub use decoy::{
-    Decoy, decoy, decoy_for_value, made_up, openssh_key, prefix_asked_for, scramble, with_prefix,
+    Decoy, decoy, decoy_for_value, made_up, openssh_key, prefix_asked_for, scramble,
+    swap_certificates, with_prefix,
 };
-pub use files::{FileKind, find_in_file};
+pub use files::{FileKind, find_in_file, holds_variables, is_private_text};
 pub use find::{Context, Found, find, find_in_value, find_in_words, hosts_in, rewrite};
-pub use rules::{has_placeholder, is_distinct, is_path, is_secret_name};
+pub use rules::{
+    has_placeholder, is_distinct, is_key_like, is_path, is_secret_name, is_setting, is_unusual,
+};

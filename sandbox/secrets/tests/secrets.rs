@@ -154,7 +154,7 @@ fn a_key_becomes_another_with_the_same_line_breaks() {
 
 #[test]
 #[ignore = "needs openssl"]
-fn openssl_accepts_the_decoy_of_each_type_of_key() {
+fn openssl_accepts_the_decoy_of_each_type_of_key_with_its_certificate() {
     let openssl = |args: &str, input: &str| {
         let script = format!("printf %s \"$0\" | openssl {args}");
         let output =
@@ -162,6 +162,8 @@ fn openssl_accepts_the_decoy_of_each_type_of_key() {
         assert!(output.status.success(), "{args}: {output:?}");
         String::from_utf8(output.stdout).unwrap()
     };
+    let certify = |key: &str| openssl("req -x509 -key /dev/stdin -subj /CN=shop.example", key);
+    let unrelated = certify(&openssl("ecparam -name prime256v1 -genkey -noout", ""));
     for make in [
         "genrsa",
         "genrsa -traditional",
@@ -174,6 +176,11 @@ fn openssl_accepts_the_decoy_of_each_type_of_key() {
         let describe = |key| openssl("pkey -check -text -noout", key);
         assert_ne!(describe(&fake), describe(&real));
         assert!(describe(&fake).lines().take(2).eq(describe(&real).lines().take(2)), "{make}");
+
+        let chain = certify(&real) + &unrelated;
+        let chain = swap_certificates(&chain, &[real.trim().into()]).expect(make);
+        assert_eq!(openssl("x509 -pubkey -noout", &chain), openssl("pkey -pubout", &fake));
+        assert!(chain.ends_with(&unrelated), "{make}");
     }
 }
 
@@ -215,21 +222,29 @@ proptest! {
 
     #[test]
     fn no_text_makes_it_panic(
-        text in r#"(token|KEY|--password|a://|[=:@/"'\\\[{<>, \n-]|é|\$|u7Kd02LmQz9TxW4b|-----BEGIN PRIVATE KEY-----){0,24}"#,
+        text in r#"(token|KEY|--password|-p|-u|\||a://|[=:@/"'\\\[{<>, \n-]|é|\$|u7Kd02LmQz9TxW4b|-----BEGIN PRIVATE KEY-----){0,24}"#,
     ) {
         fuzz::parse(&text);
     }
 
     #[test]
-    fn any_password_is_swapped_whole(password in "[A-Za-z]{2}[0-9][!#%&()*+,./:;=?@^_~A-Za-z0-9-]{4,20}[a-z][0-9]") {
-        for (path, before, after) in [
-            (".env", "DB_PASSWORD=", "\n"),
-            (".env", "export DB_PASSWORD='", "' # live\n"),
-            ("config.json", r#"{"db": {"password": ""#, r#"", "port": 1}}"#),
-            ("db.yaml", "db:\n  password: ", "\n  port: 1\n"),
+    fn any_password_is_swapped_whole(
+        name in "(DB_|CACHE_|PROJECT_|PRIMARY_|PG)(PASSWORD(|_PROD|_DATABASE|_USER)|PASS|PWD)",
+        password in "[A-Za-z]{2}[0-9][!#%&()*+,./:;=?@^_~A-Za-z0-9-]{4,20}[a-z][0-9]",
+    ) {
+        for (path, layout) in [
+            (".env", "NAME=VALUE\n"),
+            (".env", "export NAME='VALUE' # live\n"),
+            ("config.json", r#"{"db": {"NAME": "VALUE", "port": 1}}"#),
+            ("config.json", "{\"NAME\":\r\n  \"VALUE\"}"),
+            ("config.toml", "NAME = '''VALUE'''\n"),
+            ("db.yaml", "db:\n  NAME: VALUE\n  port: 1\n"),
+            ("db.yaml", "db:\n  NAME: |\n    VALUE\n  port: 1\n"),
+            ("db.yaml", "NAME:\n  - VALUE\n"),
         ] {
-            let text = format!("{before}{password}{after}");
-            prop_assert_eq!(mask(&text, &find_in_file(path, &text)), format!("{before}***{after}"));
+            let layout = layout.replace("NAME", &name);
+            let text = layout.replace("VALUE", &password);
+            prop_assert_eq!(mask(&text, &find_in_file(path, &text)), layout.replace("VALUE", "***"));
         }
     }
 }

@@ -16,7 +16,7 @@ use base64::{
     Engine,
     engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD},
 };
-pub use keys::openssh_key;
+pub use keys::{openssh_key, swap_certificates};
 pub use made_up::{made_up, prefix_asked_for, with_prefix};
 pub use whole::decoy_for_value;
 

@@ -6,10 +6,14 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{Context, Found, pattern, urls};
+use super::{
+    Context, Found,
+    lines::{self, quoted},
+    pattern,
+    verdict::{judge_named, scheme_length},
+};
 use crate::rules::{
-    Naming, is_distinct, is_hex, is_placeholder, is_reference, is_setting, is_uuid, looks_random,
-    naming,
+    Naming, is_key_like, looks_random, naming,
     tables::{AMBIGUOUS_WORDS, PASSWORD_WORDS, TOKEN_WORDS},
 };
 
@@ -52,17 +56,19 @@ pub fn find(text: &str, context: Context, found: &mut Vec<Found>) {
             let word = &text[value.clone()];
             let context = match context {
                 // Without quotes it is an expression, unless a shell script sets a variable.
-                Context::Code if !(is_quoted || is_variable && looks_random(word)) => continue,
+                Context::Setup if !is_quoted && !is_variable => continue,
+                Context::Code if !(is_quoted || is_variable && is_literal(word)) => continue,
                 Context::Output | Context::Text if is_variable && word.len() >= 8 => Context::Data,
                 context => context,
             };
-            let before = found.len();
-            judge(text, value, label.name, context, found);
-            for it in &mut found[before..] {
-                it.name = Some(label.name.into()).filter(|_| !looks_random(label.name));
-            }
+            judge_named(text, value, label.name, context, found);
         }
     }
+}
+
+/// Whether a word without quotes is no name of the code's own.
+fn is_literal(word: &str) -> bool {
+    looks_random(word) || word.contains(['!', '#']) && is_key_like(word)
 }
 
 struct Label<'a> {
@@ -70,6 +76,8 @@ struct Label<'a> {
     separator: &'a str,
     /// Whether only an indent, `export` or a comment sign is in front of it.
     starts_line: bool,
+    /// How far its line is indented.
+    indent: usize,
     end: usize,
 }
 
@@ -92,19 +100,21 @@ impl<'a> Label<'a> {
             || separator == ":"
                 && (before.ends_with("://") || text[matched.end..].starts_with("//"));
         // Bundled code has many thousands of these, so they are ruled out before a name is read.
-        let is_expression = context == Context::Code
-            && !text[matched.end..].starts_with(['"', '\'', '`', '[', '\\'])
+        let is_expression = context.is_code()
+            && !text[matched.end..].starts_with(['"', '\'', '`', '[', '\\', '\r', '\n'])
             && name.contains(char::is_lowercase);
         if !is_label || is_other || is_expression {
             return None;
         }
         let lead = before.rsplit(['\n', '\r']).next().unwrap_or_default();
+        let indent = lines::indent(lead);
         let lead = lead.trim_matches([' ', '\t', '#', ';', '-', '\u{feff}']);
         let starts_line = matches!(lead, "" | "export" | "set") || lead.starts_with("//");
-        let label = Self { name, separator, starts_line, end: matched.end };
+        let label = Self { name, separator, starts_line, indent, end: matched.end };
         let counts = match context {
             Context::Output => label.is_variable() && naming(name) >= Naming::Ambiguous,
             Context::Settings => true,
+            Context::Data => naming(name) >= Naming::Qualified,
             _ => naming(name) >= Naming::Ambiguous,
         };
         counts.then_some(label)
@@ -118,13 +128,18 @@ impl<'a> Label<'a> {
     fn values(&self, text: &str, context: Context) -> Vec<(Range<usize>, bool)> {
         let rest = &text[self.end..text.floor_char_boundary(self.end + MAX_VALUE)];
         let shifted = |at: Range<usize>| self.end + at.start..self.end + at.end;
-        if rest.starts_with('[') && naming(self.name) >= Naming::Ambiguous {
-            let (mut items, mut at) = (Vec::new(), 1);
-            loop {
-                at = rest.len() - rest[at..].trim_start_matches([' ', '\t', '\r', '\n', ',']).len();
-                let Some((item, end)) = quoted(rest, at) else { return items };
-                items.push((shifted(item), true));
-                at = end;
+        let is_telling = naming(self.name) >= Naming::Ambiguous;
+        let is_dotenv = self.is_variable() && self.starts_line && context >= Context::Data;
+        if is_telling && context != Context::Output {
+            let has_bare = context >= Context::Data;
+            let several = lines::list(rest, has_bare && !is_dotenv)
+                .or_else(|| lines::long_string(rest, has_bare && self.starts_line))
+                .or_else(|| lines::below(rest, self.separator, self.indent, has_bare));
+            if let Some(values) = several {
+                return values
+                    .into_iter()
+                    .map(|(at, is_quoted)| (shifted(at), is_quoted))
+                    .collect();
             }
         }
         if let Some((value, _)) = quoted(rest, 0) {
@@ -147,7 +162,9 @@ impl<'a> Label<'a> {
             let ends = |c: char| c.is_whitespace() || "&;,\"'`\\<>)}".contains(c);
             line[start..].find(ends).map_or(line.len(), |length| start + length)
         };
+        // A `.env` has no structures, so a password there may start with any sign.
         let opens_structure = line.starts_with(['{', '[', '|', '>', '=', '"', '\''])
+            && !(is_dotenv && is_telling)
             || is_flag && line.starts_with('-');
         let value = shifted(usize::from(is_default).min(length)..length);
         Vec::from_iter((!opens_structure).then_some((value, false)))
@@ -164,89 +181,4 @@ fn is_connection_string(line: &str) -> bool {
         })
     };
     line.split(';').skip(1).any(is_pair)
-}
-
-/// The content of the string that opens at `at`, and where it ends. Its quotes may be escaped.
-fn quoted(text: &str, at: usize) -> Option<(Range<usize>, usize)> {
-    let quote = ["\\\"", "\"", "'", "`"].into_iter().find(|it| text[at..].starts_with(it))?;
-    let (start, bytes) = (at + quote.len(), text.as_bytes());
-    let mut end = start;
-    while !bytes.get(end..)?.starts_with(quote.as_bytes()) {
-        end += match bytes.get(end)? {
-            b'\n' => return None,
-            b'\\' if quote == "\"" => 2,
-            _ => 1,
-        };
-    }
-    Some((start..end, end + quote.len()))
-}
-
-fn scheme_length(value: &str) -> usize {
-    let is_scheme = |word: &&str| {
-        ["bearer", "basic", "token", "apikey", "bot"].iter().any(|it| word.eq_ignore_ascii_case(it))
-    };
-    value.split_once(' ').map(|(word, _)| word).filter(is_scheme).map_or(0, |word| word.len() + 1)
-}
-
-/// Adds `text[value]` to `found` if it is a secret under this name.
-pub fn judge(
-    text: &str,
-    value: Range<usize>,
-    name: &str,
-    context: Context,
-    found: &mut Vec<Found>,
-) {
-    let scheme = scheme_length(&text[value.clone()]);
-    let range = value.start + scheme..value.end;
-    let word = &text[range.clone()];
-    // The parts of an address or of JSON are judged one by one.
-    if word.contains("://") || word.starts_with(['{', '[']) && word.contains('"') {
-        if urls::is_webhook(name) {
-            urls::find_in_named_webhook(text, range, found);
-        }
-        return;
-    }
-    let naming = match naming(name) {
-        Naming::Unknown | Naming::Ambiguous if scheme > 0 && is_distinct(word) => Naming::Token,
-        naming => naming,
-    };
-    let is_one_word = !word.contains(char::is_whitespace);
-    let is_key = word.len() >= 16 && is_one_word && looks_random(word);
-    let is_count = word.len() <= 7 && word.bytes().all(|byte| byte.is_ascii_digit());
-    let is_secret = match (naming, context) {
-        (Naming::Setting, _) => false,
-        (Naming::Unknown, _) => context == Context::Settings && is_key && may_be_key(word),
-        (Naming::Ambiguous, Context::Settings) => {
-            let is_cookie = |pair: &str| pair.contains('=') && is_distinct(pair);
-            is_distinct(word)
-                || word.len() >= 12 && !word.contains([' ', '.', ',', '_'])
-                || word.split("; ").any(is_cookie)
-        }
-        (Naming::Ambiguous, _) => is_key && !is_uuid(word),
-        (Naming::Token, _) if is_count => false,
-        (_, Context::Settings) => true,
-        (_, Context::Data) => is_one_word,
-        (Naming::Password, Context::Text) => is_one_word && word.len() >= 8,
-        _ => is_distinct(word),
-    };
-    if is_secret
-        && word.len() >= 4
-        && !is_setting(word)
-        && !is_reference(word)
-        && !is_placeholder(word)
-    {
-        let is_certain = naming >= Naming::Token || naming == Naming::Ambiguous && is_key;
-        found.push(Found::new(range, is_certain));
-    }
-}
-
-/// Whether a random word with no telling name is more than an id, a commit or a digest.
-fn may_be_key(word: &str) -> bool {
-    let is_encoded =
-        word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte));
-    let parts = word.matches(['-', '_', '/']).count();
-    match is_hex(word) {
-        true => word.len() >= 32 && parts == 0,
-        false => is_encoded && (20..=512).contains(&word.len()) && parts * 8 <= word.len(),
-    }
 }

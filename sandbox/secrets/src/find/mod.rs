@@ -1,18 +1,25 @@
 //! Where the secrets are in a text, a value or a command line.
 
+mod forms;
 mod labelled;
+mod lines;
 mod shapes;
 mod urls;
+mod verdict;
 
 use std::{cmp::Reverse, ops::Range, sync::LazyLock};
 
+pub(crate) use forms::find_in_table;
+pub(crate) use lines::place;
 use regex::Regex;
 pub use urls::hosts_in;
 pub(crate) use urls::{Url, pieces};
 
-use crate::rules::{Naming, naming};
+use crate::rules::{
+    Naming, has_password_sign, is_among, is_key_like, is_path, naming, tables::USER_FLAGS,
+};
 
-/// Where a text comes from. Each finds all that the one before it does.
+/// Where a text comes from. The later, the more it takes for a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Context {
     /// A program's output: issued tokens, key blocks, URLs' passwords, webhooks, and `NAME=value`.
@@ -20,12 +27,20 @@ pub enum Context {
     Output,
     /// Source code: also a key-like string under a secret's name.
     Code,
+    /// Scripts, and code that holds settings: also a plain word that is assigned to a password.
+    Setup,
     /// Prose and logs: also such a value without quotes, and a long word called a password.
     Text,
     /// JSON, YAML and the like: also any one word under a secret's name.
     Data,
     /// Variables, arguments and files of settings: also phrases, and random values under any name.
     Settings,
+}
+
+impl Context {
+    fn is_code(self) -> bool {
+        matches!(self, Self::Code | Self::Setup)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,6 +69,7 @@ fn candidates(text: &str, context: Context) -> Vec<Found> {
     urls::find(text, context, &mut found);
     let keys: Vec<_> = shapes::key_blocks(text).collect();
     labelled::find(text, context, &mut found);
+    forms::find(text, context, &mut found);
     // A key keeps its armour, whatever it is called.
     found.retain(|it| {
         let next = keys.partition_point(|key| key.end <= it.range.start);
@@ -69,7 +85,7 @@ pub fn find_in_value(name: &str, value: &str) -> Vec<Found> {
     if !value.contains("PRIVATE KEY") {
         let start = value.len() - value.trim_start().len();
         let whole = start..value.trim_end().len().max(start);
-        labelled::judge(value, whole, name, Context::Settings, &mut found);
+        verdict::judge(value, whole, name, Context::Settings, &mut found);
     }
     let mut found = merged(found);
     for it in found.iter_mut().filter(|_| !name.is_empty()) {
@@ -96,6 +112,11 @@ fn find_in_word(before: &[String], word: &str) -> Vec<Found> {
         (_, None) if matches!(flag, "-c" | "-e" | "--eval") && word.contains('(') => {
             find(word, Context::Code)
         }
+        _ if is_among(flag, USER_FLAGS) && !word.contains("://") => find_in_login(word),
+        _ if flag == "-p" && !word.contains("://") => find_after_p(before, word),
+        (_, Some((name, value))) if is_among(name, USER_FLAGS) => {
+            shifted(find_in_login(value), name.len() + 1)
+        }
         (_, Some((name, value))) if naming(flag) < Naming::Token => {
             let mut found = shifted(find_in_value(name, value), name.len() + 1);
             shapes::find(name, &mut found);
@@ -104,6 +125,31 @@ fn find_in_word(before: &[String], word: &str) -> Vec<Found> {
         _ if naming(flag) == Naming::Unknown => find_in_value("", word),
         _ => find_in_value(flag, word),
     }
+}
+
+/// `-u me:password`
+fn find_in_login(word: &str) -> Vec<Found> {
+    let Some(password) = forms::password_of(word) else { return find_in_value("user", word) };
+    let start = word.len() - password.len();
+    let own = find_in_value("", &word[..start - 1]);
+    merged([own, shifted(find_in_value("password", password), start)].concat())
+}
+
+/// `-p` also stands for a port, a package, a path or a profile. After a user's name, or with a
+/// sign, the word is a password; with a capital and a digit, it may be one.
+fn find_after_p(before: &[String], word: &str) -> Vec<Found> {
+    let names_user = |pair: &[String]| {
+        is_among(&pair[0], USER_FLAGS) && !pair[1].starts_with('-') && !is_path(&pair[1])
+    };
+    let is_port = word.trim_end_matches("/tcp").bytes().all(|it| b"0123456789.:".contains(&it));
+    let is_certain = has_password_sign(word) || before.windows(2).any(names_user);
+    let may_be = is_key_like(word) && word.contains(char::is_uppercase);
+    let mut found = find_in_value("", word);
+    if !is_port && (is_certain || may_be) {
+        let as_password = find_in_value("password", word).into_iter();
+        found.extend(as_password.map(|it| Found { is_certain, name: Some("-p".into()), ..it }));
+    }
+    merged(found)
 }
 
 /// A line for a shell. Its words are taken as they stand, with quotes only around a value.

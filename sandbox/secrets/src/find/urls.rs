@@ -79,7 +79,7 @@ pub fn find(text: &str, context: Context, found: &mut Vec<Found>) {
         // In `http://name.example:8080@other.example`, a port stands where a password would.
         let is_weak = password.len() < 6 || password.bytes().all(|byte| byte.is_ascii_digit());
         // Code builds addresses from variables.
-        let is_built = context == Context::Code && password.contains(['{', '$', '%', '(', '[']);
+        let is_built = context.is_code() && password.contains(['{', '$', '%', '(', '[']);
         let is_stand_in = is_built || is_reference(password) || is_placeholder(password);
         !(password.is_empty() || is_stand_in || is_weak && context < Context::Data)
     };

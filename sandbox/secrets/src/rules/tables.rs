@@ -1,7 +1,7 @@
 //! The rules as data. A list is in lower case, with spaces between its entries.
 
 /// Words that name what a person chooses, which may be any text.
-pub const PASSWORD_WORDS: &str = "password passwd passphrase pass pwd pw mnemonic";
+pub const PASSWORD_WORDS: &str = "password passwd passphrase pass pwd pw mnemonic masterauth";
 /// Words that name what a service hands out.
 pub const TOKEN_WORDS: &str = "token secret apikey accesskey secretkey privatekey credentials \
     credential authorization bearer";
@@ -9,25 +9,44 @@ pub const TOKEN_WORDS: &str = "token secret apikey accesskey secretkey privateke
 pub const AMBIGUOUS_WORDS: &str = "key keys apikeys tokens secrets passwords auth pat cookie \
     session sessionid signature sig salt jwt creds";
 /// These count at the end of a longer word too, as in `PGPASSWORD`.
-pub const WORD_ENDINGS: &str = "password passwd token secret apikey accesskey secretkey privatekey";
+pub const WORD_ENDINGS: &str =
+    "password passwd passphrase pass pwd token secret apikey accesskey secretkey privatekey";
+/// Endings that only look like one of those.
+pub const OTHER_ENDINGS: &str = "bypass compass askpass surpass overpass underpass trespass \
+    multipass lowpass highpass bandpass renderpass subpass lastpass firstpass oldpwd";
 /// In front of `key`, these leave no doubt.
 pub const KEY_KINDS: &str = "api access secret private license licence encryption signing master \
     account subscription auth";
-/// Anywhere in a name, these say that the value is meant to be seen.
-pub const PUBLIC_WORDS: &str = "public publishable pub example";
-/// Right in front of a secret's word, these make it a switch, a count or a handle.
-pub const SETTING_LEADS: &str = "no use enable disable require skip allow has is ask show hide \
-    max min num page next continuation progress sort primary partition foreign cache project \
-    idempotency eos bos pad unk";
-/// As the last word of a name, or after a secret's word, these say that the value is no secret.
+/// These say that a key or a token is meant to be seen.
+pub const PUBLIC_WORDS: &str = "public publishable";
+/// No other word of a name makes these public.
+pub const PRIVATE_WORDS: &str = "secret private password passwd";
+/// At the start of a name and right in front of a secret's word, these suggest a switch or a count.
+pub const SETTING_LEADS: &str =
+    "no use enable disable require skip allow has is ask show hide max min num example";
+/// Right in front of `token` or `key`, these suggest a handle.
+pub const HANDLE_LEADS: &str = "page next continuation progress idempotency eos bos pad unk";
+/// Right in front of `key`, these suggest a column or an id.
+pub const KEY_LEADS: &str = "sort primary partition foreign cache project";
+/// After a secret's word, these suggest a setting that concerns the secret. As the last word of any
+/// other name, they say that the value is no secret.
 pub const SETTING_WORDS: &str = "file filename path dir directory folder url uri endpoint host \
     port address id ids uuid guid name names type kind mode method provider scheme header prefix \
     suffix field param env var variable limit count length size budget ttl timeout expiry expires \
     expiration lifetime interval enabled disabled required policy format algorithm encoding chars \
     pattern regex label hint help description message prompt command cmd helper store storage \
-    backend source location strategy style scope scopes issuer audience user username email version model hash sha digest \
-    checksum integrity fingerprint thumbprint commit rev revision ref tag branch etag region \
-    tenant project workspace database bucket page sheet spreadsheet";
+    backend source location strategy style scope scopes issuer audience version model hash sha \
+    digest checksum integrity fingerprint thumbprint commit rev revision ref tag branch etag";
+/// After a secret's word, these may tell whose secret it is. As the last word of any other name,
+/// they say that the value is no secret.
+pub const OWNER_WORDS: &str =
+    "user username email region tenant project workspace database bucket page sheet spreadsheet";
+/// As the last word of a name, these may ask how to log in rather than with what.
+pub const CHOICE_WORDS: &str = "auth authorization credentials credential session";
+/// What the ways to log in are called.
+pub const METHOD_WORDS: &str = "account client credential default identity oauth device browser \
+    interactive anonymous environment certificate kerberos negotiate integrated profile workload \
+    managed delegat federat metadata instance provider keychain keyring connection";
 /// Words of a URL, or of its name, whose path is all that a caller needs to know.
 pub const WEBHOOK_WORDS: &str = "hook hooks webhook webhooks";
 
@@ -40,6 +59,10 @@ pub const PLACEHOLDER_WORDS: &str = "placeholder changeme redacted example repla
     dummy your here fake todo";
 /// Runs that people type, and that a generator hardly ever makes.
 pub const TYPED_RUNS: &str = "xxxx 1234 abcd 0000 test";
+/// Signs that people put in passwords, and hardly ever in names, addresses or paths.
+pub const PASSWORD_SIGNS: [char; 8] = ['!', '#', '$', '%', '^', '&', '*', '?'];
+/// Flags that name the user who logs in.
+pub const USER_FLAGS: &str = "-u -U --user --username";
 /// Endings that make a value the name of a file.
 pub const FILE_ENDINGS: &str = "json yaml yml toml ini cfg conf env txt pem key crt p12 pfx db \
     sqlite js mjs cjs ts py sh wasm";
@@ -166,14 +189,25 @@ pub const LOGIN_FILES: &str = "/.npmrc /.yarnrc /.yarnrc.yml /.pypirc /pip.conf 
 pub const SETTINGS_FILES: &str = "env envrc vars config configuration conf cfg settings \
     appsettings kubeconfig secret secrets credential credentials creds token tokens auth key keys \
     apikey password passwords account mcp compose tfvars tfstate properties ini";
+/// The same, for a file of code.
+pub const SETTINGS_CODE: &str = "env config configuration conf settings secrets credentials";
+/// The starts and the ends of the names of files that hold nothing but variables.
+pub const VARIABLE_FILES: &str = ".env .flaskenv .dev.vars";
+/// Folders in which a file may be one bare secret.
+pub const SECRET_FOLDERS: &str = "secret secrets .secrets credentials .credentials";
+/// Folders of translated messages.
+pub const MESSAGE_FOLDERS: &str = "locale locales _locales i18n l10n lang translations";
+/// Endings and names of scripts, which set variables.
+pub const SCRIPTS: &str = "sh bash zsh bat cmd ps1 dockerfile containerfile makefile procfile";
 /// Words in the name of a file that only describes settings.
 pub const SAMPLE_FILES: &str = "example sample template dist schema";
 /// Manifests and lock files, whose keys are the names of packages.
 pub const MANIFESTS: &str = "package lock shrinkwrap pyproject cargo composer deno tsconfig";
 pub const DATA_ENDINGS: &str = "json jsonc json5 jsonl yaml yml toml xml plist";
+pub const SETTINGS_ENDINGS: &str = "ini cfg conf config properties tfvars";
 pub const TEXT_ENDINGS: &str = "txt md rst csv tsv log pem http";
 /// Besides these, any ending that is in no other list is taken for code.
-pub const CODE_ENDINGS: &str = "js mjs cjs jsx ts mts cts tsx map py pyi pyc rb php pl sh bash go \
-    rs java kt cs c h cpp swift lua sql html css vue svelte";
+pub const CODE_ENDINGS: &str = "js mjs cjs jsx ts mts cts tsx map py pyi pyc rb php pl go rs \
+    java kt cs c h cpp swift lua sql html css vue svelte";
 /// Binary files that hold nothing but keys.
 pub const KEY_STORES: &str = "p12 pfx jks keystore kdbx ppk";

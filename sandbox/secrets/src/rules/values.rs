@@ -1,6 +1,6 @@
 //! What a value looks like.
 
-use super::{is_among, is_secret_name, tables::*};
+use super::{Naming, is_among, is_secret_name, name_words, naming, tables::*};
 
 /// Whether it switches between digits, capitals and small letters more often than names do.
 pub fn looks_random(text: &str) -> bool {
@@ -28,6 +28,41 @@ pub fn is_distinct(text: &str) -> bool {
         && !text.contains(char::is_whitespace)
         && !is_path(text)
         && (is_numbered || looks_random(text) || longest_run(text) >= 32)
+}
+
+/// Whether it is a key, or a word with a digit or a sign, as passwords are and names seldom are.
+pub fn is_key_like(text: &str) -> bool {
+    let is_mixed = text.contains(char::is_alphabetic)
+        && text.contains(|c: char| c.is_ascii_digit())
+        && !text.contains(['.', '_', '/']);
+    is_distinct(text) || is_word(text) && (is_mixed || has_password_sign(text))
+}
+
+/// Whether it is a word with a sign, as `Summer!24` is.
+pub fn has_password_sign(text: &str) -> bool {
+    is_word(text) && text.starts_with(char::is_alphanumeric) && text.contains(PASSWORD_SIGNS)
+}
+
+/// Long enough for a password, and neither a phrase nor a template or a pattern.
+fn is_word(text: &str) -> bool {
+    text.len() >= 8 && !text.contains(|c: char| c.is_whitespace() || "()[]{}<>\\|".contains(c))
+}
+
+/// Whether it would not turn up in a text by chance, as `postgres` would.
+pub fn is_unusual(text: &str) -> bool {
+    is_key_like(text) || text.len() >= 16
+}
+
+/// Whether nothing but a generator can have made it. That is enough to report it as a written key.
+pub fn is_generated(text: &str) -> bool {
+    // Such as `sha2-nistp256-cert`. The groups of a UUID have no letter past `f`.
+    let is_phrase =
+        || text.matches('-').count() >= 2 && !text.contains(char::is_uppercase) && !is_hex(text);
+    looks_random(text)
+        && text.matches(['_', '.', '/', ':']).count() * 8 <= text.len()
+        && !text.contains(['{', '<', '(', '[', '\\'])
+        && !is_phrase()
+        && !has_placeholder(text)
 }
 
 /// The issuer whose prefix `text` has, if what follows is no phrase.
@@ -70,15 +105,39 @@ pub fn has_placeholder(text: &str) -> bool {
     text.len() <= 200 && signs.any(|sign| lower.contains(sign))
 }
 
-/// Whether it is a switch, a version or a path.
-pub fn is_setting(text: &str) -> bool {
+/// Whether the value of `name` is a switch, a version, a path, a way to log in or a coin.
+pub fn is_setting(name: &str, text: &str) -> bool {
     let number = text.trim_start_matches(['^', '~', '>', '<', '=', 'v']);
     let mut parts = number.split(['.', '-', '+']);
     let is_number = |part: &str| part.len() <= 4 && part.parse::<u16>().is_ok();
     let is_version = number.contains('.') && parts.by_ref().take(2).all(is_number);
     is_version && !looks_random(text)
         || is_among(&text.to_ascii_lowercase(), SETTING_VALUES)
-        || is_path(text)
+        || is_method(name, text)
+        || is_coin(name, text)
+        || is_path(text) && !is_rooted_password(name, text)
+}
+
+/// As in `--auth service-account`.
+fn is_method(name: &str, text: &str) -> bool {
+    let lower = text.to_ascii_lowercase().replace("oauth2", "oauth");
+    let is_pair = text.matches('-').count() == 1 && lower == text;
+    lower.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte))
+        && (is_pair || METHOD_WORDS.split_ascii_whitespace().any(|word| lower.contains(word)))
+        && name_words(name).last().is_some_and(|word| is_among(word, CHOICE_WORDS))
+}
+
+/// A `token` may be a currency, given by its symbol or by its contract's address.
+fn is_coin(name: &str, text: &str) -> bool {
+    let is_symbol = text.len() <= 6 && text.bytes().all(|byte| byte.is_ascii_uppercase());
+    let is_address = text.strip_prefix("0x").is_some_and(|hex| hex.len() == 40 && is_hex(hex));
+    (is_symbol || is_address)
+        && name_words(name).last().is_some_and(|word| is_among(word, "token tokens"))
+}
+
+/// Nobody keeps a password in a file at the root.
+fn is_rooted_password(name: &str, text: &str) -> bool {
+    text.rfind('/') == Some(0) && naming(name) == Naming::Password
 }
 
 pub fn is_path(text: &str) -> bool {
@@ -88,7 +147,7 @@ pub fn is_path(text: &str) -> bool {
         let top = rest.split_once('/').map_or("", |(top, _)| top);
         is_plain_word(top) && top.len() >= 3 || top == "Users" || !looks_random(text)
     });
-    is_rooted
+    is_rooted && !text.contains(['!', '#', '^', '&'])
         || ["./", "../", "~/"].iter().any(|start| text.starts_with(start))
         || text.get(1..3) == Some(":\\")
         || is_file && !text.contains([':', '=', ' '])
@@ -112,6 +171,7 @@ pub fn is_reference(text: &str) -> bool {
     // `${TOKEN:-value}` holds a value of its own.
     let has_default = text.split_once(":-").is_some_and(|(_, default)| default.len() > 4);
     text.strip_prefix('$').is_some_and(is_variable)
+        || text.strip_prefix('%').and_then(|it| it.strip_suffix('%')).is_some_and(is_variable)
         || text.starts_with("${") && !has_default
         || text.starts_with('{') && text.ends_with('}') && !text.contains('"')
         || ["$(", "{{", "%(", "%s", "#{"].iter().any(|start| text.starts_with(start))
