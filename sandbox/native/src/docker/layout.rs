@@ -50,7 +50,12 @@ impl Layout {
             layout.copy(agent, plan)?;
             layout.agent = layout.copied.pop();
             let mounts = plan.world.mounts().into_iter();
-            for mount in mounts.filter(|mount| !NOT_COPIED.contains(&&*mount.guest)) {
+            // No volume can hold the decoy beside a folder such as `/data`. The others remain.
+            let is_left_out = |path: &str| {
+                let is_decoy = || plan.world.map().decoys.iter().any(|decoy| decoy.path == path);
+                NOT_COPIED.contains(&path) || folder_of(path) == "/" && is_decoy()
+            };
+            for mount in mounts.filter(|mount| !is_left_out(&mount.guest)) {
                 layout.copy(mount, plan)?;
             }
         }

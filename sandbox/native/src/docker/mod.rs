@@ -19,12 +19,13 @@ use self::{container::Container, image::Image, layout::Layout};
 pub use self::{daemon::Daemon, image::DEFAULT_IMAGES};
 use crate::{choice::Choice, plan::Plan, policy::Watcher, running::Fate, session::Session};
 
-const COPY_BLIND_SPOTS: [&str; 5] = [
+const COPY_BLIND_SPOTS: [&str; 6] = [
     "The world was copied to the Docker daemon, so links that the server makes are not followed.",
     "The world was copied to the Docker daemon, so the input of helper programs is not seen.",
     "The world was copied to the Docker daemon, so a restarted server loses what it had written.",
     "The world was copied to the Docker daemon, so a write to an existing file is seen but not proven.",
     "The world was copied to the Docker daemon, so filling the disk is stopped but not reported.",
+    "The world was copied to the Docker daemon, so no decoy file lies directly in its root folder.",
 ];
 
 pub struct Docker {
