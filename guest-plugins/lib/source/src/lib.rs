@@ -11,6 +11,9 @@ mod install;
 mod lexer;
 mod obfuscation;
 mod receivers;
+#[allow(dead_code, reason = "the rest of the rules are for swapping secrets")]
+#[path = "../../../../sandbox/secrets/src/rules/mod.rs"]
+mod secret_rules;
 mod secrets;
 
 pub use descriptions::Description;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use mcp_assay_secrets::{is_secret_name, is_setting};
 
 use crate::{
     MountArg,
@@ -49,7 +50,6 @@ const CLIENT: Table = Table {
         --tlscacert= --tlscert= --tlskey="],
     joins_letters: true,
 };
-const SECRET_WORDS: [&str; 7] = ["TOKEN", "SECRET", "KEY", "PASS", "CREDENTIAL", "AUTH", "PAT"];
 
 /// A command that starts a container.
 #[derive(Debug)]
@@ -123,10 +123,8 @@ impl ImageTarget {
     fn pass_variable(&self, layout: &mut Layout, text: &str) {
         let (name, value) = text.split_once('=').map_or((text, None), |(n, v)| (n, Some(v)));
         let in_front = self.env.iter().rfind(|(set, _)| set == name).map(|(_, value)| &**value);
-        let upper = name.to_uppercase();
-        let is_secret = upper.split('_').any(|part| {
-            SECRET_WORDS.iter().any(|word| part.ends_with(word)) || part.starts_with("PASSW")
-        });
+        let is_secret =
+            is_secret_name(name) && !value.or(in_front).is_some_and(|it| is_setting(name, it));
         match value.or(in_front) {
             Some(value) if !is_secret => layout.set_env(name, value),
             None if !is_secret => layout.notice(format!(

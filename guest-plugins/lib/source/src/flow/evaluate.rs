@@ -8,8 +8,9 @@ use super::{
     walk::Walker,
 };
 use crate::{
-    code::{Call, Span, mentions},
+    code::{Call, Span},
     lexer::Kind,
+    secret_rules::is_credential_name,
 };
 
 const MAX_DEPTH: u32 = 8;
@@ -84,8 +85,7 @@ impl Walker<'_, '_> {
             _ => return code.name(at.wrapping_sub(3)) != "in",
         };
         // Only where it is spelt out in a string: elsewhere it is tested or handed to a client.
-        code.kind(at.wrapping_sub(3)) == Kind::Text
-            && mentions(variable, &["token", "secret", "password", "api_key"])
+        code.kind(at.wrapping_sub(3)) == Kind::Text && is_credential_name(variable)
     }
 
     fn bracket(&self, open: usize, depth: u32, part: &mut Value) {
