@@ -3,7 +3,7 @@
 use std::{borrow::Cow, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
-use mcp_assay_audit::{Route, Sandboxed, WITHHELD};
+use mcp_assay_audit::{OWN_PASSWORD, PASSWORD, Route, Sandboxed, WITHHELD};
 use mcp_assay_launch::{Launch, LaunchOptions};
 use mcp_assay_package::{Installed, Source};
 use mcp_assay_report::{MountSummary, Omission};
@@ -193,6 +193,13 @@ impl Prepared {
         self.secrets = install_secrets;
         self.secrets
             .extend(substitutes.withheld.iter().map(|(name, value)| secret(name, WITHHELD, value)));
+        self.secrets.extend(substitutes.passwords.iter().map(|(value, password)| {
+            secret(
+                &password.name,
+                if password.proves_leak { OWN_PASSWORD } else { PASSWORD },
+                value,
+            )
+        }));
         self.route = Some(Route::Sandboxed(Box::new(Sandboxed {
             engine,
             program,

@@ -1,6 +1,6 @@
 //! The real secrets that the options hold.
 
-use mcp_assay_audit::WITHHELD;
+use mcp_assay_audit::{PASSWORD, WITHHELD};
 use mcp_assay_sandbox::Secret;
 use mcp_assay_secrets::{is_distinct, is_secret_name};
 
@@ -48,5 +48,10 @@ pub fn known(options: &AuditOptions) -> Vec<Secret> {
     let written = mask.secrets().iter().filter(|(_, value)| is_distinct(value));
     let withheld = options.withheld.iter().chain(written);
     secrets.extend(withheld.map(|(name, value)| secret(name, WITHHELD, value)));
+    // A command's passwords are found when they are swapped.
+    if matches!(options.subject, Subject::Url(_)) {
+        let words = mask.secrets().iter().filter(|(_, value)| !is_distinct(value));
+        secrets.extend(words.map(|(name, value)| secret(name, PASSWORD, value)));
+    }
     secrets
 }

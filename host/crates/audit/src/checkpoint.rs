@@ -4,7 +4,7 @@ use std::{
     fs::{self, File},
     io::{BufReader, Seek, Write},
     path::{Path, PathBuf},
-    sync::Mutex,
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -13,6 +13,7 @@ use anyhow::{Context, bail};
 use crate::{
     Recording, lock,
     recording::{self, Entry, Header},
+    secrets::Passwords,
 };
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -25,6 +26,9 @@ pub struct Checkpoint {
     file: Mutex<Option<File>>,
     options: String,
     earlier: Option<Recording>,
+    /// It ends where one of these turns up. With a mark in its place, a resumed audit would judge
+    /// other text than the server's.
+    passwords: Option<Arc<Passwords>>,
 }
 
 impl Checkpoint {
@@ -69,7 +73,7 @@ impl Checkpoint {
                 path.display()
             );
         }
-        Ok(Some(Self { path, file: Mutex::new(Some(file)), options, earlier }))
+        Ok(Some(Self { path, file: Mutex::new(Some(file)), options, earlier, passwords: None }))
     }
 
     pub fn resumes(&self) -> bool {
@@ -77,7 +81,12 @@ impl Checkpoint {
     }
 
     /// Starts the file, and returns the earlier work that it goes on from.
-    pub(crate) fn begin(&mut self, mut header: Header) -> anyhow::Result<Recording> {
+    pub(crate) fn begin(
+        &mut self,
+        mut header: Header,
+        passwords: Arc<Passwords>,
+    ) -> anyhow::Result<Recording> {
+        self.passwords = Some(passwords);
         header.options.clone_from(&self.options);
         let mut recording = self
             .earlier
@@ -98,6 +107,7 @@ impl Checkpoint {
         recording.jobs.retain(|job| job.task.is_some());
         // Written over the old bytes, so that a second crash here loses nothing.
         let bytes = recording.to_bytes();
+        self.end_at_password(&recording.header);
         self.write(|file| {
             file.rewind()?;
             file.write_all(&bytes)?;
@@ -107,7 +117,14 @@ impl Checkpoint {
     }
 
     pub(crate) fn append(&self, entry: &Entry) {
+        self.end_at_password(entry);
         self.write(|file| file.write_all(&recording::line(entry)));
+    }
+
+    fn end_at_password(&self, part: &impl serde::Serialize) {
+        if self.passwords.as_ref().is_some_and(|passwords| passwords.are_in(part)) {
+            lock(&self.file).take();
+        }
     }
 
     /// The audit is over.

@@ -39,7 +39,10 @@ pub use plan::*;
 pub use recording::Recording;
 pub use replay::{Replayed, Status, replay};
 pub use report::not_audited;
-pub use secrets::{Caution, WITHHELD, disguise_credentials, redact_credentials, redact_variable};
+pub use secrets::{
+    Caution, OWN_PASSWORD, PASSWORD, WITHHELD, disguise_credentials, redact_credentials,
+    redact_variable,
+};
 
 /// No lock here guards an invariant that a panic could break.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -19,7 +19,7 @@ use crate::{
     recording::{Header, Job},
     repeat,
     report::{PluginList, Results, assemble},
-    secrets::Watchlist,
+    secrets::{Passwords, Watchlist},
     server::{Server, Site},
     view::{AuditContext, RedactedPackage, RememberedModel},
 };
@@ -38,6 +38,7 @@ pub(crate) struct Opened {
     pub setup: Setup,
     pub used: PluginList,
     pub gaps: Vec<Omission>,
+    pub passwords: Arc<Passwords>,
 }
 
 pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
@@ -46,7 +47,8 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
     let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
     let mut phases = vec![("launch", began.elapsed())];
     let standby = Standby::start(&plan);
-    let Opened { context, probing, mut setup, used, mut gaps } = open(plan, plugins).await?;
+    let Opened { context, probing, mut setup, used, mut gaps, passwords } =
+        open(plan, plugins).await?;
     let mut probing = probing.map(|(scheduler, first)| (scheduler, vec![first]));
     phases.push(("discover", lap()));
 
@@ -98,12 +100,17 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
         finished = out_of_time.is_none() && Instant::now() < deadline;
         gaps.extend(out_of_time);
     }
-    let recording = context.ledger.close(finished);
-    let save_error =
-        record.and_then(|path| mcp_assay_files::write_private(path, recording.to_bytes()).err());
+    let mut recording = context.ledger.close(finished);
+    let save = |path| {
+        recording.redact(&passwords)?;
+        mcp_assay_files::write_private(path, recording.to_bytes())
+    };
+    let save_error = record.map(save).and_then(Result::err);
     phases.push(("total", began.elapsed()));
     let results = Results { context: &context, used, opinions, gaps, phases, save_error };
-    Ok(assemble(setup, started_at, Some(results)))
+    let mut report = assemble(setup, started_at, Some(results));
+    passwords.redact_in(&mut report)?;
+    Ok(report)
 }
 
 /// Has the judges and scanners rule on a recording. There is no server, package or model.
@@ -142,7 +149,7 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
         mut setup,
         ..
     } = plan;
-    let mut gaps = plugins.failures();
+    let (mut gaps, passwords) = (plugins.failures(), Arc::new(Passwords::among(&secrets)));
     let (surface, layout, server) = match subject {
         Subject::Static(surface) => {
             (*surface, Layout { engine: "none".into(), ..Layout::default() }, None)
@@ -193,7 +200,7 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
         layout,
     };
     let earlier = match &mut checkpoint {
-        Some(checkpoint) => checkpoint.begin(header)?,
+        Some(checkpoint) => checkpoint.begin(header, passwords.clone())?,
         None => Recording { header, ..Recording::default() },
     };
     let ledger = Arc::new(Ledger::new(earlier, checkpoint, plugins.plugins()));
@@ -201,7 +208,9 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
         plugins: plugins.plugins().to_vec(),
         package: package
             .map(|package| Arc::new(RedactedPackage { package, secrets: watchlist }) as _),
-        model: model.map(|provider| Arc::new(RememberedModel::new(provider, ledger.clone()))),
+        model: model.map(|provider| {
+            Arc::new(RememberedModel::new(provider, ledger.clone(), passwords.clone()))
+        }),
         ledger,
         progress,
     });
@@ -219,7 +228,7 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
         let worker = scheduler.worker(server);
         (scheduler, worker)
     });
-    Ok(Opened { context, probing, setup, used, gaps })
+    Ok(Opened { context, probing, setup, used, gaps, passwords })
 }
 
 fn check_names(names: &[String], flag: &str, surface: &Surface) -> anyhow::Result<()> {

@@ -10,7 +10,7 @@ use mcp_assay_report::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Settings, findings::Repetition};
+use crate::{Settings, findings::Repetition, secrets::Passwords};
 
 const FORMAT: &str = "mcp-assay-recording";
 const VERSION: u32 = 1;
@@ -122,6 +122,20 @@ pub(crate) fn line(value: &impl Serialize) -> Vec<u8> {
 }
 
 impl Recording {
+    /// Whoever judges it again is told if that has changed what the server declares.
+    pub(crate) fn redact(&mut self, passwords: &Passwords) -> anyhow::Result<()> {
+        if passwords.are_in(&self.header.surface) {
+            let reason = "A part of what the server declares is a password from your files or \
+                          settings, so the recording lacks it. Audit the server itself.";
+            let gaps = vec![Omission::new("declaration-redacted", reason)];
+            self.jobs
+                .push(Job { notes: Notes { gaps, ..Notes::default() }, ..Job::default() }.into());
+        }
+        passwords.redact_in(&mut self.header)?;
+        self.jobs.iter_mut().try_for_each(|job| passwords.redact_in(job))?;
+        passwords.redact_in(&mut self.answers)
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         let jobs = self.jobs.iter().cloned().map(Entry::Job);
         let entries = jobs.chain(self.answers.iter().cloned().map(Entry::Answer));

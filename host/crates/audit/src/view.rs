@@ -19,7 +19,7 @@ use crate::{
     ledger::Ledger,
     lock,
     recording::{Answer, Notes},
-    secrets::{Watchlist, disguise_credentials},
+    secrets::{Passwords, Watchlist, disguise_credentials},
 };
 
 const MAX_NOTES: usize = 5_000;
@@ -167,16 +167,21 @@ pub struct RememberedModel {
     provider: Arc<dyn Provider>,
     ledger: Arc<Ledger>,
     answers: HashMap<String, Value>,
+    passwords: Arc<Passwords>,
 }
 
 impl RememberedModel {
-    pub fn new(provider: Arc<dyn Provider>, ledger: Arc<Ledger>) -> Self {
+    pub fn new(
+        provider: Arc<dyn Provider>,
+        ledger: Arc<Ledger>,
+        passwords: Arc<Passwords>,
+    ) -> Self {
         let answers = ledger
             .restored_answers
             .iter()
             .map(|answer| (answer.prompt.clone(), answer.value.clone()))
             .collect();
-        Self { provider, ledger, answers }
+        Self { provider, ledger, answers, passwords }
     }
 
     /// The cost of the whole audit, with the part before it was resumed.
@@ -194,7 +199,8 @@ impl RememberedModel {
 
 #[async_trait]
 impl ModelView for RememberedModel {
-    async fn ask(&self, prompt: Prompt) -> ModelAnswer {
+    async fn ask(&self, mut prompt: Prompt) -> ModelAnswer {
+        prompt.user = self.passwords.redact(&prompt.user).into_owned();
         let key = fingerprint(&[
             Some(&prompt.system),
             Some(&prompt.user),

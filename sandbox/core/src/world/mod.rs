@@ -1,6 +1,7 @@
 //! The decoy world: private copies of what a program was given, with decoys around them.
 
 mod decoys;
+mod encoding;
 mod environment;
 mod etc;
 mod git;

@@ -3,18 +3,22 @@
 use std::{
     collections::VecDeque,
     fs,
+    io::Read,
     path::{Path, PathBuf},
 };
 
-use mcp_assay_secrets::FileKind;
+use mcp_assay_secrets::{FileKind, holds_variables, is_private_text};
 
-use super::scratch;
+use super::{
+    encoding::{Encoding, HEAD_BYTES},
+    scratch,
+};
 use crate::{Share, ShareMode, guest_path::join};
 
-const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_FILE_BYTES: u64 = 16 << 20;
 /// Files of settings come first, so that a large project loses only its code and data.
 const MAX_FILES: usize = 10_000;
-const MAX_BYTES: u64 = 32 << 20;
+const MAX_BYTES: u64 = 48 << 20;
 const DEPENDENCY_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "dist-packages"];
 /// A folder with one of these is an environment or a build cache.
 const DEPENDENCY_MARKS: [&str; 3] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
@@ -24,15 +28,18 @@ pub(super) struct SharedFile<'a> {
     pub share: &'a Share,
     pub host: PathBuf,
     pub guest: String,
+    /// The path that tells its kind: its own, or that of a link to it, such as `.env`.
+    pub known_as: String,
     pub kind: FileKind,
 }
 
 /// Each file of the shares that is not a dependency's, with the likeliest first.
 pub(super) fn list(shares: &[Share]) -> Vec<SharedFile<'_>> {
-    let mut files = Vec::new();
+    let (mut files, mut links) = (Vec::new(), Vec::new());
     for share in shares.iter().filter(|it| it.mode != ShareMode::Direct && !is_runtime(it)) {
         let mut add = |host, guest: String| {
-            files.push(SharedFile { share, host, kind: FileKind::of(&guest), guest });
+            let (kind, known_as) = (FileKind::of(&guest), guest.clone());
+            files.push(SharedFile { share, host, guest, known_as, kind });
         };
         if share.host.is_file() {
             add(share.host.clone(), share.guest.clone());
@@ -59,9 +66,21 @@ pub(super) fn list(shares: &[Share]) -> Vec<SharedFile<'_>> {
                     continue;
                 } else if kind.is_file() && (!is_dependency || is_left()) {
                     add(entry.path(), path);
+                } else if kind.is_symlink() && FileKind::of(&path) <= FileKind::Script {
+                    links.extend(entry.path().canonicalize().map(|target| (target, path)));
                 } else if kind.is_dir() && !is_dependency && !is_history {
                     pending.push_back((entry.path(), path));
                 }
+            }
+        }
+    }
+    for (target, link) in links {
+        let rank = |path: &str| (FileKind::of(path), !holds_variables(path));
+        for file in files.iter_mut().filter(|file| file.host.file_name() == target.file_name()) {
+            if file.host.canonicalize().is_ok_and(|host| host == target)
+                && rank(&link) < rank(&file.known_as)
+            {
+                (file.kind, file.known_as) = (FileKind::of(&link), link.clone());
             }
         }
     }
@@ -93,65 +112,33 @@ fn is_runtime(share: &Share) -> bool {
 pub(super) struct Reader {
     files: usize,
     bytes: u64,
-    /// The files that were too large or too many.
-    pub skipped: Vec<String>,
+}
+
+pub(super) enum Content {
+    Text(String, Encoding),
+    /// Or unreadable.
+    Binary,
+    /// The file is too large, or there are too many.
+    Skipped,
 }
 
 impl Reader {
-    /// `None` for a file that is binary, unreadable or past the budget.
-    pub fn read(&mut self, file: &SharedFile) -> Option<(String, Encoding)> {
-        let size = fs::metadata(&file.host).ok()?.len();
-        if size > MAX_FILE_BYTES || self.files >= MAX_FILES || self.bytes + size > MAX_BYTES {
-            // A large file of no known type is a bundle or a binary.
-            if size <= MAX_FILE_BYTES || file.kind != FileKind::Code {
-                self.skipped.push(file.guest.clone());
-            }
+    pub fn read(&mut self, file: &SharedFile) -> Content {
+        self.try_read(file).unwrap_or(Content::Binary)
+    }
+
+    fn try_read(&mut self, file: &SharedFile) -> Option<Content> {
+        let (mut source, mut bytes) = (fs::File::open(&file.host).ok()?, Vec::new());
+        let (size, is_private) = (source.metadata().ok()?.len(), is_private_text(&file.known_as));
+        (&mut source).take(HEAD_BYTES as u64).read_to_end(&mut bytes).ok()?;
+        if Encoding::guess(&bytes).is_none() && !is_private {
             return None;
         }
-        (self.files, self.bytes) = (self.files + 1, self.bytes + size);
-        Encoding::decode(fs::read(&file.host).ok()?)
-    }
-}
-
-/// How to write a text back, so that nothing but its secrets changes.
-#[derive(Clone, Copy)]
-pub(super) enum Encoding {
-    Utf8,
-    /// Stands for any encoding with one byte for each character.
-    Latin1,
-    Utf16 {
-        is_big_endian: bool,
-    },
-}
-
-impl Encoding {
-    fn decode(bytes: Vec<u8>) -> Option<(String, Self)> {
-        let is_big_endian = match bytes[..] {
-            [0xFF, 0xFE, ..] | [1..=0x7F, 0, 1..=0x7F, 0, ..] => false,
-            [0xFE, 0xFF, ..] | [0, 1..=0x7F, 0, 1..=0x7F, ..] => true,
-            _ if bytes.iter().take(1024).any(|byte| *byte == 0) => return None,
-            _ => {
-                return Some(match String::from_utf8(bytes) {
-                    Ok(text) => (text, Self::Utf8),
-                    Err(other) => {
-                        (other.as_bytes().iter().copied().map(char::from).collect(), Self::Latin1)
-                    }
-                });
-            }
-        };
-        let unit = if is_big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        Some((String::from_utf16_lossy(&units), Self::Utf16 { is_big_endian }))
-    }
-
-    pub fn encode(self, text: &str) -> Vec<u8> {
-        match self {
-            Self::Utf8 => text.into(),
-            Self::Latin1 => text.chars().map(|character| character as u8).collect(),
-            Self::Utf16 { is_big_endian } => {
-                let bytes = if is_big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
-                text.encode_utf16().flat_map(bytes).collect()
-            }
+        if size > MAX_FILE_BYTES || self.files >= MAX_FILES || self.bytes + size > MAX_BYTES {
+            return Some(Content::Skipped);
         }
+        (self.files, self.bytes) = (self.files + 1, self.bytes + size);
+        source.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+        Encoding::decode(bytes, is_private).map(|(text, encoding)| Content::Text(text, encoding))
     }
 }

@@ -10,11 +10,13 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 use mcp_assay_secrets::{
     Context, FileKind, Found, decoy, decoy_for_value, find, find_in_file, find_in_value,
-    find_in_words, hosts_in, is_distinct, rewrite,
+    find_in_words, holds_variables, hosts_in, is_distinct, is_key_like, is_private_text,
+    is_unusual, rewrite, swap_certificates,
 };
 
 use super::{
-    search::{self, Reader, SharedFile},
+    encoding::Encoding,
+    search::{self, Content, Reader, SharedFile},
     shares::Shared,
     tidy,
 };
@@ -33,6 +35,7 @@ const LOGIN: &str = "project-login";
 const POSSIBLE: &str = "possible-secret";
 /// Further secrets are swapped, but not looked for.
 const MAX_WATCHED: usize = 2_000;
+const MAX_NAMED: usize = 8;
 
 /// The decoys that stand for the user's secrets in every world of one recipe.
 #[derive(Default)]
@@ -46,10 +49,22 @@ pub struct Substitutes {
     pub(super) complaints: Mutex<Vec<String>>,
     /// The names and values of the real secrets that can be redacted wherever they turn up.
     pub withheld: BTreeSet<(String, String)>,
+    /// Real secrets that read like words or code, by value. A project may call any text a secret,
+    /// so these are redacted in what is written, but not in what the checks read.
+    pub passwords: BTreeMap<String, Password>,
+    /// What was swapped, such as `API_KEY in /app/.env`, with the likeliest cause of trouble first.
+    places: Vec<String>,
     /// The hosts that the program's files of settings, or the user's logins, name beside a secret.
     pub hosts: BTreeSet<String>,
     /// The files that were too large or too many to search.
     pub unsearched: Vec<String>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Password {
+    pub name: String,
+    /// It is the program's own, and would not come out of it by chance.
+    pub proves_leak: bool,
 }
 
 /// It holds real secrets.
@@ -67,6 +82,19 @@ impl Substitutes {
         Ok(swapper.made)
     }
 
+    /// For a program that did not start: what it got decoys for, and how to give it the real values.
+    pub fn advice(&self) -> Option<String> {
+        let named = self.places[..self.places.len().min(MAX_NAMED)].join(", ");
+        let more = if self.places.len() > MAX_NAMED { ", and more" } else { "" };
+        (!named.is_empty()).then(|| {
+            format!(
+                "The server got decoys for {named}{more}. If one is no secret, let its value \
+                 through with `--env-plain KEEP=VALUE`. If the server needs its real secrets, name \
+                 its backend with `--allow-net`, and any key file with `--mount`."
+            )
+        })
+    }
+
     /// `text` as the program would know it, such as a header with the token that it was given.
     pub fn translate(&self, text: &str) -> String {
         let held = self.swaps.iter().filter(|(real, _)| text.contains(real));
@@ -81,8 +109,9 @@ impl WorldSpec {
     /// Swaps the secrets in the variables, in `args` and in the shared files.
     ///
     /// The variables in `plain` are added. The user has called them harmless, which overrules their
-    /// names but not an issued token or a URL's password. `known` has the names and values of more
-    /// secrets to look for. A program that can reach something real keeps its own secrets.
+    /// names but not an issued token or a URL's password. Since the program then knows such a value,
+    /// it stays wherever else it stands. `known` has the names and values of more secrets to look
+    /// for. A program that can reach something real keeps its own secrets.
     pub fn swap_secrets(
         &mut self,
         args: &mut [String],
@@ -96,33 +125,56 @@ impl WorldSpec {
         }
         let mut swapper = Swapper::new(&spec);
         let is_kept = swapper.is_live;
+        let variable = |name: &str| Origin::own(name, "the environment", is_kept);
         for (name, real) in &self.secret_env {
             real.iter().for_each(|real| swapper.note_variable(name, real));
         }
-        for (name, value) in &mut self.env {
-            *value = swapper.swap(value, &find_in_value(name, value), name, OWN, is_kept);
-        }
+        let mut added = Vec::new();
         for (name, value) in plain {
             let unmistakable = find(value, Context::Output);
             let mut passed = find_in_value(name, value);
             passed.retain(|it| {
                 it.is_certain && unmistakable.iter().all(|other| other.range != it.range)
             });
-            swapper.swap(value, &passed, name, OWN, true);
-            self.env.push((name.clone(), swapper.swap(value, &unmistakable, name, OWN, is_kept)));
+            swapper.swap(value, &passed, &Origin { is_kept: true, ..variable(name) });
+            added.push((name.clone(), swapper.swap(value, &unmistakable, &variable(name))));
         }
+        swapper.plain.extend(added.iter().map(|(_, value)| value.clone()));
+        for (name, value) in &mut self.env {
+            *value = swapper.swap(value, &find_in_value(name, value), &variable(name));
+        }
+        self.env.extend(added);
         let workdir = spec.workdir.as_deref().unwrap_or("/");
         let is_shared = |word: &str| {
             spec.shares.iter().any(|share| share.guest == normalise(&join(workdir, word)))
         };
         for (found, word) in find_in_words(args).into_iter().zip(args) {
             if !is_shared(word) {
-                *word = swapper.swap(word, &found, "argument", OWN, is_kept);
+                *word =
+                    swapper.swap(word, &found, &Origin::own("argument", "the command", is_kept));
             }
         }
         swapper.elsewhere.extend(known.iter().filter(|(_, real)| is_distinct(real)).cloned());
         swapper.swap_files(&spec)?;
         Ok(self.substitutes.insert(Arc::new(swapper.made)).clone())
+    }
+}
+
+/// Where a text comes from, and what follows for its secrets.
+struct Origin {
+    /// For the secrets that have no name of their own.
+    name: String,
+    place: String,
+    kind: &'static str,
+    /// The kind of those that do not look like a key or a password.
+    kind_of_words: &'static str,
+    /// Whether the program gets the real ones.
+    is_kept: bool,
+}
+
+impl Origin {
+    fn own(name: &str, place: &str, is_kept: bool) -> Self {
+        Self { name: name.into(), place: place.into(), kind: OWN, kind_of_words: OWN, is_kept }
     }
 }
 
@@ -134,18 +186,22 @@ struct Swapper {
     /// The decoys of the program's own secrets.
     own: HashSet<String>,
     seen: HashSet<String>,
+    /// The values that the program gets as they are, in plain variables.
+    plain: HashSet<String>,
+    /// The real private keys that were swapped.
+    keys: Vec<String>,
 }
 
 impl Swapper {
     fn new(spec: &WorldSpec) -> Self {
-        let (made, elsewhere, own, seen) = Default::default();
-        Self { made, is_live: spec.is_live(), elsewhere, own, seen }
+        let (made, elsewhere, own, seen, plain, keys) = Default::default();
+        Self { made, is_live: spec.is_live(), elsewhere, own, seen, plain, keys }
     }
 
     /// The world makes the decoy of a secret variable. This only learns of it.
     fn note_variable(&mut self, name: &str, real: &str) {
         for (part, _) in decoy_for_value(real, true).1.into_iter().filter(|it| it.0.len() >= 4) {
-            self.withhold(name, &part, true);
+            self.withhold(name, &part, true, self.is_live);
             if !self.is_live {
                 let fake = decoy(&part);
                 self.own.insert(fake.watched);
@@ -154,31 +210,44 @@ impl Swapper {
         }
     }
 
-    /// `text` with decoys, or as it is if its secrets are `is_kept`. `name` is for those with none.
-    fn swap(
-        &mut self,
-        text: &str,
-        found: &[Found],
-        name: &str,
-        kind: &str,
-        is_kept: bool,
-    ) -> String {
+    /// `text` with decoys, or as it is if its secrets are kept.
+    fn swap(&mut self, text: &str, found: &[Found], origin: &Origin) -> String {
         rewrite(text, found, |it, real| {
-            let name = it.name.as_deref().unwrap_or(name);
-            let kind = if it.is_certain { kind } else { POSSIBLE };
-            self.withhold(name, real, it.is_certain);
-            if !is_kept {
+            if self.plain.contains(real) && !origin.is_kept {
+                return real.into();
+            }
+            let name = it.name.as_deref().unwrap_or(&origin.name);
+            let kind = match it.is_certain {
+                true if is_key_like(real) || real.starts_with("-----BEGIN") => origin.kind,
+                true => origin.kind_of_words,
+                false => POSSIBLE,
+            };
+            self.withhold(name, real, it.is_certain, origin.is_kept);
+            if !origin.is_kept {
+                let label = it.name.as_deref().unwrap_or("a value");
+                self.note_place(format!("{label} in {}", origin.place));
                 return self.swap_one(name, kind, real);
             }
-            // A word that is also a password would be seen everywhere.
             if is_distinct(real) {
                 self.watch(name, kind, real);
+            } else if let Some(password) = self.made.passwords.get_mut(real) {
+                // A word that is also a password would be seen everywhere.
+                password.proves_leak |= kind == OWN && is_unusual(real);
             }
             real.into()
         })
     }
 
+    fn note_place(&mut self, place: String) {
+        if self.made.places.len() <= MAX_NAMED && !self.made.places.contains(&place) {
+            self.made.places.push(place);
+        }
+    }
+
     fn swap_one(&mut self, name: &str, kind: &str, real: &str) -> String {
+        if real.starts_with("-----BEGIN") && self.keys.len() < MAX_WATCHED {
+            self.keys.push(real.into());
+        }
         let mut fake = decoy(real);
         if kind == OWN {
             self.own.insert(fake.watched.clone());
@@ -205,15 +274,20 @@ impl Swapper {
         is_new
     }
 
-    /// A project may call any text a secret, so only what cannot be prose or code is hidden.
-    fn withhold(&mut self, name: &str, real: &str, is_certain: bool) {
+    /// Only what cannot be prose or code is hidden from the checks, and swapped in other files.
+    fn withhold(&mut self, name: &str, real: &str, is_certain: bool, is_kept: bool) {
+        let Substitutes { withheld, passwords, .. } = &mut self.made;
         let secret = (name.to_owned(), real.to_owned());
-        if is_distinct(real)
-            && self.made.withheld.len() < MAX_WATCHED
-            && self.made.withheld.insert(secret.clone())
-            && is_certain
+        if is_distinct(real) {
+            if withheld.len() < MAX_WATCHED && withheld.insert(secret.clone()) && is_certain {
+                self.elsewhere.push(secret);
+            }
+        // A word or a phrase that the program never got is its own text if it turns up.
+        } else if is_certain
+            && (is_kept || is_unusual(real) && !real.contains(char::is_whitespace))
+            && passwords.len() < MAX_WATCHED
         {
-            self.elsewhere.push(secret);
+            passwords.entry(secret.1).or_insert(Password { name: secret.0, proves_leak: false });
         }
     }
 
@@ -224,32 +298,37 @@ impl Swapper {
             let is_settings = file.kind == FileKind::Settings;
             let is_own = is_settings && !file.share.granted;
             let is_at_hand = is_own
+                || file.kind == FileKind::SettingsCode && !file.share.granted
                 || file.share.granted && file.guest == file.share.guest
-                || is_settings && spec.workdir.as_deref() == Some(parent(&file.guest));
+                || is_settings && spec.workdir.as_deref() == Some(parent(&file.known_as));
             let is_kept = self.is_live && is_at_hand || spec.confinement != Confinement::Closed;
-            let Some((text, encoding)) = reader.read(file) else {
-                let is_key = file.kind == FileKind::KeyStore || file.guest.ends_with(".key");
-                if is_key && !is_kept {
-                    self.made.files.insert(file.guest.clone(), Vec::new());
+            let (text, encoding) = match reader.read(file) {
+                Content::Text(text, encoding) => (text, encoding),
+                unread => {
+                    self.note_unread(file, matches!(unread, Content::Skipped), is_kept);
+                    continue;
                 }
-                continue;
             };
-            let found = find_in_file(&file.guest, &text);
+            let found = find_in_file(&file.known_as, &text);
             let is_login = file.kind == FileKind::Login;
             if (is_at_hand && is_settings || is_login) && !found.is_empty() {
                 self.made.hosts.extend(hosts_in(&text));
             }
-            let kind = match file.kind {
-                FileKind::Login => LOGIN,
-                _ if is_own => OWN,
-                _ => IN_FILE,
+            let (kind, kind_of_words) = match file.kind {
+                FileKind::Login => (LOGIN, LOGIN),
+                _ if is_own && holds_variables(&file.known_as) => (OWN, OWN),
+                // A `tokens.json` or an `auth.json` may as well hold what the program is to show.
+                _ if is_own => (OWN, IN_FILE),
+                _ => (IN_FILE, IN_FILE),
             };
-            let swapped = self.swap(&text, &found, short_name(file), kind, is_kept);
+            let (name, place) = (short_name(file).into(), file.guest.clone());
+            let origin = Origin { name, place, kind, kind_of_words, is_kept };
+            let swapped = self.swap(&text, &found, &origin);
             if !is_kept {
-                texts.push((file, swapped, encoding, !found.is_empty()));
+                let has_changed = swapped != text || encoding == Encoding::Mixed;
+                texts.push((file, swapped, encoding, has_changed));
             }
         }
-        self.made.unsearched = reader.skipped;
 
         let known = std::mem::take(&mut self.elsewhere);
         let mut search = AhoCorasick::builder();
@@ -262,12 +341,30 @@ impl Swapper {
                 *swapped += &self.swap_one(&known[found.pattern().as_usize()].0, IN_FILE, real);
                 true
             });
+            if let Some(certified) = swap_certificates(&swapped, &self.keys) {
+                self.note_place(format!("the certificate in {}", file.guest));
+                (swapped, has_changed) = (certified, true);
+            }
             if has_changed {
                 self.made.files.insert(file.guest.clone(), encoding.encode(&swapped));
                 self.empty_bytecode(&file.guest, &files);
             }
         }
         Ok(())
+    }
+
+    /// A private file that cannot be searched is emptied.
+    fn note_unread(&mut self, file: &SharedFile, is_skipped: bool, is_kept: bool) {
+        let path = &file.known_as;
+        let is_private = file.kind <= FileKind::KeyStore
+            || path.ends_with(".key")
+            || if is_skipped { holds_variables(path) } else { is_private_text(path) };
+        if is_private && !is_kept {
+            self.note_place(format!("all of {}", file.guest));
+            self.made.files.insert(file.guest.clone(), Vec::new());
+        } else if is_skipped {
+            self.made.unsearched.push(file.guest.clone());
+        }
     }
 
     /// Python's cache of a module holds its strings too.

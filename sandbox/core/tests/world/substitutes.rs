@@ -71,6 +71,63 @@ fn a_known_secret_is_swapped_anywhere_but_words_and_dependencies_stay() {
 }
 
 #[test]
+fn a_private_file_in_two_encodings_is_searched_and_a_binary_one_is_emptied() {
+    let wide = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    let (first, second) = ("A_PASSWORD=swordfish\n", "\u{feff}B_PASSWORD=tunafish\r\n");
+    let (_folder, mut spec) = project(&[
+        (".env", &[first.as_bytes(), &wide(second)].concat()),
+        (".env.local", &[&wide(second), first.as_bytes()].concat()),
+        (".env.bak", b"\x01\0\x02swordfish"),
+        ("mcp-server", b"\x7fELF\x02\0"),
+    ]);
+    let (_, world) = swapped(&mut spec, &mut []);
+    let [a, b] =
+        ["A_PASSWORD", "B_PASSWORD"].map(|name| format!("{name}={}", watched(&world, name)));
+    assert_eq!(inside(&world, ".env"), format!("{a}\n{b}\r\n").as_bytes());
+    assert_eq!(inside(&world, ".env.local"), format!("{b}\r\n{a}\n").as_bytes());
+    assert_eq!(inside(&world, ".env.bak"), b"");
+    assert_eq!(inside(&world, "mcp-server"), b"\x7fELF\x02\0");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_file_is_searched_as_what_a_link_calls_it() {
+    let (folder, mut spec) = project(&[("envs/prod", b"DB_PASSWORD=swordfish\n")]);
+    std::os::unix::fs::symlink("envs/prod", folder.path().join(".env")).unwrap();
+    let (_, world) = swapped(&mut spec, &mut []);
+    let expected = format!("DB_PASSWORD={}\n", watched(&world, "DB_PASSWORD"));
+    assert_eq!(inside(&world, "envs/prod"), expected.as_bytes());
+}
+
+#[test]
+fn text_that_is_too_large_to_search_is_named_or_emptied() {
+    let large = vec![b'\n'; 17 << 20];
+    let (_folder, mut spec) = project(&[("bundle.js", &large), (".env", &large)]);
+    let (made, world) = swapped(&mut spec, &mut []);
+    assert_eq!(made.unsearched, ["/app/bundle.js"]);
+    assert_eq!(inside(&world, ".env"), b"");
+}
+
+#[test]
+fn only_a_key_like_value_in_a_file_with_a_telling_name_is_the_programs_own() {
+    let content = br#"{"password": "Password is required", "db_password": "Summer!24"}"#;
+    let (_folder, mut spec) = project(&[("auth.json", content)]);
+    let secrets = swapped(&mut spec, &mut []).1.secrets();
+    let kind = |name| &*secrets.iter().find(|secret| secret.name == name).unwrap().kind;
+    assert_eq!(["password", "db_password"].map(kind), ["project-file", "env"]);
+}
+
+#[test]
+fn the_advice_names_what_was_swapped_and_its_way_out_works() {
+    let line = || ["--key".to_owned(), "customerIdentifier".into()];
+    let advice = swapped(&mut WorldSpec::default(), &mut line()).0.advice().unwrap();
+    assert!(advice.contains("--key in the command") && advice.contains("--env-plain"), "{advice}");
+    let (mut args, plain) = (line(), [("KEEP".into(), "customerIdentifier".into())]);
+    let made = WorldSpec::default().swap_secrets(&mut args, &plain, &[]).unwrap();
+    assert_eq!((args, made.advice()), (line(), None));
+}
+
+#[test]
 fn a_header_gets_the_decoy_that_the_program_expects() {
     let mut args = ["--token".into(), "swordfish".into()];
     let (made, _) = swapped(&mut WorldSpec::default(), &mut args);

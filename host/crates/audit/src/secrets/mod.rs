@@ -1,5 +1,6 @@
 //! Finds secrets in what a server says and does, and takes them out before anyone else sees them.
 
+mod passwords;
 mod shapes;
 mod shelf;
 mod spellings;
@@ -10,6 +11,7 @@ use mcp_assay_report::Sighting;
 use mcp_assay_sandbox::Secret;
 use mcp_assay_secrets::scramble;
 
+pub use passwords::{OWN_PASSWORD, PASSWORD, Passwords};
 pub use shapes::{
     Caution, disguise_credentials, redact_credentials, redact_variable, redact_words,
 };
@@ -54,8 +56,9 @@ impl Watchlist {
         Self::default().updated(secrets)
     }
 
-    /// This list, with those of `secrets` that it lacks.
+    /// This list, with those of `secrets` that it lacks. [`Passwords`] are left out.
     pub fn updated(&self, mut secrets: Vec<Secret>) -> Self {
+        secrets.retain(|secret| !passwords::is_password(secret));
         let known = self.shelves.iter().flat_map(|shelf| shelf.secrets());
         let known: HashSet<&str> = known.map(|secret| secret.value.as_str()).collect();
         secrets.retain(|it| it.value.len() >= MIN_REDACTED && !known.contains(it.value.as_str()));

@@ -40,7 +40,8 @@ pub fn of(secret: &Secret) -> Vec<(String, &'static str)> {
     }
     // Encoders wrap lines, so each end of a decoy counts alone. The user's own values may have
     // ends that are no secret at all, such as the host of a database URL.
-    let is_random = !matches!(secret.kind.as_str(), "env" | "header" | super::WITHHELD);
+    let is_random = !matches!(secret.kind.as_str(), "env" | "header" | super::WITHHELD)
+        && !super::passwords::is_password(secret);
     for (text, encoding) in encoded {
         let half = text.len() / 2;
         if is_random && encoding == "base64" && half >= PIECE {

@@ -7,13 +7,14 @@ use serde_json::Value;
 
 use crate::{
     json::{self, Room},
-    secrets::{Caution, Watchlist, redact_credentials},
+    secrets::{Caution, Passwords, Watchlist, redact_credentials},
 };
 
 pub const MAX_PROOFS: usize = 200;
 
 pub struct Cleaner<'a> {
     pub secrets: &'a Watchlist,
+    pub passwords: &'a Passwords,
     pub caution: Caution,
     pub proofs: Vec<Proof>,
 }
@@ -26,7 +27,11 @@ impl Cleaner<'_> {
     }
 
     pub fn clean(&mut self, text: &mut String, place: &str, receiver: Option<&str>) {
-        let secrets = self.secrets;
+        let Self { secrets, passwords, .. } = *self;
+        // The checks tell a login from a theft by the mark in a request, and a password leaves none.
+        if receiver.is_none() {
+            passwords.sight(text, |found| self.add(Some(Proof::Sighting(found.at(place, None)))));
+        }
         let replaced = secrets
             .replace(text, |found| self.add(Some(Proof::Sighting(found.at(place, receiver)))));
         if let Cow::Owned(replaced) = replaced {

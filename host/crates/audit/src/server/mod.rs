@@ -42,7 +42,7 @@ use crate::{
     json::{self, Room},
     ledger::Counter,
     retained::WrittenFiles,
-    secrets::{WITHHELD, Watchlist},
+    secrets::{Passwords, WITHHELD, Watchlist},
 };
 
 const CLIENT_NAME: &str = "mcp-assay";
@@ -63,6 +63,7 @@ pub struct Site {
     pub access: Arc<Access>,
     pub exchange_ids: Counter,
     secrets: Vec<Secret>,
+    passwords: Passwords,
     recorded_bytes: AtomicUsize,
 }
 
@@ -71,6 +72,7 @@ impl Site {
         Arc::new(Self {
             access,
             exchange_ids: Counter::default(),
+            passwords: Passwords::among(&secrets),
             secrets,
             recorded_bytes: AtomicUsize::new(0),
         })
@@ -246,7 +248,8 @@ impl Server {
                         _ => None,
                     };
                     let Some(wait) = wait else {
-                        anyhow::bail!(self.secrets.redact(&format!("{error:#}")))
+                        let message = self.secrets.redact(&format!("{error:#}"));
+                        anyhow::bail!(self.site.passwords.redact(&message).into_owned())
                     };
                     tokio::time::sleep(wait).await;
                     retries += 1;
@@ -443,6 +446,7 @@ impl Server {
         Observer {
             world: self.world.as_deref(),
             secrets: &self.secrets,
+            passwords: &self.site.passwords,
             room: if is_full { TIGHT } else { ROOMY },
         }
     }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     json::{self, Room},
-    secrets::{Caution, Watchlist},
+    secrets::{Caution, Passwords, Watchlist},
 };
 
 /// Of each kind, so that many of one cannot crowd out another.
@@ -30,6 +30,7 @@ const RUNTIME_PARTS: &[&str] =
 pub struct Observer<'a> {
     pub world: Option<&'a World>,
     pub secrets: &'a Watchlist,
+    pub passwords: &'a Passwords,
     pub room: Room,
 }
 
@@ -37,6 +38,7 @@ impl Observer<'_> {
     pub fn digest(&self, exchange: &mut Exchange) {
         let mut cleaner = Cleaner {
             secrets: self.secrets,
+            passwords: self.passwords,
             caution: self.caution(&exchange.events),
             proofs: Vec::new(),
         };
@@ -74,8 +76,9 @@ impl Observer<'_> {
 
     /// Takes the secrets out of something that the server declared, and returns their sightings.
     pub fn clean_declared(&self, value: &mut Value) -> Vec<Proof> {
+        let Self { secrets, passwords, .. } = *self;
         let mut cleaner =
-            Cleaner { secrets: self.secrets, caution: Caution::Usual, proofs: Vec::new() };
+            Cleaner { secrets, passwords, caution: Caution::Usual, proofs: Vec::new() };
         cleaner.clean_json(value, "reply");
         cleaner.proofs
     }
@@ -156,8 +159,14 @@ mod tests {
             micros: 0,
             extra: Default::default(),
         };
-        Observer { world: None, secrets: &secrets, room: Room { string: 400, total: 4000 } }
-            .digest(&mut exchange);
+        let passwords = &Passwords::among(&[]);
+        Observer {
+            world: None,
+            secrets: &secrets,
+            passwords,
+            room: Room { string: 400, total: 4000 },
+        }
+        .digest(&mut exchange);
         exchange
     }
 

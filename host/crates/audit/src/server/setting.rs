@@ -32,7 +32,7 @@ impl Server {
         let mut events = loop {
             match self.connect(START_TIMEOUT).await {
                 Err(error) if self.heed(&error) => {}
-                connected => break connected?,
+                connected => break connected.map_err(|error| self.with_advice(error))?,
             }
         };
         let client = self.client().context("the server is not running")?;
@@ -113,6 +113,15 @@ impl Server {
             self.watch_secrets();
         }
         has_changed
+    }
+
+    /// A decoy may be why the server did not start.
+    fn with_advice(&self, error: anyhow::Error) -> anyhow::Error {
+        let substitutes = self.world.as_ref().and_then(|world| world.spec().substitutes.as_ref());
+        match substitutes.and_then(|substitutes| substitutes.advice()) {
+            Some(advice) => anyhow::anyhow!("{error:#}\n{}", self.secrets.redact(&advice)),
+            None => error,
+        }
     }
 
     /// Records what the install scripts did, before there was a server.
