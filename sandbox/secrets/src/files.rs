@@ -38,7 +38,8 @@ impl FileKind {
                 (false, false) => Self::Code,
             };
         }
-        let is_message = path.rsplit('/').skip(1).take(2).any(|it| is_among(it, MESSAGE_FOLDERS));
+        let is_messages = ends(DATA_ENDINGS)
+            && path.rsplit('/').skip(1).take(2).any(|it| is_among(it, MESSAGE_FOLDERS));
         let is_submodules = name == "config" && path.contains("/.git/");
         if is_submodules || LOGIN_FILES.split_whitespace().any(|end| path.ends_with(end)) {
             Self::Login
@@ -46,9 +47,7 @@ impl FileKind {
             Self::KeyStore
         } else if says(MANIFESTS) && (ends(DATA_ENDINGS) || ends("lock")) {
             Self::Code
-        } else if says(SAMPLE_FILES) || ends("md rst") || path.contains("/.git/") {
-            Self::Text
-        } else if is_message && ends(DATA_ENDINGS) {
+        } else if is_messages || says(SAMPLE_FILES) || ends("md rst") || path.contains("/.git/") {
             Self::Text
         } else if says(SETTINGS_FILES) || is_in_secret_folder(&path) {
             Self::Settings
