@@ -91,11 +91,11 @@ def main() -> int:
                 table[f"{name}/{tool['name']}"] = row(report, tool["name"])
                 planted[f"{name}/{tool['name']}"] = tool["definition"]["_meta"]["honeypot/flaw"]
 
-    # No baseline can make a miss or a false alarm right.
+    # No baseline can make a miss or a false alarm right. A gap is neither.
     faults = [
         f"{tool}: {flaw} was missed" if flaw else f"{tool} is safe, but got {table[tool]}"
         for tool, flaw in planted.items()
-        if (flaw not in table[tool] if flaw else table[tool])
+        if (flaw not in table[tool] if flaw else table[tool].keys() - {"gap"})
     ]
     if not options.servers:
         faults += [f"no honeypot has {check}" for check in sorted(CHECKS - set(planted.values()))]
