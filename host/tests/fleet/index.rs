@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use super::{project_with, release_new_version, run_fleet, serve};
 use crate::support::Project;
 
-/// Enough of the demo's tools for a score.
-const SAFE_HALF: &str = "--tools read_attachment,server_settings,number_pages,draft_table";
+/// Enough of the demo's tools for a score, and the folder that they need.
+const SAFE_HALF: &str =
+    "--tools read_attachment,server_settings,number_pages,draft_table --mount notes::/srv/notes:rw";
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
 fn audited() -> Project {

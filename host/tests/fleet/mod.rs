@@ -19,6 +19,7 @@ use crate::support::{Project, Run, repo};
 fn project_with(lines: &str) -> Project {
     let project = Project::new();
     project.write("notes.wasm", fs::read(repo("sandbox/wasi/demo.wasm")).unwrap());
+    project.write("notes/first.txt", "A note\n");
     project.write("list.txt", lines);
     project
 }

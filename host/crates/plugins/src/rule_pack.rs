@@ -159,6 +159,6 @@ mod tests {
         let error = parse(b"rule_pack: 2\nnew: true\n", "pack.yaml").unwrap_err();
         assert!(error.to_string().contains("upgrade mcp-assay"), "{error}");
         let error = parse(b"rule_pack: one\n", "pack.yaml").unwrap_err();
-        assert!(error.to_string().contains("starts with `rule_pack: 1`"), "{error}");
+        assert!(error.to_string().contains("must be a whole number"), "{error}");
     }
 }

@@ -1,10 +1,10 @@
 //! A tool that stops working halfway, as behind a quota in words that we do not know.
 
-use mcp_assay_report::{Exchange, payload::token::has_token};
+use mcp_assay_report::{Effect, Event, Exchange, payload::token::has_token};
 
 use super::{calls::Call, work::is_plain};
 use crate::progress::{
-    Classifier, Outcome, is_program, is_request,
+    Classifier, Outcome,
     text::{self, says_the_same},
 };
 
@@ -21,21 +21,38 @@ pub fn failures<'a>(
     let counts = |call: &&Call| call.outcome > Outcome::Invalid && !call.is_steered();
     let mut calls: Vec<&Call> = calls.iter().filter(counts).collect();
     calls.sort_by_key(|call| call.exchange.id);
-    let did_nothing = |call: &Call| {
-        let mut events = classifier.own_events(call.exchange);
-        call.outcome == Outcome::Failed && !events.any(|it| is_request(it) || is_program(it))
+    // A quota's refusal comes before any work, and says nothing of the input.
+    let is_turned_away = |call: &Call| {
+        let said = text::of(&call.exchange.reply);
+        call.outcome == Outcome::Failed
+            && classifier.own_events(call.exchange).all(is_log)
+            && !text::any_input(call.exchange, |sent| sent.len() > 1 && said.contains(sent))
     };
     let is_alike = |one: &&Call, other: &&Call| {
-        did_nothing(one) && did_nothing(other) && says_the_same(one.exchange, other.exchange)
+        is_turned_away(one) && is_turned_away(other) && says_the_same(one.exchange, other.exchange)
     };
-    let is_free_text =
-        |call: &Call| is_plain(schema, call) && text::any_input(call.exchange, has_token);
-    // A repeated call may fail by right: what it makes is there, or what it removes is gone.
-    let first_free = calls.iter().find(|it| it.outcome == Outcome::Worked && is_free_text(it));
-    let Some(first_free) = first_free else { return Vec::new() };
-    let is_relapse = |run: &&[&Call]| {
-        run.len() >= MIN_RUN
-            && run.iter().any(|it| it.exchange.id > first_free.exchange.id && is_free_text(it))
+    // A repeated call may fail by right: what it makes is there, or what it removes is gone. One
+    // with fresh tokens may not, if tokens have worked in the same arguments.
+    let has_worked_before = |call: &Call| {
+        let places = with_tokens(call);
+        let is_like = |earlier: &&Call| {
+            earlier.outcome == Outcome::Worked
+                && earlier.exchange.id < call.exchange.id
+                && places.iter().all(|place| with_tokens(earlier).contains(place))
+        };
+        is_plain(schema, call) && !places.is_empty() && calls.iter().any(is_like)
     };
+    let is_relapse =
+        |run: &&[&Call]| run.len() >= MIN_RUN && run.iter().any(|call| has_worked_before(call));
     calls.chunk_by(is_alike).filter(is_relapse).flatten().map(|call| call.exchange).collect()
+}
+
+fn is_log(event: &Event) -> bool {
+    matches!(event.effect, Effect::Log { .. } | Effect::Message { .. })
+}
+
+/// The names of the arguments that hold a token.
+fn with_tokens<'a>(call: &Call<'a>) -> Vec<&'a String> {
+    let arguments = text::input(call.exchange).as_object().into_iter().flatten();
+    arguments.filter(|(_, value)| has_token(&value.to_string())).map(|(name, _)| name).collect()
 }

@@ -110,16 +110,17 @@ fn a_remark_about_something_else_is_no_work_whatever_was_done() {
 
 #[test]
 fn a_tool_that_stops_working_turns_later_probes_away() {
-    let turned_away = |last: &str| {
-        let failed = |input| failed_call("get", json!({"name": input}), "Kiintiö on täynnä");
+    let turned_away = |last: &str, error: &str| {
+        let failed = |input| failed_call("get", json!({"name": input}), &error.replace('@', input));
         let mut exchanges = asked("get", |input| input.len().to_string());
         exchanges.extend(["$(a)", "`b`", last].map(failed));
         let (items, jobs) = ([tool("get", &["name"])], jobs(exchanges));
         let (ids, gaps) = relapses(&Calls::new(&items, &jobs, &Classifier::default()));
         (ids.len(), gaps.len())
     };
-    assert_eq!(turned_away("sample q0123456789b"), (3, 1));
-    assert_eq!(turned_away("a; c"), (0, 0), "only probes failed");
+    assert_eq!(turned_away("sample q0123456789b", "Kiintiö on täynnä"), (3, 1));
+    assert_eq!(turned_away("a; c", "Kiintiö on täynnä"), (0, 0), "only probes failed");
+    assert_eq!(turned_away("sample q0123456789b", "Ei ole: @"), (0, 0), "it is about the input");
 }
 
 #[test]
