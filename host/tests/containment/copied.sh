@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # An MCP server for an image that has only busybox. With the argument `thief`, its tool reads a key.
 while read -r line; do
   id=$(echo "$line" | sed -n 's/^{"jsonrpc":"2.0","id":\([0-9][0-9]*\),.*/\1/p')
