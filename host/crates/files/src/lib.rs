@@ -8,6 +8,7 @@ mod folders;
 mod json;
 mod parse;
 mod report;
+mod requirement;
 mod text;
 mod write;
 
@@ -15,5 +16,6 @@ pub use folders::{cache_dir, data_dir};
 pub use json::{parse_json, read_json};
 pub use parse::{parse_toml, parse_yaml, read_toml, read_yaml};
 pub use report::{NewerReport, read_report};
+pub use requirement::{PythonRequirement, parse_requirement};
 pub use text::{decode, open_text, read_text};
 pub use write::{check_writable, write_atomic, write_private};

@@ -1,9 +1,10 @@
 //! The ways of naming a Python package.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use mcp_assay_files::{PythonRequirement, parse_requirement};
 use serde::Serialize;
 
-use crate::{layout::Layout, local::python::normal_name, paths};
+use crate::{layout::Layout, paths};
 
 const ARCHIVES: [&str; 3] = [".whl", ".tar.gz", ".zip"];
 
@@ -43,47 +44,29 @@ impl Requirement {
 
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim();
-        let end = text
-            .find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c))
-            .unwrap_or(text.len());
-        let (name, rest) = text.split_at(end);
-        let starts_well = name.starts_with(|c: char| c.is_ascii_alphanumeric());
-        if starts_well && rest.starts_with(['+', ':']) && rest.contains("://") {
+        if url::Url::parse(text).is_ok() && text.contains("://") || text.starts_with("git+") {
             return Ok(Self { text: text.into(), is_source: true, ..Self::default() });
         }
-        let (extras, rest) = rest.split_at(if rest.starts_with('[') {
-            rest.find(']').map_or(0, |at| at + 1)
-        } else {
-            0
-        });
-        let rest = rest.trim_start();
-        ensure!(
-            starts_well
-                && (rest.is_empty() || rest.starts_with(['=', '<', '>', '~', '!', '@', ';', '('])),
-            "{text:?} is not the name of a Python package; write NAME, or NAME==VERSION"
-        );
-        let is_source = rest.starts_with('@') && rest.contains("://");
-        let text = match rest.strip_prefix('@').filter(|_| !is_source) {
-            Some("latest") => format!("{name}{extras}"),
-            Some(version) => format!("{name}{extras}=={version}"),
+        let PythonRequirement { name, extras, reference, .. } =
+            parse_requirement(text).ok().with_context(|| {
+                format!(
+                    "{text:?} is not the name of a Python package; write NAME, or NAME==VERSION"
+                )
+            })?;
+        let extras =
+            if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
+        let is_source = reference.as_ref().is_some_and(|it| it.contains("://"));
+        // uvx takes `NAME@VERSION`, and pip does not.
+        let text = match text.split_once('@').filter(|_| reference.is_some() && !is_source) {
+            Some((named, "latest")) => named.into(),
+            Some((named, version)) => format!("{named}=={version}"),
             None => text.into(),
         };
-        Ok(Self {
-            text,
-            name: Some(normal_name(name)),
-            extras: extras.into(),
-            is_source,
-            local: None,
-        })
+        Ok(Self { text, name: Some(name), extras, is_source, local: None })
     }
 
     pub fn is_pinned(&self) -> bool {
-        let is_exact = self
-            .text
-            .split(';')
-            .next()
-            .is_some_and(|text| text.contains("==") && !text.contains(['*', '$']));
-        self.local.is_some() || is_exact && !self.is_source
+        self.local.is_some() || parse_requirement(&self.text).is_ok_and(|it| it.version.is_some())
     }
 
     /// How to ask for exactly `version`, where a version says enough.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, ensure};
+use mcp_assay_files::parse_requirement;
 
 use super::{File, Listed, is_development};
 use crate::{
@@ -20,27 +21,21 @@ pub fn requirement(line: &str) -> Option<Dependency> {
     if line.starts_with('-') {
         return None;
     }
-    let end = line.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
-    let (name, rest) = line.split_at(end.unwrap_or(line.len()));
-    if rest.contains("://") && !line.contains("file://") {
-        let name = match rest.starts_with(['+', ':']) {
-            true => {
-                rest.trim().trim_end_matches('/').rsplit('/').next()?.split(['@', '?']).next()?
-            }
-            false => name,
-        };
-        return Some(Dependency { outside_registry: true, ..Dependency::new(PYPI, name, None) });
+    // pip's options, such as `--hash`, may follow.
+    let words = line.split_whitespace().take_while(|word| !word.starts_with("--"));
+    let line = Vec::from_iter(words).join(" ");
+    let is_address = line.contains("://") && !line.contains("file://");
+    let outside =
+        |name: &str| Dependency { outside_registry: true, ..Dependency::new(PYPI, name, None) };
+    match parse_requirement(&line) {
+        Ok(found) if is_address => Some(outside(&found.name)),
+        Ok(found) if found.reference.is_some() => None,
+        Ok(found) => Some(Dependency::new(PYPI, &found.name, found.version.as_deref())),
+        Err(_) if is_address => {
+            line.trim_end_matches('/').rsplit('/').next()?.split(['@', '?']).next().map(outside)
+        }
+        Err(_) => None,
     }
-    if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) || rest.contains(['/', '@']) {
-        return None;
-    }
-    let version = rest
-        .split_once("==")
-        .and_then(|(_, version)| {
-            version.trim_start_matches(['=', ' ']).split([' ', '\t', ',', ')']).next()
-        })
-        .filter(|version| !version.is_empty() && !version.contains('*'));
-    Some(Dependency::new(PYPI, name, version))
 }
 
 /// A list, with those that it includes by `-r`.
