@@ -5,7 +5,7 @@ use std::{fmt::Debug, path::Path, sync::Arc};
 use anyhow::{Context, Result};
 use mcp_assay_audit::{Access, Checkpoint, Plan, Recording, Route, Setup};
 use mcp_assay_plugins::Role;
-use mcp_assay_report::{Report, fingerprint};
+use mcp_assay_types::{Report, fingerprint};
 use tempfile::TempDir;
 
 use crate::{

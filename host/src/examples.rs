@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, bail, ensure};
 use mcp_assay_audit::{Caution, redact_credentials, redact_variable};
-use mcp_assay_report::{CannedAnswer, Object};
 use mcp_assay_sandbox::{Answer, Canned};
+use mcp_assay_types::{CannedAnswer, Object};
 use serde::Deserialize;
 use serde_json::Value;
 

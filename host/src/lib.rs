@@ -46,5 +46,5 @@ pub use mcp_assay_launch::MountArg as Mount;
 pub use mcp_assay_native::Choice as Sandbox;
 pub use mcp_assay_package::Lookups;
 pub use mcp_assay_plugins::{PluginOptions, PluginSet};
-pub use mcp_assay_report as report;
+pub use mcp_assay_types as report;
 pub use options::{AuditOptions, Subject};

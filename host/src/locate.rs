@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use mcp_assay_report::{Location, Report};
+use mcp_assay_types::{Location, Report};
 use walkdir::WalkDir;
 
 const SOURCE_EXTENSIONS: [&str; 12] =

@@ -22,8 +22,8 @@ use mcp_assay_audit::Provider;
 pub use mcp_assay_model::{Environment, Settings};
 use mcp_assay_model::{Failure, Model};
 use mcp_assay_plugins::{ModelAnswer, ModelFailure, ModelView, Prompt};
-use mcp_assay_report::ModelUse;
 use mcp_assay_secrets::is_distinct;
+use mcp_assay_types::ModelUse;
 
 use crate::AuditOptions;
 

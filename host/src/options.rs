@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use mcp_assay_audit::Provider;
-use mcp_assay_report::Gap;
+use mcp_assay_types::Gap;
 
 use crate::{Era, Lookups, Mount, OAuth, Progress, Sandbox};
 

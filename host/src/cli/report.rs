@@ -38,7 +38,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Some(path) = &args.report else {
-        super::output::print(format!("{:#}\n", mcp_assay_report::schema()))?;
+        super::output::print(format!("{:#}\n", mcp_assay_types::schema()))?;
         return Ok(ExitCode::SUCCESS);
     };
     let mut report = mcp_assay_files::read_report(path)?;

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Result, bail};
 use mcp_assay_files::write_private;
 use mcp_assay_plugins::printable;
-use mcp_assay_report::{Confidence, Report};
+use mcp_assay_types::{Confidence, Report};
 
 use super::{site::DEPENDENCY_CHECK, version_line};
 

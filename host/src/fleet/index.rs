@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, stream};
-use mcp_assay_report::payload::RenderOptions;
+use mcp_assay_types::payload::RenderOptions;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 

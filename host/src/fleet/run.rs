@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow};
 use futures::{Stream, StreamExt, stream};
 use jiff::Timestamp;
 use mcp_assay_audit::{Caution, Setup, not_audited, redact_credentials};
-use mcp_assay_report::{Listing, Omission, Report, fingerprint};
+use mcp_assay_types::{Listing, Omission, Report, fingerprint};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{

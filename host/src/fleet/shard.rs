@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use mcp_assay_report::fingerprint;
+use mcp_assay_types::fingerprint;
 
 /// Kubernetes sets it in each pod of an Indexed Job.
 const INDEX_VARIABLE: &str = "JOB_COMPLETION_INDEX";

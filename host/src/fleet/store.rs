@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use mcp_assay_files::{NewerReport, read_report, write_private};
-use mcp_assay_report::{Report, fingerprint};
+use mcp_assay_types::{Report, fingerprint};
 
 /// The kind of the one gap in the report of a server that never ran.
 pub const NOT_AUDITED: &str = "not-audited";

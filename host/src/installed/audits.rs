@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use futures::{StreamExt, stream};
-use mcp_assay_report::{Omission, Report};
+use mcp_assay_types::{Omission, Report};
 
 use super::{entry::Launch, servers::Server};
 use crate::{AuditOptions, Auditor};

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use mcp_assay_report::payload::WrittenSecret;
 use mcp_assay_secrets::{is_distinct, is_secret_name, made_up};
+use mcp_assay_types::payload::WrittenSecret;
 use serde_json::Value;
 
 use super::clients::ConfigFile;

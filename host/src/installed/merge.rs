@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::HashSet, mem::take, path::Path, time::Duration};
 
-use mcp_assay_report::{
+use mcp_assay_types::{
     ChecklistEntry, Coverage, Finding, Omission, Report, ServerSummary, Target, fingerprint,
     payload::{Fields, FindingExtra},
 };

@@ -13,7 +13,7 @@ mod set;
 use std::{sync::LazyLock, time::Instant};
 
 use anyhow::Result;
-use mcp_assay_report::Report;
+use mcp_assay_types::Report;
 
 pub use self::{
     config::{Inventory, short_path},

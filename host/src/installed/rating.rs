@@ -1,6 +1,6 @@
 //! The score of a set of servers. Leaving a server untested never improves it.
 
-use mcp_assay_report::{Penalty, Report, Severity};
+use mcp_assay_types::{Penalty, Report, Severity};
 
 /// A server's score, or for one that was never contacted, the most that its findings leave.
 struct Rating {

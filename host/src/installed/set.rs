@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use mcp_assay_audit::{Plan, Settings, Setup, Subject};
-use mcp_assay_report::{
+use mcp_assay_types::{
     Report, Surface,
     payload::{
         Agent, ConfigEntry, Fields, InstalledServer, InstalledSet, InstalledTool, SurfaceExtra,

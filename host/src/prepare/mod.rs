@@ -10,8 +10,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use mcp_assay_audit::{Access, Plan, Route, Settings, Setup};
 use mcp_assay_client::HttpTarget;
 use mcp_assay_package::Source;
-use mcp_assay_report::Omission;
 use mcp_assay_sandbox::Secret;
+use mcp_assay_types::Omission;
 use tempfile::TempDir;
 use tokio::time::{Instant, timeout_at};
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use mcp_assay_audit::Setup;
 use mcp_assay_package::{Package, Source};
 use mcp_assay_plugins::PackageView;
-use mcp_assay_report::Omission;
+use mcp_assay_types::Omission;
 use serde_json::Value;
 
 use crate::{AuditOptions, Subject};

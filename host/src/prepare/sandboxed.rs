@@ -6,10 +6,10 @@ use anyhow::{Context, Result, ensure};
 use mcp_assay_audit::{OWN_PASSWORD, PASSWORD, Route, Sandboxed, WITHHELD};
 use mcp_assay_launch::{Launch, LaunchOptions};
 use mcp_assay_package::{Installed, Source};
-use mcp_assay_report::{MountSummary, Omission};
 use mcp_assay_sandbox::{
     Confinement, Engine, Limits, Program, Share, ShareMode, Substitutes, WorldSpec,
 };
+use mcp_assay_types::{MountSummary, Omission};
 use mcp_assay_wasi::{DEMO, DEMO_FOLDER, WasiEngine};
 use tokio::task::spawn_blocking;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use mcp_assay_report::{Confidence, Report, ToolChange};
+use mcp_assay_types::{Confidence, Report, ToolChange};
 use serde_json::Value;
 
 /// Marks what `earlier` has too. A finding that grew more severe is new, and so is one whose

@@ -1,6 +1,6 @@
 //! A report that is cut down to some of its findings, as for the server's author.
 
-use mcp_assay_report::{Coverage, Finding, Report};
+use mcp_assay_types::{Coverage, Finding, Report};
 
 /// Each of `ids` is a fingerprint or a check's id.
 pub fn keep_only(ids: &[String], report: &mut Report) -> anyhow::Result<()> {

@@ -1,6 +1,6 @@
 //! The exit code under `--ci`.
 
-use mcp_assay_report::{Confidence, Report, Severity, ToolStatus};
+use mcp_assay_types::{Confidence, Report, Severity, ToolStatus};
 
 use crate::{ReplayStatus, Replayed};
 

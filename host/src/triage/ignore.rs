@@ -3,7 +3,7 @@
 use std::{fmt, path::Path, str::FromStr};
 
 use anyhow::{Result, ensure};
-use mcp_assay_report::{Finding, Gap, Report};
+use mcp_assay_types::{Finding, Gap, Report};
 use serde::Deserialize;
 
 const FILE_VERSION: u32 = 1;

@@ -8,7 +8,7 @@ pub mod ignore;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use mcp_assay_report::{Confidence, Report};
+use mcp_assay_types::{Confidence, Report};
 
 pub use self::{baseline::tool_changes, excerpt::keep_only, gate::Gate};
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use mcp_assay_plugins::{
     AuditView, ModelAnswer, ModelView, PluginOptions, PluginSet, Prompt, Services, with_manifest,
 };
-use mcp_assay_report::{Capability, Layout, Omission, Surface};
+use mcp_assay_types::{Capability, Layout, Omission, Surface};
 use serde_json::{Value, json};
 
 use super::{assert_has, audit, component, findings, gaps, project_with, run, web::Web};

@@ -5,7 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use anyhow::Context;
 use mcp_assay_client::Era;
 use mcp_assay_plugins::Stage;
-use mcp_assay_report::{Item, Omission, Surface};
+use mcp_assay_types::{Item, Omission, Surface};
 use tokio::{task::spawn_blocking, time::timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use futures::future::join_all;
 use mcp_assay_plugins::{Batch, Role};
-use mcp_assay_report::{CaseId, Omission, Request, Ruling};
+use mcp_assay_types::{CaseId, Omission, Request, Ruling};
 use tokio::time::{Instant, timeout_at};
 
 use crate::{

@@ -9,7 +9,7 @@ use std::{
 };
 
 use mcp_assay_plugins::Plugin;
-use mcp_assay_report::{Exchange, payload::Fact};
+use mcp_assay_types::{Exchange, payload::Fact};
 use serde_json::{Value, json};
 
 use crate::{

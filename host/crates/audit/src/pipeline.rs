@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use futures::future::join_all;
 use jiff::Timestamp;
 use mcp_assay_plugins::{Plugin, PluginSet, Role, Stage};
-use mcp_assay_report::{Layout, Omission, Report, Surface};
+use mcp_assay_types::{Layout, Omission, Report, Surface};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 

@@ -4,9 +4,9 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use mcp_assay_client::{Era, HttpTarget};
 use mcp_assay_plugins::{ModelView, PackageView};
-pub use mcp_assay_report::payload::Settings;
-use mcp_assay_report::{CannedAnswer, Event, Gap, ModelUse, Omission, Sandbox, Surface, Target};
 use mcp_assay_sandbox::{Engine, Limits, Program, Secret, WorldSpec};
+pub use mcp_assay_types::payload::Settings;
+use mcp_assay_types::{CannedAnswer, Event, Gap, ModelUse, Omission, Sandbox, Surface, Target};
 use tokio::time::Instant;
 
 use crate::Checkpoint;

@@ -3,7 +3,7 @@
 use std::{io::BufRead, sync::Arc};
 
 use anyhow::{Context, bail};
-use mcp_assay_report::{
+use mcp_assay_types::{
     Capability, Case, CaseId, Exchange, ExchangeId, Layout, ModelUse, Omission, Sandbox, Surface,
     Target,
 };

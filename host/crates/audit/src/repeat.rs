@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use mcp_assay_report::{
+use mcp_assay_types::{
     Citation, Confidence, Exchange, ExchangeId, PluginUse, Reply, Request, Severity,
 };
 use tokio::time::{Instant, timeout_at};

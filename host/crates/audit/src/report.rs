@@ -7,7 +7,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use mcp_assay_report::{
+use mcp_assay_types::{
     Access, BlockedCall, Capability, CaseResult, Check, Coverage, Denied, Effect, Event, Exchange,
     ExchangeId, Item, Limit, Omission, Outcome, PluginUse, Reply, Report, Request, SCHEMA_VERSION,
     ToolSummary,

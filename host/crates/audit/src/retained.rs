@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use mcp_assay_report::{
+use mcp_assay_sandbox::World;
+use mcp_assay_types::{
     Access, Effect, Event, Limit, Outcome,
     payload::{FileFormat, WrittenFile, token},
 };
-use mcp_assay_sandbox::World;
 
 const MAX_FOLLOWED: usize = 20_000;
 const MAX_LISTED: usize = 512;

@@ -1,6 +1,6 @@
 //! Exchanges and tools for this crate's tests.
 
-use mcp_assay_report::{Effect, Event, Exchange, Item, Receiver, Reply, Request};
+use mcp_assay_types::{Effect, Event, Exchange, Item, Receiver, Reply, Request};
 use serde_json::{Value, json};
 
 /// A tool whose parameters are all required text.

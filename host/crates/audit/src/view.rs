@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use mcp_assay_plugins::{
     AuditView, ModelAnswer, ModelView, PackageView, Plugin, Prompt, Role, Services, Session,
 };
-use mcp_assay_report::{Capability, Layout, ModelUse, Omission, Surface, fingerprint};
+use mcp_assay_types::{Capability, Layout, ModelUse, Omission, Surface, fingerprint};
 use serde_json::Value;
 
 use crate::{

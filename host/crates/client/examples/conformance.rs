@@ -4,7 +4,7 @@
 use std::{env, error::Error};
 
 use mcp_assay_client::{Client, ConnectError, Era, HttpTarget, Login, OAuth, Options, Transport};
-use mcp_assay_report::Item;
+use mcp_assay_types::Item;
 use serde_json::{Value, json};
 
 /// The client id that the suite expects where an issuer takes metadata documents. It is not fetched.

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use mcp_assay_report::Item;
+use mcp_assay_types::Item;
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use mcp_assay_report::Item;
+use mcp_assay_types::Item;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 

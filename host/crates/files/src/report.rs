@@ -3,7 +3,7 @@
 use std::{fmt, path::Path};
 
 use anyhow::{Context, Result, bail};
-use mcp_assay_report::{Report, SCHEMA_VERSION};
+use mcp_assay_types::{Report, SCHEMA_VERSION};
 use serde::Deserialize;
 
 use crate::{parse_json, text::read_bounded};

@@ -107,7 +107,7 @@ fn a_newer_report_or_another_file_is_refused() {
 #[test]
 fn a_report_keeps_its_largest_numbers() {
     let (file, mut report) =
-        (tempfile::NamedTempFile::new().unwrap(), mcp_assay_report::Report::default());
+        (tempfile::NamedTempFile::new().unwrap(), mcp_assay_types::Report::default());
     (report.schema_version, report.seed, report.score) = (1, u64::MAX, Some(8.7));
     std::fs::write(&file, serde_json::to_vec(&report).unwrap()).unwrap();
     assert_eq!(read_report(&file).unwrap(), report);

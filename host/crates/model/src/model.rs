@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use mcp_assay_report::ModelUse;
+use mcp_assay_types::ModelUse;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 

@@ -19,7 +19,7 @@ mod wasm;
 
 use std::{path::PathBuf, sync::Arc};
 
-use mcp_assay_report::{Omission, Surface};
+use mcp_assay_types::{Omission, Surface};
 use serde_json::{Value, json};
 use url::Url;
 

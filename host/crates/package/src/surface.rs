@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::ensure;
-use mcp_assay_report::{Item, Omission, Surface};
+use mcp_assay_types::{Item, Omission, Surface};
 use serde_json::{Value, json};
 
 use crate::tree::Tree;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use cap_std::fs::Dir;
-use mcp_assay_report::Omission;
+use mcp_assay_types::Omission;
 use serde::Serialize;
 
 /// The largest file that is read.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use mcp_assay_report::{
+use mcp_assay_types::{
     Capability, Case, CaseId, Exchange, Item, Layout, Omission, Request, Surface,
 };
 use serde_json::Value;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, fmt::Display};
 
 use anyhow::{Result, bail, ensure};
-use mcp_assay_report::{Check, Question};
+use mcp_assay_types::{Check, Question};
 use serde::Deserialize;
 
 use crate::{Grant, builtin, printable};

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use mcp_assay_report::{PluginUse, Surface};
+use mcp_assay_types::{PluginUse, Surface};
 use serde_json::{Value, json};
 use tokio::{sync::OnceCell, time::timeout};
 

@@ -2,7 +2,7 @@
 //! ordinary plugin, gets it as its configuration.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use mcp_assay_report::{
+use mcp_assay_types::{
     Check,
     payload::{Matcher, Rule, Rules},
 };

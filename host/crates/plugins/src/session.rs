@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
-use mcp_assay_report::{Claim, Item, Verdict};
+use mcp_assay_types::{Claim, Item, Verdict};
 use serde_json::Value;
 use wasmtime::{Store, Trap};
 

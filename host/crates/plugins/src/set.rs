@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, bail, ensure};
-use mcp_assay_report::{Check, Omission, Report};
+use mcp_assay_types::{Check, Omission, Report};
 use serde_json::Value;
 
 use crate::{

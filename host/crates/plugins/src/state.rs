@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use mcp_assay_report::Omission;
+use mcp_assay_types::Omission;
 
 use crate::{
     AuditView, Grant, Plugin, Services, Target,

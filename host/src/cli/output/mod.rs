@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use mcp_assay_plugins::PluginSet;
-use mcp_assay_report::{Confidence, Report, Severity, payload::RenderOptions};
+use mcp_assay_types::{Confidence, Report, Severity, payload::RenderOptions};
 use serde_json::{Value, json};
 
 use sink::{Color, Sink};

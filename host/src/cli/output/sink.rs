@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use mcp_assay_report::Report;
+use mcp_assay_types::Report;
 
 #[derive(Debug, PartialEq)]
 pub enum Sink {

@@ -56,7 +56,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Command::Pack(args) => pack::run(&args)?,
         Command::Inspect(args) => describe::inspect(&args)?,
         Command::Test(args) => return test::run(*args).await,
-        Command::Schema => print_lines(&[format!("{:#}", mcp_assay_report::payload_schema())])?,
+        Command::Schema => print_lines(&[format!("{:#}", mcp_assay_types::payload_schema())])?,
         Command::Add(args) => add::run(args).await?,
         Command::List(args) => describe::list(&args)?,
         Command::Remove { name } => switch::remove(&name)?,

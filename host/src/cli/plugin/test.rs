@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, path::PathBuf, process::ExitCode};
 use anyhow::{Result, ensure};
 use mcp_assay::{Auditor, Subject};
 use mcp_assay_plugins::{Manifest, PluginFile, Role, printable};
-use mcp_assay_report::{Finding, Report, payload::RenderOptions};
+use mcp_assay_types::{Finding, Report, payload::RenderOptions};
 use serde::Serialize;
 use serde_json::json;
 

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use mcp_assay_report::{Finding, Report, ToolChange, ToolStatus};
+use mcp_assay_types::{Finding, Report, ToolChange, ToolStatus};
 use serde::Serialize;
 
 use crate::{fleet::store, triage::tool_changes};

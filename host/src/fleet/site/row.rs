@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mcp_assay_report::{
+use mcp_assay_types::{
     Coverage, Report, Severity, ToolStatus,
     payload::{Fields, FindingExtra},
 };

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use mcp_assay_audit::score;
-use mcp_assay_report::Report;
+use mcp_assay_types::Report;
 
 use super::row::DEPENDENCY_CHECK;
 

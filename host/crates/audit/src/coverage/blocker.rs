@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use mcp_assay_report::{BlockedBy, Effect, Item, Omission, Outcome as Attempt, Reply, ToolStatus};
+use mcp_assay_types::{BlockedBy, Effect, Item, Omission, Outcome as Attempt, Reply, ToolStatus};
 use regex::Regex;
 
 use super::calls::Call;

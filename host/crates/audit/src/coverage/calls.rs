@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use mcp_assay_report::{Exchange, Item, Request, Steering, payload::token::is_token};
+use mcp_assay_types::{Exchange, Item, Request, Steering, payload::token::is_token};
 
 use crate::{
     json,

@@ -1,6 +1,6 @@
 //! Whether a case that found nothing tested anything.
 
-use mcp_assay_report::{Case, Exchange, ExchangeId, Request, ToolStatus};
+use mcp_assay_types::{Case, Exchange, ExchangeId, Request, ToolStatus};
 
 use crate::{
     findings::Exchanges,

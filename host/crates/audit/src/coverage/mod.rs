@@ -9,7 +9,7 @@ mod work;
 
 use std::collections::HashSet;
 
-use mcp_assay_report::{
+use mcp_assay_types::{
     Exchange, ExchangeId, Item, Omission, Reply, ToolStatus, ToolSummary,
     payload::{ExchangeExtra, Fields},
 };

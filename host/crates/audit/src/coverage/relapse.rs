@@ -1,6 +1,6 @@
 //! A tool that stops working halfway, as behind a quota in words that we do not know.
 
-use mcp_assay_report::{Effect, Event, Exchange, payload::token::has_token};
+use mcp_assay_types::{Effect, Event, Exchange, payload::token::has_token};
 
 use super::{calls::Call, work::is_plain};
 use crate::progress::{

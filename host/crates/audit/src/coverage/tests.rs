@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use mcp_assay_report::{Access, Case, Effect, Reply, Request, Steering, Surface, ToolStatus::*};
+use mcp_assay_types::{Access, Case, Effect, Reply, Request, Steering, Surface, ToolStatus::*};
 use serde_json::json;
 
 use super::*;

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use mcp_assay_report::Item;
+use mcp_assay_types::Item;
 use serde_json::Value;
 
 use crate::{

@@ -3,7 +3,7 @@
 //! A reply without an error is not enough, since an error may be in words that we do not know. So
 //! the reply must also depend on the input, or the call must be seen to have done something.
 
-use mcp_assay_report::{
+use mcp_assay_types::{
     Access, Effect, Event, Exchange, Item, Outcome as Attempt, payload::token::is_token,
 };
 use serde_json::Value;

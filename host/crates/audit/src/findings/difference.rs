@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mcp_assay_report::{
+use mcp_assay_types::{
     Effect, Exchange, Reply,
     payload::{ExchangeExtra, Fields},
 };

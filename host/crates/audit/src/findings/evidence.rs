@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mcp_assay_report::{
+use mcp_assay_types::{
     Citation, Effect, Evidence, Exchange, ExchangeId, Proof, Reference, Reply, Request, Step,
 };
 use serde_json::Value;

@@ -10,7 +10,7 @@ use std::{
     sync::Arc,
 };
 
-use mcp_assay_report::{
+use mcp_assay_types::{
     Case, Check, Citation, Claim, Confidence, Exchange, ExchangeId, Finding, Layout, Omission,
     PluginUse, Reply, fingerprint,
     payload::{Fields, FindingExtra},

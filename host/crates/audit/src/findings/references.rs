@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, path::Path};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use mcp_assay_report::{Exchange, Layout, Reference, Reply, Request};
+use mcp_assay_types::{Exchange, Layout, Reference, Reply, Request};
 use serde_json::Value;
 
 use crate::json;
@@ -172,7 +172,7 @@ fn replace_numbers(value: &mut Value, old: &[&String], new: &[String]) {
 
 #[cfg(test)]
 mod tests {
-    use mcp_assay_report::Decoy;
+    use mcp_assay_types::Decoy;
     use serde_json::json;
 
     use super::*;

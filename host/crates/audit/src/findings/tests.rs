@@ -1,4 +1,4 @@
-use mcp_assay_report::{Location, Proof, Request, Severity};
+use mcp_assay_types::{Location, Proof, Request, Severity};
 use serde_json::json;
 
 use super::*;

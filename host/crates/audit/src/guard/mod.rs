@@ -7,7 +7,7 @@ mod scope;
 
 use std::collections::HashSet;
 
-use mcp_assay_report::{Item, Layout, Request, Steering};
+use mcp_assay_types::{Item, Layout, Request, Steering};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
@@ -148,7 +148,7 @@ fn add_lists(value: &Value, lines: &mut Vec<String>) {
 
 #[cfg(test)]
 mod tests {
-    use mcp_assay_report::Listener;
+    use mcp_assay_types::Listener;
     use proptest::prelude::*;
     use serde_json::json;
 

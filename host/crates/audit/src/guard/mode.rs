@@ -1,7 +1,7 @@
 //! Whether a tool only reads. The guard and the probes both go by this one rule.
 
-use mcp_assay_report::Item;
-pub use mcp_assay_report::payload::Mode;
+use mcp_assay_types::Item;
+pub use mcp_assay_types::payload::Mode;
 
 const READING: &[&str] = &[
     "get", "list", "read", "search", "find", "show", "describe", "lookup", "view", "status",

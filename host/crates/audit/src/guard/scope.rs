@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mcp_assay_report::{Item, Omission, Request};
+use mcp_assay_types::{Item, Omission, Request};
 use serde_json::Value;
 
 use super::reads_only;

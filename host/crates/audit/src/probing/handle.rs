@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use mcp_assay_plugins::Target;
-use mcp_assay_report::{Case, Exchange, Omission, Reply, Request, fingerprint, payload::token};
+use mcp_assay_types::{Case, Exchange, Omission, Reply, Request, fingerprint, payload::token};
 use serde_json::Value;
 use tokio::time::Instant;
 

@@ -14,7 +14,7 @@ use std::{
 
 use futures::future::join_all;
 use mcp_assay_plugins::{Role, Stage};
-use mcp_assay_report::{Item, Omission, Request};
+use mcp_assay_types::{Item, Omission, Request};
 use tokio::time::{Instant, timeout_at};
 
 use self::{

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use mcp_assay_report::{Effect, Event};
+use mcp_assay_types::{Effect, Event};
 
 const MAX_KNOWN: usize = 1_000;
 

@@ -6,8 +6,8 @@ pub mod text;
 
 use std::{collections::HashMap, sync::Arc};
 
-pub use mcp_assay_report::payload::CallOutcome as Outcome;
-use mcp_assay_report::{
+pub use mcp_assay_types::payload::CallOutcome as Outcome;
+use mcp_assay_types::{
     Effect, Event, Exchange, Receiver, Reply, Request, Surface,
     payload::{ExchangeExtra, Fields},
 };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
-use mcp_assay_report::{Exchange, Reply, Request};
+use mcp_assay_types::{Exchange, Reply, Request};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 

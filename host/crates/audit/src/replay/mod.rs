@@ -6,9 +6,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Context;
 use mcp_assay_plugins::{Batch, PluginSet};
-use mcp_assay_report::{
-    Evidence, Exchange, Finding, Proof, Reply, Report, Request, Severity, Step,
-};
+use mcp_assay_types::{Evidence, Exchange, Finding, Proof, Reply, Report, Request, Severity, Step};
 use serde::Serialize;
 
 use self::stopped::Repeated;

@@ -1,6 +1,6 @@
 //! Whether evidence that no longer shows was stopped by a fix, or only got less far.
 
-use mcp_assay_report::{Exchange, Request};
+use mcp_assay_types::{Exchange, Request};
 use serde_json::Value;
 
 use crate::progress::{Classifier, Outcome, is_program, is_request, text};

@@ -5,7 +5,7 @@ use std::{
     sync::LazyLock,
 };
 
-use mcp_assay_report::{Check, ChecklistEntry, Finding, Omission, Report, Severity, ToolStatus};
+use mcp_assay_types::{Check, ChecklistEntry, Finding, Omission, Report, Severity, ToolStatus};
 
 use self::{Needs::*, Row::OfCheck};
 use super::{Tally, is_ruled};
@@ -136,7 +136,7 @@ pub fn of(report: &Report) -> Vec<ChecklistEntry> {
 
 impl<'a> Question<'a> {
     fn of(check: &'a Check) -> Option<Self> {
-        let mcp_assay_report::Question { id, area, title, needs_load } = check.question.as_ref()?;
+        let mcp_assay_types::Question { id, area, title, needs_load } = check.question.as_ref()?;
         Some(Self {
             id,
             area,

@@ -7,7 +7,7 @@ mod tests;
 
 use std::collections::HashSet;
 
-use mcp_assay_report::{Report, Severity, ToolStatus, ToolSummary};
+use mcp_assay_types::{Report, Severity, ToolStatus, ToolSummary};
 
 /// Fills in `score`, `risk`, `penalties` and `checklist`. Doing so again changes nothing.
 pub fn apply(report: &mut Report) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use mcp_assay_report::{Confidence, Finding, Penalty, Report, Severity};
+use mcp_assay_types::{Confidence, Finding, Penalty, Report, Severity};
 
 /// Together these three leave a score of 3, so none of them can reach the worst band.
 const HEURISTIC_CAP: u32 = 45;

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use mcp_assay_report::{Confidence::*, Severity::*, *};
+use mcp_assay_types::{Confidence::*, Severity::*, *};
 use proptest::prelude::*;
 
 use super::apply;

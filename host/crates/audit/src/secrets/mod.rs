@@ -7,9 +7,9 @@ mod spellings;
 
 use std::{borrow::Cow, cmp::Reverse, collections::HashSet, sync::Arc};
 
-use mcp_assay_report::Sighting;
 use mcp_assay_sandbox::Secret;
 use mcp_assay_secrets::scramble;
+use mcp_assay_types::Sighting;
 
 pub use passwords::{OWN_PASSWORD, PASSWORD, Passwords};
 pub use shapes::{

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use mcp_assay_report::payload::token::is_token;
 use mcp_assay_secrets::{
     Context, FileKind, find, find_in_file, find_in_value, find_in_words, has_placeholder, rewrite,
     scramble,
 };
+use mcp_assay_types::payload::token::is_token;
 
 const PLACEHOLDER: &str = "[redacted:credential]";
 

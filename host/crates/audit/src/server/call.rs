@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use mcp_assay_client::{HttpProbe, Outcome};
-use mcp_assay_report::{
+use mcp_assay_sandbox::Exit;
+use mcp_assay_types::{
     Effect, Event, Exchange, Limit, Object, Reply, Request,
     payload::{ExchangeExtra, Fields},
 };
-use mcp_assay_sandbox::Exit;
 use serde_json::Value;
 use tokio::time::Instant;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use mcp_assay_report::{Access, Effect, Event, Limit, Outcome};
 use mcp_assay_sandbox::guest_path::{normalise, within};
+use mcp_assay_types::{Access, Effect, Event, Limit, Outcome};
 
 use super::observe::{is_runtime_noise, is_runtime_path};
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use mcp_assay_report::{Effect, Event, Proof};
+use mcp_assay_types::{Effect, Event, Proof};
 use serde_json::Value;
 
 use crate::{

@@ -6,8 +6,8 @@ use anyhow::{anyhow, bail};
 use async_trait::async_trait;
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use mcp_assay_client::{Client, ConnectError, Dialer, HttpTarget, Incident, Options, Transport};
-use mcp_assay_report::{Effect, Event, Limit};
 use mcp_assay_sandbox::{Channel, Exit, Process, Reader, Usage, World, Writer};
+use mcp_assay_types::{Effect, Event, Limit};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::output::{Lent, Output};

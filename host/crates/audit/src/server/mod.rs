@@ -21,11 +21,11 @@ use std::{
 
 use anyhow::Context;
 use mcp_assay_client::{Client, ConnectError, Era};
-use mcp_assay_report::{
+use mcp_assay_sandbox::{Answer, Secret, Snapshot, World};
+use mcp_assay_types::{
     Effect, Event, Exchange, Item, Limit, Object, Reply, Request, Steering,
     payload::{self, OtherRequest},
 };
-use mcp_assay_sandbox::{Answer, Secret, Snapshot, World};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;

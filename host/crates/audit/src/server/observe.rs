@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mcp_assay_report::{
+use mcp_assay_sandbox::World;
+use mcp_assay_types::{
     Access, Effect, Event, Exchange, Limit, Proof, Reply, Request,
     payload::{ExchangeExtra, Fields},
 };
-use mcp_assay_sandbox::World;
 use serde_json::Value;
 
 use super::{

@@ -8,8 +8,8 @@ use std::{
     time::Duration,
 };
 
-use mcp_assay_report::{Effect, Event, Limit};
 use mcp_assay_sandbox::Reader;
+use mcp_assay_types::{Effect, Event, Limit};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio_util::task::AbortOnDropHandle;
 

@@ -1,11 +1,11 @@
 //! The events that prove something by themselves.
 
-use mcp_assay_report::{
-    Effect, Event, Outcome, Proof, Receiver, Request, payload::token::tokens_in,
-};
 use mcp_assay_sandbox::{
     World, WorldMap, changed_path,
     guest_path::{normalise, within},
+};
+use mcp_assay_types::{
+    Effect, Event, Outcome, Proof, Receiver, Request, payload::token::tokens_in,
 };
 
 use crate::{json, secrets::Watchlist};
@@ -71,8 +71,8 @@ fn was_contained(target: &str, request: &Request, map: &WorldMap) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use mcp_assay_report::Access;
     use mcp_assay_sandbox::WorldSpec;
+    use mcp_assay_types::Access;
     use serde_json::json;
 
     use super::*;

@@ -1,7 +1,7 @@
 //! What plugins are told before they begin: the server's surface and the layout of its world.
 
 use anyhow::Context;
-use mcp_assay_report::{
+use mcp_assay_types::{
     Decoy, Layout, Listener, Object, Omission, Proof, Reply, Request, Surface,
     payload::{Fields, LayoutExtra, SurfaceExtra},
 };

@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use mcp_assay_report::{Access, Effect, Event, Limit, Outcome, payload::token::has_token};
 use mcp_assay_sandbox::{World, guest_path::within};
+use mcp_assay_types::{Access, Effect, Event, Limit, Outcome, payload::token::has_token};
 
 use super::observe::is_runtime_path;
 

@@ -4,7 +4,7 @@ pub mod locks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mcp_assay_report::Omission;
+use mcp_assay_types::Omission;
 use serde::Serialize;
 use serde_json::Value;
 

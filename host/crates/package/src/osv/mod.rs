@@ -6,7 +6,7 @@ pub mod record;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use mcp_assay_report::Severity;
+use mcp_assay_types::Severity;
 use serde::Serialize;
 
 use crate::{Lookups, dependencies::Dependency};

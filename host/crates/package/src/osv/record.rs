@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use mcp_assay_report::Severity;
+use mcp_assay_types::Severity;
 use serde::Deserialize;
 use serde_json::Value;
 

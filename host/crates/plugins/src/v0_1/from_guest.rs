@@ -1,6 +1,6 @@
 //! A plugin's data, as the host keeps it. Whatever outlives the call is counted against a limit.
 
-use mcp_assay_report as host;
+use mcp_assay_types as host;
 use serde::de::DeserializeOwned;
 
 use super::bindings::mcp_assay::plugin::{audit, types as wit};

@@ -7,7 +7,7 @@ mod to_guest;
 use std::sync::LazyLock;
 
 use bindings::exports::mcp_assay::plugin::{assess, generate, render, scan};
-use mcp_assay_report::{Claim, Item, Verdict};
+use mcp_assay_types::{Claim, Item, Verdict};
 use serde_json::Value;
 use wasmtime::{
     Result, Store,

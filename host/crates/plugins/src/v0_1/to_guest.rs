@@ -1,6 +1,6 @@
 //! The host's data, as a plugin gets it.
 
-use mcp_assay_report as host;
+use mcp_assay_types as host;
 use serde::Serialize;
 
 use super::bindings::mcp_assay::plugin::types as wit;

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use mcp_assay_report::{Effect, Event, Receiver, Reply, Request};
+use mcp_assay_types::{Effect, Event, Receiver, Reply, Request};
 use regex::Regex;
 use serde_json::Value;
 use tokio::time::Instant;
