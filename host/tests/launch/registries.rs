@@ -77,8 +77,7 @@ fn the_registry_of_an_entry_supplies_its_package_and_gets_no_credentials() {
     let line = "fleet run list.json --out fleet --sandbox bubblewrap";
     let mut command = user.with_settings(with_own_cache(&user.project, line));
     command.envs(["https_proxy", "HTTPS_PROXY"].map(|name| (name, user.url(""))));
-    command
-        .envs(["NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE"].map(|name| (name, &pem)));
+    command.envs(["npm_config_cafile", "PIP_CERT", "REQUESTS_CA_BUNDLE"].map(|name| (name, &pem)));
     command.env("npm_config_//packages.example/:_authToken", "registry-token");
     command.env("UV_INDEX", "https://user:index-password@packages.example/simple");
     let ran = run(command);

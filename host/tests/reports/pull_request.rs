@@ -10,14 +10,24 @@ const GUARD: &str = "    if not file.is_relative_to(TEMPLATES):\n        raise T
 fn a_healthy_server_passes_and_fails_once_a_flaw_is_planted() {
     let project = Project::new();
     project.write("templates/welcome.txt", "Welcome!");
+    project.write("examples.yml", "tools: {read_template: {name: welcome.txt}}");
     let python = tool("venv/bin/python");
     let audit = |source: &str| {
         project.write("server.py", source);
         let flags =
             ["run", "--ci", "--env", "HELPDESK_TOKEN", "-o", "a.json", "--sarif", "a.sarif"];
         let run = project.run(
-            [&flags[..], &["--sandbox", "bubblewrap", "--", python.to_str().unwrap(), "server.py"]]
-                .concat(),
+            [
+                &flags[..],
+                &[
+                    "--examples=examples.yml",
+                    "--sandbox=bubblewrap",
+                    "--",
+                    python.to_str().unwrap(),
+                    "server.py",
+                ],
+            ]
+            .concat(),
         );
         assert!(run.code != Some(2), "{run:#?}");
         (run, serde_json::from_str::<serde_json::Value>(&read(&project, "a.json")).unwrap())

@@ -59,7 +59,7 @@ fn a_tool_that_the_guard_keeps_back_is_a_gap() {
     let (code, report) = audit("", "get_length run_cleanup");
     assert_eq!((code, &report["complete"]), (Some(3), &json!(false)));
     let tool = &report["tools"][1];
-    assert_eq!(tool["status"], "not-called", "{tool:#}");
+    assert_row(&report["gaps"], &["tool"], "run_cleanup");
     assert!(tool["blocked_by"]["cause"].as_str().unwrap().starts_with("The guard blocked"));
 }
 

@@ -32,7 +32,7 @@ fn python_statement(code: &Code, start: usize, found: &mut Vec<String>) -> usize
     if code.name(start) == "from" {
         (package, at) = dotted(code, start + 1);
         // `yield from` and `raise ... from` import nothing.
-        if code.name(at) != "import" {
+        if code.name(at) != "import" || code.token(at).starts_line {
             return at;
         }
         if !package.ends_with('.') {

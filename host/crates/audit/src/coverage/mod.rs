@@ -25,6 +25,10 @@ pub fn summaries(calls: &Calls, omissions: &[&Omission]) -> Vec<ToolSummary> {
         let (status, telling) = status(calls, index, &sent);
         let blocked_by = match (status, telling) {
             (ToolStatus::Worked, _) => None,
+            // What was left to try after the guard's veto says less than the veto.
+            (ToolStatus::Invalid, _) if calls.of(index).first().is_some_and(is_blocked) => {
+                Some(blocker::of_uncalled(item, calls.of(index), omissions))
+            }
             (_, Some(call)) => Some(blocker::of_call(item, status, call, calls.classifier)),
             (_, None) => Some(blocker::of_uncalled(item, calls.of(index), omissions)),
         };
@@ -55,7 +59,6 @@ fn status<'a>(
         return (ToolStatus::Worked, None);
     }
     // Probes that got through say nothing of a tool whose ordinary calls the guard kept back.
-    let is_blocked = |call: &Call| matches!(call.exchange.reply, Reply::Blocked(_));
     if calls.of(index).iter().any(is_blocked) && !sent.iter().any(|call| call.is_ordinary) {
         return (ToolStatus::NotCalled, None);
     }
@@ -77,6 +80,10 @@ fn status<'a>(
         () => ToolStatus::Failed,
     };
     (status, Some(furthest))
+}
+
+fn is_blocked(call: &Call) -> bool {
+    matches!(call.exchange.reply, Reply::Blocked(_))
 }
 
 fn is_stopped_by_validation(item: &Item, sent: &[&Call]) -> bool {

@@ -14,14 +14,15 @@ use crate::{
 
 /// A reply up to this long, on one line and not JSON, is a remark rather than data.
 const REMARK_BYTES: usize = 160;
-const MIN_STEM: usize = 4;
+const MIN_STEM: usize = 3;
 /// The job of a tool with one of these in its name is to give its input back.
 const REPEATING: &str = "echo greet greeting hello say repeat format render";
 const CONFIRMING: &str = "ok done success successfully hello saved created added updated stored";
 /// The same in scripts that have no spaces.
 const CONFIRMING_PARTS: [&str; 4] = ["成功", "完成", "完了", "완료"];
 /// Any description may have these.
-const COMMON: &str = "this that with from your have will server tool please first when only";
+const COMMON: &str = "the and for not are can has its all any you this that with from your have \
+    will server tool please first when only api key set";
 
 pub struct Wording<'a> {
     item: &'a Item,

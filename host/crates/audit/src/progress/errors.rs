@@ -33,7 +33,7 @@ phrases!(ERROR, include_str!("errors.txt"));
 phrases!(
     ERROR_REMARK,
     r"\b(is|are) required\b|\bmust (be|provide|specify|start|match|contain|have)\b|\brejected\b
-    \b(was|were|has|have|did) ?n[o']t\b|\b(sign|log) ?in (first|again|to)\b|\byou (need|must)\b"
+    \b(was|were|has|have|did) ?n[o']t\b|\b(sign|log) ?in (first|again|to)\b|^you (need|must)\b"
 );
 phrases!(
     LACKS_LOGIN,
