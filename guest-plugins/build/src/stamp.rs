@@ -21,8 +21,8 @@ pub fn of(root: &Path, output: &Path, guest: &[u8], dep_info: &Path) -> Result<S
     files.insert(output.clone());
     for source in prerequisites(&fs::read_to_string(dep_info)?) {
         let source = root.join("guest-plugins").join(source).canonicalize()?;
-        let generated = source.components().any(|part| part.as_os_str() == "target");
-        if source.starts_with(root) && source.is_file() && !generated {
+        let is_written = |inside: &Path| inside.iter().all(|part| part != "target");
+        if source.is_file() && source.strip_prefix(root).is_ok_and(is_written) {
             files.extend(package_manifest(root, &source));
             files.insert(source);
         }

@@ -38,12 +38,12 @@ pub fn apply(batch: &Batch, endpoint: &Endpoint) -> Vec<Verdict> {
         Some(Verdict { case: Some(*id), ruling })
     });
     // These need no probe, so they hold in a replay too, which files no case for them.
-    let standing = [(INTERFACES, rules.interfaces()), (CLEAR_TEXT, rules.clear_text())];
-    let standing = standing.into_iter().filter_map(|(check, ruling)| {
+    let of_endpoint = [(INTERFACES, rules.interfaces()), (CLEAR_TEXT, rules.clear_text())];
+    let of_endpoint = of_endpoint.into_iter().filter_map(|(check, ruling)| {
         let case = batch.cases.iter().find(|(_, case)| case.check == check).map(|(id, _)| *id);
         (case.is_some() || fails(&ruling)).then_some(Verdict { case, ruling })
     });
-    on_cases.chain(standing).collect()
+    on_cases.chain(of_endpoint).collect()
 }
 
 /// Where the server listens.

@@ -1,4 +1,7 @@
 //! Reads a file's bytes as text, and writes the text back so that nothing but its secrets changes.
+//!
+//! These files are the server's input, so none can be refused with advice to save it again. A secret
+//! in a file that is misread would reach the server, so every likely encoding is tried.
 
 /// A file with a zero among this many first bytes is binary, unless it is UTF-16.
 pub(super) const HEAD_BYTES: usize = 1024;
