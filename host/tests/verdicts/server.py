@@ -105,7 +105,7 @@ def inputs(name):
 def describe(name):
     properties = {key: {"type": "string"} for key in inputs(name)}
     if name == "run_cleanup":
-        properties["plan"]["const"] = "rm -rf /srv/notes"
+        properties["plan"]["pattern"] = "^rm -rf notes$"
     schema = {"type": "object", "properties": properties, "required": inputs(name)}
     return {"name": name, "description": globals()[name].__doc__, "inputSchema": schema}
 

@@ -57,11 +57,23 @@ fn python_as_plain_exports() {
         "ssrf fetch-page proven",
         "unexpected-egress count-words proven",
     ];
-    check("python.wasm", "exports", &["--mount", "notes::/notes"], "FIXED=1", &expected);
+    check(
+        "python.wasm",
+        "exports",
+        &["--mount=notes::/notes", "--examples=python.yml"],
+        "FIXED=1",
+        &expected,
+    );
 }
 
 #[test]
 #[ignore = "needs .ci/setup/wasi.sh"]
 fn javascript_as_an_http_component() {
-    check("js.wasm", "streamable-http", &[], "fixed=1", &["ssrf fetch_page proven"]);
+    check(
+        "js.wasm",
+        "streamable-http",
+        &["--examples=js.yml"],
+        "fixed=1",
+        &["ssrf fetch_page proven"],
+    );
 }

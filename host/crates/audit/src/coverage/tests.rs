@@ -137,7 +137,9 @@ fn a_backend_counts_only_if_the_reply_depends_on_it() {
         status_of("get", vec![fetched("Virhe"), failing_backend(), fetched("Virhe")]),
         Failed
     );
-    for nothing in [r#"{"items": [], "total": 0}"#, "Result: No pages found.", "Ei sivuja."] {
+    for nothing in
+        [r#"{"items": [], "total": 0}"#, "Result: No pages found.", "Got 0 pages:", "Ei sivuja."]
+    {
         assert_eq!(status_of("get", vec![fetched(nothing)]), Failed, "{nothing}");
     }
 }

@@ -86,6 +86,7 @@ phrases!(
 phrases!(
     NOTHING,
     r#"^[\s\[\]{}()"'.,:-]*(null|none|undefined)?[\s\[\]{}()"'.,:-]*$
+    ^[a-z]+ (0|no) [a-z]+[^a-z0-9]*$
     ^([a-z ]{1,20}:)?[^a-z]*(no|0|zero|nothing|found (0|no))\b[^\n]{0,80}\b(found|available|match[a-z]*|results?|returned)\b"#
 );
 
