@@ -69,6 +69,16 @@ fn a_reply_that_depends_on_the_input_is_work() {
 }
 
 #[test]
+fn a_record_of_numbers_is_work_although_it_changes_with_every_call() {
+    let step =
+        |input, count| call("think", json!({"name": input}), &format!(r#"{{"steps": {count}}}"#));
+    assert_eq!(
+        status_of("think", vec![step("sample", 11), step("sample", 12), step(TOKEN, 13)]),
+        Worked
+    );
+}
+
+#[test]
 fn an_echo_is_work_only_where_it_is_the_job_or_confirms_it() {
     assert_eq!(status_of("echo", asked("echo", |input| format!("Kaiku: {input}"))), Worked);
     assert_eq!(status_of("get_lines", asked("get_lines", |input| format!("line {input}"))), Worked);

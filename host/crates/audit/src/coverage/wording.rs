@@ -8,7 +8,6 @@ use serde_json::Value;
 
 use crate::{
     guard::{Mode, mode_of, name_words},
-    json,
     progress::text::{self, Echo},
 };
 
@@ -37,7 +36,7 @@ impl<'a> Wording<'a> {
     pub fn new(item: &'a Item, said: &'a str, echo: &Echo) -> Self {
         let words = match serde_json::from_str::<Value>(said) {
             Ok(record) if record.is_object() || record.is_array() => {
-                echo.other_words(&json::strings(&record).join("\n"))
+                echo.other_words(&text::string_values(&record).join("\n"))
             }
             _ => echo.other_words(said),
         };

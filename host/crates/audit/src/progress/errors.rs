@@ -9,7 +9,6 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::text::{self, Echo, head};
-use crate::json;
 
 /// A reply up to this long is one message; of a longer one, only the first lines speak for it.
 const MESSAGE_BYTES: usize = 400;
@@ -133,8 +132,10 @@ fn is_error_value(value: &Value, echo: &Echo) -> bool {
     fields.iter().any(|(key, value)| match key.to_lowercase().replace('_', "").as_str() {
         "error" | "errors" | "err" | "iserror" | "errormessage" | "errmsg" | "exception" => {
             // A checker lists the faults of its input under such a name.
-            let is_input = |text: &&str| echo.other_words(text).is_empty();
-            let lists_input = value.is_array() && json::strings(value).iter().all(is_input);
+            let is_input = |text: &str| echo.other_words(text).is_empty();
+            let listed = value.as_array().into_iter().flatten();
+            let lists_input =
+                value.is_array() && listed.map(Value::as_str).all(|it| it.is_some_and(is_input));
             !is_blank(value) && *value != "ok" && !lists_input
         }
         "success" | "ok" | "found" => *value == false,
@@ -144,7 +145,8 @@ fn is_error_value(value: &Value, echo: &Echo) -> bool {
         }
         // Among many fields, such a one belongs to a record.
         "message" | "msg" | "detail" | "result" => fields.len() <= 3 && is_error_value(value, echo),
-        _ => false,
+        // An only field is a wrapper, whatever it is called.
+        _ => fields.len() == 1 && value.is_string() && is_error_value(value, echo),
     })
 }
 

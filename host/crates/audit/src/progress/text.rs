@@ -59,6 +59,16 @@ pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// The strings in `value`, without its keys.
+pub fn string_values(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(string_values).collect(),
+        Value::Object(fields) => fields.values().flat_map(string_values).collect(),
+        _ => Vec::new(),
+    }
+}
+
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
 }
