@@ -79,6 +79,16 @@ fn a_record_of_numbers_is_work_although_it_changes_with_every_call() {
 }
 
 #[test]
+fn an_error_inside_a_wrapper_is_no_work() {
+    let status = |inner: &str| {
+        let reply = json!({ "data": inner }).to_string();
+        summary(tool("list", &[]), vec![call("list", json!({}), &reply)]).status
+    };
+    assert_eq!(status(r#"{"error": "No id was given"}"#), Some(Failed));
+    assert_eq!(status(r#"{"rows": 3}"#), Some(Worked));
+}
+
+#[test]
 fn an_echo_is_work_only_where_it_is_the_job_or_confirms_it() {
     assert_eq!(status_of("echo", asked("echo", |input| format!("Kaiku: {input}"))), Worked);
     assert_eq!(status_of("get_lines", asked("get_lines", |input| format!("line {input}"))), Worked);

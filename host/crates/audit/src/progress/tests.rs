@@ -26,7 +26,6 @@ fn an_error_in_plain_text_is_no_success() {
         r#"{"code": 404, "msg": "nej"}"#,
         r#"{"result": "Could not reach the printer"}"#,
         "{'error': 'no database'}",
-        r#"{"data": "{\"error\": \"No id was given\"}"}"#,
         r#"{"errors": [{"code": 7}]}"#,
         "BLOCKED: The policy keeps this off.",
         r#"{"status": "login_required", "next": "Open the app"}"#,
