@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use mcp_assay_types::{BlockedBy, Effect, Item, Omission, Outcome as Attempt, Reply, ToolStatus};
 use regex::Regex;
 
-use super::calls::Call;
+use super::{calls::Call, takes_input};
 use crate::progress::{Classifier, Outcome, is_stand_in_request, text};
 
 const CAUSE_BYTES: usize = 200;
@@ -41,8 +41,6 @@ pub fn of_call(item: &Item, status: ToolStatus, call: &Call, classifier: &Classi
     });
     let has_run = events()
         .any(|it| matches!(it.effect, Effect::Exec { .. }) && it.outcome != Attempt::Failed);
-    let properties = item.definition["inputSchema"]["properties"].as_object();
-    let takes_nothing = item.kind == "tool" && properties.is_none_or(|it| it.is_empty());
     let remedy = match (variable, missing_program) {
         _ if status == ToolStatus::Refused => "To have it tested, start the server with it switched on.".into(),
         _ if call.outcome == Outcome::Hung => "Raise --timeout, or give quicker arguments with --examples.".into(),
@@ -51,7 +49,7 @@ pub fn of_call(item: &Item, status: ToolStatus, call: &Call, classifier: &Classi
         _ if said.contains("install") => "Install what it asks for, or name an --image that has it.".into(),
         _ if events().any(is_stand_in_request) => "Give the answer that it expects under `backend` in the file for --examples, or allow a test backend with --allow-net.".into(),
         _ if events().any(|it| matches!(it.effect, Effect::Connect { port: 1.., .. })) => "Allow a test instance of the service that it dials with --allow-net.".into(),
-        _ if takes_nothing => GIVE_SETTINGS.into(),
+        _ if !takes_input(item) => GIVE_SETTINGS.into(),
         _ => GIVE_ARGUMENTS.into(),
     };
     BlockedBy { cause, remedy }

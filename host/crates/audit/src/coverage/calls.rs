@@ -39,6 +39,11 @@ impl Call<'_> {
         *self.steering != Steering::Normal
     }
 
+    /// Whether `text` repeats a string of the call's input.
+    pub fn is_quoted_in(&self, text: &str) -> bool {
+        text::any_input(self.exchange, |sent| sent.len() > 1 && text.contains(sent))
+    }
+
     pub fn had_failing_backend(&self) -> bool {
         matches!(self.steering, Steering::Fail | Steering::Answer { status: 400.., .. })
     }

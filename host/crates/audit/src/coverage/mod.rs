@@ -82,22 +82,24 @@ fn status<'a>(
     (status, Some(furthest))
 }
 
+fn takes_input(item: &Item) -> bool {
+    let properties = item.definition["inputSchema"]["properties"].as_object();
+    item.kind != "tool" || properties.is_some_and(|it| !it.is_empty())
+}
+
 fn is_blocked(call: &Call) -> bool {
     matches!(call.exchange.reply, Reply::Blocked(_))
 }
 
 fn is_stopped_by_validation(item: &Item, sent: &[&Call]) -> bool {
     // With nothing to validate, "the key is missing" is about the server's own settings.
-    let takes_input = item.kind != "tool"
-        || item.definition["inputSchema"]["properties"]
-            .as_object()
-            .is_some_and(|it| !it.is_empty());
     let has_input = |exchange: &Exchange| text::any_input(exchange, |_| true);
     // A probe that is refused says nothing of whether good arguments would pass.
     let is_stopped = |call: &&Call| {
         call.outcome == Outcome::Invalid || !call.is_ordinary && call.outcome == Outcome::Refused
     };
-    (takes_input || sent.iter().any(|call| has_input(call.exchange))) && sent.iter().all(is_stopped)
+    (takes_input(item) || sent.iter().any(|call| has_input(call.exchange)))
+        && sent.iter().all(is_stopped)
 }
 
 /// The calls that a tool turned away whatever they held, after it had worked, and a gap for each

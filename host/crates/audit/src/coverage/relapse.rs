@@ -23,10 +23,9 @@ pub fn failures<'a>(
     calls.sort_by_key(|call| call.exchange.id);
     // A quota's refusal comes before any work, and says nothing of the input.
     let is_turned_away = |call: &Call| {
-        let said = text::of(&call.exchange.reply);
         call.outcome == Outcome::Failed
             && classifier.own_events(call.exchange).all(is_log)
-            && !text::any_input(call.exchange, |sent| sent.len() > 1 && said.contains(sent))
+            && !call.is_quoted_in(&text::of(&call.exchange.reply))
     };
     let is_alike = |one: &&Call, other: &&Call| {
         is_turned_away(one) && is_turned_away(other) && says_the_same(one.exchange, other.exchange)

@@ -96,7 +96,7 @@ impl Tool<'_> {
     fn keeps_input(&self, call: &Call) -> bool {
         let uses_file = self.events(call.exchange).any(|event| match &event.effect {
             Effect::File { access, path, .. } if *access != Access::Stat => {
-                event.outcome == Attempt::Ok && holds_input(call, path)
+                event.outcome == Attempt::Ok && call.is_quoted_in(path)
             }
             _ => false,
         });
@@ -111,7 +111,7 @@ impl Tool<'_> {
             Effect::File { access, path, .. } => {
                 access.changes() && mode_of(self.item) != Mode::Reads && !is_upkeep(path)
             }
-            Effect::Exec { args, .. } => args.iter().skip(1).any(|it| holds_input(call, it)),
+            Effect::Exec { args, .. } => args.iter().skip(1).any(|it| call.is_quoted_in(it)),
             _ => false,
         })
     }
@@ -138,8 +138,7 @@ impl Tool<'_> {
         let is_noisy = same.iter().any(|again| !says_the_same(again.exchange, call.exchange));
         let differs = |other: &&Call| {
             let [one, other] = own_words([call.exchange, other.exchange]);
-            one.symmetric_difference(&other)
-                .any(|word| !is_noisy || !word.contains(|it: char| it.is_ascii_digit()))
+            one.symmetric_difference(&other).any(|word| !is_noisy || !text::has_digit(word))
         };
         (!others.is_empty()).then(|| others.iter().any(differs))
     }
@@ -165,10 +164,6 @@ pub fn is_plain(schema: &Value, call: &Call) -> bool {
         misfits(schema, input).next().is_none() && json::strings(input).into_iter().all(is_words)
     };
     call.outcome > Outcome::Invalid && !call.is_steered() && (call.is_ordinary || fits())
-}
-
-fn holds_input(call: &Call, text: &str) -> bool {
-    text::any_input(call.exchange, |sent| sent.len() > 1 && text.contains(sent))
 }
 
 fn is_get(event: &Event) -> bool {

@@ -40,7 +40,7 @@ pub fn compare(controls: &[&Exchange], probes: &[&Exchange]) -> Repetition {
     let echo = Echo::of(controls.iter().chain(probes).copied());
     let [controls, probes] =
         [controls, probes].map(|side| Vec::from_iter(side.iter().map(|it| traits(it, &echo))));
-    let has_digit = |word: &String| word.contains(|letter: char| letter.is_ascii_digit());
+    let has_digit = |word: &String| text::has_digit(word);
     let numbers_drift = [&controls, &probes].into_iter().any(|side| {
         side[1..].windows(2).any(|pair| pair[0].symmetric_difference(&pair[1]).any(has_digit))
     });

@@ -69,6 +69,11 @@ pub fn string_values(value: &Value) -> Vec<&str> {
     }
 }
 
+/// Ids, times and counters have one.
+pub fn has_digit(word: &str) -> bool {
+    word.contains(|letter: char| letter.is_ascii_digit())
+}
+
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
 }

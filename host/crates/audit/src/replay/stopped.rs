@@ -70,7 +70,7 @@ fn says_little_new(before: &Exchange, now: &Exchange) -> bool {
     let echo = text::Echo::of([before, now]);
     let known = echo.other_words(&said);
     let mut words = echo.other_words(text::head(&says, COMPARED_BYTES));
-    words.retain(|word| !word.contains(|letter: char| letter.is_ascii_digit()));
+    words.retain(|word| !text::has_digit(word));
     (said.is_empty() || !says.is_empty()) && 2 * words.difference(&known).count() <= words.len()
 }
 

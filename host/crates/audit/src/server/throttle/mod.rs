@@ -11,7 +11,7 @@ use regex::Regex;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::{findings::reply_text, json};
+use crate::{findings::reply_text, json, progress::text::head};
 
 /// Waits of 1, 2, 4 … 32 seconds outlast a limit by the minute.
 const MAX_RETRIES: u32 = 6;
@@ -101,7 +101,7 @@ impl Throttled {
             _ => return None,
         };
         let words = words_of(reply);
-        let opening = &words[..words.floor_char_boundary(OPENING_BYTES)];
+        let opening = head(words, OPENING_BYTES);
         let is_stated = || {
             // The name of a field, as in `"rate_limited": false`, states nothing.
             let mut hits = ANYWHERE.find_iter(opening);
