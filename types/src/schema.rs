@@ -26,6 +26,8 @@ pub fn payload_schema() -> Value {
     places.add::<FindingExtra>("finding.extra");
     places.add::<OtherRequest>("request.other");
     places.add::<WrittenFiles>("reply.written-files");
+    places.add::<Sensed>("reply.sense");
+    places.add::<Operation>("reply.operation");
     places.add::<HttpResponse>("reply.http");
     places.add::<crate::Effect>("effect.other");
     places.add::<Expectation>("case.extra");
@@ -38,6 +40,10 @@ pub fn payload_schema() -> Value {
     places.fact::<ServedFolder>();
     places.fact::<Traces>();
     places.fact::<InjectionPoints>();
+    places.fact::<Answers>();
+    places.fact::<Literals>();
+    places.fact::<ToolSource>();
+    places.fact::<Variables>();
     json!({
         "$schema": places.generator.settings().meta_schema,
         "title": "mcp-assay plugin payloads",

@@ -3,6 +3,7 @@
 //!
 //! What a plugin's generator leaves for its own judge is that plugin's business, and is not here.
 
+mod answers;
 mod exchange;
 mod finding;
 mod installed;
@@ -12,15 +13,17 @@ mod other;
 mod probing;
 mod rule;
 mod scenario;
+mod sensor;
 mod setting;
+mod source;
 pub mod token;
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 pub use self::{
-    exchange::*, finding::*, installed::*, mode::*, oracle::*, other::*, probing::*, rule::*,
-    scenario::*, setting::*,
+    answers::*, exchange::*, finding::*, installed::*, mode::*, oracle::*, other::*, probing::*,
+    rule::*, scenario::*, sensor::*, setting::*, source::*,
 };
 use crate::Object;
 

@@ -1,6 +1,9 @@
 //! The requests that the contract carries as `other`, and the results that the host makes itself.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Answers;
 
 /// A step that is newer than the contract's own kinds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,6 +15,16 @@ pub enum OtherRequest {
     /// Greets the server again under this name, or with none under the usual one. It restarts only
     /// a server that refuses a second greeting.
     RenameClient { name: Option<String> },
+    /// Sets what backends and helper programs answer. With an `item`, the tables hold during calls
+    /// of that item; without one, during every call, and in front of those. They last until the
+    /// generator returns, except that the built-in plugins' tables for an item last for good.
+    Answers { item: Option<String>, answers: Answers },
+    /// Sends an MCP request to a copy of the server that has a sensor in it, and gives a
+    /// [`Sensed`](super::Sensed). It is not sent where there can be no sensor.
+    Sense { method: String, params: Value },
+    /// Looks a request up in the API descriptions that the server ships or the user gave. The
+    /// result is an [`Operation`](super::Operation), or `null`.
+    Operation { method: String, url: String },
 }
 
 /// The result of the request `written-files`.

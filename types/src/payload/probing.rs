@@ -88,6 +88,14 @@ pub enum Sink {
     Evaluator,
     /// The name of an attribute that is looked up on an object.
     Attribute,
+    /// An XML document that is parsed.
+    Xml,
+    /// Data from which objects are rebuilt, as by `pickle`.
+    Deserializer,
+    /// A regular expression that is compiled.
+    Pattern,
+    /// A template that is rendered.
+    Template,
 }
 
 /// The fact `sinks/NAME`: for each parameter, the sinks that a trace saw it reach.

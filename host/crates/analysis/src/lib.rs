@@ -1,0 +1,1 @@
+//! Reads a server's JavaScript, TypeScript and Python source.
