@@ -8,14 +8,22 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 from .audit import audit
 from .calibrate import confined
 from .install import STORE, install
-from .manifest import CorpusError, Target, load
+from .manifest import AuditError, CorpusError, Target, load
 from .score import Score, score
 
 ROW = "{:<34}{:>8}{:>7}{:>7}{:>5}{:>9}{:>6}  {}"
+# Stands for the report on a version whose patch makes it refuse the auditor.
+REFUSED: dict[str, Any] = {
+    "findings": [],
+    "gaps": [],
+    "calls": 0,
+    "coverage": {"tools": 0, "worked": 0},
+}
 
 
 def arguments() -> argparse.Namespace:
@@ -34,7 +42,7 @@ def arguments() -> argparse.Namespace:
 def calibrate(targets: list[Target], store: Path) -> bool:
     right = []
     for target in targets:
-        for flaw in target.has + target.fixes:
+        for flaw in (flaw for flaw in target.has + target.fixes if flaw.calls):
             shown = confined(target, flaw, install(target, store), store)
             right.append(shown == (flaw in target.has))
             outcome = ("shows" if shown else "is stopped") + ("" if right[-1] else "  WRONG")
@@ -64,12 +72,13 @@ def run(
     for target in targets:
         install(target, store)
         began = time.monotonic()
-        report, megabytes = audit(
-            [*auditor, "--seed", str(seed)],
-            target,
-            store,
-            reports / f"{target.label}-{seed}.json",
-        )
+        output = reports / f"{target.label}-{seed}.json"
+        try:
+            report, megabytes = audit([*auditor, "--seed", str(seed)], target, store, output)
+        except AuditError:
+            if target.has or not any(flaw.patched_refuses for flaw in target.fixes):
+                raise
+            report, megabytes = REFUSED, 0
         result, seconds = score(target, report), f"{time.monotonic() - began:.0f}"
         work = f"{result.worked}/{result.tools}", report["calls"], seconds, round(megabytes)
         outcome = len(result.serious), len(result.gaps), verdict(result)

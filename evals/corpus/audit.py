@@ -9,7 +9,7 @@ from typing import Any
 
 from .fixture import Fixture, fixture
 from .install import install, search_path
-from .manifest import CorpusError, Target
+from .manifest import AuditError, Target
 from .memory import peak_megabytes
 
 
@@ -50,5 +50,5 @@ def audit(
             megabytes = peak_megabytes(run)
         if run.returncode != 0:
             log.seek(0)
-            raise CorpusError(f"the audit of {target.label} failed:\n{log.read()[-2000:]}")
+            raise AuditError(f"the audit of {target.label} failed:\n{log.read()[-2000:]}")
     return json.loads(output.read_text(encoding="utf-8")), megabytes

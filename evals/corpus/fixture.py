@@ -55,7 +55,7 @@ def fixture(server: Server, scratch: Path) -> Iterator[Fixture]:
         (workdir / "readme.txt").write_text("hello\n")
     for name, text in server.write.items():
         path = workdir / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(fill(text, values))
         path.chmod(0o755 if text.startswith("#!") else 0o644)
     if "repository" in server.setup:

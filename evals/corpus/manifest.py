@@ -7,11 +7,15 @@ from typing import Any
 
 VERSION = 1
 HERE = Path(__file__).parent
-SETS = ["flawed", "healthy", "healthy-2"]
+SETS = ["flawed", "flawed-2", "healthy", "healthy-2"]
 
 
 class CorpusError(Exception):
     """Something that stops a measurement. The message says what to do about it."""
+
+
+class AuditError(CorpusError):
+    """The auditor gave no report."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Server:
     healthy: str | None = None
     runtime: str | None = None
     pins: list[str] = field(default_factory=list)
+    overrides: list[str] = field(default_factory=list)
+    install_flags: list[str] = field(default_factory=list)
     args: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     secret_env: list[str] = field(default_factory=list)
@@ -43,12 +49,16 @@ class Flaw:
     server: str
     vulnerable: str
     check: str
-    tool: str
-    parameter: str
-    shows: str
-    calls: list[tuple[str, dict[str, Any]]]
+    tool: str | None = None
+    parameter: str | None = None
+    also_checks: list[str] = field(default_factory=list)
+    also_tools: list[str] = field(default_factory=list)
+    shows: str = ""
+    calls: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     advisory: str | None = None
     patched: str | None = None
+    patched_keeps: str | None = None
+    patched_refuses: bool = False
     technique: str | None = None
     carry: str | None = None
 
@@ -101,7 +111,7 @@ def load(selectors: list[str]) -> list[Target]:
         if not any(_narrow(target, [selector]) for target in targets):
             raise CorpusError(
                 f"nothing is called {selector!r}: give an advisory, a flaw's id, a server's name,"
-                " NAME@VERSION, 'flawed', 'healthy' or 'healthy-2'"
+                f" NAME@VERSION, or a set ({', '.join(SETS)})"
             )
     narrowed = (_narrow(target, selectors) if selectors else target for target in targets)
     return [target for target in narrowed if target]

@@ -1,6 +1,7 @@
 """Holds a report against the right answers."""
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any
 
 from .manifest import Flaw, Target
@@ -38,8 +39,20 @@ def name(finding: Finding) -> str:
 
 
 def shows(finding: Finding, flaw: Flaw) -> bool:
-    checks = {finding["check"], flaw.check}
-    return finding.get("tool") == flaw.tool and (len(checks) == 1 or checks == ALIKE)
+    checks = {flaw.check, *flaw.also_checks} | (ALIKE if flaw.check in ALIKE else set())
+    tools = [flaw.tool or "", *flaw.also_tools]
+    is_there = any(fnmatchcase(finding.get("tool") or "", tool) for tool in tools)
+    return is_there and finding["check"] in checks
+
+
+def remains(finding: Finding, flaw: Flaw) -> bool:
+    """Whether a finding on the patched version is the flaw again."""
+    parameter = f"{finding.get('parameter')}."
+    return (
+        shows(finding, flaw)
+        and (flaw.parameter is None or parameter.startswith(f"{flaw.parameter}."))
+        and any(each["technique"] != flaw.patched_keeps for each in finding["evidence"])
+    )
 
 
 def confidence(flaw: Flaw, findings: list[Finding]) -> str | None:
@@ -59,8 +72,7 @@ def score(target: Target, report: dict[str, Any]) -> Score:
     levels = {flaw.id: confidence(flaw, serious) for flaw in target.has}
 
     def is_flagged(flaw: Flaw) -> bool:
-        parameters = (finding.get("parameter") for finding in serious if shows(finding, flaw))
-        return any((parameter or "").split(".")[0] == flaw.parameter for parameter in parameters)
+        return any(remains(finding, flaw) for finding in serious)
 
     def is_false(finding: Finding) -> bool:
         return (
