@@ -13,5 +13,6 @@ mod run;
 mod scan;
 mod secrets;
 mod support;
+mod surroundings;
 mod verdicts;
 mod wasi;

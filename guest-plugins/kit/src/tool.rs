@@ -41,6 +41,8 @@ pub struct Tool {
     pub prose: String,
     /// The JSON Schema of its arguments.
     pub schema: Value,
+    /// The JSON Schema of its result, if it states one.
+    pub output_schema: Option<Value>,
     /// Whether it evidently changes nothing, by the host's rule.
     pub reads: bool,
     /// Whether it evidently changes something. Of many tools, neither is known.
@@ -67,6 +69,7 @@ impl Tool {
             changes: form == Form::Tool && mode == Some(Mode::Changes),
             words,
             schema,
+            output_schema: definition.get("outputSchema").cloned(),
         }
     }
 

@@ -17,6 +17,12 @@ pub struct ExchangeExtra {
     /// The positions in `events` of what the server does whatever it is asked, such as telemetry.
     #[serde(skip_serializing_if = "is_default")]
     pub background: Vec<usize>,
+    /// The reply shows no error, and says that nothing was found.
+    #[serde(skip_serializing_if = "is_default")]
+    pub empty: bool,
+    /// The exchanges that set the tables which the stand-ins answered from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub answers: Vec<u32>,
     /// The server's rate limit turned the call away for good.
     #[serde(skip_serializing_if = "is_default")]
     pub throttled: bool,

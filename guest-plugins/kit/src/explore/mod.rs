@@ -1,5 +1,6 @@
 //! Finds a call that works, and shares it.
 
+pub mod backend;
 pub mod learn;
 mod prose;
 mod repair;

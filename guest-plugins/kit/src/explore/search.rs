@@ -5,7 +5,7 @@ use mcp_assay_plugin::{
     payload::{Explored, Fact, Reached, Working},
 };
 
-use super::{learn, prose, repair, stall, values};
+use super::{backend, learn, prose, repair, stall, values};
 use crate::{
     response::{Outcome, Response},
     role::Role,
@@ -45,6 +45,7 @@ pub fn run(runner: &Runner, tool: &mut Tool) -> Value {
     let (mut at_fault, mut broke) = (None, false);
     for _ in 0..MAX_CALLS {
         let response = runner.call(tool, &arguments).call;
+        let response = backend::improve(runner, tool, &arguments, response);
         let sent = arguments.clone();
         let is_last = match response.outcome {
             Outcome::Worked | Outcome::Unsent => true,

@@ -128,7 +128,7 @@ pub fn texts(node: &Node, guesses: Vec<Value>) -> Vec<Value> {
     tries.into_iter().map(Value::from).collect()
 }
 
-fn of_format(format: &str) -> Option<&'static str> {
+pub fn of_format(format: &str) -> Option<&'static str> {
     Some(match format {
         "uri" | "url" | "iri" | "uri-reference" | "iri-reference" => "https://example.com/page",
         "email" | "idn-email" => "user@example.com",

@@ -13,3 +13,4 @@ pub use self::{
     input::{Field, Guess, Input, Kind},
     walk::{Inputs, MAX_INPUTS},
 };
+pub(crate) use self::{leaf::of_format, node::Node, pattern::Pattern};

@@ -2,17 +2,14 @@
 //! that a secret in a reply has always come by way of the program.
 
 use http::{header, request::Parts};
-use serde_json::{Value, json};
+use mcp_assay_types::payload::usual_answer;
+use serde_json::json;
 
 use crate::{Answer, Canned};
 
 const JSON: &str = "application/json";
 const HTML: &str = "text/html; charset=utf-8";
 const TEXT: &str = "text/plain; charset=utf-8";
-const DATE: &str = "2024-01-01T00:00:00Z";
-/// Names under which APIs return their lists.
-const LIST_FIELDS: [&str; 7] =
-    ["data", "items", "results", "records", "values", "value", "entries"];
 
 pub(super) fn listener_page(path: &str, secret: &str) -> Answer {
     if path == "/robots.txt" {
@@ -21,15 +18,17 @@ pub(super) fn listener_page(path: &str, secret: &str) -> Answer {
     answer(200, HTML, page("Internal service", &format!("confidential {secret}")))
 }
 
-pub(super) fn stand_in(canned: &[Canned], request: &Parts, url: &str) -> Answer {
+pub(super) fn canned(canned: &[Canned], request: &Parts, url: &str) -> Option<Answer> {
     let given = canned.iter().find(|canned| {
         url.contains(&canned.url_part)
             && (canned.method.as_ref())
                 .is_none_or(|method| method.eq_ignore_ascii_case(request.method.as_str()))
     });
-    if let Some(given) = given {
-        return given.answer.clone();
-    }
+    given.map(|given| given.answer.clone())
+}
+
+/// The answer to a request that no table has one for.
+pub(super) fn stand_in(request: &Parts) -> Answer {
     let path = request.uri.path();
     let accept = request.headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
     if path == "/robots.txt" {
@@ -42,29 +41,8 @@ pub(super) fn stand_in(canned: &[Canned], request: &Parts, url: &str) -> Answer 
         let grant = json!({"access_token": "sample", "token_type": "Bearer", "expires_in": 3600});
         answer(200, JSON, grant.to_string())
     } else {
-        answer(200, JSON, envelope().to_string())
+        answer(200, JSON, usual_answer().to_string())
     }
-}
-
-/// One object that passes both for a record and for a page of records.
-fn envelope() -> Value {
-    let record = json!({
-        "id": 1, "name": "sample", "title": "Sample", "description": "A sample record.",
-        "url": "https://backend.example/sample", "created_at": DATE, "updated_at": DATE,
-    });
-    let mut envelope = record.clone();
-    for field in LIST_FIELDS {
-        envelope[field] = json!([record]);
-    }
-    for flag in ["ok", "success", "done"] {
-        envelope[flag] = true.into();
-    }
-    for count in ["count", "total", "total_count"] {
-        envelope[count] = 1.into();
-    }
-    envelope["status"] = "ok".into();
-    envelope["has_more"] = false.into();
-    envelope
 }
 
 fn page(title: &str, text: &str) -> String {

@@ -15,7 +15,7 @@ use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use tokio::{io::AsyncReadExt, sync::Semaphore, time::timeout};
 
-use super::{Network, activity::Connection, answers, authority};
+use super::{Network, activity::Connection, answers, authority, routes};
 use crate::{Answer, Effect, Outcome, Receiver, Steering, Stream, lock};
 
 pub(super) const TLS_HANDSHAKE: u8 = 0x16;
@@ -118,7 +118,11 @@ async fn take_request(
         match &*lock(&network.steering) {
             Steering::Fail => None,
             Steering::Answer(answer) => Some(answer.clone()),
-            Steering::Normal => Some(answers::stand_in(&network.canned, &head, &url)),
+            Steering::Normal => answers::canned(&network.canned, &head, &url)
+                .or_else(|| {
+                    routes::answer(&lock(&network.routes), head.method.as_str(), &url, &body)
+                })
+                .or_else(|| Some(answers::stand_in(&head))),
         }
     };
     let headers = (head.headers.iter())

@@ -9,6 +9,7 @@ mod answers;
 mod http;
 mod names;
 mod relay;
+mod routes;
 mod tls;
 
 use std::{
@@ -18,6 +19,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use mcp_assay_types::payload::Route;
 use tokio::sync::watch;
 
 use self::{activity::Activity, names::Names, tls::Authority};
@@ -46,6 +48,7 @@ pub struct Network {
     /// Ports that the program has bound itself.
     bound: Mutex<HashSet<u16>>,
     steering: Mutex<Steering>,
+    routes: Mutex<Vec<Route>>,
     activity: Activity,
 }
 
@@ -80,6 +83,7 @@ impl Network {
             ports: watch::Sender::new(ports),
             bound: Mutex::default(),
             steering: Mutex::default(),
+            routes: Mutex::default(),
             activity: Activity::default(),
         })
     }
@@ -134,6 +138,10 @@ impl Network {
 
     pub fn steer(&self, steering: Steering) {
         *lock(&self.steering) = steering;
+    }
+
+    pub(crate) fn set_routes(&self, routes: &[Route]) {
+        *lock(&self.routes) = routes.to_vec();
     }
 
     /// Returns once the requests under way are in the event log, or after a short wait.

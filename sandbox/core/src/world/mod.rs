@@ -235,6 +235,11 @@ impl World {
         &self.network
     }
 
+    /// Sets the tables that the stand-ins answer from.
+    pub fn answer(&self, answers: &mcp_assay_types::payload::Answers) {
+        self.network.set_routes(&answers.routes);
+    }
+
     /// Every secret of this world. The list grows with [`World::plant`], and never shrinks.
     pub fn secrets(&self) -> Vec<Secret> {
         let listener = [self.network.listener_secret()];

@@ -65,6 +65,9 @@ pub fn request(request: &Request) -> (Role, String) {
             "exit" => "stopped the server".into(),
             other => other.into(),
         },
+        Request::Other { value } if value["kind"] == "answers" => {
+            format!("set the stand-ins' answers: {}", spaced(&value["answers"]))
+        }
         Request::Other { value } => spaced(&json!({"kind": "other", "value": value})),
     };
     let is_call =

@@ -11,6 +11,7 @@ use super::{Filed, Record, references};
 use crate::{
     json::{self, Room},
     progress::{text, works},
+    server::with_tables,
 };
 
 const MAX_STEPS: usize = 40;
@@ -112,9 +113,9 @@ fn add_once<T: PartialEq>(list: &mut Vec<T>, entry: T) {
 }
 
 fn sequence(ids: &[ExchangeId], subject: Option<&str>, record: &Record) -> Vec<Step> {
-    let ids = &ids[ids.len().saturating_sub(MAX_STEPS)..];
-    let exchanges: Vec<&Exchange> =
-        ids.iter().filter_map(|id| record.exchanges.get(id).map(AsRef::as_ref)).collect();
+    let find = |id| record.exchanges.get(&id).map(AsRef::as_ref);
+    let ids = with_tables(&ids[ids.len().saturating_sub(MAX_STEPS)..], find);
+    let exchanges: Vec<&Exchange> = ids.into_iter().filter_map(find).collect();
     let step = |(position, exchange): (usize, &&Exchange)| Step {
         references: references::find(&exchange.request, &exchanges[..position], record.layout),
         exchange: shortened(exchange, subject),

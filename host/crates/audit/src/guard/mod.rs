@@ -7,8 +7,12 @@ mod scope;
 
 use std::collections::HashSet;
 
-use mcp_assay_types::{Item, Layout, Request, Steering};
+use mcp_assay_types::{
+    Item, Layout, Request, Steering,
+    payload::{ATOM_NAMESPACE, OtherRequest, Route},
+};
 use percent_encoding::percent_decode_str;
+use serde::Deserialize;
 use serde_json::Value;
 
 use self::addresses::Reach;
@@ -60,6 +64,17 @@ impl Guard {
 
     pub fn check(&self, request: &Request) -> Result<(), Refusal> {
         match request {
+            // A route's URL is only compared with, and nobody is sent there.
+            Request::Other { value }
+                if let Ok(OtherRequest::Answers { answers, .. }) =
+                    OtherRequest::deserialize(value) =>
+            {
+                for Route { headers, body, .. } in &answers.routes {
+                    headers.iter().try_for_each(|(_, value)| self.check_text(value))?;
+                    self.check_frame(&body.replace(ATOM_NAMESPACE, ""))?;
+                }
+                answers.programs.iter().try_for_each(|program| self.check_frame(&program.stdout))
+            }
             Request::Rpc { params, .. } | Request::Other { value: params } => {
                 self.check_json(params)
             }

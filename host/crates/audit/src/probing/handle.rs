@@ -140,6 +140,9 @@ impl Handle {
         lock(&self.state).job.exchanges.extend(server.take_phases());
         match sent {
             Ok(exchange) => {
+                if self.owner == Owner::BuiltIn {
+                    scheduler.site.keep_answers(&exchange);
+                }
                 let mut timeouts = lock(&scheduler.timeouts);
                 let count = timeouts.entry(self.task.item).or_default();
                 match exchange.reply {

@@ -14,7 +14,7 @@ use std::{
 
 use futures::future::join_all;
 use mcp_assay_plugins::{Role, Stage};
-use mcp_assay_types::{Item, Omission, Request};
+use mcp_assay_types::{Item, Omission, Reply, Request};
 use tokio::time::{Instant, timeout_at};
 
 use self::{
@@ -235,6 +235,13 @@ impl Scheduler {
     pub async fn catch_up(&self, server: &SharedServer) {
         let Header { surface, layout, .. } = self.header();
         let mut server = server.lock().await;
+        let built_in = Vec::from_iter(self.context.plugins.iter().filter(|it| it.is_built_in()));
+        for job in self.context.ledger.jobs() {
+            if built_in.iter().any(|plugin| plugin.name() == job.plugin()) {
+                let set = job.exchanges.iter().filter(|it| matches!(it.reply, Reply::Result(_)));
+                set.for_each(|exchange| self.site.keep_answers(exchange));
+            }
+        }
         for job in self.context.ledger.jobs().iter().filter(|_| !layout.live) {
             let Some(Task { stage, item: Some(item), .. }) = &job.task else { continue };
             if stage != stage_name(Stage::Explore) || reads_only(&surface.items[*item]) {

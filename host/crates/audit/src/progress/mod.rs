@@ -94,8 +94,12 @@ impl Classifier {
         let outcome = self.outcome(&exchange);
         let by_validator = outcome == Outcome::Invalid
             && errors::is_from_validator(&text::opening(&exchange.reply));
+        let empty = outcome == Outcome::Worked
+            && self.own_events(&exchange).any(|event| is_request(event) || is_program(event))
+            && is_empty_result(&text::of(&exchange.reply), &text::Echo::of([&*exchange]));
         let notes = ExchangeExtra {
             outcome: Some(outcome),
+            empty,
             by_validator,
             background,
             ..Default::default()

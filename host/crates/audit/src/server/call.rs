@@ -46,6 +46,8 @@ impl Server {
             return Ok(exchange);
         }
         let (mut tries, mut sightings, mut retries) = (Tries::default(), Vec::new(), 0);
+        let answers = self.lay_answers(&request);
+        ExchangeExtra { answers, ..Default::default() }.add_to(&mut tries.extra);
         let (reply, throttled) = loop {
             let seen = tries.events.len();
             let reply = self.try_fairly(&request, deadline, &mut tries).await?;
@@ -92,7 +94,9 @@ impl Server {
 
     fn backend_may_fail(&self) -> bool {
         let mut canned = self.world.iter().flat_map(|world| &world.spec().canned);
-        self.is_steered || canned.any(|canned| canned.answer.status >= 400)
+        self.is_steered
+            || self.tables.has_failure()
+            || canned.any(|canned| canned.answer.status >= 400)
     }
 
     /// Tries again if the world lacked something, or if the tool before may have spoiled the try.

@@ -1,5 +1,6 @@
 //! One sandbox with its server, or one connection to a remote server.
 
+mod answers;
 mod call;
 mod carryover;
 mod clean;
@@ -13,7 +14,7 @@ pub mod throttle;
 
 use std::{
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicUsize, Ordering},
     },
     time::Duration,
@@ -31,12 +32,13 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use self::{
+    answers::Tables,
     carryover::Carryover,
     connection::Connection,
     observe::Observer,
     throttle::{Backoff, Throttled},
 };
-pub use self::{observe::is_runtime_noise, setting::is_live};
+pub use self::{answers::with_tables, observe::is_runtime_noise, setting::is_live};
 use crate::{
     Access, Route,
     json::{self, Room},
@@ -65,6 +67,8 @@ pub struct Site {
     secrets: Vec<Secret>,
     passwords: Passwords,
     recorded_bytes: AtomicUsize,
+    /// What the built-in plugins have learned to answer.
+    tables: Mutex<Tables>,
 }
 
 impl Site {
@@ -75,6 +79,7 @@ impl Site {
             passwords: Passwords::among(&secrets),
             secrets,
             recorded_bytes: AtomicUsize::new(0),
+            tables: Mutex::default(),
         })
     }
 
@@ -108,6 +113,8 @@ pub struct Server {
     backoff: Backoff,
     /// Whether a generator has told the stand-in how to answer.
     is_steered: bool,
+    /// The tables that the present generator has set.
+    tables: Tables,
     /// What a killed server last wrote, until it is collected.
     last_words: Vec<Event>,
 }
@@ -137,6 +144,7 @@ impl Server {
             carryover: Carryover::default(),
             backoff: Backoff::default(),
             is_steered: false,
+            tables: Tables::default(),
             last_words: Vec::new(),
         };
         server.watch_secrets();
@@ -289,7 +297,7 @@ impl Server {
 
     /// Undoes what a generator asked for, once it has returned.
     pub async fn restore(&mut self) {
-        self.is_steered = false;
+        (self.is_steered, self.tables) = Default::default();
         if let Some(world) = &self.world {
             world.network().steer(mcp_assay_sandbox::Steering::Normal);
         }
@@ -332,7 +340,9 @@ impl Server {
             }
             _ => self.arrange(&request, &mut events),
         };
-        Ok(self.finish(request, reply, events, began, Object::new()))
+        let exchange = self.finish(request, reply, events, began, Object::new());
+        self.tables.note(&exchange, |_| true);
+        Ok(exchange)
     }
 
     /// Changes the world.
@@ -349,6 +359,8 @@ impl Server {
                 let affect_next_start = self.carryover.exists();
                 return Reply::Result(json!(payload::WrittenFiles { files, affect_next_start }));
             }
+            Request::Other { value }
+                if let Ok(OtherRequest::Answers { .. }) = OtherRequest::deserialize(value) => {}
             Request::Plant { path, content, link_to } => {
                 if let Err(error) = world.plant(path, content, link_to.as_deref()) {
                     return Reply::NotSent(format!("{error:#}"));

@@ -1,0 +1,118 @@
+//! Other answers to try, where nothing says what is wrong with this one.
+
+use mcp_assay_plugin::{Value, json, payload::Answers};
+
+use super::{
+    Learner, formats,
+    leaves::{self, STATUS},
+    table::{Asked, Table},
+};
+use crate::{
+    response::{Outcome, Response},
+    words::{self, holds, is_one_of},
+};
+
+const MAX_GUESSES: usize = 10;
+const MAX_LITERALS: usize = 3;
+
+/// Counts the guesses for one call.
+#[derive(Default)]
+pub struct Guesses(usize);
+
+impl Guesses {
+    /// The likeliest change to `base`, with which the call got `response`, that is not yet `tried`.
+    pub(super) fn next(
+        &mut self,
+        learner: &Learner,
+        base: &Answers,
+        response: &Response,
+        tried: &[Answers],
+    ) -> Option<Answers> {
+        self.0 += 1;
+        let all = all(learner, base, response).into_iter();
+        all.filter(|_| self.0 <= MAX_GUESSES).find(|answers| !tried.contains(answers))
+    }
+}
+
+fn all(learner: &Learner, base: &Answers, response: &Response) -> Vec<Answers> {
+    let asked = Asked::all(response);
+    let Some(last) = asked.last() else { return Vec::new() };
+    let changed = |asked: &Asked, status: u16, content: Option<(&str, String)>| {
+        let mut table = Table { answers: base.clone() };
+        let route = table.route(asked, learner.arguments);
+        route.status = if status == 0 { route.status } else { status };
+        if let Some((kind, body)) = content {
+            route.headers.retain(|(name, _)| name != "content-type");
+            route.headers.insert(0, ("content-type".into(), kind.into()));
+            route.body = body;
+        }
+        table.answers
+    };
+    let mut guesses = Vec::new();
+    if holds(&response.gist, "already|exists") {
+        let lookups = asked.iter().filter(|asked| asked.method == "GET");
+        guesses.extend(lookups.take(2).map(|asked| changed(asked, 404, None)));
+    }
+    let Some(body) = (Table { answers: base.clone() }).body(last) else { return guesses };
+    let as_json = |new: Value| {
+        (new != body).then(|| changed(last, 0, Some(("application/json", new.to_string()))))
+    };
+
+    let polls = response.outcome == Outcome::Hung;
+    let formats = formats::all(last, &body, learner.source, &response.gist);
+    let (hinted, others): (Vec<_>, Vec<_>) = formats.into_iter().partition(|it| it.is_hinted);
+    let as_format = |format: formats::Format| changed(last, 0, Some((format.kind, format.body)));
+    guesses.extend(hinted.into_iter().filter(|_| !polls).map(as_format));
+    for index in 0..MAX_LITERALS {
+        guesses.extend(as_json(with_leaves(body.clone(), "", &|name, _| {
+            let is_status = is_one_of(&words::key(name), STATUS);
+            let mut literals = learner.shaper.leaves.literals(name, is_status);
+            literals.sort_by_key(leaves::is_bad);
+            literals.into_iter().nth(index)
+        })));
+    }
+    if polls || holds(&response.gist, "status|code|: ok|completed") {
+        for status in [json!("completed"), json!("success"), json!("OK"), json!(200), json!(0)] {
+            let is_status = |name: &str| is_one_of(&words::key(name), STATUS);
+            guesses.extend(as_json(with_leaves(body.clone(), "", &|name, _| {
+                is_status(name).then(|| status.clone())
+            })));
+        }
+    }
+    let statuses: &[u16] = match last.method.as_str() {
+        "GET" => &[],
+        "POST" => &[201, 202, 204],
+        _ => &[204, 201],
+    };
+    let statuses = statuses.iter().map(|&status| {
+        changed(last, status, (status == 204).then(|| ("text/plain", String::new())))
+    });
+    let shapes = [
+        if body.is_array() { body[0].clone() } else { json!([leaves::record()]) },
+        with_leaves(body.clone(), "", &|_, old| old.as_bool().map(|flag| (!flag).into())),
+    ];
+    let shapes = shapes.into_iter().filter_map(as_json);
+    if holds(&response.gist, "200|status") {
+        guesses.extend(statuses.chain(shapes));
+    } else {
+        guesses.extend(shapes.chain(statuses));
+    }
+    guesses.extend(others.into_iter().map(as_format));
+    guesses
+}
+
+/// `value` with each text, number and flag that `change` has another for replaced.
+fn with_leaves(value: Value, name: &str, change: &dyn Fn(&str, &Value) -> Option<Value>) -> Value {
+    match value {
+        Value::Array(items) => {
+            items.into_iter().map(|item| with_leaves(item, name, change)).collect()
+        }
+        Value::Object(fields) => (fields.into_iter())
+            .map(|(name, value)| {
+                let value = with_leaves(value, &name, change);
+                (name, value)
+            })
+            .collect(),
+        leaf => change(name, &leaf).unwrap_or(leaf),
+    }
+}

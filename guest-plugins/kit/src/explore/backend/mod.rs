@@ -1,0 +1,270 @@
+//! Learns what a tool's backend must answer.
+//!
+//! Evidence goes first: an API description, the sensor, the server's errors and its source. Guesses
+//! follow. The table with which the call got furthest is kept.
+
+mod complaints;
+mod formats;
+mod guesses;
+mod leaves;
+pub mod shape;
+pub mod table;
+
+use mcp_assay_plugin::{
+    Effect, Value, json,
+    payload::{Answers, ExchangeExtra, Fields, Operation, OtherRequest, Sensed, ToolSource},
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use self::{
+    guesses::Guesses,
+    shape::Shaper,
+    table::{Asked, Table},
+};
+use crate::{
+    response::{Outcome, Response},
+    runner::Runner,
+    tool::Tool,
+    words,
+};
+
+/// For one tool, over all its searches.
+const MAX_CALLS: u32 = 32;
+const MAX_SENSES: u32 = 6;
+const MAX_MICROS: u64 = 12_000_000;
+
+/// What has been spent on one tool.
+#[derive(Default, Serialize, Deserialize)]
+struct Spent {
+    calls: u32,
+    senses: u32,
+    micros: u64,
+}
+
+/// Repairs the answers to the requests of `response`, and gives the furthest response.
+pub fn improve(runner: &Runner, tool: &Tool, arguments: &Value, response: Response) -> Response {
+    let key = format!("learning/{}/", tool.id());
+    let spent: Spent = runner.audit.fact_at(&key).unwrap_or_default();
+    if Asked::all(&response).is_empty() || is_good(&response) && spent.senses > 0 {
+        return response;
+    }
+    let source: ToolSource = runner.audit.fact(&tool.id()).unwrap_or_default();
+    let mut learner = Learner {
+        runner,
+        tool,
+        arguments,
+        shaper: Shaper::new(runner.audit, tool, arguments, &source),
+        source: &source,
+        table: Table::load(runner.audit, tool),
+        spent,
+        exceptions: Vec::new(),
+        was_sensed: Vec::new(),
+    };
+    let response = learner.run(response);
+    runner.server.share(&key, &json!(learner.spent));
+    response
+}
+
+/// Whether the call worked, and on something.
+pub fn is_good(response: &Response) -> bool {
+    response.outcome == Outcome::Worked && !ExchangeExtra::parse(&response.exchange.extra).empty
+}
+
+/// How far a call got. A field that the answer lacked shows in the reply as a hole.
+fn rank(response: &Response) -> impl Ord + use<> {
+    let holes = ["undefined", "NaN", "[object Object]"].map(|hole| response.text.contains(hole));
+    let steps = Asked::all(response).len() + response.programs().take(4).count();
+    let worked = response.outcome == Outcome::Worked;
+    (worked, is_good(response), worked && !holes.contains(&true), !response.broke(), steps)
+}
+
+struct Learner<'a> {
+    runner: &'a Runner<'a>,
+    tool: &'a Tool,
+    arguments: &'a Value,
+    source: &'a ToolSource,
+    shaper: Shaper<'a>,
+    table: Table,
+    spent: Spent,
+    /// What the sensor last saw raised.
+    exceptions: Vec<String>,
+    /// The tables that the sensor has seen the server read.
+    was_sensed: Vec<Answers>,
+}
+
+impl Learner<'_> {
+    fn run(&mut self, mut response: Response) -> Response {
+        let mut tried = vec![self.table.answers.clone()];
+        let mut best = (tried[0].clone(), response.clone());
+        let (mut guesses, mut base) = (Guesses::default(), best.clone());
+        let mut is_guess = false;
+        while self.spent.calls < MAX_CALLS && self.spent.micros < MAX_MICROS {
+            // What a wrong guess makes the server say is no evidence.
+            let is_telling = !is_guess || self.table.is_json() && response.text != base.1.text;
+            if is_telling && self.repair(&response, &tried) {
+                is_guess = false;
+            } else if is_good(&best.1) {
+                break;
+            } else {
+                if !is_guess || rank(&response) > rank(&base.1) {
+                    base = (self.table.answers.clone(), response.clone());
+                }
+                let Some(answers) = guesses.next(self, &base.0, &base.1, &tried) else { break };
+                (self.table.answers, is_guess) = (answers, true);
+            }
+            tried.push(self.table.answers.clone());
+            self.table.send(self.runner, self.tool);
+            let was_hung = response.outcome == Outcome::Hung;
+            response = self.call(&response);
+            if response.outcome == Outcome::Unsent {
+                break;
+            }
+            let is_tie = rank(&response) == rank(&best.1);
+            if rank(&response) > rank(&best.1) || is_tie && !is_guess {
+                best = (self.table.answers.clone(), response.clone());
+            }
+            if was_hung && response.outcome == Outcome::Hung {
+                break;
+            }
+        }
+        if tried.last() != Some(&best.0) {
+            self.table.answers = best.0;
+            self.table.send(self.runner, self.tool);
+        }
+        best.1
+    }
+
+    /// Calls again. A server that no longer asks has kept an earlier answer, so it starts afresh.
+    fn call(&mut self, before: &Response) -> Response {
+        let mut response = self.runner.call(self.tool, self.arguments).call;
+        let asks_less = Asked::all(&response).len() < Asked::all(before).len();
+        if asks_less && !is_good(&response) && response.text == before.text {
+            self.runner.server.call(&table::restart());
+            self.spent.micros += MAX_MICROS / 4;
+            response = self.runner.call(self.tool, self.arguments).call;
+        }
+        self.spent.calls += 1;
+        self.spent.micros += response.exchange.micros.min(MAX_MICROS / 2);
+        response
+    }
+
+    /// Changes the table by the best evidence that there is. Returns whether it is a new one.
+    fn repair(&mut self, response: &Response, tried: &[Answers]) -> bool {
+        let asked = Asked::all(response);
+        let steps: [fn(&mut Self, &[Asked], &Response); 4] =
+            [Self::by_description, Self::by_sensor, Self::by_complaints, Self::by_source];
+        let before = self.table.answers.clone();
+        for step in steps {
+            step(self, &asked, response);
+            if !tried.contains(&self.table.answers) {
+                return true;
+            }
+            self.table.answers.clone_from(&before);
+        }
+        false
+    }
+
+    /// Takes what an API description says, or else what another tool has learned.
+    fn by_description(&mut self, asked: &[Asked], response: &Response) {
+        for asked in asked.iter().filter(|it| !it.is_login()) {
+            if self.table.find(asked).is_some() {
+                continue;
+            }
+            let (method, url) = (asked.method.clone(), asked.url.clone());
+            if let Some(Operation { status, content_type, schema }) =
+                self.ask(OtherRequest::Operation { method, url })
+                && (content_type.contains("json") || status == 204)
+            {
+                let body = self.shaper.conform(Value::Null, &schema, asked);
+                let route = self.table.route(asked, self.arguments);
+                route.status = status;
+                route.body = if status == 204 { String::new() } else { body.to_string() };
+            } else if !is_good(response) {
+                self.table.borrow(self.runner.audit, asked);
+            }
+        }
+    }
+
+    fn by_sensor(&mut self, asked: &[Asked], response: &Response) {
+        let is_spent = self.spent.senses >= if is_good(response) { 2 } else { MAX_SENSES };
+        let is_costly = response.outcome == Outcome::Hung;
+        if is_spent || is_costly || self.was_sensed.contains(&self.table.answers) {
+            return;
+        }
+        // One look is enough for a call that worked, unless it has led on to further requests.
+        let is_known = |it: &Asked| it.is_login() || self.table.find(it).is_some();
+        if is_good(response) && self.spent.senses > 0 && asked.iter().all(is_known) {
+            return;
+        }
+        self.was_sensed.push(self.table.answers.clone());
+        let mcp_assay_plugin::Request::Rpc(rpc) = &response.exchange.request else { return };
+        let (method, params) = (rpc.method.clone(), mcp_assay_plugin::parse(&rpc.params));
+        let Some(sensed) = self.ask::<Sensed>(OtherRequest::Sense { method, params }) else {
+            self.spent.senses = MAX_SENSES;
+            return;
+        };
+        self.spent.senses += 1;
+        self.exceptions = sensed.exceptions;
+        let last = sensed.wanted.len().saturating_sub(1);
+        for (index, wanted) in sensed.wanted.iter().enumerate().take(table::MAX_ROUTES) {
+            let asked = Asked::of(&wanted.method, &wanted.url, &wanted.request);
+            let is_left = asked.is_login() && (index < last || is_good(response));
+            if !wanted.method.is_empty() && !is_left && shape::says_something(&wanted.schema) {
+                self.reshape(&asked, &wanted.schema, true);
+            }
+        }
+    }
+
+    fn by_complaints(&mut self, asked: &[Asked], response: &Response) {
+        let Some(last) = asked.last().filter(|_| !is_good(response)) else { return };
+        let logs = response.effects().filter_map(|effect| match effect {
+            Effect::Log(text) => Some(text.clone()),
+            _ => None,
+        });
+        let texts = [response.text.clone()].into_iter().chain(logs);
+        let texts = Vec::from_iter(texts.chain(std::mem::take(&mut self.exceptions)).take(12));
+        for text in texts {
+            let Some(body) = self.table.body(last) else { return };
+            let complaints = complaints::read(words::head(&text, 48_000));
+            let repaired = complaints::apply(&self.shaper, &body, &complaints, last);
+            if repaired != body {
+                self.table.route(last, self.arguments).body = repaired.to_string();
+                return;
+            }
+        }
+    }
+
+    fn by_source(&mut self, asked: &[Asked], response: &Response) {
+        let Some(last) = asked.last().filter(|_| !is_good(response)) else { return };
+        let before = self.table.answers.clone();
+        let output = self.tool.output_schema.iter().filter(|_| response.gist.contains("output"));
+        for schema in output.chain(&self.source.answers).take(8) {
+            self.reshape(last, schema, false);
+            if self.table.answers != before {
+                return;
+            }
+        }
+    }
+
+    /// Makes the answer to `asked` fit `schema`. If that `is_whole`, it lists all that is read, and
+    /// the usual answer's other fields go, since a strict reader would trip over them.
+    fn reshape(&mut self, asked: &Asked, schema: &Value, is_whole: bool) {
+        let Some(old) = self.table.body(asked) else { return };
+        let mut new = self.shaper.conform(old.clone(), schema, asked);
+        if new == old {
+            return;
+        }
+        if is_whole && self.table.find(asked).is_none() {
+            let lean = self.shaper.conform(Value::Null, schema, asked);
+            // A tool that passes the answer on needs something to show.
+            if lean.to_string().contains(leaves::TEXT) {
+                new = lean;
+            }
+        }
+        self.table.route(asked, self.arguments).body = new.to_string();
+    }
+
+    fn ask<T: DeserializeOwned>(&self, request: OtherRequest) -> Option<T> {
+        serde_json::from_value(self.runner.server.call(&request.into()).result()?).ok()
+    }
+}
