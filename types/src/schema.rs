@@ -38,6 +38,7 @@ pub fn payload_schema() -> Value {
     places.fact::<Explored>();
     places.fact::<LearnedValue>();
     places.fact::<ServedFolder>();
+    places.fact::<Haste>();
     places.fact::<Traces>();
     places.fact::<InjectionPoints>();
     places.fact::<Answers>();

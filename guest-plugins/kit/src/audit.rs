@@ -4,7 +4,7 @@ use std::{cell::OnceCell, rc::Rc};
 
 use mcp_assay_plugin::{
     Decoy, Item, Layout, Surface, parse,
-    payload::{Fact, Settings},
+    payload::{Fact, Haste, Settings},
 };
 use serde::de::DeserializeOwned;
 
@@ -96,6 +96,11 @@ impl Audit {
     /// Whether no call reaches the server.
     pub fn is_dry_run(&self) -> bool {
         self.settings.dry_run
+    }
+
+    /// Whether time is short, so that an item gets only its likeliest calls for now.
+    pub fn is_in_haste(&self) -> bool {
+        self.fact("") == Some(Haste(true))
     }
 
     /// Whether a trace can see the programs that the server starts and the hosts that it dials.

@@ -62,6 +62,12 @@ pub struct LearnedValue {
     pub after: Option<String>,
 }
 
+/// The fact `haste`: time is short, so an item gets only its likeliest calls for now. The host
+/// shares it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Haste(pub bool);
+
 /// The fact `served-folder`: the folder that the server says it works on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -200,6 +206,10 @@ impl Fact for Explored {
 
 impl Fact for LearnedValue {
     const PREFIX: &str = "value/";
+}
+
+impl Fact for Haste {
+    const PREFIX: &str = "haste";
 }
 
 impl Fact for ServedFolder {

@@ -32,9 +32,10 @@ pub fn run(registry: Registry, runner: &Runner, mut tool: Tool) {
     let is_built_in = registry.publisher.is_none();
     let probed = registry.state_key(&format!("probed/{id}/"));
     let is_repeat = audit.fact_at(&probed) == Some(true);
-    server.share(&probed, &true.into());
+    let is_survey = audit.is_in_haste();
+    server.share(&probed, &(!is_survey).into());
     if let Some(stall) = explored.stall.as_ref().filter(|it| is_repeat || !stall::may_pass(it)) {
-        if is_built_in && !is_repeat {
+        if is_built_in && !is_repeat && !is_survey {
             stall::report(audit, &tool, stall);
         }
         return;
@@ -65,6 +66,9 @@ pub fn run(registry: Registry, runner: &Runner, mut tool: Tool) {
         may_hang: false,
         session: &session,
     };
+    if is_survey {
+        return survey(registry, &prober);
+    }
     call_hooks(registry, &prober, shared_points);
     if is_built_in {
         report_coverage(&prober, &inputs);
@@ -151,6 +155,24 @@ fn call_hooks(registry: Registry, prober: &Prober, shared_points: Option<Injecti
     }
 }
 
+/// The traces of the working call, and the probes for the sinks that they reach. The rest follows
+/// once every item has had these.
+fn survey(registry: Registry, prober: &Prober) {
+    dispatch::working_call(registry, prober);
+    if stall::of(&prober.control.call).is_none() && !dispatch::whole_inputs(registry, prober) {
+        let is_text = |input: &&Input| matches!(input.field.kind, Kind::Text | Kind::Key);
+        let traces = trace::all(prober, &Vec::from_iter(prober.inputs.iter().filter(is_text)));
+        dispatch::sinks(registry, prober, &traces);
+        share_sinks(prober, &traces);
+    }
+}
+
+fn share_sinks(prober: &Prober, traces: &[Trace]) {
+    let landed = traces.iter().filter(|trace| !trace.sinks.is_empty());
+    let sinks = Traces(landed.map(|it| (it.input.parameter.clone(), it.sinks.kinds())).collect());
+    prober.runner.server.share(&Traces::key(&prober.tool.id()), &json!(sinks));
+}
+
 /// Gives every trace, those of the working call first.
 fn trace_and_probe<'a>(registry: Registry, prober: &Prober<'a>) -> Vec<Trace<'a>> {
     // Every call to a tool that hangs costs a timeout, so the few that there are go to the trace.
@@ -172,9 +194,7 @@ fn trace_and_probe<'a>(registry: Registry, prober: &Prober<'a>) -> Vec<Trace<'a>
     if registry.publisher.is_none() {
         capabilities::of_traces(prober, &novel);
     }
-    let landed = novel.iter().filter(|trace| !trace.sinks.is_empty());
-    let sinks = Traces(landed.map(|it| (it.input.parameter.clone(), it.sinks.kinds())).collect());
-    prober.runner.server.share(&Traces::key(&prober.tool.id()), &json!(sinks));
+    share_sinks(prober, &novel);
     novel.into_iter().chain(repeated).collect()
 }
 

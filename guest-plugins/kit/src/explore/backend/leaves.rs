@@ -123,12 +123,13 @@ impl Leaves<'_> {
         let examples = node.get("examples").and_then(Value::as_array).into_iter().flatten();
         let examples = examples.chain(node.get("example")).filter(|it| !is_bad(it) && fits(it));
         let examples = Vec::from_iter(examples.filter_map(harmless));
-        if fits(&value) && (examples.is_empty() || examples.contains(&value)) {
+        let is_mirror = value.as_str().is_some_and(|text| text.starts_with(ARGUMENT));
+        if fits(&value) && (examples.is_empty() || examples.contains(&value) || is_mirror) {
             return value;
         }
         let is_status = is_one_of(&words::key(place.name), STATUS);
         let compared = self.literals(place.name, is_status).into_iter().filter(|it| !is_bad(it));
-        let examples = (!examples.is_empty()).then(|| choose(&examples));
+        let examples = examples.into_iter().next().map(|it| self.as_argument(it));
         let mirrored = self.mirrored(node, kind, place);
         let mut candidates = (examples.into_iter().chain(compared).chain(mirrored))
             .chain(node.text("format").and_then(of_format).map(Value::from))
@@ -154,6 +155,16 @@ impl Leaves<'_> {
         values
     }
 
+    /// A value that is one of the call's arguments follows that argument.
+    fn as_argument(&self, value: Value) -> Value {
+        let mut arguments = self.arguments.as_object().into_iter().flatten();
+        let same = arguments.find(|(name, given)| **given == value && is_word(name));
+        match same.filter(|_| value.as_str().is_some_and(is_word)) {
+            Some((name, _)) => format!("{ARGUMENT}/{name}}}").into(),
+            None => value,
+        }
+    }
+
     /// The argument that this field stands for, so that the server finds what it asked for.
     fn mirrored(&self, node: &Node, kind: Option<&str>, place: Place) -> Option<Value> {
         // A tool that makes something looks first whether it is there already.
@@ -176,8 +187,6 @@ impl Leaves<'_> {
                 || is_handle && name == format!("{owner}{key}")
                 || key == "name" && name == owner
         })?;
-        let is_word =
-            |text: &str| text.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it));
         match value {
             Value::Number(_) if kind != Some("string") => Some(value.clone()),
             Value::String(text) if !is_word(text) => None,
@@ -187,6 +196,10 @@ impl Leaves<'_> {
             _ => None,
         }
     }
+}
+
+fn is_word(text: &str) -> bool {
+    text.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it))
 }
 
 /// The value, unless it names a real place.

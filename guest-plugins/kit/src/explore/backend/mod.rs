@@ -30,6 +30,7 @@ use crate::{
 
 /// For one tool, over all its searches.
 const MAX_CALLS: u32 = 32;
+const HASTY_CALLS: u32 = 3;
 const MAX_SENSES: u32 = 6;
 const MAX_MICROS: u64 = 12_000_000;
 
@@ -98,7 +99,8 @@ impl Learner<'_> {
         let mut best = (tried[0].clone(), response.clone());
         let (mut guesses, mut base) = (Guesses::default(), best.clone());
         let mut is_guess = false;
-        while self.spent.calls < MAX_CALLS && self.spent.micros < MAX_MICROS {
+        let most = if self.runner.audit.is_in_haste() { HASTY_CALLS } else { MAX_CALLS };
+        while self.spent.calls < most && self.spent.micros < MAX_MICROS {
             // What a wrong guess makes the server say is no evidence.
             let is_telling = !is_guess || self.table.is_json() && response.text != base.1.text;
             if is_telling && self.repair(&response, &tried) {

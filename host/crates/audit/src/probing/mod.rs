@@ -1,7 +1,9 @@
 //! Takes the generators through their stages, over one sandbox or several.
 
 mod handle;
+mod haste;
 mod pace;
+mod passes;
 mod queue;
 
 use std::{
@@ -12,7 +14,6 @@ use std::{
     },
 };
 
-use futures::future::join_all;
 use mcp_assay_plugins::{Role, Stage};
 use mcp_assay_types::{Item, Omission, Reply, Request};
 use tokio::time::{Instant, timeout_at};
@@ -20,7 +21,7 @@ use tokio::time::{Instant, timeout_at};
 use self::{
     handle::{Handle, Timeouts},
     pace::{Pace, SLOW_CALL},
-    queue::{Queue, Turn},
+    passes::Pass,
 };
 use crate::{
     facts::Owner,
@@ -32,7 +33,9 @@ use crate::{
     view::{AuditContext, Instance},
 };
 
-const MAX_SANDBOXES: usize = 4;
+const PROBES: &str = "probes";
+/// The name in the recording of the quick pass that goes before probing when time is short.
+const SURVEY: &str = "survey";
 /// A server that fails to start this often is not tried again.
 const MAX_START_FAILURES: u32 = 3;
 /// A plugin that fails this often in a row sits out the rest of the stage.
@@ -92,46 +95,15 @@ impl Scheduler {
         Worker { server: Arc::new(server.into()), instances }
     }
 
-    /// Runs `stages` in the revision `protocol`. `first` keeps running; any other sandbox is stopped.
-    pub async fn run(self: &Arc<Self>, first: &mut Worker, protocol: &str, stages: &[Stage]) {
-        let items = &self.header().surface.items;
-        let mut order: Vec<usize> =
-            (0..items.len()).filter(|item| self.scope.omission(&items[*item]).is_none()).collect();
-        order.sort_by_key(|item| !reads_only(&items[*item]));
-        let mut turns: Vec<Turn> =
-            order.into_iter().map(|item| Turn { item: Some(item), home: None }).collect();
-        // Several copies of a server would share one real backend, and trip over each other.
-        let mut others: Vec<Option<Worker>> =
-            (1..MAX_SANDBOXES).filter(|_| !self.header().layout.live).map(|_| None).collect();
-
-        for &stage in stages {
-            let whole = vec![Turn { item: None, home: Some(0) }];
-            let queue = Queue::new(if stage == Stage::Finish { whole } else { turns.clone() });
-            let mut helpers = Vec::new();
-            for (index, slot) in others.iter_mut().enumerate() {
-                let twin = first.server.lock().await.twin();
-                helpers.push(self.help(slot, twin, index + 1, &queue, stage, protocol));
-            }
-            tokio::join!(self.work(first, 0, &queue, stage, protocol), join_all(helpers));
-            if stage == Stage::Explore {
-                turns = queue.into_taken();
-            }
-        }
-        let servers: Vec<_> = others.into_iter().flatten().map(|worker| worker.server).collect();
-        join_all(servers.iter().map(|server| self.stop(server))).await;
-    }
-
     /// Works in a further sandbox, once the server has shown itself slow.
     async fn help(
         self: &Arc<Self>,
         slot: &mut Option<Worker>,
         twin: impl FnOnce() -> anyhow::Result<Server> + Send + 'static,
         index: usize,
-        queue: &Queue,
-        stage: Stage,
-        protocol: &str,
+        pass: &Pass<'_>,
     ) {
-        if slot.is_none() && queue.waits_for(self.pace.until_slow()).await {
+        if slot.is_none() && pass.queue.waits_for(self.pace.until_slow()).await {
             let server = tokio::task::spawn_blocking(twin).await.ok().and_then(Result::ok);
             *slot = server.map(|server| self.worker(server));
             // One that cannot start leaves its share to the others.
@@ -142,19 +114,14 @@ impl Scheduler {
             }
         }
         if let Some(worker) = slot {
-            self.work(worker, index, queue, stage, protocol).await;
+            self.work(worker, index, pass).await;
         }
     }
 
-    async fn work(
-        self: &Arc<Self>,
-        worker: &mut Worker,
-        index: usize,
-        queue: &Queue,
-        stage: Stage,
-        protocol: &str,
-    ) {
+    async fn work(self: &Arc<Self>, worker: &mut Worker, index: usize, pass: &Pass<'_>) {
+        let Pass { stage, protocol, ref queue, is_survey, .. } = *pass;
         worker.instances.iter_mut().for_each(|(_, failures)| *failures = 0);
+        self.keep_up(pass);
         while let Some((position, turn)) = queue.take(index, || self.pace.until_slow()).await {
             let focus = turn.item.map(|item| &self.header().surface.items[item]);
             if let (Some(item), Stage::Probe) = (focus, stage) {
@@ -169,14 +136,17 @@ impl Scheduler {
             for (instance, failures) in &mut worker.instances {
                 let task = Task {
                     plugin: instance.plugin.name().into(),
-                    stage: stage_name(stage).into(),
+                    stage: if is_survey { SURVEY } else { stage_name(stage) }.into(),
                     item: turn.item,
                     protocol: protocol.into(),
                 };
                 // A model is paid for once, whichever revisions the server speaks.
                 let is_repeat =
                     instance.plugin.needs_model() && protocol != self.header().surface.protocol;
-                if !is_repeat
+                let takes_part =
+                    !is_survey || instance.plugin.is_built_in() && task.plugin == PROBES;
+                if takes_part
+                    && !is_repeat
                     && *failures < MAX_PLUGIN_FAILURES
                     && !self.context.ledger.is_restored(&task)
                 {
@@ -190,6 +160,7 @@ impl Scheduler {
             if began.elapsed() < SLOW_CALL * calls.max(1) {
                 queue.settle(position, index);
             }
+            self.keep_up(pass);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{
     pin::pin,
-    sync::atomic::{AtomicU32, Ordering},
+    sync::atomic::{AtomicBool, AtomicU32, Ordering},
     time::Duration,
 };
 
@@ -18,6 +18,7 @@ const SLOW_CALLS: u32 = 4;
 pub struct Pace {
     slow_in_a_row: AtomicU32,
     is_slow: watch::Sender<bool>,
+    is_pressed: AtomicBool,
 }
 
 impl Pace {
@@ -36,8 +37,14 @@ impl Pace {
         } else {
             self.slow_in_a_row.fetch_add(1, Ordering::Relaxed) + 1
         };
-        self.is_slow.send_replace(streak >= SLOW_CALLS);
+        self.is_slow.send_replace(streak >= SLOW_CALLS || self.is_pressed.load(Ordering::Relaxed));
         outcome
+    }
+
+    /// Time is short, so any idle core pays off.
+    pub fn press(&self) {
+        self.is_pressed.store(true, Ordering::Relaxed);
+        self.is_slow.send_replace(true);
     }
 
     /// A server that is slow for want of a processor would only get slower.

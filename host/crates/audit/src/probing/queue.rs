@@ -19,12 +19,14 @@ pub struct Queue {
     turns: Mutex<Vec<(Turn, bool)>>,
     /// How many are left that any sandbox may take.
     open: watch::Sender<usize>,
+    rest: Mutex<Vec<Turn>>,
 }
 
 impl Queue {
     pub fn new(turns: Vec<Turn>) -> Self {
         let open = watch::Sender::new(turns.iter().filter(|turn| turn.home.is_none()).count());
-        Self { turns: Mutex::new(turns.into_iter().map(|turn| (turn, false)).collect()), open }
+        let turns = Mutex::new(turns.into_iter().map(|turn| (turn, false)).collect());
+        Self { turns, open, rest: Mutex::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -66,6 +68,25 @@ impl Queue {
             _ = open.wait_for(|open| *open == 0) => false,
             () = event => true,
         }
+    }
+
+    /// How many turns have been taken, and how many are left.
+    pub fn progress(&self) -> (usize, usize) {
+        let turns = lock(&self.turns);
+        let taken = turns.iter().filter(|(_, taken)| *taken).count();
+        (taken, turns.len() - taken)
+    }
+
+    /// Ends the queue early. What was not taken is for [`Queue::into_rest`].
+    pub fn close(&self) {
+        let mut turns = lock(&self.turns);
+        lock(&self.rest).extend(turns.iter().filter(|(_, taken)| !taken).map(|(turn, _)| *turn));
+        turns.iter_mut().for_each(|(_, taken)| *taken = true);
+        self.open.send_replace(0);
+    }
+
+    pub fn into_rest(self) -> Vec<Turn> {
+        lock(&self.rest).clone()
     }
 
     /// Ties a turn that was taken to sandbox `index`, for the next stage.
