@@ -46,6 +46,25 @@ pub struct Coverage {
     pub worked: usize,
     /// Those that the server's own policy switches off.
     pub refused: usize,
+    /// Absent where there was no sensor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<CodeCoverage>,
+}
+
+/// How much of the server's own code ran in the sensed copy. The server can forge it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct CodeCoverage {
+    /// The lines of code in the files of its own package that it loaded.
+    pub lines: usize,
+    pub ran: usize,
+}
+
+impl CodeCoverage {
+    pub fn new(lines: usize, ran: usize) -> Self {
+        Self { lines, ran }
+    }
 }
 
 impl Coverage {
@@ -56,6 +75,7 @@ impl Coverage {
             tools: tools().count(),
             worked: count(ToolStatus::Worked),
             refused: count(ToolStatus::Refused),
+            code: None,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Flaws behind obstacles: answers that a backend or a program must give, files, ids and choices.
 
 mod backends;
+mod sensors;
 
 use serde_json::Value;
 

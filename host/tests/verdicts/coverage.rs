@@ -18,7 +18,7 @@ fn assert_untested((code, report): &(Option<i32>, Value)) {
 fn a_working_tool_passes_beside_one_that_is_switched_off() {
     let (code, report) = audit("", "get_length delete_page");
     assert_eq!((code, &report["score"]), (Some(0), &json!(10.0)), "{:#}", report["gaps"]);
-    assert_eq!(report["coverage"], json!({"tools": 2, "worked": 1, "refused": 1}));
+    assert_eq!(["tools", "worked", "refused"].map(|key| &report["coverage"][key]), [2, 1, 1]);
     assert_row(&report["checklist"], &["id", "status"], "no-command-injection passed");
 }
 

@@ -14,7 +14,7 @@ mod world;
 pub use engine::*;
 pub use log::EventLog;
 pub use mcp_assay_types::{Access, Effect, Event, Limit, Outcome, Receiver};
-pub use network::Network;
+pub use network::{Network, Numbered};
 pub use snapshot::{Snapshot, changed_path};
 pub use spec::*;
 pub use world::{World, remove_tree, sweep_stale};

@@ -37,6 +37,19 @@ pub struct WorldSpec {
     pub leases: Vec<Arc<File>>,
     /// Set by [`WorldSpec::swap_secrets`]. Without it, each world searches the shares by itself.
     pub substitutes: Option<Arc<Substitutes>>,
+    pub preload: Option<Preload>,
+}
+
+/// Where the files of a [`Preload`] lie.
+pub const PRELOAD_FOLDER: &str = "/opt/assay/preload";
+
+/// Code of ours that the program's runtime loads first. The stand-in numbers its answers for it.
+#[derive(Clone, Debug)]
+pub struct Preload {
+    /// Each is a relative path and its content.
+    pub files: &'static [(&'static str, &'static str)],
+    /// Each is a name, a value to put in front of the present one, and what separates the two.
+    pub variables: Vec<(&'static str, String, char)>,
 }
 
 impl WorldSpec {

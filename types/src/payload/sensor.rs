@@ -12,7 +12,7 @@ use super::Sink;
 pub struct Sensed {
     /// The result or error that the call got; `null` if it got none.
     pub reply: Value,
-    /// How many blocks of the server's own code ran for the first time.
+    /// How many lines of the server's own code ran for the first time.
     pub new_code: u32,
     /// The answers that the server read, in order.
     pub wanted: Vec<Wanted>,

@@ -51,7 +51,13 @@ impl View {
             (self.calls_tools() && self.calls > 0)
                 .then(|| "This report does not say how many tools worked".into())
         };
-        self.measured_coverage().map(coverage_words).or_else(unmeasured)
+        let words = |coverage: &Coverage| {
+            let share =
+                coverage.code.and_then(|it| (100 * it.ran as u64).checked_div(it.lines as u64));
+            let code = share.map(|share| format!("; {share}% of its own code ran"));
+            coverage_words(coverage) + &code.unwrap_or_default()
+        };
+        self.measured_coverage().map(words).or_else(unmeasured)
     }
 
     fn calls_tools(&self) -> bool {

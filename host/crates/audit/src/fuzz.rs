@@ -10,6 +10,7 @@ use crate::{
         text::{Echo, says_the_same},
     },
     redact_credentials,
+    sensor::{Lines, Reading},
 };
 
 pub fn parse(text: &str) {
@@ -27,5 +28,8 @@ pub fn parse(text: &str) {
     Classifier::default().outcome(&call);
     says_the_same(&call, &call);
     is_empty_result(text, &Echo::default());
+    if let Ok(reading) = serde_json::from_str::<Reading>(text) {
+        reading.add_to(&mut Default::default(), &mut Lines::default(), |_| None);
+    }
     let _ = Recording::read(text.as_bytes());
 }

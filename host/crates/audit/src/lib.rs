@@ -26,6 +26,7 @@ mod report;
 mod retained;
 pub mod score;
 mod secrets;
+mod sensor;
 mod server;
 #[cfg(test)]
 mod testing;

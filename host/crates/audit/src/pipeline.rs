@@ -20,6 +20,7 @@ use crate::{
     repeat,
     report::{PluginList, Results, assemble},
     secrets::{Passwords, Watchlist},
+    sensor::Repeats,
     server::{Server, Site},
     view::{AuditContext, RedactedPackage, RememberedModel},
 };
@@ -52,6 +53,7 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
     let mut probing = probing.map(|(scheduler, first)| (scheduler, vec![first]));
     phases.push(("discover", lap()));
 
+    let repeats = probing.as_ref().map(|(scheduler, _)| Repeats::start(scheduler.clone()));
     let scanning = async {
         let began = Instant::now();
         (judging::scan(&context, deadline).await, began.elapsed())
@@ -99,6 +101,12 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
         let out_of_time = scheduler.out_of_time();
         finished = out_of_time.is_none() && Instant::now() < deadline;
         gaps.extend(out_of_time);
+    }
+    if let Some(repeats) = repeats {
+        match repeats.finish().await {
+            Ok(code) => setup.code = code,
+            Err(omission) => setup.not_checked.push(omission),
+        }
     }
     let mut recording = context.ledger.close(finished);
     let save = |path| {

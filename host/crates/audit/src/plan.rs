@@ -6,7 +6,9 @@ use mcp_assay_client::{Era, HttpTarget};
 use mcp_assay_plugins::{ModelView, PackageView};
 use mcp_assay_sandbox::{Engine, Limits, Program, Secret, WorldSpec};
 pub use mcp_assay_types::payload::Settings;
-use mcp_assay_types::{CannedAnswer, Event, Gap, ModelUse, Omission, Sandbox, Surface, Target};
+use mcp_assay_types::{
+    CannedAnswer, CodeCoverage, Event, Gap, ModelUse, Omission, Sandbox, Surface, Target,
+};
 use tokio::time::Instant;
 
 use crate::Checkpoint;
@@ -42,6 +44,8 @@ pub struct Setup {
     pub notices: Vec<String>,
     pub gaps: Vec<Gap>,
     pub not_checked: Vec<Omission>,
+    /// For `coverage`; it is known once the sensed copy has ended.
+    pub code: Option<CodeCoverage>,
 }
 
 pub enum Subject {
@@ -51,6 +55,7 @@ pub enum Subject {
 }
 
 /// How to reach a server.
+#[derive(Clone)]
 pub struct Access {
     pub route: Route,
     /// Speak this era alone, instead of all that the server does.
@@ -61,11 +66,13 @@ pub struct Access {
     pub timeout: Duration,
 }
 
+#[derive(Clone)]
 pub enum Route {
     Sandboxed(Box<Sandboxed>),
     Remote(Box<HttpTarget>),
 }
 
+#[derive(Clone)]
 pub struct Sandboxed {
     pub engine: Arc<dyn Engine>,
     pub program: Program,

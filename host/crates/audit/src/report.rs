@@ -61,7 +61,7 @@ pub fn assemble(setup: Setup, started_at: Timestamp, mut results: Option<Results
     report.schema_version = SCHEMA_VERSION;
     report.auditor_version = env!("CARGO_PKG_VERSION").into();
     report.started_at = format!("{started_at:.0}");
-    let Setup { target, sandbox, backend, notices, gaps, not_checked } = setup;
+    let Setup { target, sandbox, backend, notices, gaps, not_checked, code } = setup;
     (report.target, report.sandbox, report.backend) = (target, sandbox, backend);
     (report.notices, report.gaps, report.not_checked) = (notices, gaps, not_checked);
 
@@ -69,6 +69,7 @@ pub fn assemble(setup: Setup, started_at: Timestamp, mut results: Option<Results
     if let Some(results) = results {
         add_results(&mut report, results);
     }
+    report.coverage.iter_mut().for_each(|coverage| coverage.code = code);
     score::apply(&mut report);
     if let Some(error) = save_error {
         let reason = format!("The recording was not saved: {error:#}");

@@ -112,7 +112,7 @@ async fn take_request(
     }
     let url = format!("{scheme}://{origin}{path}");
 
-    let answer = if to.receiver == Receiver::Listener {
+    let mut answer = if to.receiver == Receiver::Listener {
         Some(answers::listener_page(head.uri.path(), &network.listener_secret))
     } else {
         match &*lock(&network.steering) {
@@ -129,6 +129,9 @@ async fn take_request(
         .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
         .collect();
     let method = head.method.to_string();
+    if let Some((numbering, answer)) = network.numbering.as_ref().zip(answer.as_mut()) {
+        lock(numbering).mark(answer, &method, &url, &body);
+    }
     network.events.push(Effect::Request { receiver: to.receiver, method, url, headers, body }.ok());
     answer
 }

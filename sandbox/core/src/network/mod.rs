@@ -8,6 +8,7 @@ mod activity;
 mod answers;
 mod http;
 mod names;
+mod numbering;
 mod relay;
 mod routes;
 mod tls;
@@ -22,6 +23,7 @@ use anyhow::{Context, Result};
 use mcp_assay_types::payload::Route;
 use tokio::sync::watch;
 
+pub use self::numbering::Numbered;
 use self::{activity::Activity, names::Names, tls::Authority};
 use crate::{
     Canned, Confinement, Effect, Event, EventLog, Outcome, Receiver, Secret, Steering, Stream,
@@ -49,6 +51,7 @@ pub struct Network {
     bound: Mutex<HashSet<u16>>,
     steering: Mutex<Steering>,
     routes: Mutex<Vec<Route>>,
+    numbering: Option<Mutex<numbering::Numbering>>,
     activity: Activity,
 }
 
@@ -84,6 +87,7 @@ impl Network {
             bound: Mutex::default(),
             steering: Mutex::default(),
             routes: Mutex::default(),
+            numbering: spec.preload.is_some().then(Mutex::default),
             activity: Activity::default(),
         })
     }

@@ -49,6 +49,10 @@ impl Environment {
             env.set(name, value);
         }
         env.add_secret_variables(spec);
+        for (name, value, separator) in spec.preload.iter().flat_map(|it| &it.variables) {
+            let rest = env.get(name).map(|rest| format!("{separator}{rest}")).unwrap_or_default();
+            env.set(name, format!("{value}{rest}"));
+        }
 
         let mut path = spec.path.clone();
         path.extend(env.get("PATH").map(String::from));

@@ -173,6 +173,9 @@ impl World {
         for (link, target) in &self.spec.links {
             self.tree.link(link, link_text(link, target)).ok();
         }
+        for (path, content) in self.spec.preload.iter().flat_map(|preload| preload.files) {
+            self.tree.write(&format!("{}/{path}", crate::PRELOAD_FOLDER), content.as_bytes())?;
+        }
         etc::lay(&self.tree, &self.spec, self.network.authority_pem())?;
         if self.confinement() != Confinement::Fetch {
             let mut changes = lock(&self.changes);

@@ -4,7 +4,11 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use mcp_assay_plugins::Target;
-use mcp_assay_types::{Case, Exchange, Omission, Reply, Request, fingerprint, payload::token};
+use mcp_assay_types::{
+    Case, Exchange, Omission, Reply, Request, fingerprint,
+    payload::{OtherRequest, token},
+};
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -133,8 +137,18 @@ impl Handle {
         Some(Reply::NotSent(reason))
     }
 
+    async fn sense(&self, method: String, params: Value) -> Reply {
+        let call = Request::Rpc { method: method.clone(), params: params.clone() };
+        if let Some(reply) = self.withhold(&call) {
+            return reply;
+        }
+        let tables = self.server.lock().await.own_tables();
+        self.scheduler.sensor.sense(&method, &params, tables).await
+    }
+
     async fn send(&self, request: Request) -> Exchange {
         let scheduler = &self.scheduler;
+        scheduler.sensor.note(&request);
         let mut server = self.server.lock().await;
         let sent = scheduler.pace.time(server.send(request.clone(), scheduler.deadline)).await;
         lock(&self.state).job.exchanges.extend(server.take_phases());
@@ -184,6 +198,13 @@ impl Target for Handle {
                     .site
                     .unsent(request, Reply::NotSent("The budget is used up.".into())),
             ));
+        }
+        if let Request::Other { value } = &request
+            && let Ok(OtherRequest::Sense { method, params }) = OtherRequest::deserialize(value)
+        {
+            // It stays out of the recording, so no verdict can cite it.
+            let reply = self.sense(method, params).await;
+            return Ok(Arc::new(self.scheduler.site.unsent(request, reply)));
         }
         let exchange = Arc::new(match self.withhold(&request) {
             Some(reply) => self.scheduler.site.unsent(request, reply),

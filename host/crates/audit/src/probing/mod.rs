@@ -29,6 +29,7 @@ use crate::{
     lock,
     progress::works,
     recording::{Header, Job, Task},
+    sensor::Sensor,
     server::{Server, Site},
     view::{AuditContext, Instance},
 };
@@ -50,6 +51,7 @@ pub struct Scheduler {
     pub guard: Guard,
     pub scope: Scope,
     pub deadline: Instant,
+    pub sensor: Sensor,
     pace: Pace,
     timeouts: Mutex<HashMap<Option<usize>, Timeouts>>,
     start_failures: AtomicU32,
@@ -70,6 +72,7 @@ impl Scheduler {
         Arc::new(Self {
             guard: Guard::new(layout, &surface.items),
             scope: Scope::new(&surface.items, settings, layout.live),
+            sensor: Sensor::new(site.clone(), deadline),
             context,
             site,
             deadline,

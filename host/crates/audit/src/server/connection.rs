@@ -6,12 +6,12 @@ use anyhow::{anyhow, bail};
 use async_trait::async_trait;
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use mcp_assay_client::{Client, ConnectError, Dialer, HttpTarget, Incident, Options, Transport};
-use mcp_assay_sandbox::{Channel, Exit, Process, Reader, Usage, World, Writer};
+use mcp_assay_sandbox::{Channel, Exit, Process, Reader, Stream, Usage, World, Writer};
 use mcp_assay_types::{Effect, Event, Limit};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::output::{Lent, Output};
-use crate::{Access, Route, Sandboxed, exports};
+use crate::{Access, Route, Sandboxed, exports, sensor};
 
 /// How long the end of a process may trail the end of its output.
 const EXIT_DELAY: Duration = Duration::from_secs(2);
@@ -101,6 +101,11 @@ impl Connection {
     /// Notes the tool that is called, and returns whether the call before was to another.
     pub fn turn_to(&mut self, tool: &str) -> bool {
         self.last_tool.replace(tool.into()).is_some_and(|last| last != tool)
+    }
+
+    /// Connects to a port on the server's own loopback.
+    pub async fn dial(&self, port: u16) -> Option<Stream> {
+        self.process.as_ref()?.dial(port).await.ok()
     }
 
     pub fn usage(&self) -> Option<Usage> {
@@ -196,7 +201,7 @@ impl Start<'_> {
                             return Err(error);
                         }
                         for event in self.world.events().drain() {
-                            if let Effect::Listen { port: port @ 1.., .. } = event.effect && !ports.contains(&port) && ports.len() < 8 {
+                            if let Effect::Listen { port: port @ 1.., .. } = event.effect && !ports.contains(&port) && !self.is_sensors(port) && ports.len() < 8 {
                                 ports.push(port);
                                 over_ports.push(self.over_port(port));
                             }
@@ -214,6 +219,10 @@ impl Start<'_> {
         self.unused_input = Some(input);
         self.output.follow(Box::new(output));
         Ok(client)
+    }
+
+    fn is_sensors(&self, port: u16) -> bool {
+        self.world.spec().preload.is_some() && sensor::PORTS.contains(&port)
     }
 
     async fn over_port(&self, port: u16) -> Result<Client, ConnectError> {

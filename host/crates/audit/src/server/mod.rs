@@ -8,6 +8,7 @@ mod connection;
 mod observe;
 mod output;
 mod proofs;
+mod sensed;
 mod setting;
 mod thinning;
 pub mod throttle;
@@ -38,7 +39,12 @@ use self::{
     observe::Observer,
     throttle::{Backoff, Throttled},
 };
-pub use self::{answers::with_tables, observe::is_runtime_noise, setting::is_live};
+pub use self::{
+    answers::with_tables,
+    observe::is_runtime_noise,
+    sensed::{OwnTables, SensedServer},
+    setting::is_live,
+};
 use crate::{
     Access, Route,
     json::{self, Room},
