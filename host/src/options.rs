@@ -48,6 +48,8 @@ pub struct AuditOptions {
     /// Speak this era alone, instead of all that the server does.
     pub protocol: Option<Era>,
     pub examples: Option<PathBuf>,
+    /// OpenAPI 3 or Swagger 2 files that describe the server's backends.
+    pub openapi: Vec<PathBuf>,
     pub record: Option<PathBuf>,
     pub fuel: Option<u64>,
     /// In bytes.
@@ -103,6 +105,7 @@ impl AuditOptions {
             oauth: None,
             protocol: None,
             examples: None,
+            openapi: Vec::new(),
             record: None,
             fuel: None,
             memory: None,

@@ -90,6 +90,7 @@ fn source(bytes: &[u8]) {
     let results = scan.finish();
     let lines = 1..=text.split('\n').count() as u32;
     assert!(results.matches.iter().all(|found| lines.contains(&found.place.line)));
+    mcp_assay_analysis::fuzz::parse(&text);
     source_scan::is_risky_script(&text);
     for order in poison::examine(&text, &poison::Context::default()) {
         order.in_words();

@@ -91,6 +91,10 @@ pub struct ServerArgs {
     #[arg(long, value_name = "FILE", help_heading = WORLD)]
     examples: Option<PathBuf>,
 
+    /// Shape the backend's replies as this OpenAPI or Swagger file says (YAML or JSON)
+    #[arg(long, value_name = "FILE", help_heading = WORLD)]
+    openapi: Vec<PathBuf>,
+
     /// Send this header, such as 'Authorization: Bearer TOKEN'; its value is redacted
     #[arg(long, value_name = "NAME: VALUE", help_heading = HTTP)]
     header: Vec<String>,
@@ -178,7 +182,7 @@ impl ServerArgs {
         }
         (options.workdir, options.mounts, options.allow_net) =
             (self.workdir, self.mount, self.allow_net);
-        options.http_path = self.http_path;
+        (options.http_path, options.openapi) = (self.http_path, self.openapi);
         (options.examples, options.headers, options.protocol) =
             (self.examples, self.header, self.protocol);
         Ok(())

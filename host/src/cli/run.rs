@@ -162,6 +162,7 @@ pub async fn audit_and_deliver(
     options
         .examples
         .iter()
+        .chain(&options.openapi)
         .chain(&options.record)
         .chain(subject)
         .try_for_each(|path| output.spare(path))?;

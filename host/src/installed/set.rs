@@ -41,6 +41,7 @@ pub async fn judge(
         deadline: began + shared.max_time,
         secrets: Vec::new(),
         package: None,
+        apis: Default::default(),
         model: None,
         checkpoint: None,
         progress: shared.progress.clone(),

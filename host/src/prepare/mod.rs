@@ -4,10 +4,11 @@ mod package;
 mod sandboxed;
 mod secrets;
 
-use std::sync::Arc;
+use std::{slice, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use mcp_assay_audit::{Access, Plan, Route, Settings, Setup};
+use mcp_assay_analysis::OpenApi;
+use mcp_assay_audit::{Access, ApiSources, Plan, Route, Settings, Setup};
 use mcp_assay_client::HttpTarget;
 use mcp_assay_package::Source;
 use mcp_assay_sandbox::Secret;
@@ -59,6 +60,7 @@ pub async fn prepare(options: &AuditOptions) -> Result<(Plan, Option<TempDir>)> 
 
 async fn plan(options: &AuditOptions, began: Instant) -> Result<(Plan, Option<TempDir>)> {
     let examples = options.examples.as_deref().map(Examples::read).transpose()?.unwrap_or_default();
+    let files = options.openapi.iter().map(|path| OpenApi::read(path)).collect::<Result<_>>()?;
     let mut prepared = match &options.subject {
         Subject::Command(command) => sandboxed::native(options, command).await?,
         Subject::Wasm { path, args } => sandboxed::wasm(options, path, args).await?,
@@ -79,6 +81,12 @@ async fn plan(options: &AuditOptions, began: Instant) -> Result<(Plan, Option<Te
         sandboxed.world.canned = examples.backend;
     }
     let Prepared { route, source, secrets: mut watched, mut setup, scratch } = prepared;
+    let dependency_dirs = match &source {
+        Some(Source::Installed(it)) => {
+            [&it.dependency_dirs[..], slice::from_ref(&it.root)].concat()
+        }
+        _ => Vec::new(),
+    };
     let package = package::open(source, options, &mut setup).await?;
     watched.extend(secrets::known(options));
 
@@ -122,6 +130,7 @@ async fn plan(options: &AuditOptions, began: Instant) -> Result<(Plan, Option<Te
         deadline: began + options.max_time,
         secrets: watched,
         package: package.map(|package| Arc::new(package) as _),
+        apis: ApiSources { files, dependency_dirs },
         model: options.model.clone(),
         checkpoint: None,
         record: options.record.clone(),
@@ -145,6 +154,7 @@ fn remote(options: &AuditOptions, url: &str) -> Result<Prepared> {
         ("--workdir", options.workdir.is_some()),
         ("--mount", !options.mounts.is_empty()),
         ("--env-plain", !options.plain_env.is_empty()),
+        ("--openapi", !options.openapi.is_empty()),
         ("--allow-net", !options.allow_net.is_empty()),
     ] {
         ensure!(

@@ -2,6 +2,7 @@
 
 mod backends;
 mod sensors;
+mod source;
 
 use serde_json::Value;
 

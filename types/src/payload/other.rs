@@ -24,7 +24,13 @@ pub enum OtherRequest {
     Sense { method: String, params: Value },
     /// Looks a request up in the API descriptions that the server ships or the user gave. The
     /// result is an [`Operation`](super::Operation), or `null`.
-    Operation { method: String, url: String },
+    Operation {
+        method: String,
+        url: String,
+        /// The `X-Amz-Target` header or `Action` parameter of a request to AWS.
+        #[serde(default)]
+        action: Option<String>,
+    },
 }
 
 /// The result of the request `written-files`.

@@ -73,11 +73,12 @@ pub struct InnerTool {
     /// The dispatcher's parameter that selects it.
     pub selector: String,
     pub name: String,
-    /// The JSON Schema of its own arguments; `null` if unknown.
+    /// The JSON Schema of its own arguments, which may go in one of the dispatcher's parameters;
+    /// `null` if unknown.
     pub schema: Value,
 }
 
-/// The fact `variables`: the variables that the source reads.
+/// The fact `variables`: the variables that the source reads, those that it needs first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Variables(pub Vec<String>);
@@ -89,7 +90,8 @@ pub struct Variables(pub Vec<String>);
 pub struct Operation {
     pub status: u16,
     pub content_type: String,
-    /// The JSON Schema of the body, with no `$ref` left.
+    /// The JSON Schema of the body, with no `$ref` left. For a body that is not JSON, a `const`
+    /// string is the whole body.
     pub schema: Value,
 }
 

@@ -3,6 +3,7 @@
 //! Plugins decide what to send and what it means. This crate guards and records each call, finds the
 //! secrets in what comes back, and accepts as proven only what it saw for itself.
 
+mod apis;
 mod checkpoint;
 mod coverage;
 mod eras;
@@ -28,12 +29,14 @@ pub mod score;
 mod secrets;
 mod sensor;
 mod server;
+mod source;
 #[cfg(test)]
 mod testing;
 mod view;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use apis::ApiSources;
 pub use checkpoint::Checkpoint;
 pub use pipeline::{audit, judge_again};
 pub use plan::*;

@@ -5,13 +5,14 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Context, bail};
 use futures::future::join_all;
 use jiff::Timestamp;
-use mcp_assay_plugins::{Plugin, PluginSet, Role, Stage};
+use mcp_assay_plugins::{PackageView, Plugin, PluginSet, Role, Stage};
 use mcp_assay_types::{Layout, Omission, Report, Surface};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
     Plan, Progress, Recording, Setup, Subject,
+    apis::Apis,
     eras::{self, Standby},
     judging::{self, Opinions},
     ledger::Ledger,
@@ -22,6 +23,7 @@ use crate::{
     secrets::{Passwords, Watchlist},
     sensor::Repeats,
     server::{Server, Site},
+    source::{self, Analysis},
     view::{AuditContext, RedactedPackage, RememberedModel},
 };
 
@@ -47,7 +49,7 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
     let (started_at, mut clock) = (Timestamp::now(), Instant::now());
     let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
     let mut phases = vec![("launch", began.elapsed())];
-    let standby = Standby::start(&plan);
+    let (standby, analysis) = (Standby::start(&plan), Analysis::start(&plan));
     let Opened { context, probing, mut setup, used, mut gaps, passwords } =
         open(plan, plugins).await?;
     let mut probing = probing.map(|(scheduler, first)| (scheduler, vec![first]));
@@ -60,11 +62,16 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
     };
     let probe = async {
         if let Some((scheduler, workers)) = &mut probing {
+            if let Some(analysis) = analysis {
+                let secrets = workers[0].server.lock().await.secrets();
+                setup.not_checked.extend(analysis.share(&context.ledger, &secrets, deadline).await);
+            }
             scheduler.catch_up(&workers[0].server).await;
             let stages = [Stage::Explore, Stage::Probe, Stage::Finish];
             scheduler.run(&mut workers[0], &context.ledger.header.surface.protocol, &stages).await;
             let other = eras::probe_other(scheduler, workers, standby, &mut gaps).await;
             setup.target.protocols.extend(other);
+            setup.not_checked.extend(source::unreached_sinks(&context.ledger));
         }
     };
     let ((mut opinions, scan_time), ()) = tokio::join!(scanning, probe);
@@ -132,6 +139,7 @@ pub async fn judge_again(recording: Recording, plugins: &PluginSet) -> Report {
         ledger,
         plugins: plugins.plugins().to_vec(),
         package: None,
+        apis: Arc::default(),
         model: None,
         progress,
     };
@@ -151,6 +159,7 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
         deadline,
         secrets,
         package,
+        apis,
         model,
         mut checkpoint,
         progress,
@@ -212,10 +221,12 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
         None => Recording { header, ..Recording::default() },
     };
     let ledger = Arc::new(Ledger::new(earlier, checkpoint, plugins.plugins()));
+    let package: Option<Arc<dyn PackageView>> =
+        package.map(|package| Arc::new(RedactedPackage { package, secrets: watchlist }) as _);
     let context = Arc::new(AuditContext {
         plugins: plugins.plugins().to_vec(),
-        package: package
-            .map(|package| Arc::new(RedactedPackage { package, secrets: watchlist }) as _),
+        apis: Arc::new(Apis::new(apis, package.clone())),
+        package,
         model: model.map(|provider| {
             Arc::new(RememberedModel::new(provider, ledger.clone(), passwords.clone()))
         }),

@@ -11,7 +11,7 @@ use mcp_assay_types::{
 };
 use tokio::time::Instant;
 
-use crate::Checkpoint;
+use crate::{ApiSources, Checkpoint};
 
 /// Receives one line of plain text for each step.
 pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
@@ -27,6 +27,7 @@ pub struct Plan {
     /// Secrets beside those of the decoy world.
     pub secrets: Vec<Secret>,
     pub package: Option<Arc<dyn PackageView>>,
+    pub apis: ApiSources,
     pub model: Option<Arc<dyn Provider>>,
     pub checkpoint: Option<Checkpoint>,
     /// Where to save the recording.

@@ -14,12 +14,13 @@ use serde_json::Value;
 
 use crate::{
     Progress, Provider,
+    apis::Apis,
     facts::Owner,
-    json,
     ledger::Ledger,
     lock,
     recording::{Answer, Notes},
     secrets::{Passwords, Watchlist, disguise_credentials},
+    source::without_secrets,
 };
 
 const MAX_NOTES: usize = 5_000;
@@ -29,6 +30,7 @@ pub struct AuditContext {
     pub ledger: Arc<Ledger>,
     pub plugins: Vec<Arc<Plugin>>,
     pub package: Option<Arc<dyn PackageView>>,
+    pub apis: Arc<Apis>,
     pub model: Option<Arc<RememberedModel>>,
     pub progress: Progress,
 }
@@ -154,11 +156,7 @@ impl PackageView for RedactedPackage {
     }
 
     fn describe(&self, topic: &str) -> Result<Value, String> {
-        let mut value = self.package.describe(topic)?;
-        json::edit_strings(&mut value, &mut |text| {
-            *text = disguise_credentials("", &self.secrets.redact(text));
-        });
-        Ok(value)
+        Ok(without_secrets(self.package.describe(topic)?, &self.secrets))
     }
 }
 

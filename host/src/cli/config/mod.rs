@@ -26,11 +26,12 @@ use super::{
 
 /// The first that exists is read.
 const NAMES: [&str; 3] = [".mcp-assay.yml", ".mcp-assay.yaml", ".mcp-auditor.yml"];
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 11] = [
     "budget",
     "chains",
     "severity_threshold",
     "tools",
+    "openapi",
     "output",
     "markdown",
     "ci",
@@ -49,6 +50,7 @@ pub struct Config {
     chains: Option<u32>,
     severity_threshold: Option<Severity>,
     tools: Vec<String>,
+    openapi: Vec<PathBuf>,
     output: Option<PathBuf>,
     markdown: Option<PathBuf>,
     ci: bool,
@@ -115,6 +117,10 @@ impl Config {
                     Some(level.with_context(|| wrong("info, low, medium, high or critical"))?);
             }
             "tools" => self.tools = names(value).with_context(|| wrong("a list of tool names"))?,
+            "openapi" => {
+                let files = names(value).with_context(|| wrong("a list of file names"))?;
+                self.openapi = files.into_iter().map(PathBuf::from).collect();
+            }
             "output" => self.output = Some(path()?),
             "markdown" => self.markdown = Some(path()?),
             "ci" => self.ci = switch()?,
@@ -150,6 +156,17 @@ impl Config {
         }
         if self.dry_run && !options.dry_run {
             narrowing.push("dry_run: true".into());
+        }
+
+        // Made-up answers could steer every call away from a flaw.
+        if options.openapi.is_empty() && !self.openapi.is_empty() {
+            ensure!(
+                self.is_trusted,
+                "{name}: a project's own file cannot set `openapi`; use the flag --openapi. {trust}"
+            );
+            let files = Vec::from_iter(self.openapi.iter().map(|it| it.display().to_string()));
+            taken.push(format!("openapi: {}", files.join(",")));
+            options.openapi = self.openapi;
         }
 
         // These would let a gate pass on less, and leaving them out calls nothing unwanted.

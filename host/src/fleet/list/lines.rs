@@ -125,6 +125,7 @@ pub fn options(
     options.cwd = folder.into();
     (line.configure)(&mut options)?;
     options.examples = options.examples.take().map(|path| folder.join(path));
+    options.openapi.iter_mut().for_each(|path| *path = folder.join(&path));
     Ok(options)
 }
 

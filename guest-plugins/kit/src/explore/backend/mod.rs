@@ -174,7 +174,7 @@ impl Learner<'_> {
             }
             let (method, url) = (asked.method.clone(), asked.url.clone());
             if let Some(Operation { status, content_type, schema }) =
-                self.ask(OtherRequest::Operation { method, url })
+                self.ask(OtherRequest::Operation { method, url, action: None })
                 && (content_type.contains("json") || status == 204)
             {
                 let body = self.shaper.conform(Value::Null, &schema, asked);

@@ -199,6 +199,9 @@ impl Target for Handle {
                     .unsent(request, Reply::NotSent("The budget is used up.".into())),
             ));
         }
+        if let Some(found) = self.scheduler.context.apis.answer(&request).await {
+            return Ok(Arc::new(self.scheduler.site.unsent(request, Reply::Result(found))));
+        }
         if let Request::Other { value } = &request
             && let Ok(OtherRequest::Sense { method, params }) = OtherRequest::deserialize(value)
         {
