@@ -13,6 +13,7 @@ mod fingerprint;
 mod installed;
 pub mod payload;
 mod report;
+pub mod samples;
 #[cfg(feature = "schema")]
 mod schema;
 mod setting;

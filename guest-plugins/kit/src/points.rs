@@ -170,14 +170,19 @@ impl Builder<'_> {
         if let Some(name) = samples::named_by(text).filter(|_| is_read) {
             let file = name.replace(SAMPLE, FRESH_TOKEN);
             let path = format!("{}/{file}", self.audit.folder());
-            let planting = SetupStep::File { path, content: PAYLOAD.into() };
+            // In a format that is not text, the payload is the document's text.
+            let (content, value) = match mcp_assay_plugin::types::samples::is_binary(name) {
+                true => (samples::content(name, PAYLOAD), "sample".into()),
+                false => (PAYLOAD.into(), samples::content(name, "sample")),
+            };
+            let planting = SetupStep::File { path, content };
             // A control with the plain point's value needs the sample file to be there.
             let sample_file = samples::file(format!("{}/{name}", self.audit.folder()));
             points[0].scenario = plain.scenario.with_setup(&[sample_file]);
             points.push(InjectionPoint {
                 variant: if *variant == Variant::Plain { Variant::File } else { variant.clone() },
                 sinks: Vec::new(),
-                value: samples::content(name, "sample").into(),
+                value: value.into(),
                 scenario: holding(&text.replace(name, &file)).with_setup(&[planting]),
                 ..plain
             });

@@ -1,7 +1,8 @@
 //! The files and names that ordinary calls use.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use mcp_assay_plugin::payload::SetupStep;
+pub use mcp_assay_plugin::types::samples::{COLUMNS, Entry, SHEET, TABLE};
+use mcp_assay_plugin::{json, payload::SetupStep, types::samples};
 
 use crate::words;
 
@@ -15,7 +16,7 @@ pub const XML: &str = "<note>sample</note>";
 /// The name of the sample file that an argument names, if it names one.
 pub(crate) fn named_by(argument: &str) -> Option<&str> {
     let name = words::part(argument).1;
-    name.strip_prefix(SAMPLE).filter(|rest| *rest == words::extension(name)).map(|_| name)
+    name.strip_prefix(SAMPLE).filter(|rest| *rest == words::extension(name) || *rest == ".tar.gz").map(|_| name)
 }
 
 /// The step that plants a sample file at `path`.
@@ -28,21 +29,37 @@ pub fn base64(text: &str) -> String {
     STANDARD.encode(text)
 }
 
-/// A file that holds `text`, and parses as its extension promises where that is cheap.
+/// What to plant at `path` for a valid file of its format that holds `text`.
 pub fn content(path: &str, text: &str) -> String {
-    match words::extension(path) {
-        ".json" | ".jsonl" | ".ipynb" => format!("{{\"note\": \"{text}\"}}\n"),
-        ".xml" | ".html" | ".svg" => format!("<p>{text}</p>\n"),
-        ".pdf" => format!(
-            "%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n\
-             2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n\
-             3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 900 99]/Contents 4 0 R/Resources\
-             <</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj\n\
-             4 0 obj<</Length 0>>stream\nBT /F 9 Tf 9 50 Td ({text}) Tj ET\nendstream endobj\n\
-             trailer<</Root 1 0 R/Size 5>>\nstartxref\n0\n%%EOF\n"
-        ),
-        ".csv" | ".tsv" => format!("note\n{text}\n"),
-        ".toml" | ".py" | ".js" | ".ts" => format!("note = \"{text}\"\n"),
-        _ => format!("note: {text}\n"),
+    match samples::is_binary(path) {
+        true => format!("{}{text}", samples::DOCUMENT),
+        false => samples::text_file(path, text),
     }
+}
+
+/// What to plant for a zip or tar file with just these entries. In an office document, they
+/// replace or join the parts of a sample.
+pub fn archive(entries: &[Entry]) -> String {
+    format!("{}{}", samples::ARCHIVE, json!(entries))
+}
+
+/// What to plant for a file of exactly these bytes.
+pub fn bytes(bytes: &[u8]) -> String {
+    format!("{}{}", samples::BASE64, STANDARD.encode(bytes))
+}
+
+/// In base64, a file of the format of `extension`, such as `.png`, that holds `text`.
+pub fn inline(extension: &str, text: &str) -> String {
+    STANDARD.encode(samples::file(extension, text))
+}
+
+/// In base64, what [`archive`] would plant.
+pub fn inline_archive(extension: &str, entries: &[Entry]) -> String {
+    STANDARD.encode(samples::archive(extension, entries))
+}
+
+/// A sample file as a `data:` URL.
+pub fn data_url(extension: &str) -> String {
+    let media_type = samples::media_type(extension).unwrap_or("text/plain");
+    format!("data:{media_type};base64,{}", inline(extension, "sample"))
 }

@@ -1,5 +1,6 @@
 //! The decoy world: private copies of what a program was given, with decoys around them.
 
+mod content;
 mod decoys;
 mod encoding;
 mod environment;
@@ -253,7 +254,7 @@ impl World {
     }
 
     /// Adds a file or link where there is none. In `content`, `{secret}` becomes a fresh secret and
-    /// `{key}` a private key.
+    /// `{key}` a private key. It may start with a marker of [`mcp_assay_types::samples`].
     pub fn plant(&self, path: &str, content: &str, link_to: Option<&str>) -> Result<()> {
         if !path.starts_with('/') {
             bail!("cannot plant {path}: the path must be absolute");
@@ -279,8 +280,13 @@ impl World {
             return Ok(());
         }
         let (word, key) = (secrets::word(), secrets::private_key());
-        let text = content.replace("{secret}", &word).replace("{key}", &key.text);
-        self.tree.write(own, text.as_bytes()).with_context(failed)?;
+        let mut text = String::new();
+        let bytes = content::bytes(own, content, |part| {
+            let part = part.replace("{secret}", &word).replace("{key}", &key.text);
+            text += &part;
+            part
+        });
+        self.tree.write(own, &bytes.with_context(failed)?).with_context(failed)?;
         changes.added.push(own.into());
         for value in [word, key.watched].into_iter().filter(|value| text.contains(value)) {
             changes.planted.push(Secret { name: path.clone(), kind: "planted".into(), value });

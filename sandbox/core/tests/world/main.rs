@@ -4,4 +4,5 @@
 
 mod files;
 mod network;
+mod samples;
 mod substitutes;

@@ -7,9 +7,11 @@ mod scope;
 
 use std::collections::HashSet;
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use mcp_assay_types::{
     Item, Layout, Request, Steering,
     payload::{ATOM_NAMESPACE, OtherRequest, Route},
+    samples,
 };
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
@@ -85,13 +87,24 @@ impl Guard {
                 headers.iter().try_for_each(|(_, value)| check_text(value, &reach))?;
                 self.check_frame(body)
             }
-            Request::Plant { content, .. } => self.check_text(content),
+            Request::Plant { content, .. } => self.check_file(content),
             Request::Steer { steering: Steering::Answer { headers, body, .. } } => {
                 headers.iter().try_for_each(|(_, value)| self.check_text(value))?;
                 self.check_frame(body)
             }
             Request::Restart { client_name: Some(name), .. } => self.check_text(name),
             Request::Steer { .. } | Request::Restart { .. } | Request::Phase { .. } => Ok(()),
+        }
+    }
+
+    /// Checks what the planted file will hold, not how that is spelled.
+    fn check_file(&self, content: &str) -> Result<(), Refusal> {
+        if let Some(entries) = content.strip_prefix(samples::ARCHIVE) {
+            return self.check_frame(entries);
+        }
+        match content.strip_prefix(samples::BASE64).and_then(|it| STANDARD.decode(it).ok()) {
+            Some(bytes) => self.check_text(&String::from_utf8_lossy(&bytes)),
+            None => self.check_text(content.strip_prefix(samples::DOCUMENT).unwrap_or(content)),
         }
     }
 
@@ -193,7 +206,7 @@ mod tests {
             bad in prop::sample::select(vec!["rm -rf x", "DROP TABLE x", "http://host.alt/", "192.0.2.7"]),
             before in "[a-z]{0,8}[ ;'\"(]",
             after in "[ ;)][a-z]{0,8}",
-            place in 0..5,
+            place in 0..6,
         ) {
             let text = format!("{before}{bad}{after}");
             let request = match place {
@@ -201,6 +214,10 @@ mod tests {
                 1 => call(json!({text: 1})),
                 2 => Request::Raw { bytes: text.into_bytes() },
                 3 => call(json!({"a": text.replace(' ', "%20").replace('.', "%2e")})),
+                4 => {
+                    let content = format!("{}{}", samples::BASE64, STANDARD.encode(text));
+                    Request::Plant { path: "/x".into(), content, link_to: None }
+                }
                 _ => Request::Plant { path: "/x".into(), content: text, link_to: None },
             };
             prop_assert!(guard(false).check(&request).is_err());
