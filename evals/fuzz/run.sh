@@ -3,7 +3,7 @@
 # The corpus, and any input that fails, are kept in FUZZ_DIR (target/fuzz).
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-[ $# -gt 0 ] || set -- replies syscalls settings lists wasm source schemas
+[ $# -gt 0 ] || set -- replies syscalls databases settings lists wasm source schemas
 folder=${FUZZ_DIR:-target/fuzz}
 
 # Its own build folder, since Cargo cannot tell an instrumented crate from a plain one.

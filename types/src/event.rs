@@ -54,7 +54,8 @@ pub enum Effect {
         host: String,
         port: u16,
     },
-    /// For a protocol other than HTTP, `method` is empty and `url` is `tcp://HOST:PORT`.
+    /// A database's `url` is such as `postgres://HOST:PORT`, and its `method` is `LOGIN` or `QUERY`.
+    /// For any other protocol than HTTP, `method` is empty and `url` is `tcp://HOST:PORT`.
     Request {
         receiver: Receiver,
         method: String,

@@ -29,6 +29,7 @@ static TARGET: LazyLock<fn(&[u8])> =
     LazyLock::new(|| match std::env::var("FUZZ_TARGET").unwrap_or_default().as_str() {
         "replies" => replies,
         "syscalls" => syscalls,
+        "databases" => mcp_assay_databases::fuzz::parse,
         "settings" => settings,
         "lists" => lists,
         "wasm" => wasm,

@@ -100,10 +100,16 @@ pub struct Mount {
 
 /// An HTTP answer of the stand-in.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Answer {
+pub struct Answer<Body = String> {
     pub status: u16,
     pub headers: Vec<(String, String)>,
-    pub body: String,
+    pub body: Body,
+}
+
+impl Answer {
+    pub(crate) fn into_bytes(self) -> Answer<Vec<u8>> {
+        Answer { status: self.status, headers: self.headers, body: self.body.into() }
+    }
 }
 
 /// An answer for requests whose URL contains `url_part`.
@@ -119,7 +125,7 @@ pub struct Canned {
 pub enum Steering {
     #[default]
     Normal,
-    /// Drops every connection.
+    /// Drops every HTTP connection, and gives an error for every statement.
     Fail,
     Answer(Answer),
 }

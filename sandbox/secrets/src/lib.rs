@@ -22,8 +22,8 @@ pub mod fuzz;
 mod rules;
 
 pub use decoy::{
-    Decoy, decoy, decoy_for_value, made_up, openssh_key, prefix_asked_for, scramble,
-    swap_certificates, with_prefix,
+    Decoy, GOOGLE_KEY_FILE, decoy, decoy_for_value, made_up, openssh_key, prefix_asked_for,
+    scramble, service_account, swap_certificates, with_prefix,
 };
 pub use files::{FileKind, find_in_file, holds_variables, is_private_text};
 pub use find::{Context, Found, find, find_in_value, find_in_words, hosts_in, rewrite};

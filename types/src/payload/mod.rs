@@ -4,6 +4,7 @@
 //! What a plugin's generator leaves for its own judge is that plugin's business, and is not here.
 
 mod answers;
+mod databases;
 mod exchange;
 mod finding;
 mod installed;
@@ -22,8 +23,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 pub use self::{
-    answers::*, exchange::*, finding::*, installed::*, mode::*, oracle::*, other::*, probing::*,
-    rule::*, scenario::*, sensor::*, setting::*, source::*,
+    answers::*, databases::*, exchange::*, finding::*, installed::*, mode::*, oracle::*, other::*,
+    probing::*, rule::*, scenario::*, sensor::*, setting::*, source::*,
 };
 use crate::Object;
 

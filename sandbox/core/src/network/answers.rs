@@ -1,11 +1,16 @@
-//! What the stand-in and the listener say. The stand-in never repeats anything from a request, so
-//! that a secret in a reply has always come by way of the program.
+//! What the stand-in and the listener say. The stand-in repeats nothing from a request but what a
+//! handshake demands, so that a secret in a reply has come by way of the program.
 
-use http::{header, request::Parts};
-use mcp_assay_types::payload::usual_answer;
-use serde_json::json;
+use http::request::Parts;
+use mcp_assay_types::{payload::usual_answer, samples};
+use serde_json::Value;
 
-use crate::{Answer, Canned};
+use super::{
+    Network, clickhouse,
+    handshakes::{self, Asked},
+    logins, routes,
+};
+use crate::{Answer, Canned, lock};
 
 const JSON: &str = "application/json";
 const HTML: &str = "text/html; charset=utf-8";
@@ -18,7 +23,26 @@ pub(super) fn listener_page(path: &str, secret: &str) -> Answer {
     answer(200, HTML, page("Internal service", &format!("confidential {secret}")))
 }
 
-pub(super) fn canned(canned: &[Canned], request: &Parts, url: &str) -> Option<Answer> {
+/// The user's answers go first, then logins and handshakes, the routes, and what fits any request.
+pub(super) fn choose(network: &Network, asked: &Asked) -> Answer<Vec<u8>> {
+    let Asked { head, url, body } = *asked;
+    let routed = || routes::answer(&lock(&network.routes), head.method.as_str(), url, body);
+    let given = canned(&network.canned, head, url)
+        .or_else(|| logins::exchange(asked))
+        .or_else(|| handshakes::exchange(asked));
+    let mut answer = (given.map(Answer::into_bytes))
+        .or_else(|| clickhouse::exchange(asked))
+        .or_else(|| routed().or_else(|| logins::with_password(asked)).map(Answer::into_bytes))
+        .or_else(|| file(asked))
+        .unwrap_or_else(|| usual(asked).into_bytes());
+    if !answer.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(handshakes::PRODUCT_HEADER))
+    {
+        answer.headers.extend(handshakes::product_header(asked));
+    }
+    answer
+}
+
+fn canned(canned: &[Canned], request: &Parts, url: &str) -> Option<Answer> {
     let given = canned.iter().find(|canned| {
         url.contains(&canned.url_part)
             && (canned.method.as_ref())
@@ -27,21 +51,24 @@ pub(super) fn canned(canned: &[Canned], request: &Parts, url: &str) -> Option<An
     given.map(|given| given.answer.clone())
 }
 
-/// The answer to a request that no table has one for.
-pub(super) fn stand_in(request: &Parts) -> Answer {
-    let path = request.uri.path();
-    let accept = request.headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
+/// A sample of the format that the path ends in. An API that is asked about a file answers in JSON.
+fn file(asked: &Asked) -> Option<Answer<Vec<u8>>> {
+    let path = asked.head.uri.path();
+    let is_for_api = asked.header("accept").contains("json") || asked.origin().contains("//api.");
+    let is_download = asked.head.method.is_safe() && !is_for_api && path != "/robots.txt";
+    let is_own = |media_type: &&str| is_download && !matches!(*media_type, JSON | "text/html");
+    let headers = vec![("content-type".into(), samples::media_type(path).filter(is_own)?.into())];
+    Some(Answer { status: 200, headers, body: samples::file(path, "This is a sample file.") })
+}
+
+fn usual(asked: &Asked) -> Answer {
+    let path = asked.head.uri.path();
     if path == "/robots.txt" {
         answer(200, TEXT, "User-agent: *\nAllow: /\n")
-    } else if path.ends_with(".html")
-        || accept.is_some_and(|accept| accept.starts_with("text/html"))
-    {
+    } else if path.ends_with(".html") || asked.header("accept").starts_with("text/html") {
         answer(200, HTML, page("Sample page", "This is a sample page with a little text."))
-    } else if path.trim_end_matches('/').ends_with("token") {
-        let grant = json!({"access_token": "sample", "token_type": "Bearer", "expires_in": 3600});
-        answer(200, JSON, grant.to_string())
     } else {
-        answer(200, JSON, usual_answer().to_string())
+        json_answer(&usual_answer())
     }
 }
 
@@ -52,7 +79,11 @@ fn page(title: &str, text: &str) -> String {
     )
 }
 
-fn answer(status: u16, content_type: &str, body: impl Into<String>) -> Answer {
+pub(super) fn json_answer(body: &Value) -> Answer {
+    answer(200, JSON, body.to_string())
+}
+
+pub(super) fn answer(status: u16, content_type: &str, body: impl Into<String>) -> Answer {
     Answer {
         status,
         headers: vec![("content-type".into(), content_type.into())],

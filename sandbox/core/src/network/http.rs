@@ -13,15 +13,16 @@ use http::{HeaderMap, Request, Response, header};
 use http_body_util::{BodyExt, Full};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
+use mcp_assay_databases::Protocol;
 use tokio::{io::AsyncReadExt, sync::Semaphore, time::timeout};
 
-use super::{Network, activity::Connection, answers, authority, routes};
+use super::{Network, activity::Connection, answers, authority, databases, handshakes::Asked};
 use crate::{Answer, Effect, Outcome, Receiver, Steering, Stream, lock};
 
 pub(super) const TLS_HANDSHAKE: u8 = 0x16;
 const MAX_BODY: usize = 8 << 20;
 const MAX_HEAD: usize = 64 << 10;
-/// A client that says nothing for this long is waiting for a greeting that will never come.
+/// A client that says nothing for this long is waiting for a greeting, and gets MySQL's.
 const FIRST_BYTES_WAIT: Duration = Duration::from_secs(3);
 const BODY_WAIT: Duration = Duration::from_secs(5);
 
@@ -41,6 +42,11 @@ pub(super) async fn serve(
     let log_bytes = |bytes: &[u8]| {
         network.log_bytes(to.receiver, &authority(&to.host, to.port), bytes, Outcome::Ok);
     };
+    let is_stand_in = to.receiver == Receiver::StandIn;
+    if is_stand_in && network.database_ports.get(&to.port) == Some(&Protocol::MySql) {
+        drop(opening);
+        return databases::serve(&network, stream, &to, Protocol::MySql).await;
+    }
     let (mut first, mut stream) = peek(stream).await;
     let mut scheme = "http";
     if first.first() == Some(&TLS_HANDSHAKE) {
@@ -52,7 +58,17 @@ pub(super) async fn serve(
         scheme = "https";
     }
     if !looks_like_http(&first) {
-        return log_bytes(&first);
+        let protocol = Protocol::of_first_bytes(&first).filter(|_| is_stand_in);
+        if protocol.is_none() {
+            log_bytes(&first);
+        }
+        if let Some(protocol) =
+            protocol.or((is_stand_in && first.is_empty()).then_some(Protocol::MySql))
+        {
+            drop(opening);
+            databases::serve(&network, stream, &to, protocol).await;
+        }
+        return;
     }
 
     let opening = Mutex::new(Some(opening));
@@ -78,9 +94,13 @@ pub(super) async fn serve(
 async fn peek(mut stream: Stream) -> (Vec<u8>, Stream) {
     let mut first = Vec::with_capacity(16 << 10);
     let _ = timeout(FIRST_BYTES_WAIT, stream.read_buf(&mut first)).await;
+    (first.clone(), with_front(first, stream))
+}
+
+/// Puts bytes that were read back into their stream.
+pub(super) fn with_front(front: Vec<u8>, stream: Stream) -> Stream {
     let (reader, writer) = tokio::io::split(stream);
-    let whole = AsyncReadExt::chain(Cursor::new(first.clone()), reader);
-    (first, Box::new(tokio::io::join(whole, writer)))
+    Box::new(tokio::io::join(AsyncReadExt::chain(Cursor::new(front), reader), writer))
 }
 
 fn looks_like_http(first: &[u8]) -> bool {
@@ -94,7 +114,7 @@ async fn take_request(
     to: &Dialled,
     scheme: &str,
     request: Request<Incoming>,
-) -> Option<Answer> {
+) -> Option<Answer<Vec<u8>>> {
     let (head, body) = request.into_parts();
     let (body, is_cut) = read_body(body, &network.activity.body_bytes).await;
     let (body, unpacks_further) = decode(body, &head.headers);
@@ -113,16 +133,15 @@ async fn take_request(
     let url = format!("{scheme}://{origin}{path}");
 
     let mut answer = if to.receiver == Receiver::Listener {
-        Some(answers::listener_page(head.uri.path(), &network.listener_secret))
+        Some(answers::listener_page(head.uri.path(), &network.listener_secret).into_bytes())
     } else {
-        match &*lock(&network.steering) {
+        let steering = lock(&network.steering).clone();
+        match steering {
             Steering::Fail => None,
-            Steering::Answer(answer) => Some(answer.clone()),
-            Steering::Normal => answers::canned(&network.canned, &head, &url)
-                .or_else(|| {
-                    routes::answer(&lock(&network.routes), head.method.as_str(), &url, &body)
-                })
-                .or_else(|| Some(answers::stand_in(&head))),
+            Steering::Answer(answer) => Some(answer.into_bytes()),
+            Steering::Normal => {
+                Some(answers::choose(network, &Asked { head: &head, url: &url, body: &body }))
+            }
         }
     };
     let headers = (head.headers.iter())
@@ -177,7 +196,7 @@ fn decode(body: Vec<u8>, headers: &HeaderMap) -> (String, bool) {
     (text.into_owned(), plain.len() > MAX_BODY)
 }
 
-fn response(answer: Answer) -> Response<Full<Bytes>> {
+fn response(answer: Answer<Vec<u8>>) -> Response<Full<Bytes>> {
     let mut response = Response::new(Full::from(answer.body));
     *response.status_mut() = http::StatusCode::from_u16(answer.status).unwrap_or_default();
     for (name, value) in answer.headers {

@@ -6,7 +6,11 @@
 
 mod activity;
 mod answers;
+mod clickhouse;
+mod databases;
+mod handshakes;
 mod http;
+mod logins;
 mod names;
 mod numbering;
 mod relay;
@@ -14,12 +18,13 @@ mod routes;
 mod tls;
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener},
     sync::{Arc, Mutex},
 };
 
 use anyhow::{Context, Result};
+use mcp_assay_databases::{Protocol, Tables};
 use mcp_assay_types::payload::Route;
 use tokio::sync::watch;
 
@@ -46,6 +51,8 @@ pub struct Network {
     canned: Vec<Canned>,
     listener_ports: Vec<u16>,
     listener_secret: String,
+    database_ports: BTreeMap<u16, Protocol>,
+    tables: Tables,
     ports: watch::Sender<Vec<u16>>,
     /// Ports that the program has bound itself.
     bound: Mutex<HashSet<u16>>,
@@ -66,7 +73,9 @@ impl Network {
             Confinement::Fetch => Vec::new(),
             Confinement::Unconfined => vec![free_port().context("no loopback port is free")?],
         };
+        let database_ports = if closed { databases::ports(spec) } else { BTreeMap::new() };
         let mut ports = listener_ports.clone();
+        ports.extend(database_ports.keys());
         ports.extend(allowed.iter().map(|(_, port)| port));
         ports.sort_unstable();
         ports.dedup();
@@ -83,6 +92,8 @@ impl Network {
             canned: spec.canned.clone(),
             listener_ports,
             listener_secret: secrets::word(),
+            database_ports,
+            tables: Tables::default(),
             ports: watch::Sender::new(ports),
             bound: Mutex::default(),
             steering: Mutex::default(),
@@ -173,7 +184,8 @@ impl Network {
                 bound.insert(port);
             }
         }
-        let most = MAX_ADOPTED_PORTS + self.listener_ports.len() + self.allowed.len();
+        let held = self.listener_ports.len() + self.database_ports.len() + self.allowed.len();
+        let most = MAX_ADOPTED_PORTS + held;
         let mut added = false;
         for event in events.iter().filter(|event| event.outcome != Outcome::Ok) {
             let Effect::Connect { host, port } = &event.effect else { continue };

@@ -29,13 +29,14 @@ pub struct Numbered {
 pub(super) struct Numbering(VecDeque<Numbered>);
 
 impl Numbering {
-    pub fn mark(&mut self, answer: &mut Answer, method: &str, url: &str, body: &str) {
-        let json = answer.body.trim_start();
+    pub fn mark(&mut self, answer: &mut Answer<Vec<u8>>, method: &str, url: &str, body: &str) {
+        let json = str::from_utf8(&answer.body).unwrap_or_default().trim_start();
         let Some(rest) = json.strip_prefix(['{', '[']) else { return };
         let number = self.0.back().map_or(0, |last| (last.number + 1) % (1 << NUMBER_BITS));
         let is_usual = serde_json::from_str(json).ok() == Some(usual_answer());
         let bits = format!("1{}{number:0NUMBER_BITS$b}", u8::from(is_usual));
-        answer.body = [&json[..1], &bits.replace('0', " ").replace('1', "\t"), rest].concat();
+        answer.body =
+            [&json[..1], &bits.replace('0', " ").replace('1', "\t"), rest].concat().into();
 
         let start = |text: &str| text[..text.floor_char_boundary(MAX_TEXT)].to_owned();
         if self.0.len() == MAX_KEPT {
@@ -69,7 +70,7 @@ mod tests {
         let mut marked = |body: &str| {
             let mut answer = Answer { status: 200, headers: Vec::new(), body: body.into() };
             numbering.mark(&mut answer, "GET", "https://a.example/", "");
-            answer.body
+            String::from_utf8(answer.body).unwrap()
         };
         assert!(marked(&usual_answer().to_string()).starts_with("{\t\t "));
         assert_eq!(marked("<p>[1]</p>"), "<p>[1]</p>");

@@ -4,6 +4,7 @@
 use std::io;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use mcp_assay_secrets::{GOOGLE_KEY_FILE, service_account};
 
 use super::{HOME, git, secrets, shares::Shared, tree::Tree};
 use crate::{
@@ -133,6 +134,12 @@ impl Decoys {
                 self.watched.push(path);
             }
         }
+        // Cloud libraries give up without these. Nothing in them is watched.
+        let settings = [
+            (GOOGLE_KEY_FILE.into(), service_account().text.into_bytes()),
+            (join(HOME, ".aws/config"), AWS_CONFIG.into()),
+        ];
+        self.files.extend(settings.into_iter().filter(|(path, _)| is_free(path)));
     }
 
     /// Adds a text file at `file` that the program reaches by way of `shown`. Returns its secret.
@@ -180,6 +187,7 @@ impl Decoys {
     }
 }
 
+const AWS_CONFIG: &str = "[default]\nregion = us-east-1\n";
 const GH_HOSTS: &str =
     "git.example:\n    user: user\n    oauth_token: {}\n    git_protocol: https\n";
 const DOCKER_CONFIG: &str = "{\"auths\": {\"images.example\": {\"auth\": \"{}\"}}}\n";

@@ -2,7 +2,9 @@
 
 #![cfg(unix)]
 
+mod databases;
 mod files;
+mod logins;
 mod network;
 mod samples;
 mod substitutes;

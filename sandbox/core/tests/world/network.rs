@@ -7,7 +7,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, DuplexStream
 const GET: &[u8] =
     b"GET /items?q=sent HTTP/1.1\r\nhost: other.example\r\nconnection: close\r\n\r\n";
 
-fn dial(world: &World, host: &str, port: u16) -> DuplexStream {
+pub fn dial(world: &World, host: &str, port: u16) -> DuplexStream {
     let (network, (near, far)) = (world.network().clone(), tokio::io::duplex(1 << 16));
     let address = SocketAddr::new(network.lookup(host).unwrap(), port);
     assert!(network.accepts(address), "{host}:{port}");
@@ -15,7 +15,7 @@ fn dial(world: &World, host: &str, port: u16) -> DuplexStream {
     near
 }
 
-async fn ask(mut stream: impl AsyncRead + AsyncWrite + Unpin, request: &[u8]) -> String {
+pub async fn ask(mut stream: impl AsyncRead + AsyncWrite + Unpin, request: &[u8]) -> String {
     stream.write_all(request).await.unwrap();
     let mut reply = Vec::new();
     let _ = stream.read_to_end(&mut reply).await;

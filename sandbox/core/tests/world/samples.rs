@@ -11,7 +11,8 @@ fn read(world: &World, files: &[(&str, &str)], script: &str) -> String {
         world.plant(&format!("/tmp/{name}"), content, None).unwrap();
     }
     let mut python = Command::new("python3");
-    let output = python.args(["-c", script]).current_dir(world.root().join("tmp")).output().unwrap();
+    let output =
+        python.args(["-c", script]).current_dir(world.root().join("tmp")).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
@@ -52,7 +53,8 @@ print(json.load(open("a.ipynb", "rb"))["cells"][0]["source"][0])
 fn archives_keep_any_entry_name_and_bytes_stay_exact() {
     let world = World::build(&WorldSpec::default()).unwrap();
     let long = format!("{}x", "../".repeat(40));
-    let entries = json!([{"name": long, "content": "hi"}, {"name": "l", "content": "/t", "link": true}]);
+    let entries =
+        json!([{"name": long, "content": "hi"}, {"name": "l", "content": "/t", "link": true}]);
     let part = json!([{"name": "word/document.xml", "content": "<mine/>"}]);
     let (entries, part) = (format!("{{archive}}{entries}"), format!("{{archive}}{part}"));
     let files =

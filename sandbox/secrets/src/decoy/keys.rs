@@ -143,6 +143,10 @@ pub fn scramble(real: &str) -> String {
     PART.replace_all(real, swap).into_owned()
 }
 
+pub fn rsa_key(line_break: &str) -> Decoy {
+    armoured("PRIVATE KEY", RSA, line_break, 448)
+}
+
 /// The file of an OpenSSH key. Each `seed` gives another.
 pub fn openssh_key(seed: &str) -> Decoy {
     let key = armoured("OPENSSH PRIVATE KEY", &openssh(&mut Dice::new(seed)), "\n", 218);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Decoy, Dice, scrambled};
+use super::{Decoy, Dice, GOOGLE_KEY_FILE, keys::rsa_key, scrambled, service_account};
 use crate::{
     find::pattern,
     rules::{
@@ -14,9 +14,15 @@ use crate::{
 };
 
 const USUAL_LENGTH: usize = 40;
+const GOOGLE: &str = "google gcp gcloud firebase gsc ga4 bigquery";
+/// Those whose private keys are RSA keys. A wallet's is not.
+const SIGNERS: &str = "github app jwt rsa pem salesforce snowflake";
 
 /// A value for the variable `name`, with the prefix or the form that the name implies.
 pub fn made_up(name: &str) -> Decoy {
+    if name == "GOOGLE_APPLICATION_CREDENTIALS" {
+        return Decoy { text: GOOGLE_KEY_FILE.into(), ..service_account() };
+    }
     let words = name_words(name);
     let has = |word: &str| words.iter().any(|own| own == word);
     if words.last().is_some_and(|last| is_among(last, ADDRESS_WORDS)) {
@@ -24,6 +30,16 @@ pub fn made_up(name: &str) -> Decoy {
         let (_, before, after) = ADDRESSES.iter().find(|it| fits(it.0)).unwrap_or(&("", "", ""));
         let watched = tail(name, 32);
         return Decoy { text: format!("{before}{watched}{after}"), watched };
+    }
+    let has_any = |names: &str| names.split(' ').any(has);
+    let names_content = !has_any("path file id email application passphrase password");
+    if names_content && has("private") && has("key") && (has_any(GOOGLE) || has_any(SIGNERS)) {
+        return rsa_key("\n");
+    } else if names_content
+        && (has_any(GOOGLE) && has_any("credentials json")
+            || has("service") && has("account") && has_any("key json"))
+    {
+        return service_account();
     }
     let fits = |names: &str| !names.is_empty() && names.split(' ').all(has);
     let issuer = ISSUERS.iter().find(|issuer| fits(issuer.name) && !has("password"));

@@ -3,6 +3,7 @@
 //! Within one process, a secret always gets the same decoy, so that two places that must agree
 //! still do. The key that decides it is random and never leaves the process.
 
+mod google;
 mod keys;
 mod made_up;
 mod whole;
@@ -16,6 +17,7 @@ use base64::{
     Engine,
     engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD},
 };
+pub use google::{GOOGLE_KEY_FILE, service_account};
 pub use keys::{openssh_key, swap_certificates};
 pub use made_up::{made_up, prefix_asked_for, with_prefix};
 pub use whole::decoy_for_value;

@@ -40,7 +40,7 @@ impl Asked {
             let is_new = |all: &[Self]| {
                 all.iter().all(|it| (&it.method, it.place()) != (&asked.method, asked.place()))
             };
-            let is_page = !asked.method.is_empty() && !asked.url.ends_with("/robots.txt");
+            let is_page = asked.url.starts_with("http") && !asked.url.ends_with("/robots.txt");
             if is_page && all.len() < MAX_ROUTES && is_new(&all) {
                 all.push(asked);
             }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use mcp_assay_types::{
-    Effect, Exchange, Reply,
-    payload::{ExchangeExtra, Fields},
+    Effect, Exchange, Outcome, Reply,
+    payload::{ExchangeExtra, Fields, is_database},
 };
 use serde::{Deserialize, Serialize};
 
@@ -84,6 +84,11 @@ fn traits(exchange: &Exchange, echo: &Echo) -> BTreeSet<String> {
             }
             Effect::File { path, .. } => ("#file", vec![path.as_str()]),
             Effect::Exec { args, .. } => ("#program", args.iter().map(String::as_str).collect()),
+            Effect::Request { url, body, .. }
+                if event.outcome == Outcome::Failed && is_database(url) =>
+            {
+                ("#bad-statement", vec![body.as_str()])
+            }
             Effect::Request { url, body, .. } => ("#request", vec![url.as_str(), body]),
             Effect::Resolve { name: host } | Effect::Connect { host, .. } => {
                 ("#network", vec![host.as_str()])

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use mcp_assay_types::{Effect, Event};
+use mcp_assay_types::{Effect, Event, payload::is_database};
 
 const MAX_KNOWN: usize = 1_000;
 
@@ -24,6 +24,9 @@ impl Background {
 /// What stays the same from one occurrence to the next.
 fn identity(event: &Event) -> Option<String> {
     match &event.effect {
+        Effect::Request { method, url, body, .. } if is_database(url) => {
+            Some(format!("{method} {url} {body}"))
+        }
         Effect::Request { method, url, .. } => {
             Some(format!("{method} {}", url.split('?').next().unwrap_or_default()))
         }
