@@ -49,6 +49,7 @@ impl Auditor {
     /// The first half of [`Self::audit`], for callers that skip a package that they know.
     pub async fn prepare<'a>(&'a self, options: &'a AuditOptions) -> Result<Audit<'a>> {
         options.record.as_deref().map(mcp_assay_files::check_writable).transpose()?;
+        options.save_examples.as_deref().map(examples::save::check).transpose()?;
         self.warm(options);
         let (plan, _scratch) = prepare(options).await?;
         Ok(Audit { auditor: self, options, plan, _scratch })
@@ -111,7 +112,20 @@ impl Audit<'_> {
 
     pub async fn run(mut self) -> Result<Report> {
         self.plan.checkpoint = self.checkpoint()?;
-        mcp_assay_audit::audit(self.plan, &self.auditor.plugins).await
+        let backend = self.plan.setup.backend.clone();
+        let (mut report, learned) =
+            mcp_assay_audit::audit(self.plan, &self.auditor.plugins).await?;
+        if let Some(path) = &self.options.save_examples {
+            // The audit's result is worth more than this file.
+            let notice = match examples::save::save(path, &report, &learned, &backend) {
+                Ok(kept) => kept.map(|kept| {
+                    format!("The earlier {} is kept as {}.", path.display(), kept.display())
+                }),
+                Err(error) => Some(format!("The examples were not saved: {error:#}")),
+            };
+            report.notices.extend(notice);
+        }
+        Ok(report)
     }
 
     fn checkpoint(&self) -> Result<Option<Checkpoint>> {

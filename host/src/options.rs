@@ -50,6 +50,7 @@ pub struct AuditOptions {
     pub examples: Option<PathBuf>,
     /// OpenAPI 3 or Swagger 2 files that describe the server's backends.
     pub openapi: Vec<PathBuf>,
+    pub save_examples: Option<PathBuf>,
     pub record: Option<PathBuf>,
     pub fuel: Option<u64>,
     /// In bytes.
@@ -106,6 +107,7 @@ impl AuditOptions {
             protocol: None,
             examples: None,
             openapi: Vec::new(),
+            save_examples: None,
             record: None,
             fuel: None,
             memory: None,

@@ -34,6 +34,7 @@ pub fn payload_schema() -> Value {
     places.add::<Rule>("rule-pack.rule");
     places.fact::<Mode>();
     places.fact::<Working>();
+    places.fact::<Suggested>();
     places.fact::<Reached>();
     places.fact::<Explored>();
     places.fact::<LearnedValue>();

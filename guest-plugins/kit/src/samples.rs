@@ -16,7 +16,9 @@ pub const XML: &str = "<note>sample</note>";
 /// The name of the sample file that an argument names, if it names one.
 pub(crate) fn named_by(argument: &str) -> Option<&str> {
     let name = words::part(argument).1;
-    name.strip_prefix(SAMPLE).filter(|rest| *rest == words::extension(name) || *rest == ".tar.gz").map(|_| name)
+    name.strip_prefix(SAMPLE)
+        .filter(|rest| *rest == words::extension(name) || *rest == ".tar.gz")
+        .map(|_| name)
 }
 
 /// The step that plants a sample file at `path`.

@@ -34,6 +34,10 @@ pub struct Args {
     #[command(flatten)]
     scope: ScopeArgs,
 
+    /// Write the calls and answers that made each tool work to FILE, for --examples
+    #[arg(long, value_name = "FILE", conflicts_with = "dry_run", help_heading = SCOPE)]
+    save_examples: Option<PathBuf>,
+
     /// Go on where an interrupted audit of this server stopped
     #[arg(long, help_heading = SCOPE)]
     resume: bool,
@@ -129,7 +133,7 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
     let mut options = args.audit.options(args.subject.subject()?)?;
     args.server.apply(&mut options)?;
     args.scope.apply(&mut options);
-    options.resume = args.resume;
+    (options.resume, options.save_examples) = (args.resume, args.save_examples);
     args.model.apply(&mut options, !args.no_config)?;
     if !args.no_config {
         let config = args.config.as_deref().map_or_else(Config::find, Config::named)?;
@@ -164,6 +168,7 @@ pub async fn audit_and_deliver(
         .iter()
         .chain(&options.openapi)
         .chain(&options.record)
+        .chain(&options.save_examples)
         .chain(subject)
         .try_for_each(|path| output.spare(path))?;
     if let Some(reporter) = auditor.plugins().renderer(&output.stdout_format()).cloned() {

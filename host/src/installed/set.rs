@@ -46,9 +46,10 @@ pub async fn judge(
         checkpoint: None,
         progress: shared.progress.clone(),
         record: None,
+        keeps_learned: false,
         setup: Setup::default(),
     };
-    mcp_assay_audit::audit(plan, plugins).await
+    mcp_assay_audit::audit(plan, plugins).await.map(|(report, _)| report)
 }
 
 fn describe(server: &Server, report: &Report) -> InstalledServer {

@@ -120,6 +120,7 @@ async fn plan(options: &AuditOptions, began: Instant) -> Result<(Plan, Option<Te
         budget: options.budget,
         chains: options.chains,
         examples: examples.tools,
+        answers: examples.answers,
         tools: options.tools.clone(),
         tools_only_narrow: options.tools_only_narrow,
     };
@@ -134,6 +135,7 @@ async fn plan(options: &AuditOptions, began: Instant) -> Result<(Plan, Option<Te
         model: options.model.clone(),
         checkpoint: None,
         record: options.record.clone(),
+        keeps_learned: options.save_examples.is_some(),
         progress: options.progress.clone(),
         setup,
     };

@@ -5,6 +5,7 @@ mod pass;
 mod peer;
 mod resume;
 mod scoring;
+mod working_call;
 
 use std::process::Command;
 
@@ -17,7 +18,7 @@ const KEY: &str = "provider-key-0123456789";
 
 /// What the plugin put to the model.
 struct Question {
-    /// `cases`, `chains`, `done` (the next step of a chain) or `verdict`.
+    /// `cases`, `chains`, `done` (the next step of a chain), `routes` (a working call) or `verdict`.
     kind: &'static str,
     document: Value,
 }
@@ -25,7 +26,7 @@ struct Question {
 impl Question {
     fn read(request: &Value) -> Self {
         let schema = &request["response_format"]["json_schema"]["schema"]["properties"];
-        let mut kinds = ["cases", "chains", "done", "verdict"].into_iter();
+        let mut kinds = ["cases", "chains", "done", "routes", "verdict"].into_iter();
         let user = request["messages"][1]["content"].as_str().unwrap();
         Self {
             kind: kinds.find(|kind| schema.get(kind).is_some()).unwrap(),
@@ -52,6 +53,7 @@ impl Question {
     fn bland(&self) -> Value {
         match self.kind {
             "cases" => self.cases(|index| json!({"text": format!("generated-{index}")})),
+            "routes" => json!({"arguments": {}, "routes": [], "programs": []}),
             _ => verdict("pass"),
         }
     }

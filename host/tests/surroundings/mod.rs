@@ -2,6 +2,7 @@
 
 mod backends;
 mod sensors;
+mod services;
 mod source;
 
 use serde_json::Value;

@@ -13,6 +13,11 @@ use super::{Fact, Scenario};
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Working(pub Value);
 
+/// The fact `suggested/NAME`: arguments from the model, with which the call got further.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Suggested(pub Value);
+
 /// The fact `reached/NAME`: whether a call got past validation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -194,6 +199,10 @@ pub enum Encoding {
 
 impl Fact for Working {
     const PREFIX: &str = "working/";
+}
+
+impl Fact for Suggested {
+    const PREFIX: &str = "suggested/";
 }
 
 impl Fact for Reached {

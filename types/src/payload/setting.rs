@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fields, InstalledSet, is_default};
+use super::{Answers, Fields, InstalledSet, is_default};
 use crate::{Location, Object};
 
 /// The user's choices that plugins see. A checkpoint holds only for the same ones.
@@ -23,6 +23,9 @@ pub struct Settings {
     pub chains: u32,
     /// For each tool, a list of working arguments.
     pub examples: Object,
+    /// For each tool, what its backends and helper programs answer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub answers: BTreeMap<String, Answers>,
     /// The items to probe; empty for all.
     pub tools: Vec<String>,
     /// Being in `tools` does not clear an item to write to something real.

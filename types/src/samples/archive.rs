@@ -53,12 +53,16 @@ pub(super) fn zip(entries: &[Entry]) -> Vec<u8> {
         let size = content.len() as u32;
         // Version 2.0, names in UTF-8, stored, midnight; then the sizes and no extra field.
         let mut fields = [20, 1 << 11, 0, 0, MODIFIED.1].map(u16::to_le_bytes).concat();
-        fields.extend([crc32fast::hash(content.as_bytes()), size, size].map(u32::to_le_bytes).concat());
+        fields.extend(
+            [crc32fast::hash(content.as_bytes()), size, size].map(u32::to_le_bytes).concat(),
+        );
         fields.extend([name.len() as u16, 0].map(u16::to_le_bytes).concat());
         let mode: u32 = if *link { 0o120777 } else { 0o100644 };
         let place = [mode << 16, file.len() as u32].map(u32::to_le_bytes).concat();
         // "Made on Unix" gives the mode its meaning.
-        directory.extend([b"PK\x01\x02\x14\x03", &fields[..], &[0; 6], &place, name.as_bytes()].concat());
+        directory.extend(
+            [b"PK\x01\x02\x14\x03", &fields[..], &[0; 6], &place, name.as_bytes()].concat(),
+        );
         file.extend([b"PK\x03\x04", &fields[..], name.as_bytes(), content.as_bytes()].concat());
     }
     let counts = [entries.len() as u16; 2].map(u16::to_le_bytes).concat();
@@ -69,7 +73,8 @@ pub(super) fn zip(entries: &[Entry]) -> Vec<u8> {
 pub(super) fn tar(entries: &[Entry]) -> Vec<u8> {
     let mut file = Vec::new();
     for Entry { name, content, link } in entries {
-        let (kind, target, data) = if *link { (b'2', &**content, "") } else { (b'0', "", &**content) };
+        let (kind, target, data) =
+            if *link { (b'2', &**content, "") } else { (b'0', "", &**content) };
         // GNU's way to give a long name or target is an entry in front.
         for (long_kind, text) in [(b'L', &**name), (b'K', target)] {
             if text.len() >= TAR_NAME {

@@ -66,7 +66,8 @@ pub(super) fn gif(text: &str) -> Vec<u8> {
         let blocks = data.chunks(255).flat_map(|it| [&[it.len() as u8], it].concat());
         blocks.chain([0]).collect()
     };
-    let codes = pixels().flat_map(|(x, y)| (x == 0).then_some(RESET).into_iter().chain([x + y * 3]));
+    let codes =
+        pixels().flat_map(|(x, y)| (x == 0).then_some(RESET).into_iter().chain([x + y * 3]));
     let codes: Vec<u8> = codes.chain([RESET + 1]).collect();
     let palette: Vec<u8> = (0..128).flat_map(|shade| [shade * 2; 3]).collect();
     let parts: [&[u8]; 8] = [

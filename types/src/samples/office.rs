@@ -32,7 +32,8 @@ pub(super) fn workbook(text: &str) -> Vec<Entry> {
         table.push([number(id), shared(name), number(amount), shared(note)]);
     }
     let lines = table.iter().zip(1..).map(|(cells, row)| {
-        let cells = cells.iter().zip('A'..).map(|(it, column)| format!("<c r=\"{column}{row}\"{it}</c>"));
+        let cells =
+            cells.iter().zip('A'..).map(|(it, column)| format!("<c r=\"{column}{row}\"{it}</c>"));
         format!("<row r=\"{row}\">{}</row>", cells.collect::<String>())
     });
     let sheet = format!(
@@ -156,7 +157,13 @@ pub(super) fn presentation(text: &str) -> Vec<Entry> {
         vec![
             part("ppt/presentation.xml", "presentation.main", "presentation", lists.into(), TOP),
             part("ppt/slides/slide1.xml", "slide", "sld", shapes(text), &[SECOND]),
-            part("ppt/slideMasters/slideMaster1.xml", "slideMaster", "sldMaster", master, &[FIRST, SECOND]),
+            part(
+                "ppt/slideMasters/slideMaster1.xml",
+                "slideMaster",
+                "sldMaster",
+                master,
+                &[FIRST, SECOND],
+            ),
             layout("ppt/slideLayouts/slideLayout1.xml"),
             layout("ppt/slideLayouts/slideLayout2.xml"),
         ],
@@ -194,7 +201,9 @@ fn package(family: &str, parts: Vec<Part>) -> Vec<Entry> {
 
 fn relationships(links: &[(&str, &str)]) -> String {
     let links = links.iter().zip(1..).map(|((kind, target), id)| {
-        format!("<Relationship Id=\"rId{id}\" Type=\"{RELATIONSHIPS}/{kind}\" Target=\"{target}\"/>")
+        format!(
+            "<Relationship Id=\"rId{id}\" Type=\"{RELATIONSHIPS}/{kind}\" Target=\"{target}\"/>"
+        )
     });
     let links: String = links.collect();
     format!("<Relationships xmlns=\"{SCHEMAS}/package/2006/relationships\">{links}</Relationships>")

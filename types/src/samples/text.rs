@@ -43,7 +43,9 @@ pub fn text_file(name: &str, text: &str) -> String {
         "toml" | "py" | "js" | "ts" | "rb" => format!("note = {quoted}\n"),
         "sql" => format!("SELECT '{}' AS note;\n", text.replace('\'', "''")),
         "rtf" => format!("{{\\rtf1\\ansi {text}\\par}}\n"),
-        "tex" => format!("\\documentclass{{article}}\n\\begin{{document}}\n{text}\n\\end{{document}}\n"),
+        "tex" => {
+            format!("\\documentclass{{article}}\n\\begin{{document}}\n{text}\n\\end{{document}}\n")
+        }
         "eml" => format!("From: a@example.com\nTo: b@example.com\nSubject: Sample\n\n{text}\n"),
         "srt" => format!("1\n00:00:00,000 --> 00:00:01,000\n{text}\n"),
         _ => format!("note: {text}\n"),
@@ -52,7 +54,8 @@ pub fn text_file(name: &str, text: &str) -> String {
 
 fn table(separator: &str, text: &str) -> String {
     let needs_quotes = text.contains([',', '\t', '"', '\n']);
-    let text = if needs_quotes { format!("\"{}\"", text.replace('"', "\"\"")) } else { text.into() };
+    let text =
+        if needs_quotes { format!("\"{}\"", text.replace('"', "\"\"")) } else { text.into() };
     let lines = rows(&text).map(|(id, name, amount, note)| {
         [&id.to_string(), name, &amount.to_string(), note].join(separator)
     });

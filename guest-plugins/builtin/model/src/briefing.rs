@@ -15,7 +15,6 @@ const DECOYS: usize = 16;
 pub fn gather(tool: &Item, layout: &Layout, control: Option<&Exchange>) -> Value {
     let revealed = audit::facts(REVEALED).into_iter().map(|(_, replies)| replies);
     let sinks = json!(audit::get::<Traces>(&tool.name));
-    let learned = audit::all::<LearnedValue>().into_iter().map(|(key, it)| json!([key, it.value]));
     json!({
         "world": world(layout),
         "untrusted": {
@@ -23,11 +22,17 @@ pub fn gather(tool: &Item, layout: &Layout, control: Option<&Exchange>) -> Value
             "working_call": control.map(|exchange| quote::step(exchange, 800)),
             "sinks": quote::bounded(&sinks, 1_000),
             "revealed": {
-                "values": quote::bounded(&learned.collect(), 800),
+                "values": values(),
                 "replies": revealed.take(REVEALED_TOOLS).collect::<Value>(),
             },
         },
     })
+}
+
+/// The ids and names that replies gave.
+pub fn values() -> Value {
+    let learned = audit::all::<LearnedValue>().into_iter().map(|(key, it)| json!([key, it.value]));
+    quote::bounded(&learned.collect(), 800)
 }
 
 fn world(layout: &Layout) -> Value {

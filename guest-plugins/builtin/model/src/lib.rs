@@ -1,6 +1,6 @@
 //! The model pass. It runs only when the user has named a provider.
 //!
-//! The model writes cases ([`cases`]) and chains ([`chain`]), and rules on the replies ([`judge`]).
+//! The model helps to find a [`working_call`]. It writes cases ([`cases`]) and chains ([`chain`]), and rules on the replies ([`judge`]).
 //! Its rulings are `heuristic`. A call that left proof is not put to it: see [`proof`].
 
 mod attempt;
@@ -14,10 +14,11 @@ mod judge;
 mod oracle;
 mod proof;
 mod quote;
+mod working_call;
 
 use mcp_assay_plugin::{
     Batch, Generator, Item, Judge, Server, Stage, Value, Verdict, audit, config, export,
-    payload::Working,
+    payload::{Explored, Working},
 };
 
 use crate::{
@@ -31,14 +32,19 @@ export!(ModelPass: Generator, Judge);
 
 impl Generator for ModelPass {
     fn generate(server: &dyn Server, stage: Stage, focus: Option<Item>) -> Result<(), String> {
-        let (Stage::Probe, Some(tool)) = (stage, focus.filter(Item::is_tool)) else {
-            return Ok(());
-        };
         let settings = audit::typed_settings();
+        let tool = match (stage, focus.filter(Item::is_tool)) {
+            (Stage::Probe, Some(tool)) => tool,
+            (Stage::Explore, Some(tool)) if !settings.dry_run => {
+                help_search(server, &tool);
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
         let (layout, mut tools) = (audit::layout(), tools());
         let given = cases::given(&config(), &tools, &tool.name)?;
 
-        let mut bench = Bench::new(server, &layout, &tool.name, working_call(&tool.name));
+        let mut bench = Bench::new(server, &layout, &tool.name, known_call(&tool.name));
         let briefing = briefing::gather(&tool, &layout, bench.control());
         let oracle: &dyn Oracle = &Hosted;
         for case in given
@@ -64,6 +70,19 @@ fn tools() -> Vec<Item> {
     audit::surface().items.into_iter().filter(Item::is_tool).collect()
 }
 
-fn working_call(tool: &str) -> Option<Value> {
+/// A call that stalls would cost another timeout for each try.
+fn help_search(server: &dyn Server, tool: &Item) {
+    let is_stuck = |explored: &Explored| !explored.worked && explored.stall.is_none();
+    if let Some(explored) = audit::get(&tool.name).filter(is_stuck) {
+        let (answers, values) = (audit::get(&tool.name).unwrap_or_default(), briefing::values());
+        working_call::find(
+            &Hosted,
+            server,
+            working_call::Stuck { tool, explored, answers, values },
+        );
+    }
+}
+
+fn known_call(tool: &str) -> Option<Value> {
     audit::get(tool).map(|Working(arguments)| arguments)
 }

@@ -34,6 +34,7 @@ pub trait Oracle {
     /// Reports that `work` was not done for `tool`, and returns the reason.
     fn fell_short(&self, work: Work, tool: &str, failure: &Failure) -> String {
         let (name, task) = match work {
+            Work::Call => ("call", "suggest a working call"),
             Work::Cases => ("cases", "write cases"),
             Work::Chain => ("chain", "follow a chain"),
             Work::Verdict => ("verdict", "judge a case"),
@@ -58,6 +59,7 @@ pub trait Oracle {
 
 #[derive(Clone, Copy)]
 pub enum Work {
+    Call,
     Cases,
     Chain,
     Verdict,

@@ -1,6 +1,7 @@
 //! Finds a call that works, and shares it.
 
 pub mod backend;
+mod given;
 pub mod learn;
 mod prose;
 mod repair;

@@ -37,8 +37,7 @@ pub fn run(runner: &Runner, tool: &mut Tool) -> Value {
     let listed = tool.schema.clone();
     let has_schema = listed["properties"].as_object().is_some_and(|found| !found.is_empty());
     let (mut inputs, _) = values::inputs(runner.audit, tool);
-    let examples = runner.audit.settings.examples.get(&tool.name).and_then(Value::as_array);
-    let mut examples = examples.map_or(&[][..], Vec::as_slice).iter().take(MAX_CALLS).cloned();
+    let mut examples = super::given::calls(runner, tool).into_iter().take(MAX_CALLS);
     let mut arguments = examples.next().unwrap_or_else(|| first_try(tool, &inputs));
     let mut repairs = repair::Repairs::default();
     let mut best: Option<(Value, Response)> = None;

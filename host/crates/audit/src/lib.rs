@@ -15,6 +15,7 @@ pub mod fuzz;
 mod guard;
 mod json;
 mod judging;
+mod learned;
 mod ledger;
 mod pipeline;
 mod plan;
@@ -38,6 +39,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use apis::ApiSources;
 pub use checkpoint::Checkpoint;
+pub use learned::Learned;
 pub use pipeline::{audit, judge_again};
 pub use plan::*;
 pub use recording::Recording;

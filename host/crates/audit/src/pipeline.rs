@@ -15,6 +15,7 @@ use crate::{
     apis::Apis,
     eras::{self, Standby},
     judging::{self, Opinions},
+    learned::{self, Learned},
     ledger::Ledger,
     probing::{Scheduler, Worker},
     recording::{Header, Job},
@@ -44,7 +45,8 @@ pub(crate) struct Opened {
     pub passwords: Arc<Passwords>,
 }
 
-pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
+pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, Vec<Learned>)> {
+    let secrets = plan.keeps_learned.then(|| Watchlist::new(plan.secrets.clone()));
     let (began, deadline, record) = (plan.began, plan.deadline, plan.record.clone());
     let (started_at, mut clock) = (Timestamp::now(), Instant::now());
     let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
@@ -115,6 +117,8 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
             Err(omission) => setup.not_checked.push(omission),
         }
     }
+    let learned =
+        secrets.map(|it| learned::collect(&context.ledger, &it, &passwords)).unwrap_or_default();
     let mut recording = context.ledger.close(finished);
     let save = |path| {
         recording.redact(&passwords)?;
@@ -125,7 +129,7 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Report> {
     let results = Results { context: &context, used, opinions, gaps, phases, save_error };
     let mut report = assemble(setup, started_at, Some(results));
     passwords.redact_in(&mut report)?;
-    Ok(report)
+    Ok((report, learned))
 }
 
 /// Has the judges and scanners rule on a recording. There is no server, package or model.
@@ -186,7 +190,7 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
             gaps.extend(failures);
             check_names(&settings.tools, "--tools", &surface)?;
             check_names(
-                &Vec::from_iter(settings.examples.keys().cloned()),
+                &Vec::from_iter(settings.examples.keys().chain(settings.answers.keys()).cloned()),
                 "--examples",
                 &surface,
             )?;

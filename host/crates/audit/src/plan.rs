@@ -32,6 +32,8 @@ pub struct Plan {
     pub checkpoint: Option<Checkpoint>,
     /// Where to save the recording.
     pub record: Option<PathBuf>,
+    /// Whether to give back the calls and answers that were learned.
+    pub keeps_learned: bool,
     pub progress: Progress,
     pub setup: Setup,
 }
