@@ -3,8 +3,8 @@
 use mcp_assay_plugin::{Value, json, payload::Answers};
 
 use super::{
-    Learner, formats,
-    leaves::{self, STATUS},
+    formats,
+    leaves::{self, Leaves, STATUS},
     table::{Asked, Table},
 };
 use crate::{
@@ -12,41 +12,30 @@ use crate::{
     words::{self, holds, is_one_of},
 };
 
-const MAX_GUESSES: usize = 10;
 const MAX_LITERALS: usize = 3;
 
-/// Counts the guesses for one call.
-#[derive(Default)]
-pub struct Guesses(usize);
-
-impl Guesses {
-    /// The likeliest change to `base`, with which the call got `response`, that is not yet `tried`.
-    pub(super) fn next(
-        &mut self,
-        learner: &Learner,
-        base: &Answers,
-        response: &Response,
-        tried: &[Answers],
-    ) -> Option<Answers> {
-        self.0 += 1;
-        let all = all(learner, base, response).into_iter();
-        all.filter(|_| self.0 <= MAX_GUESSES).find(|answers| !tried.contains(answers))
-    }
+pub struct Guess {
+    pub answers: Answers,
+    /// Whether another error would mean that the server got further, and not that it is wrong.
+    pub may_lead_on: bool,
 }
 
-fn all(learner: &Learner, base: &Answers, response: &Response) -> Vec<Answers> {
+/// Changes to `base`, with which the call got `response`, the likeliest first. `reads_json` is
+/// whether the server is known to take JSON of about this shape.
+pub fn all(leaves: &Leaves, base: &Answers, response: &Response, reads_json: bool) -> Vec<Guess> {
     let asked = Asked::all(response);
     let Some(last) = asked.last() else { return Vec::new() };
     let changed = |asked: &Asked, status: u16, content: Option<(&str, String)>| {
         let mut table = Table { answers: base.clone() };
-        let route = table.route(asked, learner.arguments);
+        let route = table.route(asked);
         route.status = if status == 0 { route.status } else { status };
         if let Some((kind, body)) = content {
             route.headers.retain(|(name, _)| name != "content-type");
             route.headers.insert(0, ("content-type".into(), kind.into()));
             route.body = body;
         }
-        table.answers
+        let may_lead_on = route.body.starts_with(['{', '[']) || status != 0;
+        Guess { answers: table.answers, may_lead_on }
     };
     let mut guesses = Vec::new();
     if holds(&response.gist, "already|exists") {
@@ -59,14 +48,14 @@ fn all(learner: &Learner, base: &Answers, response: &Response) -> Vec<Answers> {
     };
 
     let polls = response.outcome == Outcome::Hung;
-    let formats = formats::all(last, &body, learner.source, &response.gist);
+    let formats = formats::all(last, &body, leaves.source, &response.gist);
     let (hinted, others): (Vec<_>, Vec<_>) = formats.into_iter().partition(|it| it.is_hinted);
     let as_format = |format: formats::Format| changed(last, 0, Some((format.kind, format.body)));
-    guesses.extend(hinted.into_iter().filter(|_| !polls).map(as_format));
+    guesses.extend(hinted.into_iter().filter(|_| !polls && !reads_json).map(as_format));
     for index in 0..MAX_LITERALS {
         guesses.extend(as_json(with_leaves(body.clone(), "", &|name, _| {
             let is_status = is_one_of(&words::key(name), STATUS);
-            let mut literals = learner.shaper.leaves.literals(name, is_status);
+            let mut literals = leaves.literals(name, is_status);
             literals.sort_by_key(leaves::is_bad);
             literals.into_iter().nth(index)
         })));
@@ -91,13 +80,13 @@ fn all(learner: &Learner, base: &Answers, response: &Response) -> Vec<Answers> {
         if body.is_array() { body[0].clone() } else { json!([leaves::record()]) },
         with_leaves(body.clone(), "", &|_, old| old.as_bool().map(|flag| (!flag).into())),
     ];
-    let shapes = shapes.into_iter().filter_map(as_json);
+    let shapes = shapes.into_iter().skip(usize::from(reads_json)).filter_map(as_json);
     if holds(&response.gist, "200|status") {
         guesses.extend(statuses.chain(shapes));
     } else {
         guesses.extend(shapes.chain(statuses));
     }
-    guesses.extend(others.into_iter().map(as_format));
+    guesses.extend(others.into_iter().filter(|_| !reads_json && !polls).map(as_format));
     guesses
 }
 

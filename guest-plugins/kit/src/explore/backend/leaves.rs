@@ -5,7 +5,7 @@ use mcp_assay_plugin::{
     payload::{ARGUMENT, LiteralTest, Literals, ToolSource, usual_answer},
 };
 
-use super::{shape::is_of_type, table::Asked};
+use super::table::Asked;
 use crate::{
     audit::Audit,
     explore::prose,
@@ -195,6 +195,17 @@ impl Leaves<'_> {
             }
             _ => None,
         }
+    }
+}
+
+pub fn is_of_type(value: &Value, kind: &str) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Bool(_) => kind == "boolean",
+        Value::Number(_) => matches!(kind, "number" | "integer"),
+        Value::String(_) => kind == "string",
+        Value::Array(_) => kind == "array",
+        Value::Object(_) => kind == "object",
     }
 }
 

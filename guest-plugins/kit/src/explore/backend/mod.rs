@@ -17,7 +17,7 @@ use mcp_assay_plugin::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use self::{
-    guesses::Guesses,
+    guesses::Guess,
     shape::Shaper,
     table::{Asked, Table},
 };
@@ -31,6 +31,7 @@ use crate::{
 /// For one tool, over all its searches.
 const MAX_CALLS: u32 = 32;
 const HASTY_CALLS: u32 = 3;
+const MAX_GUESSES: u32 = 10;
 const MAX_SENSES: u32 = 6;
 const MAX_MICROS: u64 = 12_000_000;
 
@@ -60,6 +61,8 @@ pub fn improve(runner: &Runner, tool: &Tool, arguments: &Value, response: Respon
         spent,
         exceptions: Vec::new(),
         was_sensed: Vec::new(),
+        reads_json: false,
+        has_restarted: false,
     };
     let response = learner.run(response);
     runner.server.share(&key, &json!(learner.spent));
@@ -79,6 +82,12 @@ fn rank(response: &Response) -> impl Ord + use<> {
     (worked, is_good(response), worked && !holes.contains(&true), !response.broke(), steps)
 }
 
+/// Whether two errors differ in more than a value at their end.
+fn is_other_error(new: &Response, old: &Response) -> bool {
+    let same = new.gist.bytes().zip(old.gist.bytes()).take_while(|(new, old)| new == old).count();
+    !new.broke() && same + 16 < new.gist.len().max(old.gist.len())
+}
+
 struct Learner<'a> {
     runner: &'a Runner<'a>,
     tool: &'a Tool,
@@ -91,28 +100,37 @@ struct Learner<'a> {
     exceptions: Vec<String>,
     /// The tables that the sensor has seen the server read.
     was_sensed: Vec<Answers>,
+    /// Whether the server has been seen to read the answer as JSON.
+    reads_json: bool,
+    has_restarted: bool,
 }
 
 impl Learner<'_> {
     fn run(&mut self, mut response: Response) -> Response {
         let mut tried = vec![self.table.answers.clone()];
         let mut best = (tried[0].clone(), response.clone());
-        let (mut guesses, mut base) = (Guesses::default(), best.clone());
-        let mut is_guess = false;
+        // Guesses start from where the evidence ended.
+        let (mut base, mut guess, mut guesses) = (best.clone(), None::<Guess>, 0);
         let most = if self.runner.audit.is_in_haste() { HASTY_CALLS } else { MAX_CALLS };
         while self.spent.calls < most && self.spent.micros < MAX_MICROS {
             // What a wrong guess makes the server say is no evidence.
-            let is_telling = !is_guess || self.table.is_json() && response.text != base.1.text;
-            if is_telling && self.repair(&response, &tried) {
-                is_guess = false;
-            } else if is_good(&best.1) {
+            let is_step = guess.as_ref().is_none_or(|guess| {
+                rank(&response) > rank(&base.1)
+                    || guess.may_lead_on && is_other_error(&response, &base.1)
+            });
+            if is_step {
+                base = (self.table.answers.clone(), response.clone());
+            }
+            if is_step && self.repair(&response, &tried) {
+                guess = None;
+            } else if is_good(&best.1) || guesses == MAX_GUESSES {
                 break;
             } else {
-                if !is_guess || rank(&response) > rank(&base.1) {
-                    base = (self.table.answers.clone(), response.clone());
-                }
-                let Some(answers) = guesses.next(self, &base.0, &base.1, &tried) else { break };
-                (self.table.answers, is_guess) = (answers, true);
+                let all = guesses::all(&self.shaper.leaves, &base.0, &base.1, self.reads_json);
+                guess = all.into_iter().find(|guess| !tried.contains(&guess.answers));
+                let Some(Guess { answers, .. }) = &guess else { break };
+                self.table.answers.clone_from(answers);
+                guesses += 1;
             }
             tried.push(self.table.answers.clone());
             self.table.send(self.runner, self.tool);
@@ -122,7 +140,7 @@ impl Learner<'_> {
                 break;
             }
             let is_tie = rank(&response) == rank(&best.1);
-            if rank(&response) > rank(&best.1) || is_tie && !is_guess {
+            if rank(&response) > rank(&best.1) || is_tie && guess.is_none() {
                 best = (self.table.answers.clone(), response.clone());
             }
             if was_hung && response.outcome == Outcome::Hung {
@@ -136,13 +154,14 @@ impl Learner<'_> {
         best.1
     }
 
-    /// Calls again. A server that no longer asks has kept an earlier answer, so it starts afresh.
+    /// Calls again. A server that does not ask may have kept an earlier answer, so it starts afresh.
     fn call(&mut self, before: &Response) -> Response {
         let mut response = self.runner.call(self.tool, self.arguments).call;
-        let asks_less = Asked::all(&response).len() < Asked::all(before).len();
-        if asks_less && !is_good(&response) && response.text == before.text {
+        let asked = Asked::all(&response);
+        let is_stuck = !is_good(&response) && response.text == before.text;
+        if is_stuck && self.table.has_unasked(&asked) && !self.has_restarted {
+            self.has_restarted = true;
             self.runner.server.call(&table::restart());
-            self.spent.micros += MAX_MICROS / 4;
             response = self.runner.call(self.tool, self.arguments).call;
         }
         self.spent.calls += 1;
@@ -178,7 +197,7 @@ impl Learner<'_> {
                 && (content_type.contains("json") || status == 204)
             {
                 let body = self.shaper.conform(Value::Null, &schema, asked);
-                let route = self.table.route(asked, self.arguments);
+                let route = self.table.route(asked);
                 route.status = status;
                 route.body = if status == 204 { String::new() } else { body.to_string() };
             } else if !is_good(response) {
@@ -209,9 +228,10 @@ impl Learner<'_> {
         self.exceptions = sensed.exceptions;
         let last = sensed.wanted.len().saturating_sub(1);
         for (index, wanted) in sensed.wanted.iter().enumerate().take(table::MAX_ROUTES) {
-            let asked = Asked::of(&wanted.method, &wanted.url, &wanted.request);
+            let asked = Asked::of(&wanted.method, &wanted.url, &wanted.request, self.arguments);
             let is_left = asked.is_login() && (index < last || is_good(response));
             if !wanted.method.is_empty() && !is_left && shape::says_something(&wanted.schema) {
+                self.reads_json = true;
                 self.reshape(&asked, &wanted.schema, true);
             }
         }
@@ -230,7 +250,8 @@ impl Learner<'_> {
             let complaints = complaints::read(words::head(&text, 48_000));
             let repaired = complaints::apply(&self.shaper, &body, &complaints, last);
             if repaired != body {
-                self.table.route(last, self.arguments).body = repaired.to_string();
+                self.reads_json = true;
+                self.table.route(last).body = repaired.to_string();
                 return;
             }
         }
@@ -256,14 +277,21 @@ impl Learner<'_> {
         if new == old {
             return;
         }
-        if is_whole && self.table.find(asked).is_none() {
+        // A server may keep one answer for all its tools, so each adds to what the others need.
+        let is_new = self.table.find(asked).is_none();
+        self.table.borrow(self.runner.audit, asked);
+        if let Some(shared) =
+            self.table.body(asked).filter(|_| is_new && self.table.find(asked).is_some())
+        {
+            new = self.shaper.conform(shared, schema, asked);
+        } else if is_whole && is_new {
             let lean = self.shaper.conform(Value::Null, schema, asked);
             // A tool that passes the answer on needs something to show.
             if lean.to_string().contains(leaves::TEXT) {
                 new = lean;
             }
         }
-        self.table.route(asked, self.arguments).body = new.to_string();
+        self.table.route(asked).body = new.to_string();
     }
 
     fn ask<T: DeserializeOwned>(&self, request: OtherRequest) -> Option<T> {

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use mcp_assay_plugin::{Value, json, payload::ToolSource};
 
 use super::{
-    leaves::{self, Leaves, Place},
+    leaves::{self, Leaves, Place, is_of_type},
     table::Asked,
 };
 use crate::{audit::Audit, schema::Node, tool::Tool};
@@ -165,15 +165,4 @@ fn allows_null(node: &Node) -> bool {
     node.all("type").any(is_null)
         || node.get("nullable") == Some(&true.into())
         || branches.any(|branch| is_null(&branch["type"]))
-}
-
-pub(super) fn is_of_type(value: &Value, kind: &str) -> bool {
-    match value {
-        Value::Null => false,
-        Value::Bool(_) => kind == "boolean",
-        Value::Number(_) => matches!(kind, "number" | "integer"),
-        Value::String(_) => kind == "string",
-        Value::Array(_) => kind == "array",
-        Value::Object(_) => kind == "object",
-    }
 }

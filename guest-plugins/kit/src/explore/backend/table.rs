@@ -2,7 +2,7 @@
 
 use mcp_assay_plugin::{
     Request, Restart, Value, json,
-    payload::{ARGUMENT, Answers, Fact, OtherRequest, Route, usual_answer},
+    payload::{Answers, Fact, OtherRequest, Route, usual_answer},
 };
 
 use crate::{audit::Audit, response::Response, runner::Runner, tool::Tool, words};
@@ -23,22 +23,30 @@ pub struct Asked {
     pub url: String,
     pub body: String,
     pub accept: String,
+    /// The URL of its route, which also fits when the call has other arguments.
+    pattern: String,
 }
 
 impl Asked {
-    pub fn of(method: &str, url: &str, body: &str) -> Self {
-        Self { method: method.into(), url: url.into(), body: body.into(), accept: String::new() }
+    /// A request that a call with `arguments` made.
+    pub fn of(method: &str, url: &str, body: &str, arguments: &Value) -> Self {
+        let asked =
+            Self { method: method.into(), url: url.into(), body: body.into(), ..Self::default() };
+        Self { pattern: asked.pattern(arguments), ..asked }
     }
 
     /// The different requests of a call, in order.
     pub fn all(response: &Response) -> Vec<Self> {
-        let mut all: Vec<Self> = Vec::new();
+        let (mut all, arguments) = (Vec::<Self>::new(), response.arguments());
         for request in response.requests().filter(|it| it.receiver == "stand-in") {
             let accept = request.headers.iter().find(|(name, _)| name == "accept");
             let accept = accept.map(|(_, value)| value.clone()).unwrap_or_default();
-            let asked = Self { accept, ..Self::of(&request.method, &request.url, &request.body) };
+            let asked = Self {
+                accept,
+                ..Self::of(&request.method, &request.url, &request.body, &arguments)
+            };
             let is_new = |all: &[Self]| {
-                all.iter().all(|it| (&it.method, it.place()) != (&asked.method, asked.place()))
+                all.iter().all(|it| (&it.method, &it.pattern) != (&asked.method, &asked.pattern))
             };
             let is_page = asked.url.starts_with("http") && !asked.url.ends_with("/robots.txt");
             if is_page && all.len() < MAX_ROUTES && is_new(&all) {
@@ -61,7 +69,6 @@ impl Asked {
             || self.body.contains("\"jsonrpc\"")
     }
 
-    /// A pattern that also fits when the call has other arguments.
     fn pattern(&self, arguments: &Value) -> String {
         let mut texts = Vec::new();
         add_texts(arguments, &mut texts);
@@ -78,7 +85,7 @@ impl Asked {
         for (index, part) in self.place().split('/').enumerate() {
             let is_id = part.bytes().filter(u8::is_ascii_digit).count() > 3 && index > 2;
             let varies = is_given(part) || is_id || part.contains("[secret:") || part == "sample";
-            let part = if index >= 2 && !part.is_empty() && varies { "*" } else { part };
+            let part = if index >= 2 && varies { "*" } else { part };
             if part != "*" || parts.last() != Some(&"*") {
                 parts.push(part);
             }
@@ -116,13 +123,7 @@ impl Table {
         }
     }
 
-    /// Whether every body is JSON.
-    pub fn is_json(&self) -> bool {
-        self.answers.routes.iter().all(|route| route.body.starts_with(['{', '[']))
-    }
-
-    /// The route that was made for `asked`. One that only fits because `*` spans several parts of
-    /// the path was made for another request.
+    /// The route that was made for `asked`.
     pub fn find(&self, asked: &Asked) -> Option<usize> {
         self.answers.routes.iter().position(|route| is_for(route, asked))
     }
@@ -136,11 +137,11 @@ impl Table {
     }
 
     /// The route of `asked`, which starts as the usual answer.
-    pub fn route(&mut self, asked: &Asked, arguments: &Value) -> &mut Route {
+    pub fn route(&mut self, asked: &Asked) -> &mut Route {
         let index = self.find(asked).unwrap_or_else(|| {
             self.insert(Route {
                 method: Some(asked.method.clone()),
-                url: asked.pattern(arguments),
+                url: asked.pattern.clone(),
                 request_has: None,
                 status: 200,
                 headers: HEADERS.map(|(name, value)| (name.into(), value.into())).into(),
@@ -150,46 +151,40 @@ impl Table {
         &mut self.answers.routes[index]
     }
 
-    /// Takes over another item's route for `asked`.
+    /// Takes over the fullest route that another item has for `asked`, unless it has its own.
     pub fn borrow(&mut self, audit: &Audit, asked: &Asked) {
         // Requests with a body may differ in that alone.
-        let path = asked.place().splitn(4, '/').nth(3).unwrap_or_default();
-        if asked.method != "GET" || path.is_empty() {
+        if asked.method != "GET" || asked.pattern == "*" || self.find(asked).is_some() {
             return;
         }
         let tables = audit.host.facts(Answers::PREFIX).into_iter();
         let tables = tables.filter_map(|(_, table)| serde_json::from_value::<Answers>(table).ok());
-        let fits = |route: &Route| {
-            is_for(route, asked) && route.status == 200 && !route.body.contains(ARGUMENT)
-        };
-        if let Some(route) = tables.flat_map(|table| table.routes).find(fits) {
+        let routes = tables.flat_map(|table| table.routes);
+        let fitting = routes.filter(|route| is_for(route, asked) && route.status == 200);
+        if let Some(route) =
+            fitting.filter(|it| it.body.starts_with(['{', '['])).max_by_key(|it| it.body.len())
+        {
             self.insert(route);
         }
+    }
+
+    /// Whether it has a route that none of `asked` takes.
+    pub fn has_unasked(&self, asked: &[Asked]) -> bool {
+        self.answers.routes.iter().any(|route| asked.iter().all(|it| !is_for(route, it)))
     }
 
     /// Keeps the routes with the most text of their own in front.
     fn insert(&mut self, route: Route) -> usize {
         let weight = |route: &Route| (route.url.matches('/').count(), route.url.len());
         let routes = &mut self.answers.routes;
-        let index = routes.partition_point(|other| weight(other) >= weight(&route));
+        let index = routes.partition_point(|other| weight(other) > weight(&route));
         routes.insert(index, route);
         index
     }
 }
 
 fn is_for(route: &Route, asked: &Asked) -> bool {
-    let extra = asked.place().matches('/').count().saturating_sub(route.url.matches('/').count());
-    let ends_alike = words::part(asked.place()).1.contains(['.', '%']) || !route.url.ends_with('*');
-    route.takes(&asked.method, &asked.url, &asked.body)
-        && (extra == 0 || route.url == "*" || ends_alike || is_run_of_values(asked, extra))
-}
-
-/// Whether the last parts of the path are all values, as `owner/repo` is.
-fn is_run_of_values(asked: &Asked, extra: usize) -> bool {
-    let is_value = |part: &str| {
-        part == "sample" || !part.bytes().all(|it| it.is_ascii_alphabetic() || it == b'_')
-    };
-    asked.place().rsplit('/').take(extra).all(is_value)
+    route.url == asked.pattern && route.takes(&asked.method, &asked.url, &asked.body)
 }
 
 pub fn restart() -> Request {
@@ -203,13 +198,14 @@ mod tests {
     #[test]
     fn a_route_fits_other_arguments_and_leaves_a_longer_path_its_own() {
         let arguments = json!({"owner": "me", "number": 7, "path": "docs/a.md"});
-        let asked = |path| Asked::of("GET", &format!("https://api.example/v1/{path}"), "");
+        let asked =
+            |path| Asked::of("GET", &format!("https://api.example/v1/{path}"), "", &arguments);
         let mut table = Table { answers: Answers::default() };
-        let mut pattern = |path| table.route(&asked(path), &arguments).url.clone();
+        let mut pattern = |path| table.route(&asked(path)).url.clone();
         assert_eq!(pattern("me/issues/7?page=1"), "https://api.example/v1/*/issues/*");
         assert_eq!(pattern("me/issues/7/notes"), "https://api.example/v1/*/issues/*/notes");
         assert_eq!(pattern("me/files/docs/a.md"), "https://api.example/v1/*/files/*");
         assert_eq!(table.answers.routes.len(), 3);
-        assert_eq!(table.find(&asked("you/issues/8/notes")), Some(0));
+        assert_eq!(table.find(&asked("me/issues/7/notes")), Some(0));
     }
 }

@@ -18,6 +18,8 @@ pub struct Call<'a> {
     pub outcome: Outcome,
     /// Whether it was meant to work: made while exploring, or as a case's control.
     pub is_ordinary: bool,
+    /// Whether a case compares with it. Exploring had ended by then, so it was the best call known.
+    pub is_control: bool,
     /// How a generator had the stand-in behave.
     pub steering: &'a Steering,
 }
@@ -80,9 +82,16 @@ impl<'a> Calls<'a> {
                 let Some(index) = named.or(job.item().filter(|_| kind == "resource")) else {
                     continue;
                 };
-                let is_ordinary = is_exploring || controls.contains(&exchange.id);
+                let is_control = controls.contains(&exchange.id);
+                let is_ordinary = is_exploring || is_control;
                 let outcome = classifier.outcome(exchange);
-                calls.by_item[index].push(Call { exchange, outcome, is_ordinary, steering });
+                calls.by_item[index].push(Call {
+                    exchange,
+                    outcome,
+                    is_ordinary,
+                    is_control,
+                    steering,
+                });
                 calls.note_recalled(exchange);
             }
         }

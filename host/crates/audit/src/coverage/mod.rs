@@ -63,8 +63,10 @@ fn status<'a>(
         return (ToolStatus::NotCalled, None);
     }
     // Of equals, the first is the plainest.
-    let furthest =
-        sent.iter().rev().max_by_key(|call| (!call.is_steered(), call.is_ordinary, call.outcome));
+    let furthest = sent
+        .iter()
+        .rev()
+        .max_by_key(|call| (!call.is_steered(), call.is_ordinary, call.outcome, call.is_control));
     let Some(&furthest) = furthest else { return (ToolStatus::NotCalled, None) };
     let is_off = |call: &&Call| {
         call.outcome == Outcome::Refused && is_switched_off(&text::opening(&call.exchange.reply))
