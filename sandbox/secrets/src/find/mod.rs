@@ -1,6 +1,7 @@
 //! Where the secrets are in a text, a value or a command line.
 
 mod forms;
+mod groups;
 mod labelled;
 mod lines;
 mod shapes;
@@ -70,6 +71,7 @@ fn candidates(text: &str, context: Context) -> Vec<Found> {
     let keys: Vec<_> = shapes::key_blocks(text).collect();
     labelled::find(text, context, &mut found);
     forms::find(text, context, &mut found);
+    groups::find(text, context, &mut found);
     // A key keeps its armour, whatever it is called.
     found.retain(|it| {
         let next = keys.partition_point(|key| key.end <= it.range.start);
