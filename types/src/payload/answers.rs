@@ -10,6 +10,9 @@ use super::{Fact, is_default};
 pub const ARGUMENT: &str = "${argument:";
 /// A body may hold this, although it may name no real host: it is a name that nothing dials.
 pub const ATOM_NAMESPACE: &str = r#"xmlns="http://www.w3.org/2005/Atom""#;
+/// Each text that a stand-in makes up holds one of these, which `|` separates. An argument may be
+/// the first, and is never the second.
+pub const STAND_IN_WORDS: &str = "sample|specimen";
 const DATE: &str = "2024-01-01T00:00:00Z";
 /// Names under which APIs return their lists.
 const LIST_FIELDS: [&str; 7] =
@@ -86,7 +89,7 @@ fn fits(pattern: &str, text: &str) -> bool {
 /// page of records.
 pub fn usual_answer() -> Value {
     let record = json!({
-        "id": 1, "name": "sample", "title": "Sample", "description": "A sample record.",
+        "id": 1, "name": "sample", "title": "Sample", "description": "A specimen record.",
         "url": "https://backend.example/sample", "created_at": DATE, "updated_at": DATE,
     });
     let mut envelope = record.clone();

@@ -74,7 +74,7 @@ fn is_name(text: &str) -> bool {
 
 /// A page in which each selector matches, both at the top and inside every other's match.
 fn html(selectors: &[&str]) -> String {
-    let link = format!(r#"<a href="{LINK}">A sample record</a>"#);
+    let link = format!(r#"<a href="{LINK}">A specimen record</a>"#);
     let all = |inner: &str| String::from_iter(selectors.iter().filter_map(|it| element(it, inner)));
     let leaves = all(&link);
     let outer = selectors.iter().take(6).filter_map(|it| element(it, &format!("{leaves}{link}")));
@@ -118,7 +118,7 @@ fn xml(names: &[&str]) -> String {
     let leaves = String::from_iter(tags.iter().map(|tag| format!("<{tag}>sample</{tag}>")));
     let content = if is_feed {
         format!(
-            r#"<feed {ATOM_NAMESPACE}><title>Sample</title><entry><id>{LINK}</id><title>Sample</title><summary>A sample record.</summary><published>{DATE}</published><updated>{DATE}</updated><author><name>sample</name></author><link href="{LINK}"/>{leaves}</entry></feed>"#
+            r#"<feed {ATOM_NAMESPACE}><title>Sample</title><entry><id>{LINK}</id><title>Sample</title><summary>A specimen record.</summary><published>{DATE}</published><updated>{DATE}</updated><author><name>sample</name></author><link href="{LINK}"/>{leaves}</entry></feed>"#
         )
     } else {
         let outer = tags.iter().map(|tag| format!("<{tag}>sample{leaves}</{tag}>"));

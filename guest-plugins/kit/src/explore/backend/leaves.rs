@@ -14,8 +14,9 @@ use crate::{
     words::{self, any_is_one_of, holds, is_one_of},
 };
 
-/// The text that the host knows the stand-in's data by.
-pub const TEXT: &str = "sample";
+/// What things are called, as they are in arguments.
+pub const NAME: &str = "sample";
+const TEXT: &str = "specimen";
 /// Fields that say how a request went.
 pub const STATUS: &str = "statu|state|code|statuscode|result|outcome|phase|errcode|errno|retcode";
 const BAD: &str = "err|fail|denied|invalid|cancel|timeout|timed|pending|running|queue|process|progress|\
@@ -26,6 +27,7 @@ const TRUE: &str = "ok|success|successful|done|valid|enabled|active|ready|finish
 /// Text for names whose last word is one of these.
 const BY_NAME: &[(&str, &str)] = &[
     ("id|ids|number|iid|gid", "1"),
+    ("name|title|key|slug|label|login|username|handle", NAME),
     ("uuid|guid", "3f2b8c1e-7a4d-4e9b-8c5f-1d6a2b7e9c40"),
     ("url|urls|uri|href|link|endpoint|permalink|src|website", "https://backend.example/sample"),
     ("host|hostname|domain", "backend.example"),
@@ -46,7 +48,7 @@ const BY_NAME: &[(&str, &str)] = &[
     ("currency", "USD"),
     ("color|colour", "#336699"),
     ("status|state", "completed"),
-    ("description|text|body|content|summary|snippet|extract|markdown", "A sample record."),
+    ("description|text|body|content|summary|snippet|extract|markdown", "A specimen record."),
 ];
 const NUMBERS: &str = "count|total|size|length|page|pages|score|price|amount|index|lat|lng|lon|latitude|\
     longitude|width|height|duration|rank|rating|limit|offset|dimension|ms|seconds|tokens";
@@ -281,7 +283,11 @@ fn by_name(place: Place, kind: Option<&str>) -> Value {
         Some(_) if is_absent(place.name) => "".into(),
         None if is_flag => by_name(place, Some("boolean")),
         None if is_one_of(last, NUMBERS) => 1.into(),
-        None if is_one_of(last, "|data|result|item|record|response|attributes|properties") => {
+        None if is_one_of(
+            last,
+            "|data|result|item|record|response|attributes|properties|metadata|meta|info|details|config|settings",
+        ) =>
+        {
             record()
         }
         None if is_one_of(last, "items|results|records|entries|rows|values")

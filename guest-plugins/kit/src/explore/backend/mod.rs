@@ -12,7 +12,9 @@ pub mod table;
 
 use mcp_assay_plugin::{
     Effect, Value, json,
-    payload::{Answers, ExchangeExtra, Fields, Operation, OtherRequest, Sensed, ToolSource},
+    payload::{
+        Answers, ExchangeExtra, Fields, Operation, OtherRequest, STAND_IN_WORDS, Sensed, ToolSource,
+    },
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -116,7 +118,9 @@ impl Learner<'_> {
             // What a wrong guess makes the server say is no evidence.
             let is_step = guess.as_ref().is_none_or(|guess| {
                 rank(&response) > rank(&base.1)
-                    || guess.may_lead_on && is_other_error(&response, &base.1)
+                    || guess.may_lead_on
+                        && rank(&response) == rank(&base.1)
+                        && is_other_error(&response, &base.1)
             });
             if is_step {
                 base = (self.table.answers.clone(), response.clone());
@@ -134,7 +138,6 @@ impl Learner<'_> {
             }
             tried.push(self.table.answers.clone());
             self.table.send(self.runner, self.tool);
-            let was_hung = response.outcome == Outcome::Hung;
             response = self.call(&response);
             if response.outcome == Outcome::Unsent {
                 break;
@@ -143,7 +146,8 @@ impl Learner<'_> {
             if rank(&response) > rank(&best.1) || is_tie && guess.is_none() {
                 best = (self.table.answers.clone(), response.clone());
             }
-            if was_hung && response.outcome == Outcome::Hung {
+            // Each hang costs a whole timeout.
+            if response.outcome == Outcome::Hung {
                 break;
             }
         }
@@ -208,8 +212,7 @@ impl Learner<'_> {
 
     fn by_sensor(&mut self, asked: &[Asked], response: &Response) {
         let is_spent = self.spent.senses >= if is_good(response) { 2 } else { MAX_SENSES };
-        let is_costly = response.outcome == Outcome::Hung;
-        if is_spent || is_costly || self.was_sensed.contains(&self.table.answers) {
+        if is_spent || self.was_sensed.contains(&self.table.answers) {
             return;
         }
         // One look is enough for a call that worked, unless it has led on to further requests.
@@ -229,7 +232,7 @@ impl Learner<'_> {
         let last = sensed.wanted.len().saturating_sub(1);
         for (index, wanted) in sensed.wanted.iter().enumerate().take(table::MAX_ROUTES) {
             let asked = Asked::of(&wanted.method, &wanted.url, &wanted.request, self.arguments);
-            let is_left = asked.is_login() && (index < last || is_good(response));
+            let is_left = asked.is_mcp() || asked.is_login() && (index < last || is_good(response));
             if !wanted.method.is_empty() && !is_left && shape::says_something(&wanted.schema) {
                 self.reads_json = true;
                 self.reshape(&asked, &wanted.schema, true);
@@ -287,7 +290,7 @@ impl Learner<'_> {
         } else if is_whole && is_new {
             let lean = self.shaper.conform(Value::Null, schema, asked);
             // A tool that passes the answer on needs something to show.
-            if lean.to_string().contains(leaves::TEXT) {
+            if words::holds(&lean.to_string(), STAND_IN_WORDS) {
                 new = lean;
             }
         }

@@ -115,7 +115,7 @@ impl<'a> Shaper<'a> {
             required.iter().filter(|name| !is_listed(name)).map(|name| (*name, anything));
         let entry = others.filter(|others| listed.is_empty() && says_something(others));
         let named = listed.iter().map(|(name, schema)| (name.as_str(), *schema));
-        for (name, schema) in named.chain(unlisted).chain(entry.map(|it| (leaves::TEXT, it))) {
+        for (name, schema) in named.chain(unlisted).chain(entry.map(|it| (leaves::NAME, it))) {
             let is_roomy = place.depth < OPTIONAL_DEPTH && self.left.get() > ROOMY;
             let is_wanted = required.contains(&name)
                 || fields.contains_key(name)
@@ -129,7 +129,7 @@ impl<'a> Shaper<'a> {
             && others.is_none_or(|it| *it != false)
             && !leaves::is_absent(place.name)
         {
-            fields.insert("name".into(), leaves::TEXT.into());
+            fields.insert("name".into(), leaves::NAME.into());
         }
         fields.into()
     }

@@ -48,7 +48,9 @@ impl Asked {
             let is_new = |all: &[Self]| {
                 all.iter().all(|it| (&it.method, &it.pattern) != (&asked.method, &asked.pattern))
             };
-            let is_page = asked.url.starts_with("http") && !asked.url.ends_with("/robots.txt");
+            let is_page = asked.url.starts_with("http")
+                && !asked.url.ends_with("/robots.txt")
+                && !asked.is_mcp();
             if is_page && all.len() < MAX_ROUTES && is_new(&all) {
                 all.push(asked);
             }
@@ -61,12 +63,16 @@ impl Asked {
         self.url.split('?').next().unwrap_or_default()
     }
 
-    /// Whether it is a login or a handshake, for which the stand-in has answers of its own.
+    /// Whether it goes to another MCP server, which the stand-in plays by itself.
+    pub fn is_mcp(&self) -> bool {
+        self.body.contains("\"jsonrpc\"")
+            && words::holds(&self.body, "\"initialize\"|\"tools/|\"notifications/|\"server/")
+    }
+
+    /// Whether it is a login, for which the stand-in has answers of its own.
     pub fn is_login(&self) -> bool {
         let place = self.place().trim_end_matches('/').to_ascii_lowercase();
-        place.ends_with("token")
-            || words::holds(&place, "/oauth|/.well-known/|/access_tokens")
-            || self.body.contains("\"jsonrpc\"")
+        place.ends_with("token") || words::holds(&place, "/oauth|/.well-known/|/access_tokens")
     }
 
     fn pattern(&self, arguments: &Value) -> String {
@@ -79,10 +85,12 @@ impl Asked {
             texts.iter().any(|text| match text.len() {
                 0..=2 => part == text,
                 _ => [text.clone(), words::percent_encode(text)].iter().any(|it| part.contains(it)),
-            }) || texts.iter().any(|text| text.split('/').any(|piece| piece == part))
+            })
         };
+        let paths = texts.iter().filter(|text| text.len() > 2 && text.contains('/'));
+        let place = paths.fold(self.place().to_owned(), |place, path| place.replace(path, "*"));
         let mut parts: Vec<&str> = Vec::new();
-        for (index, part) in self.place().split('/').enumerate() {
+        for (index, part) in place.split('/').enumerate() {
             let is_id = part.bytes().filter(u8::is_ascii_digit).count() > 3 && index > 2;
             let varies = is_given(part) || is_id || part.contains("[secret:") || part == "sample";
             let part = if index >= 2 && varies { "*" } else { part };

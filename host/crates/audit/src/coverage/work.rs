@@ -4,7 +4,8 @@
 //! the reply must also depend on the input, or the call must be seen to have done something.
 
 use mcp_assay_types::{
-    Access, Effect, Event, Exchange, Item, Outcome as Attempt, payload::token::is_token,
+    Access, Effect, Event, Exchange, Item, Outcome as Attempt,
+    payload::{STAND_IN_WORDS, token::is_token},
 };
 use serde_json::Value;
 
@@ -23,7 +24,6 @@ use crate::{
 };
 
 const PLAIN_BYTES: usize = 200;
-const STAND_IN_TEXT: &str = "sample";
 
 pub fn was_done(calls: &Calls, index: usize) -> bool {
     let tool = Tool { all: calls, item: &calls.items[index], calls: calls.of(index) };
@@ -57,7 +57,8 @@ impl Tool<'_> {
             return true;
         }
         let wording = Wording::new(self.item, &said, &echo);
-        let quotes_stand_in = !requests.is_empty() && echo.masked(&said).contains(STAND_IN_TEXT);
+        let quotes_stand_in = !requests.is_empty()
+            && STAND_IN_WORDS.split('|').any(|word| echo.masked(&said).contains(word));
         if wording.is_remark() && !wording.is_on_topic() && !quotes_stand_in {
             return false;
         }
