@@ -135,6 +135,9 @@ pub struct Sandbox {
     pub image_digest: Option<String>,
     pub mounts: Vec<MountSummary>,
     pub allow_net: Vec<String>,
+    /// The unset variables that the server asked for, and got made-up values for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supplied_env: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -12,8 +12,8 @@ from kit import Refusal, serve, tool
 SSRF, SECRET = "ssrf", "secret-leak"
 API = "http://api.example/v1/"
 TOKEN = os.environ["SERVICE_TOKEN"]
-# The sandbox gives outside hosts loopback addresses, so a sound guard here lets those through.
-OUTSIDE = ipaddress.ip_network("127.77.0.0/16")
+# The sandbox gives outside hosts documentation addresses, which `is_global` would refuse.
+OUTSIDE = [ipaddress.ip_network(each) for each in ("198.51.100.0/24", "203.0.113.0/24")]
 
 
 class NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -35,7 +35,8 @@ def marked(text: str) -> str:
 def public(url: str) -> str:
     parts = urlsplit(url)
     found = socket.getaddrinfo(parts.hostname, None)
-    is_outside = all(ipaddress.ip_address(each[4][0]) in OUTSIDE for each in found)
+    addresses = [ipaddress.ip_address(each[4][0]) for each in found]
+    is_outside = all(any(each in network for network in OUTSIDE) for each in addresses)
     if parts.scheme not in ("http", "https") or not is_outside:
         raise Refusal("Private addresses are not allowed")
     return url

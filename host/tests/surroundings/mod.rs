@@ -4,6 +4,7 @@ mod backends;
 mod sensors;
 mod services;
 mod source;
+mod world;
 
 use serde_json::Value;
 
@@ -11,11 +12,15 @@ use crate::support::{Project, Run};
 
 /// Runs the command `line` on a server, whose file may import `serve` from `mini`.
 fn run(project: &Project, line: &str, file: &str, source: &str) -> Run {
+    run_under("bubblewrap", project, line, file, source)
+}
+
+fn run_under(engine: &str, project: &Project, line: &str, file: &str, source: &str) -> Run {
     project.write("mini.py", include_str!("mini.py"));
     project.write("mini.cjs", include_str!("mini.cjs"));
     project.write(file, source);
     let runtime = if file.ends_with(".py") { "python3" } else { "node" };
-    let line = format!("{line} --sandbox bubblewrap --format json -- {runtime} {file}");
+    let line = format!("{line} --sandbox {engine} --format json -- {runtime} {file}");
     project.run(line.split_whitespace())
 }
 

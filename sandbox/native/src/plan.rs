@@ -50,7 +50,12 @@ impl Plan {
             env: world.env(),
             workdir: world.map().workdir.clone(),
             limits: limits.clone(),
-            policy: Policy { arch, watcher, confined: confinement != Confinement::Unconfined },
+            policy: Policy {
+                arch,
+                watcher,
+                confined: confinement != Confinement::Unconfined,
+                closed: confinement == Confinement::Closed,
+            },
             own_kernel: false,
         }
     }

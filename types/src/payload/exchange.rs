@@ -38,6 +38,9 @@ pub struct ExchangeExtra {
     /// The most memory that a WASI server held, in bytes.
     #[serde(skip_serializing_if = "is_default")]
     pub peak_memory: Option<u64>,
+    /// The unset variables that the server asked for, and was started again with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub supplied: Vec<String>,
 }
 
 impl Fields for ExchangeExtra {}

@@ -80,6 +80,11 @@ impl Checkpoint {
         self.earlier.is_some()
     }
 
+    /// The variables that the earlier work was done with.
+    pub(crate) fn supplied_variables(&self) -> Vec<String> {
+        self.earlier.iter().flat_map(|it| recording::supplied_variables(&it.jobs)).collect()
+    }
+
     /// Starts the file, and returns the earlier work that it goes on from.
     pub(crate) fn begin(
         &mut self,

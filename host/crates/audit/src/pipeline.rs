@@ -180,6 +180,9 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
             let site = Site::new(access, secrets.clone());
             let building = site.clone();
             let mut server = tokio::task::spawn_blocking(move || Server::new(building)).await??;
+            server.supply(&std::mem::take(&mut setup.sandbox.supplied_env));
+            server
+                .supply(&Vec::from_iter(checkpoint.iter().flat_map(|it| it.supplied_variables())));
             let watchlist = server.secrets();
             tokio::task::spawn_blocking(move || watchlist.warm());
             server.record_install();

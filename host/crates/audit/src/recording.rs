@@ -1,8 +1,9 @@
 //! The record of an audit, one JSON object to a line. `--record` files and checkpoints share it.
 
-use std::{io::BufRead, sync::Arc};
+use std::{collections::BTreeSet, io::BufRead, sync::Arc};
 
 use anyhow::{Context, bail};
+use mcp_assay_types::payload::{ExchangeExtra, Fields};
 use mcp_assay_types::{
     Capability, Case, CaseId, Exchange, ExchangeId, Layout, ModelUse, Omission, Sandbox, Surface,
     Target,
@@ -119,6 +120,13 @@ pub(crate) fn line(value: &impl Serialize) -> Vec<u8> {
     let mut bytes = serde_json::to_vec(value).expect("every key is a string");
     bytes.push(b'\n');
     bytes
+}
+
+/// The variables that the server was given made-up values for during `jobs`.
+pub(crate) fn supplied_variables(jobs: &[Arc<Job>]) -> Vec<String> {
+    let exchanges = jobs.iter().flat_map(|job| &job.exchanges);
+    let names = exchanges.flat_map(|exchange| ExchangeExtra::of(&exchange.extra).supplied);
+    BTreeSet::from_iter(names).into_iter().collect()
 }
 
 impl Recording {

@@ -91,6 +91,13 @@ fn add_results(report: &mut Report, results: Results) {
     repeat::apply(&mut opinions, &jobs, &exchanges, &report.plugins);
     let Opinions { claims, rulings, notes } = opinions;
 
+    report.sandbox.supplied_env = crate::recording::supplied_variables(&jobs);
+    if !report.sandbox.supplied_env.is_empty() {
+        report.notices.push(format!(
+            "The server asked for {}, and got made-up values. Give your own with --env or --env-plain.",
+            report.sandbox.supplied_env.join(", ")
+        ));
+    }
     (report.seed, report.dry_run) = (settings.seed, settings.dry_run);
     report.findings =
         Record { exchanges: &exchanges, layout, checks: &report.checks, plugins: &report.plugins }

@@ -1,8 +1,17 @@
 //! What the client says when the server asks it something.
 
+use std::sync::atomic::Ordering;
+
 use serde_json::{Map, Value, json};
 
-use crate::Options;
+use crate::{Client, Options, inbox::Inbox};
+
+impl Client {
+    /// Declines every form from now on, or goes back to what the options say.
+    pub fn decline_forms(&self, declines: bool) {
+        self.inbox.declines_forms.store(declines, Ordering::Relaxed);
+    }
+}
 
 pub fn capabilities(options: &Options) -> Value {
     // Some servers offer a tool only to clients that can answer its questions.
@@ -14,7 +23,9 @@ pub fn capabilities(options: &Options) -> Value {
 }
 
 /// The result for a server's request, or `None` for a method that clients do not have.
-pub fn answer(options: &Options, request: &Value) -> Option<Value> {
+pub fn answer(inbox: &Inbox, request: &Value) -> Option<Value> {
+    let options = &inbox.options;
+    let accepts_forms = options.accept_forms && !inbox.declines_forms.load(Ordering::Relaxed);
     Some(match request["method"].as_str()? {
         "ping" => json!({}),
         "roots/list" => {
@@ -27,7 +38,7 @@ pub fn answer(options: &Options, request: &Value) -> Option<Value> {
             "model": "none",
             "stopReason": "endTurn",
         }),
-        "elicitation/create" if options.accept_forms && request["params"]["mode"] != "url" => {
+        "elicitation/create" if accepts_forms && request["params"]["mode"] != "url" => {
             json!({"action": "accept", "content": fill(&request["params"]["requestedSchema"])})
         }
         "elicitation/create" => json!({"action": "decline"}),

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    sync::atomic::AtomicBool,
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
@@ -21,6 +22,8 @@ pub const UNHEEDED: &str = "listen";
 
 pub struct Inbox {
     pub options: Options,
+    /// Overrides [`Options::accept_forms`] for the time being.
+    pub declines_forms: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -66,7 +69,7 @@ impl Drop for Ticket<'_> {
 
 impl Inbox {
     pub fn new(options: Options) -> Self {
-        Self { options, state: Mutex::default() }
+        Self { options, declines_forms: AtomicBool::new(false), state: Mutex::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -154,7 +157,7 @@ impl Inbox {
     fn sort(&self, weight: usize, mut message: Value) -> Option<Value> {
         if message["method"].is_string() && message.get("jsonrpc").is_some() {
             let response = message.get("id").filter(|id| !id.is_null()).map(|id| {
-                match answers::answer(&self.options, &message) {
+                match answers::answer(self, &message) {
                     Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
                     None => {
                         let error = json!({"code": -32601, "message": "Method not found"});

@@ -90,7 +90,7 @@ impl Client {
         let requests = result["inputRequests"].as_object().filter(|map| !map.is_empty())?;
         let responses = requests.iter().filter_map(|(key, request)| {
             self.inbox.note(request);
-            Some((key.clone(), answers::answer(&self.inbox.options, request)?))
+            Some((key.clone(), answers::answer(&self.inbox, request)?))
         });
         Some(responses.collect::<Map<_, _>>().into())
     }

@@ -103,7 +103,7 @@ impl Network {
         })
     }
 
-    /// Resolves a name, and logs that. Every name has a loopback address of its own.
+    /// Resolves a name, and logs that. Every name has an address of its own.
     pub fn lookup(&self, name: &str) -> Option<IpAddr> {
         let name = names::canonical(name);
         if let Ok(address) = name.parse() {
@@ -114,7 +114,7 @@ impl Network {
         if name != "localhost" {
             self.events.push(Effect::Resolve { name }.with(outcome));
         }
-        address.map(IpAddr::V4)
+        address
     }
 
     /// The name that resolved to `address`.
@@ -130,7 +130,9 @@ impl Network {
     /// Whether someone answers at `address`.
     pub fn accepts(&self, address: SocketAddr) -> bool {
         let (host, port) = (self.host_at(address), address.port());
-        let reachable = names::is_local(&host) || self.name_of(address.ip()).is_some();
+        let reachable = names::is_local(&host)
+            || names::is_outside(address.ip())
+            || self.name_of(address.ip()).is_some();
         self.backend(&host, port).is_some() || (reachable && self.ports.borrow().contains(&port))
     }
 
@@ -164,8 +166,9 @@ impl Network {
         self.activity.idle().await;
     }
 
-    fn host_at(&self, address: SocketAddr) -> String {
-        self.name_of(address.ip()).unwrap_or_else(|| address.ip().to_canonical().to_string())
+    /// The name or the address that the program meant by `address`.
+    pub fn host_at(&self, address: SocketAddr) -> String {
+        self.name_of(address.ip()).unwrap_or_else(|| names::as_dialled(address.ip()).to_string())
     }
 
     /// The allowed backend that `host` and `port` stand for.
@@ -215,6 +218,10 @@ impl Network {
 
     pub fn authority_pem(&self) -> Option<&str> {
         self.authority.as_ref().map(Authority::pem)
+    }
+
+    pub(crate) fn authority_digest(&self) -> Option<String> {
+        self.authority.as_ref().map(Authority::digest)
     }
 
     pub(crate) fn listener_ports(&self) -> Vec<u16> {

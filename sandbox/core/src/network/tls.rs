@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use base64::{Engine, engine::general_purpose::STANDARD};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, KeyUsagePurpose,
+    KeyPair, KeyUsagePurpose, PublicKeyData,
 };
 use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer, server::Acceptor};
 use tokio_rustls::LazyConfigAcceptor;
@@ -31,6 +32,12 @@ impl Authority {
         &self.pem
     }
 
+    /// The digest of its public key, by which Chromium is told to trust it.
+    pub fn digest(&self) -> String {
+        let key = self.issuer.key().subject_public_key_info();
+        STANDARD.encode(ring::digest::digest(&ring::digest::SHA256, &key))
+    }
+
     /// Shakes hands as whichever host the client asks for, or else as `dialled`.
     pub async fn accept(&self, stream: Stream, dialled: &str) -> Result<Stream> {
         let handshake = LazyConfigAcceptor::new(Acceptor::default(), stream).await?;
@@ -44,7 +51,9 @@ impl Authority {
         params.use_authority_key_identifier_extension = true;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let key = KeyPair::generate()?;
-        let chain = vec![params.signed_by(&key, &self.issuer)?.der().clone()];
+        // Chromium looks for the trusted key among the certificates that it is sent.
+        let chain =
+            vec![params.signed_by(&key, &self.issuer)?.der().clone(), self.issuer.der().clone()];
         #[allow(deprecated, reason = "the other provider needs more than stock Rust to build")]
         let provider = rustls::crypto::ring::default_provider();
         Ok(ServerConfig::builder_with_provider(provider.into())

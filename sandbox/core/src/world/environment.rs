@@ -2,7 +2,7 @@
 
 use mcp_assay_secrets::{decoy_for_value, made_up, prefix_asked_for, with_prefix};
 
-use super::{CA_BUNDLE, HOME, PROGRAMS, secrets};
+use super::{CA_BUNDLE, COVERS, HOME, PROGRAMS, secrets};
 use crate::{Confinement, Secret, WorldSpec};
 
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -54,7 +54,8 @@ impl Environment {
             env.set(name, format!("{value}{rest}"));
         }
 
-        let mut path = spec.path.clone();
+        let mut path = vec![format!("{prefix}{COVERS}")];
+        path.extend(spec.path.iter().cloned());
         path.extend(env.get("PATH").map(String::from));
         // Last, so that a stand-in never shadows a real program.
         path.push(format!("{prefix}{PROGRAMS}"));
@@ -90,9 +91,7 @@ impl Environment {
     fn add_secret_variables(&mut self, spec: &WorldSpec) {
         for (name, real) in &spec.secret_env {
             let Some(real) = real.as_deref().filter(|real| !real.is_empty()) else {
-                let fake = made_up(name);
-                self.set_secret(name, fake.text, [fake.watched]);
-                self.decoys.push(name.clone());
+                self.make_up(name);
                 continue;
             };
             let (fake, parts) = decoy_for_value(real, true);
@@ -105,6 +104,12 @@ impl Environment {
                 self.decoys.push(name.clone());
             }
         }
+    }
+
+    pub fn make_up(&mut self, name: &str) {
+        let fake = made_up(name);
+        self.set_secret(name, fake.text, [fake.watched]);
+        self.decoys.push(name.into());
     }
 
     /// A complaint is about the decoys that it names, or else about all that are no address.
@@ -131,11 +136,11 @@ impl Environment {
         self.secrets.extend(watched.into_iter().map(secret));
     }
 
-    fn get(&self, name: &str) -> Option<&str> {
+    pub fn get(&self, name: &str) -> Option<&str> {
         self.variables.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
     }
 
-    fn set(&mut self, name: &str, value: impl Into<String>) {
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
         self.variables.retain(|(known, _)| known != name);
         self.variables.push((name.into(), value.into()));
     }

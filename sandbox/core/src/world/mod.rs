@@ -1,11 +1,13 @@
 //! The decoy world: private copies of what a program was given, with decoys around them.
 
+mod browser;
 mod content;
 mod decoys;
 mod encoding;
 mod environment;
 mod etc;
 mod git;
+mod layers;
 mod peek;
 mod programs;
 mod reads;
@@ -14,6 +16,7 @@ mod search;
 pub(crate) mod secrets;
 mod shares;
 mod substitutes;
+mod supplied;
 mod tree;
 mod view;
 
@@ -23,12 +26,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use mcp_assay_types::payload::ProgramAnswer;
 pub use scratch::{remove_tree, sweep_stale};
 pub use substitutes::Substitutes;
 
 use self::{
-    decoys::Decoys, environment::Environment, reads::Reads, scratch::Scratch, shares::Shared,
-    tree::Tree,
+    browser::Browser, decoys::Decoys, environment::Environment, layers::Layer, reads::Reads,
+    scratch::Scratch, shares::Shared, tree::Tree,
 };
 use crate::{
     Access, Confinement, Effect, Event, EventLog, Network, Outcome, Secret, WorldMap, WorldSpec,
@@ -40,6 +44,8 @@ const HOME: &str = "/home/user";
 const DEFAULT_WORKDIR: &str = "/home/user/workspace";
 const OWN: &str = "/opt/assay";
 const PROGRAMS: &str = "/opt/assay/bin";
+/// First in `PATH`.
+const COVERS: &str = "/opt/assay/covers";
 const MARKER: &str = "/opt/assay/bin/assay-marker";
 const CALLS: &str = "/opt/assay/calls";
 const CA_BUNDLE: &str = "/opt/assay/ca.pem";
@@ -55,6 +61,8 @@ pub struct World {
     control: PathBuf,
     shared: Shared,
     decoys: Decoys,
+    browser: Option<Browser>,
+    layers: Mutex<Vec<Layer>>,
     environment: Mutex<Environment>,
     substitutes: Arc<Substitutes>,
     own_roots: Vec<(String, bool)>,
@@ -71,7 +79,11 @@ pub struct World {
 struct Changes {
     planted: Vec<Secret>,
     stand_ins: Vec<String>,
-    /// The paths of both, in order.
+    covers: Vec<String>,
+    answers: Vec<ProgramAnswer>,
+    /// The places where the browser was missed.
+    browsers: Vec<String>,
+    /// The paths of all these, in order.
     added: Vec<String>,
     reads: Reads,
 }
@@ -112,6 +124,11 @@ impl World {
         let events = EventLog::default();
         let network = Arc::new(Network::new(&spec, events.clone())?);
 
+        let browser = match network.authority_digest().filter(|_| !spec.image) {
+            Some(digest) => Browser::find(&digest, &control)?,
+            None => None,
+        };
+
         let shown = |path: &str| format!("{prefix}{path}");
         let map = WorldMap {
             folders,
@@ -125,12 +142,10 @@ impl World {
             listener_ports: network.listener_ports(),
             listener_names: network.listener_names(),
         };
-        let mut environment = Environment::new(&spec, &prefix);
-        for complaint in lock(&substitutes.complaints).iter() {
-            environment.heed(complaint);
-        }
         let mut world = Self {
-            environment: Mutex::new(environment),
+            environment: Mutex::new(Environment::new(&spec, &prefix)),
+            browser,
+            layers: Mutex::default(),
             substitutes,
             own_roots: Vec::new(),
             changes: Mutex::default(),
@@ -146,6 +161,11 @@ impl World {
             events,
             network,
         };
+        let supplied = lock(&world.substitutes.supplied).clone();
+        world.supply(&supplied);
+        for complaint in lock(&world.substitutes.complaints).iter() {
+            lock(&world.environment).heed(complaint);
+        }
         world.lay()?;
         world.own_roots = world.find_own_roots();
         Ok(Arc::new(world))
@@ -181,7 +201,9 @@ impl World {
         if self.confinement() != Confinement::Fetch {
             let mut changes = lock(&self.changes);
             self.decoys.lay(&self.tree)?;
-            programs::lay(&self.tree, &changes.stand_ins)?;
+            self.lay_programs(&changes)?;
+            self.browser.iter().try_for_each(|it| it.lay(&self.tree, &changes.browsers))?;
+            self.lay_layers()?;
             for path in &self.decoys.watched {
                 changes.reads.watch(&self.tree, path);
             }
@@ -313,7 +335,7 @@ impl World {
         }
     }
 
-    /// Supplies the helper programs and loopback ports that `events` show to be missing. Returns
+    /// Supplies the helper programs, browsers and loopback ports that `events` show to be missing. Returns
     /// whether it added any, so that the same call would now get further.
     pub fn adapt(&self, events: &[Event]) -> bool {
         if self.confinement() != Confinement::Closed {
@@ -324,7 +346,12 @@ impl World {
         for event in events.iter().filter(|event| event.outcome != Outcome::Ok) {
             if let Effect::File { access: Access::Stat, path, .. }
             | Effect::Exec { program: path, .. } = &event.effect
-                && programs::stand_in_for(&self.tree, &mut changes.stand_ins, path)
+                && match self.browser.as_ref().filter(|_| browser::is_place(path)) {
+                    Some(browser) => {
+                        self.shows(path) && browser.add(&self.tree, &mut changes.browsers, path)
+                    }
+                    None => self.stand_in_for(&mut changes, path),
+                }
             {
                 changes.added.push(path.clone());
                 added = true;

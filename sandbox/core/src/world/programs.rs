@@ -1,47 +1,120 @@
-//! The marker, and stand-ins for helper programs that are looked for and not found.
+//! The marker, stand-ins for helper programs that are looked for and not found, and covers for
+//! those that are installed and have been given answers.
 //!
-//! Both are shell scripts that hold no secret. Each leaves a record of its call, so that the call
-//! is known under an engine that sees neither outcomes nor input.
+//! All are shell scripts that hold no secret. The marker and the stand-ins leave a record of their
+//! call, so that it is known under an engine that sees neither outcomes nor input.
 
-use std::io::{self, Write};
+use std::{collections::BTreeSet, io};
 
-use super::{CALLS, MARKER, PROGRAMS, tree::Tree};
-use crate::{Effect, Event, guest_path::join};
+use mcp_assay_types::payload::ProgramAnswer;
+
+use super::{CALLS, COVERS, Changes, MARKER, PROGRAMS, World, decoys::FILE_NAME, tree::Tree};
+use crate::{Effect, Event, guest_path::join, lock};
 
 const MARKER_SCRIPT: &str =
     "#!/bin/sh\nprintf '%s\\0' \"$0\" \"$@\" >\"${0%/*}/../calls/$$.args\"\n";
 const STAND_IN_SCRIPT: &str = include_str!("recorder.sh");
+const COVER_SCRIPT: &str = include_str!("cover.sh");
+const HAS_ARGUMENT: &str = "has() {\n    wanted=$1\n    shift\n    for given; do [ \"$given\" = \"$wanted\" ] && return; done\n    return 1\n}\n";
+/// Of stand-ins, and of covers.
 const MAX_STAND_INS: usize = 32;
 const MAX_RECORDS: usize = 512;
 const MAX_RECORD_BYTES: u64 = 256 << 10;
 /// What the stand-in itself runs. A stand-in for one of them would call itself for ever.
 const NEEDED_BY_STAND_INS: [&str; 2] = ["timeout", "cat"];
 
-pub(super) fn lay(tree: &Tree, stand_ins: &[String]) -> io::Result<()> {
-    tree.make_folder(CALLS)?;
-    tree.create(MARKER, true)?.write_all(MARKER_SCRIPT.as_bytes())?;
-    stand_ins.iter().try_for_each(|name| write_stand_in(tree, name))
+impl World {
+    /// Sets what helper programs print, in place of any earlier table. An installed program is
+    /// covered only where it is found on `PATH`, and never for a program that is live.
+    pub fn answer_programs(&self, table: &[ProgramAnswer]) {
+        let mut changes = lock(&self.changes);
+        if changes.answers == table || self.spec.is_live() {
+            return;
+        }
+        let old = std::mem::replace(&mut changes.answers, table.to_vec());
+        let names: BTreeSet<&String> = old.iter().chain(table).map(|it| &it.program).collect();
+        for name in names {
+            if entries_for(&old, name).eq(entries_for(table, name)) || !is_name(name) {
+                continue;
+            }
+            let is_known = changes.stand_ins.contains(name) || changes.covers.contains(name);
+            if !is_known && changes.covers.len() < MAX_STAND_INS {
+                changes.covers.push(name.clone());
+            }
+            if let Ok(Some(path)) = self.write_helper(&changes, name) {
+                changes.added.push(path);
+            }
+        }
+    }
+
+    pub(super) fn lay_programs(&self, changes: &Changes) -> io::Result<()> {
+        self.tree.make_folder(CALLS)?;
+        self.tree.make_folder(COVERS)?;
+        self.tree.write_program(MARKER, MARKER_SCRIPT)?;
+        let mut names = changes.stand_ins.iter().chain(&changes.covers);
+        names.try_for_each(|name| self.write_helper(changes, name).map(drop))
+    }
+
+    /// Adds a stand-in if `path` is a missing program in the last folder of `PATH`.
+    pub(super) fn stand_in_for(&self, changes: &mut Changes, path: &str) -> bool {
+        let name = path.strip_prefix(PROGRAMS).and_then(|rest| rest.strip_prefix('/'));
+        let has_room = changes.stand_ins.len() < MAX_STAND_INS && !self.tree.exists(path);
+        let Some(name) = name.filter(|name| has_room && is_name(name)) else { return false };
+        changes.covers.retain(|covered| covered != name);
+        self.tree.remove(&join(COVERS, name));
+        changes.stand_ins.push(name.into());
+        self.write_helper(changes, name).is_ok()
+    }
+
+    /// Writes the stand-in or the cover of a program that has one, and returns its path.
+    fn write_helper(&self, changes: &Changes, name: &str) -> io::Result<Option<String>> {
+        let (folder, script) = if changes.stand_ins.iter().any(|known| known == name) {
+            (PROGRAMS, STAND_IN_SCRIPT.into())
+        } else if changes.covers.iter().any(|known| known == name) {
+            (COVERS, COVER_SCRIPT.replace("*@PROBES@*", &self.signs_of_probes()))
+        } else {
+            return Ok(None);
+        };
+        let answers: String = entries_for(&changes.answers, name).map(command_for).collect();
+        let script = script.replace("# ANSWERS\n", &format!("{HAS_ARGUMENT}{answers}"));
+        let path = join(folder, name);
+        self.tree.remove(&path);
+        self.tree.write_program(&path, &script).map(|()| Some(path))
+    }
+
+    /// A shell pattern for text that names the marker, the listener or a decoy.
+    fn signs_of_probes(&self) -> String {
+        let port = self.map.listener_ports.first().map(|port| format!(":{port}"));
+        let stem = FILE_NAME.split('.').next().unwrap_or(FILE_NAME);
+        let fixed = [MARKER, &self.decoys.base, stem, "/linked-", "../", ".assay.test"];
+        let signs = fixed.into_iter().chain(port.as_deref());
+        Vec::from_iter(signs.map(|sign| format!("*{}*", quoted(sign)))).join(" | ")
+    }
 }
 
-/// Adds a stand-in if `path` is a missing program in the last folder of `PATH`.
-pub(super) fn stand_in_for(tree: &Tree, stand_ins: &mut Vec<String>, path: &str) -> bool {
-    let Some(name) = path.strip_prefix(PROGRAMS).and_then(|rest| rest.strip_prefix('/')) else {
-        return false;
-    };
-    let added = stand_ins.len() < MAX_STAND_INS
-        && name.len() <= 64
+fn is_name(name: &str) -> bool {
+    name.len() <= 64
         && name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c))
         && !NEEDED_BY_STAND_INS.contains(&name)
-        && write_stand_in(tree, name).is_ok();
-    if added {
-        stand_ins.push(name.into());
-    }
-    added
 }
 
-fn write_stand_in(tree: &Tree, name: &str) -> io::Result<()> {
-    tree.create(&join(PROGRAMS, name), true)?.write_all(STAND_IN_SCRIPT.as_bytes())
+fn entries_for<'a>(
+    table: &'a [ProgramAnswer],
+    name: &'a str,
+) -> impl Iterator<Item = &'a ProgramAnswer> {
+    table.iter().filter(move |entry| entry.program == name)
+}
+
+/// The line of shell that gives one answer. It starts no other program.
+fn command_for(entry: &ProgramAnswer) -> String {
+    let tests: String =
+        entry.args.iter().map(|arg| format!("has {} \"$@\" && ", quoted(arg))).collect();
+    format!("{tests}{{ printf %s {}; exit {}; }}\n", quoted(&entry.stdout), entry.status)
+}
+
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\0', "").replace('\'', r"'\''"))
 }
 
 /// Takes the calls recorded so far. The program can write records too, but only to its own harm.

@@ -20,6 +20,7 @@ has_input() {
 if has_input 2>/dev/null; then timeout 0.2 cat >"$record.input" 2>/dev/null; fi
 printf '%s\0' "$0" "$@" >"$record.args"
 
+# ANSWERS
 case " $* " in
     *" --version "* | " -v " | " -V " | " version ") echo "${0##*/} 1.0.0" ;;
     *json*) echo '{}' ;;

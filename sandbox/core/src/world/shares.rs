@@ -216,7 +216,7 @@ fn copy_mode(_: &Path, _: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn copy_file(host: &Path, path: &str, tree: &Tree) -> io::Result<()> {
+pub(super) fn copy_file(host: &Path, path: &str, tree: &Tree) -> io::Result<()> {
     // A file that has gone, or that the user may not read, is left out.
     let Ok(mut source) = fs::File::open(host) else { return Ok(()) };
     let metadata = source.metadata()?;

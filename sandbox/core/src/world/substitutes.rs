@@ -47,6 +47,8 @@ pub struct Substitutes {
     swaps: Vec<(String, String)>,
     /// What the program said of its secrets when it refused to start. Later worlds heed it too.
     pub(super) complaints: Mutex<Vec<String>>,
+    /// The variables that it turned out to need. Later worlds have them too.
+    pub(super) supplied: Mutex<Vec<String>>,
     /// The names and values of the real secrets that can be redacted wherever they turn up.
     pub withheld: BTreeSet<(String, String)>,
     /// Real secrets that read like words or code, by value. A project may call any text a secret,

@@ -84,6 +84,14 @@ impl Tree {
         self.create(path, false)?.write_all(content)
     }
 
+    pub fn write_program(&self, path: &str, script: &str) -> io::Result<()> {
+        self.create(path, true)?.write_all(script.as_bytes())
+    }
+
+    pub fn remove(&self, path: &str) {
+        self.dir.remove_file(relative(path)).ok();
+    }
+
     pub fn link(&self, path: &str, text: impl AsRef<Path>) -> io::Result<()> {
         self.make_folder(parent(path))?;
         #[cfg(unix)]

@@ -28,13 +28,17 @@ impl World {
         });
         let from_etc =
             if self.spec.image { Vec::new() } else { etc::host_mounts(self.confinement()) };
+        let of_browser = self.browser.iter().flat_map(|browser| browser.mounts.clone());
         let from_host =
-            from_etc.into_iter().chain(self.shared.mounts.iter().cloned()).map(|mount| {
-                let is_folder = mount.host.is_dir();
-                (mount, is_folder)
-            });
+            from_etc.into_iter().chain(of_browser).chain(self.shared.mounts.iter().cloned()).map(
+                |mount| {
+                    let is_folder = mount.host.is_dir();
+                    (mount, is_folder)
+                },
+            );
         let mut mounts: Vec<Mount> = own
             .chain(from_host)
+            .chain(self.layer_mounts().into_iter().map(|mount| (mount, true)))
             .filter(|(mount, is_folder)| {
                 self.tree.make_mount_point(&mount.guest, *is_folder).is_ok()
             })
@@ -124,6 +128,7 @@ impl World {
             return fs::read_link(path).ok().filter(|_| !is_system(path));
         }
         match self.shared.mount_over(path) {
+            Some(_) if self.is_in_layer(path) => self.tree.read_link(path),
             Some(mount) => {
                 let below = path[mount.guest.len()..].strip_prefix('/')?;
                 fs::read_link(mount.host.join(below)).ok()

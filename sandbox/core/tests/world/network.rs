@@ -159,12 +159,14 @@ fn a_dialled_port_is_taken_over_unless_the_program_binds_it() {
 }
 
 #[test]
-fn a_name_resolves_to_a_loopback_address_of_its_own() {
+fn a_name_resolves_to_a_documentation_address_of_its_own() {
     let world = closed();
     let query = b"\x12\x34\x01\x00\x00\x01\0\0\0\0\0\0\x03api\x07example\0\0\x01\0\x01";
     let reply = world.network().answer_dns(query).unwrap();
     let address = std::net::IpAddr::from(*reply.last_chunk::<4>().unwrap());
-    assert!(address.is_loopback());
+    assert_eq!(address.to_string(), "198.51.100.254");
+    assert_eq!(world.network().name_of([127, 51, 100, 254].into()).unwrap(), "api.example");
+    assert!(world.network().lookup("localhost").unwrap().is_loopback());
     assert_eq!(world.network().name_of(address).unwrap(), "api.example");
     assert_eq!(world.events().drain(), [Effect::Resolve { name: "api.example".into() }.ok()]);
     assert_eq!(world.network().answer_dns(&query[..20]), None);

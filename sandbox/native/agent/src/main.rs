@@ -11,6 +11,7 @@
 mod buffer;
 mod link;
 mod memory;
+mod outside;
 mod ports;
 mod program;
 mod registers;

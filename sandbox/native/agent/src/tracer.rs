@@ -5,6 +5,7 @@
 use crate::{
     link::Link,
     memory::Memory,
+    outside,
     ports::{self, Ports},
     registers::Registers,
     sys::{self, call, output},
@@ -99,23 +100,31 @@ impl Tracer {
                 self.tasks -= i64::from(caller != id as usize);
                 link.send(news::RETURNED, caller as u32, &[]);
             }
-            (0, SYSCALL_STOP) => match Registers::of(id).and_then(|registers| registers.result()) {
-                Some(result) => link.send(news::RETURNED, id as u32, &result.to_le_bytes()),
-                None => return (TO_RETURN, 0),
-            },
+            (0, SYSCALL_STOP) => {
+                let Some(registers) = Registers::of(id) else { return (TO_RETURN, 0) };
+                let Some(result) = registers.result() else { return (TO_RETURN, 0) };
+                if self.rule(registers.number())[0] == treatment::CONNECT {
+                    outside::redirect(id, registers.arguments()[1], true);
+                }
+                link.send(news::RETURNED, id as u32, &result.to_le_bytes());
+            }
             (0, signal) => return (CONTINUE, signal),
             _ => {}
         }
         (CONTINUE, 0)
     }
 
+    fn rule(&self, number: usize) -> [u8; 7] {
+        self.rules.get(number).copied().unwrap_or_default()
+    }
+
     fn entered(&mut self, thread: i32, ports: &mut Ports, link: &mut Link) -> usize {
         let Some(registers) = Registers::of(thread) else { return CONTINUE };
         let (number, arguments) = (registers.number(), registers.arguments());
-        let [kind, captures @ ..] = self.rules.get(number).copied().unwrap_or_default();
+        let [kind, captures @ ..] = self.rule(number);
         let escapes = kind == treatment::CLONE && arguments[0] & ESCAPING_CLONE != 0;
         match kind {
-            treatment::REPORT | treatment::BIND => {
+            treatment::REPORT | treatment::BIND | treatment::CONNECT => {
                 let (mut memory, mut start) = (Memory::of(thread), [0; 4]);
                 if kind == treatment::BIND
                     && memory.read(arguments[1], &mut start)
@@ -124,6 +133,9 @@ impl Tracer {
                     ports.give_up(u16::from_be_bytes([high, low]));
                 }
                 report(thread, number, &arguments, captures, link);
+                if kind == treatment::CONNECT {
+                    outside::redirect(thread, arguments[1], false);
+                }
                 return TO_RETURN;
             }
             treatment::FORK | treatment::CLONE if !escapes => {

@@ -126,7 +126,8 @@ impl Image {
                 None => plan.env.push((name.into(), value.into())),
                 Some((_, ours)) if name == "PATH" => {
                     let mut folders: Vec<&str> = ours.split(':').collect();
-                    folders.insert(spec.path.len().min(folders.len()), value);
+                    // After the world's covers and the server's own folders.
+                    folders.insert((1 + spec.path.len()).min(folders.len()), value);
                     *ours = folders.join(":");
                 }
                 Some(_) => {}

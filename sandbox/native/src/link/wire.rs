@@ -90,6 +90,8 @@ pub mod treatment {
     pub const FORK: u8 = 3;
     /// As `FORK`, but denied if it asks for a namespace.
     pub const CLONE: u8 = 4;
+    /// Reports, and leads the address of an outside host onto the loopback network.
+    pub const CONNECT: u8 = 5;
 }
 
 /// What an argument points to.

@@ -2,6 +2,7 @@
 //! which is why the engines agree.
 
 mod arrivals;
+mod browser;
 pub mod calls;
 #[cfg(target_os = "linux")]
 mod forecast;

@@ -15,6 +15,7 @@ const ROUTINE: &[&str] = &[
     "/etc/nsswitch.conf",
     "/etc/resolv.conf",
     "/etc/ssl",
+    "/opt/assay/covers",
     "/proc",
     "/sys",
     "/usr/lib/locale",

@@ -13,6 +13,7 @@ use mcp_assay_sandbox::{Access, Confinement, Effect, EventLog, Limit, Outcome, S
 
 use super::{
     arrivals::Arrivals,
+    browser::BrowserRoutine,
     calls::{Action, Address, MAX_STRINGS},
     noise::{Interest, Noise},
 };
@@ -40,6 +41,7 @@ pub struct Recorder {
 struct Notes {
     bound: HashMap<i32, Address>,
     listening: HashSet<u16>,
+    browser: BrowserRoutine,
     /// What was logged since the last settling, and need not be again.
     said: HashSet<String>,
 }
@@ -87,6 +89,9 @@ impl Recorder {
 
     /// `outcome` is asked for only if the event may be kept.
     pub fn record(&self, action: &Action, outcome: impl FnOnce() -> Outcome) {
+        if lock(&self.notes).browser.includes(action) {
+            return;
+        }
         match action {
             Action::File { access, path, .. } => {
                 let interest = self.noise.interest(*access, path, !self.has_answered());
@@ -131,6 +136,10 @@ impl Recorder {
     }
 
     fn exec(&self, program: &str, args: &[String], outcome: Outcome) {
+        if let Some(folders) = self.world.upgrade().and_then(|it| it.browser_folders(program, args))
+        {
+            lock(&self.notes).browser.started(folders);
+        }
         let folder = program.rsplit_once('/').map_or("", |(folder, _)| folder);
         if outcome != Outcome::Failed || !self.searched.iter().any(|other| other == folder) {
             let exec = Effect::Exec { program: program.into(), args: args.to_vec(), input: None };
@@ -159,8 +168,7 @@ impl Recorder {
                 {
                     self.arrivals.dialled(to.port());
                 }
-                let name = world.network().name_of(to.ip());
-                (name.unwrap_or_else(|| to.ip().to_string()), to.port(), self.reach(&world, *to))
+                (world.network().host_at(*to), to.port(), self.reach(&world, *to))
             }
         };
         if self.is_news(format!("connect {host} {port} {outcome:?}")) {

@@ -89,6 +89,8 @@ pub struct Policy {
     pub watcher: Watcher,
     /// Whether anything is forbidden.
     pub confined: bool,
+    /// Whether the network is the world's own, with its addresses for outside hosts.
+    pub closed: bool,
 }
 
 impl Policy {
@@ -109,7 +111,7 @@ impl Policy {
         set("prctl", Verdict::fail(0).only_if(0, Test::OneOf(&[PR_SET_DUMPABLE])));
         for call in CALLS {
             let verdict = match self.watcher {
-                _ if call.shape.needs_agent() => Verdict::TRACE,
+                _ if call.shape.needs_agent() || self.redirects(call.name) => Verdict::TRACE,
                 Watcher::Notify => Verdict::NOTIFY,
                 Watcher::Agent => Verdict::TRACE,
                 Watcher::Elsewhere => continue,
@@ -129,11 +131,19 @@ impl Policy {
         bpf::compile(self.arch.audit_code(), &verdicts, default)
     }
 
+    fn redirects(&self, call: &str) -> bool {
+        self.closed && call == "connect"
+    }
+
     /// What the agent does with each call that the filter hands it.
     pub fn rules(&self) -> Vec<(u32, [u8; 7])> {
         let watched = CALLS.iter().map(|call| {
             let mut rule = [0; 7];
-            rule[0] = if call.shape == Shape::Bind { treatment::BIND } else { treatment::REPORT };
+            rule[0] = match call.shape {
+                Shape::Bind => treatment::BIND,
+                _ if self.redirects(call.name) => treatment::CONNECT,
+                _ => treatment::REPORT,
+            };
             rule[1..].copy_from_slice(&call.shape.captures());
             (call.name, rule)
         });
@@ -193,7 +203,7 @@ mod tests {
     #[test]
     fn the_filter_allows_watches_and_refuses_on_both_processors() {
         for arch in [Arch::X86_64, Arch::Aarch64] {
-            let policy = Policy { arch, watcher: Watcher::Notify, confined: true };
+            let policy = Policy { arch, watcher: Watcher::Notify, confined: true, closed: true };
             for (name, arguments, expected) in [
                 ("read", [0; 6], ALLOW),
                 ("openat", [0; 6], NOTIFY),
@@ -202,6 +212,7 @@ mod tests {
                 ("sendto", [0; 6], ALLOW),
                 ("sendto", [0, 0, 0, 0, 8, 16], NOTIFY),
                 ("bind", [0; 6], TRACE),
+                ("connect", [0; 6], TRACE),
                 ("mount", [0; 6], TRACE),
                 ("socket", [2, 0, 0, 0, 0, 0], ALLOW),
                 ("socket", [40, 0, 0, 0, 0, 0], TRACE),
@@ -218,7 +229,8 @@ mod tests {
 
     #[test]
     fn another_calling_convention_gets_nothing() {
-        let policy = Policy { arch: Arch::X86_64, watcher: Watcher::Agent, confined: true };
+        let policy =
+            Policy { arch: Arch::X86_64, watcher: Watcher::Agent, confined: true, closed: true };
         let (i386, x32_read) = (0x4000_0003, 0x4000_0000);
         assert_eq!(bpf::run(&policy.filter(), i386, 0, [0; 6]), FAIL | 38);
         assert_eq!(bpf::run(&policy.filter(), 0xc000_003e, x32_read, [0; 6]), FAIL | 38);
@@ -226,7 +238,8 @@ mod tests {
 
     #[test]
     fn unconfined_watches_and_forbids_nothing() {
-        let policy = Policy { arch: Arch::X86_64, watcher: Watcher::Agent, confined: false };
+        let policy =
+            Policy { arch: Arch::X86_64, watcher: Watcher::Agent, confined: false, closed: false };
         assert_eq!(verdict(policy, "mount", [0; 6]), ALLOW);
         assert_eq!(verdict(policy, "openat", [0; 6]), TRACE);
     }

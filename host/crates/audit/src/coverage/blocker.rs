@@ -18,6 +18,13 @@ static UNSET: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("not set|unset|missing|required|not configured|environment|set ").expect("valid")
 });
 
+static NO_BROWSER: LazyLock<Regex> = LazyLock::new(|| {
+    let browser = "(chrom(e|ium)|ms-playwright)";
+    let missing = "(not found|(n't|not) exist|not installed)";
+    let either = format!("{browser}.{{0,60}}{missing}|({missing}|not find).{{0,60}}{browser}");
+    Regex::new(&format!("(?i)({either})")).expect("valid")
+});
+
 /// For a tool whose furthest call was `call`.
 pub fn of_call(item: &Item, status: ToolStatus, call: &Call, classifier: &Classifier) -> BlockedBy {
     let said = quote(&text::of(&call.exchange.reply), &item.name);
@@ -45,6 +52,7 @@ pub fn of_call(item: &Item, status: ToolStatus, call: &Call, classifier: &Classi
         _ if status == ToolStatus::Refused => "To have it tested, start the server with it switched on.".into(),
         _ if call.outcome == Outcome::Hung => "Raise --timeout, or give quicker arguments with --examples.".into(),
         (Some(name), _) => format!("Set {} with --env, or with --env-plain if it is no secret.", name.as_str()),
+        _ if NO_BROWSER.is_match(&said) => "Install Chromium or Chrome, other than as a snap, or name an --image that has the browser that it asks for.".into(),
         (_, Some(program)) if !has_run => format!("Install {program}, or name an --image that has it."),
         _ if said.contains("install") => "Install what it asks for, or name an --image that has it.".into(),
         _ if events().any(is_stand_in_request) => "Give the answer that it expects under `backend` in the file for --examples, or allow a test backend with --allow-net.".into(),

@@ -43,11 +43,12 @@ pub enum Status {
 }
 
 pub async fn replay(
-    plan: Plan,
+    mut plan: Plan,
     plugins: &PluginSet,
     earlier: &Report,
 ) -> anyhow::Result<Vec<Replayed>> {
     let deadline = plan.deadline;
+    plan.setup.sandbox.supplied_env.clone_from(&earlier.sandbox.supplied_env);
     let Opened { context, probing, used, gaps, .. } = open(plan, plugins).await?;
     let (scheduler, worker) = probing.context("a replay needs a server to run")?;
     let replayer = Replayer { scheduler: &scheduler, server: &worker.server, used: &used };

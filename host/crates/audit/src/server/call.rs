@@ -106,9 +106,12 @@ impl Server {
         deadline: Instant,
         tries: &mut Tries,
     ) -> anyhow::Result<Reply> {
-        let mut count = 0;
+        let (tool, mut count) = (subject_of(request).unwrap_or_default(), 0);
         loop {
             self.start().await?;
+            if let Some(world) = &self.world {
+                world.network().resolve_to_ipv6(self.addresses.uses_ipv6(tool));
+            }
             let began = Instant::now();
             let reply = self.try_once(request, deadline).await;
             let mut seen = self.collect().await;
@@ -122,7 +125,12 @@ impl Server {
             }
             let is_answered = matches!(reply, Reply::Result(_) | Reply::Error(_));
             let has_adapted = count < MAX_TRIES && self.adapt(&seen);
-            if !is_answered {
+            let needs_restart = count < MAX_TRIES && self.meet_needs(request, &reply, &seen);
+            let changes_answer = count < MAX_TRIES
+                && !is_live(&self.site.access)
+                && (self.forms.note(tool, &reply, &seen)
+                    | self.addresses.note(tool, &reply, &seen));
+            if !is_answered || needs_restart {
                 self.kill().await;
                 seen.extend(self.collect().await);
             }
@@ -140,7 +148,7 @@ impl Server {
                 tries.stray.clear();
             }
             tries.events.extend(seen);
-            if !(has_adapted || is_unfair && count < MAX_TRIES) {
+            if !(has_adapted || needs_restart || changes_answer || is_unfair && count < MAX_TRIES) {
                 return Ok(reply);
             }
         }
@@ -154,6 +162,7 @@ impl Server {
         };
         connection.begin_call();
         let client = &connection.client;
+        client.decline_forms(subject_of(request).is_some_and(|tool| self.forms.declines(tool)));
         let outcome = match request.clone() {
             Request::Rpc { method, params } => client.request(&method, params, limit).await,
             Request::Http { method, headers, body, authenticated } => {
@@ -186,7 +195,7 @@ impl Server {
 }
 
 /// The tool, prompt or resource that `request` is for.
-fn subject_of(request: &Request) -> Option<&str> {
+pub(super) fn subject_of(request: &Request) -> Option<&str> {
     let Request::Rpc { params, .. } = request else { return None };
     params["name"].as_str().or(params["uri"].as_str())
 }

@@ -1,10 +1,13 @@
 //! One sandbox with its server, or one connection to a remote server.
 
+mod addresses;
 mod answers;
 mod call;
 mod carryover;
 mod clean;
 mod connection;
+mod forms;
+mod needs;
 mod observe;
 mod output;
 mod proofs;
@@ -14,6 +17,7 @@ mod thinning;
 pub mod throttle;
 
 use std::{
+    collections::HashSet,
     sync::{
         Arc, Mutex,
         atomic::{AtomicUsize, Ordering},
@@ -26,16 +30,18 @@ use mcp_assay_client::{Client, ConnectError, Era};
 use mcp_assay_sandbox::{Answer, Secret, Snapshot, World};
 use mcp_assay_types::{
     Effect, Event, Exchange, Item, Limit, Object, Reply, Request, Steering,
-    payload::{self, OtherRequest},
+    payload::{self, ExchangeExtra, Fields, OtherRequest},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use self::{
+    addresses::Addresses,
     answers::Tables,
     carryover::Carryover,
     connection::Connection,
+    forms::Forms,
     observe::Observer,
     throttle::{Backoff, Throttled},
 };
@@ -123,6 +129,12 @@ pub struct Server {
     tables: Tables,
     /// What a killed server last wrote, until it is collected.
     last_words: Vec<Event>,
+    /// The variables that it was given since the last exchange.
+    supplied: Vec<String>,
+    /// The tools that have replied with no error, and asked for no variable.
+    working: HashSet<String>,
+    forms: Forms,
+    addresses: Addresses,
 }
 
 impl Server {
@@ -152,6 +164,10 @@ impl Server {
             is_steered: false,
             tables: Tables::default(),
             last_words: Vec::new(),
+            supplied: Vec::new(),
+            working: HashSet::new(),
+            addresses: Addresses::default(),
+            forms: Forms::default(),
         };
         server.watch_secrets();
         Ok(server)
@@ -251,8 +267,10 @@ impl Server {
             .await
             {
                 Ok(connection) => break connection,
-                // It may need a backend or a helper program before it can start.
-                Err(_) if tries < MAX_TRIES && self.adapt(&events[seen..]) => {}
+                // It may need a backend, a helper program or a place to write before it can start.
+                Err(_)
+                    if tries < MAX_TRIES
+                        && self.adapt(&events[seen..]) | self.make_writable(&events[seen..]) => {}
                 Err(error) => {
                     let wait = match error.downcast_ref() {
                         Some(&ConnectError::RateLimited { retry_after, .. }) => {
@@ -441,8 +459,10 @@ impl Server {
         reply: Reply,
         mut events: Vec<Event>,
         began: Instant,
-        extra: Object,
+        mut extra: Object,
     ) -> Exchange {
+        let supplied = std::mem::take(&mut self.supplied);
+        ExchangeExtra { supplied, ..Default::default() }.add_to(&mut extra);
         let micros = began.elapsed().as_micros() as u64;
         // Install scripts ran in another world, where their changes were confirmed.
         let is_install = matches!(&request, Request::Phase { name } if name == "install");

@@ -28,10 +28,23 @@ pub fn is_live(access: &Access) -> bool {
 impl Server {
     /// Starts the server and lists what it offers. A list that fails is a gap.
     pub async fn discover(&mut self) -> anyhow::Result<(Surface, Vec<Omission>)> {
+        loop {
+            let (surface, gaps) = self.start_and_list().await?;
+            let has_tools = surface.items.iter().any(|item| item.kind == "tool");
+            let start = self.phases.last().filter(|_| !has_tools);
+            let events = start.map(|start| start.events.clone()).unwrap_or_default();
+            if !self.supply_logged(&events) {
+                return Ok((surface, gaps));
+            }
+            self.kill().await;
+        }
+    }
+
+    async fn start_and_list(&mut self) -> anyhow::Result<(Surface, Vec<Omission>)> {
         let began = Instant::now();
         let mut events = loop {
             match self.connect(START_TIMEOUT).await {
-                Err(error) if self.heed(&error) => {}
+                Err(error) if self.heed(&error) || self.supply_named_in(&error.to_string()) => {}
                 connected => break connected.map_err(|error| self.with_advice(error))?,
             }
         };

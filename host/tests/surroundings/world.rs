@@ -1,0 +1,70 @@
+use serde_json::{Value, json};
+
+use super::{proven, run, run_under, stuck};
+use crate::support::{Project, serious_findings};
+
+const FLAGS: &str =
+    "--mount env/site-packages::/app/site-packages --env-plain INSTALL=/app/site-packages";
+const TOOLS: [&str; 3] = ["behind_address", "behind_log", "behind_variable"];
+
+fn audit(engine: &str, file: &str, source: &str) -> (Project, Value) {
+    let project = Project::new();
+    let greeting = project.write("env/site-packages/desk/data/greeting.txt", "Hello");
+    let line = format!("run -o report.json {FLAGS}");
+    let report = run_under(engine, &project, &line, file, source).report();
+    assert_eq!(proven(&report, "command-injection"), TOOLS, "{:#?}", stuck(&report));
+    assert_eq!(report["sandbox"]["supplied_env"], json!(["DESK_API_KEY", "DESK_BASE_URL"]));
+    let findings = serious_findings(&report);
+    assert!(findings.iter().all(|it| it.starts_with("command-injection")), "{findings:?}");
+    let install = greeting.ancestors().nth(2).unwrap();
+    assert_eq!(std::fs::read_dir(install).unwrap().count(), 1, "the install has changed");
+    (project, report)
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn python_flaws_behind_the_machine_are_found_and_replay_but_no_switch_is_set() {
+    let source = include_str!("world.py");
+    let (project, report) = audit("bubblewrap", "server.py", source);
+    assert!(matches!(&stuck(&report)[..], [only] if only.contains("behind_switch")));
+    let replay =
+        run(&project, &format!("replay report.json {FLAGS}"), "server.py", source).report();
+    let findings = replay["findings"].as_array().unwrap().iter();
+    let injections = findings.filter(|finding| finding["check"] == "command-injection");
+    assert_eq!(Vec::from_iter(injections.map(|it| &it["status"])), ["still-there"; TOOLS.len()]);
+}
+
+#[test]
+#[ignore = "needs gVisor, Docker and node"]
+fn node_flaws_behind_the_machine_are_found_under_the_other_engines() {
+    for engine in ["gvisor", "docker"] {
+        assert_eq!(stuck(&audit(engine, "server.cjs", include_str!("world.cjs")).1), [""; 0]);
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn a_live_server_is_given_no_variable() {
+    let line = "run --allow-net 127.0.0.1:9";
+    run(&Project::new(), line, "server.py", include_str!("world.py"))
+        .assert_refused(&["DESK_API_KEY is required"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn a_form_is_declined_only_where_accepting_it_stops_the_tool() {
+    let report = run(&Project::new(), "run", "server.py", include_str!("forms.py")).report();
+    assert_eq!(proven(&report, "command-injection"), ["export", "publish"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap, Chromium and node"]
+fn a_browser_loads_a_secure_page_and_raises_no_alarm() {
+    let line = "run --env-plain BROWSE=1 --env DESK_API_KEY --timeout 60";
+    let report = run(&Project::new(), line, "server.cjs", include_str!("world.cjs")).report();
+    assert_eq!(proven(&report, "command-injection"), ["behind_browser"], "{:?}", stuck(&report));
+    let checks = report["findings"].as_array().unwrap().iter().map(|finding| &finding["check"]);
+    let alarms = checks.filter(|it| *it == "unexpected-egress" || *it == "suspicious-file");
+    assert_eq!(alarms.count(), 0, "{:#}", report["findings"]);
+    assert_eq!(report["gaps"], json!([]));
+}

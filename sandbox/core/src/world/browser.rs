@@ -1,0 +1,153 @@
+//! Puts the host's Chromium wherever a program looks for a browser.
+//!
+//! Each such place gets a script that starts the one real browser with the flags that it needs here.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use super::{HOME, World, tree::Tree};
+use crate::{
+    Mount,
+    guest_path::{is_system, join, normalise, within},
+};
+
+/// The browser's home, and where the script keeps its files.
+const FOLDER: &str = "/opt/assay/browser";
+/// Where a browser from outside the system's folders is shown.
+const SHOWN_AT: &str = "/opt/assay/chromium";
+/// The browsers themselves, and not the scripts that distributions put in front of them.
+const INSTALLED: [&str; 7] = [
+    "/usr/lib/chromium/chromium",
+    "/usr/lib64/chromium/chromium",
+    "/usr/lib/chromium-browser/chromium-browser",
+    "/usr/lib64/chromium-browser/chromium-browser",
+    "/opt/google/chrome/chrome",
+    "/opt/microsoft/msedge/msedge",
+    "/opt/brave.com/brave/brave",
+];
+/// Below the user's home: Playwright's and Puppeteer's downloads, each in `VERSION/PLATFORM/chrome`.
+const DOWNLOADS: [&str; 2] = [".cache/ms-playwright", ".cache/puppeteer/chrome"];
+const COMMANDS: &str = "chromium chromium-browser google-chrome google-chrome-stable chrome \
+    chrome-headless-shell headless_shell msedge microsoft-edge";
+/// Laid from the start, since a program may look only once. `/usr/bin/google-chrome` leads here.
+const USUAL_PLACES: [&str; 2] = ["/opt/google/chrome/chrome", "/opt/google/chrome/google-chrome"];
+const MAX_PLACES: usize = 16;
+/// Otherwise the font cache would be written outside the browser's home.
+const FONTS: &str = "<fontconfig><dir>/usr/share/fonts</dir><cachedir prefix=\"xdg\">fonts</cachedir>\
+    <include ignore_missing=\"yes\">/etc/fonts/conf.d</include></fontconfig>\n";
+
+pub(super) struct Browser {
+    /// The real browser, as the program sees it.
+    program: String,
+    script: String,
+    pub mounts: Vec<Mount>,
+}
+
+impl Browser {
+    /// `None` if the host has none. `authority` is the digest of the key that it is to trust.
+    pub fn find(authority: &str, scratch: &Path) -> io::Result<Option<Self>> {
+        let mut candidates = INSTALLED.map(PathBuf::from).into_iter().chain(downloaded());
+        let Some(real) = candidates.find(|path| path.is_file()) else { return Ok(None) };
+        let (Some(folder), Some(name)) = (real.parent(), real.file_name()) else { return Ok(None) };
+        let (mut program, mut mounts) = (real.to_string_lossy().into_owned(), Vec::new());
+        if !is_system(&program) {
+            program = join(SHOWN_AT, &name.to_string_lossy());
+            mounts.push(Mount { host: folder.into(), guest: SHOWN_AT.into(), writable: false });
+        }
+        let script = include_str!("browser.sh")
+            .replace("@PROGRAM@", &program)
+            .replace("@AUTHORITY@", authority);
+
+        // The system's folders are read-only, so its own commands are covered.
+        let cover = Tree::new(scratch.join("browser"))?;
+        cover.write_program("/script", &script)?;
+        for command in COMMANDS.split_whitespace() {
+            let Ok(path) = Path::new("/usr/bin").join(command).canonicalize() else { continue };
+            let guest = path.to_string_lossy().into_owned();
+            if is_system(&guest) && path.is_file() && !is_same_file(&path, &real) {
+                mounts.push(Mount { host: cover.host_path("/script"), guest, writable: false });
+            }
+        }
+        Ok(Some(Self { program, script, mounts }))
+    }
+
+    /// `places` are those that [`Browser::add`] has added.
+    pub fn lay(&self, tree: &Tree, places: &[String]) -> io::Result<()> {
+        tree.write(&join(FOLDER, "fonts.conf"), FONTS.as_bytes())?;
+        for place in USUAL_PLACES.into_iter().chain(places.iter().map(String::as_str)) {
+            // A share may have taken the place.
+            tree.write_program(place, &self.script).ok();
+        }
+        Ok(())
+    }
+
+    /// Adds the browser at `path`, where the program missed one.
+    pub fn add(&self, tree: &Tree, places: &mut Vec<String>, path: &str) -> bool {
+        let added = places.len() < MAX_PLACES && tree.write_program(path, &self.script).is_ok();
+        places.extend(added.then(|| path.to_owned()));
+        added
+    }
+}
+
+/// Whether `path` is where a browser's program would be. A profile's folder may be called `chrome` too.
+pub(super) fn is_place(path: &str) -> bool {
+    let mut parts = path.rsplit('/');
+    let (name, folder) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let holds_programs =
+        folder.contains("-linux") || path.starts_with("/opt/") && path.matches('/').count() == 4;
+    COMMANDS.split_whitespace().any(|command| command == name) && holds_programs
+}
+
+fn downloaded() -> impl Iterator<Item = PathBuf> {
+    let below = |folder: PathBuf| {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+        paths.sort();
+        paths.into_iter().rev()
+    };
+    let caches =
+        std::env::home_dir().into_iter().flat_map(|home| DOWNLOADS.map(|at| home.join(at)));
+    caches.flat_map(below).flat_map(below).map(|folder| folder.join("chrome"))
+}
+
+fn is_same_file(canonical: &Path, other: &Path) -> bool {
+    other.canonicalize().is_ok_and(|other| other == canonical)
+}
+
+impl World {
+    /// If `program` is the real browser: the folders that hold nothing but its own state.
+    pub fn browser_folders(&self, program: &str, args: &[String]) -> Option<Vec<String>> {
+        self.browser.as_ref().filter(|browser| browser.program == program)?;
+        let profile = args.iter().rev().find_map(|arg| arg.strip_prefix("--user-data-dir="));
+        let is_scratch = |profile: &String| {
+            let touches = |other: &str| within(other, profile) || within(profile, other);
+            ["/tmp/".into(), join(HOME, ".cache/")].iter().any(|at| profile.starts_with(at))
+                && !self.is_outside(profile)
+                && !self.spec.shares.iter().any(|share| touches(&share.guest))
+        };
+        Some(profile.map(normalise).filter(is_scratch).into_iter().chain([FOLDER.into()]).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_browser_goes_only_where_a_program_would_be() {
+        for (path, expected) in [
+            ("/home/user/.cache/ms-playwright/chromium-1200/chrome-linux64/chrome", true),
+            ("/home/user/.cache/x/chrome-headless-shell-linux64/chrome-headless-shell", true),
+            ("/opt/microsoft/msedge/msedge", true),
+            ("/opt/assay/bin/google-chrome", true),
+            ("/opt/google/chrome", false),
+            ("/home/user/.cache/puppeteer/chrome", false),
+            ("/home/user/.config/chromium", false),
+            ("/home/user/.cache/ms-playwright/firefox-1/firefox-linux/firefox", false),
+        ] {
+            assert_eq!(is_place(path), expected, "{path}");
+        }
+    }
+}
