@@ -264,6 +264,7 @@ impl World {
     /// Sets the tables that the stand-ins answer from.
     pub fn answer(&self, answers: &mcp_assay_types::payload::Answers) {
         self.network.set_routes(&answers.routes);
+        self.answer_programs(&answers.programs);
     }
 
     /// Every secret of this world. The list grows with [`World::plant`], and never shrinks.

@@ -26,7 +26,7 @@ const NEEDED_BY_STAND_INS: [&str; 2] = ["timeout", "cat"];
 impl World {
     /// Sets what helper programs print, in place of any earlier table. An installed program is
     /// covered only where it is found on `PATH`, and never for a program that is live.
-    pub fn answer_programs(&self, table: &[ProgramAnswer]) {
+    pub(super) fn answer_programs(&self, table: &[ProgramAnswer]) {
         let mut changes = lock(&self.changes);
         if changes.answers == table || self.spec.is_live() {
             return;
