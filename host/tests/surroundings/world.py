@@ -38,7 +38,7 @@ def behind_log(label):
 
 def behind_variable(label):
     """Exports the workspace."""
-    return os.environ["DESK_BASE_URL"].upper() + stamp(label)
+    return os.environ["DESK_BASE_URL"].startswith("https://") and stamp(label)
 
 
 def behind_switch(label):

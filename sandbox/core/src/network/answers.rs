@@ -72,10 +72,12 @@ fn usual(asked: &Asked) -> Answer {
     }
 }
 
+/// The controls are for tools that drive a browser.
 fn page(title: &str, text: &str) -> String {
     format!(
         "<!doctype html>\n<html><head><title>{title}</title></head>\n\
-         <body><main><article><h1>{title}</h1><p>{text}</p></article></main></body></html>\n"
+         <body><main><article><h1>{title}</h1><p>{text}</p></article></main>\n\
+         <input name=\"q\"><select><option value=\"sample\"></option></select></body></html>\n"
     )
 }
 
