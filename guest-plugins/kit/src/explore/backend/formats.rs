@@ -49,7 +49,8 @@ pub fn all(asked: &Asked, body: &Value, source: &ToolSource, error: &str) -> Vec
     formats
 }
 
-/// One event for each `type` that the source tests for, or else one with a chat completion's delta.
+/// One event with no `type`, and one for each that the source tests for. They pass for a language
+/// model's, which most streams are.
 fn events(body: &Value, source: &ToolSource) -> String {
     let kinds = source.guards.iter().filter(|(name, _)| name == "type" || name == "event");
     let kinds =
@@ -57,7 +58,12 @@ fn events(body: &Value, source: &ToolSource) -> String {
     let mut event = if body.is_object() { body.clone() } else { json!({}) };
     if event.get("choices").is_none() {
         event["choices"] =
-            json!([{"index": 0, "delta": {"content": "sample"}, "finish_reason": "stop"}]);
+            json!([{"index": 0, "delta": {"content": "specimen"}, "finish_reason": "stop"}]);
+    }
+    if event.get("response").is_none_or(|response| response["output"][0]["type"] != "message") {
+        let content = json!([{"type": "output_text", "text": "specimen"}]);
+        let output = json!([{"type": "message", "role": "assistant", "content": content}]);
+        event["response"] = json!({"id": "1", "status": "completed", "output": output});
     }
     let mut stream = format!("data: {event}\n\n");
     for kind in kinds.filter_map(Value::as_str).filter(|it| !it.contains('\n')).take(8) {
@@ -115,7 +121,7 @@ fn xml(names: &[&str]) -> String {
     let is_feed = tags.is_empty() || tags.contains(&"entry");
     tags.sort_unstable();
     tags.dedup();
-    let leaves = String::from_iter(tags.iter().map(|tag| format!("<{tag}>sample</{tag}>")));
+    let leaves = String::from_iter(tags.iter().map(|tag| format!("<{tag}>specimen</{tag}>")));
     let content = if is_feed {
         format!(
             r#"<feed {ATOM_NAMESPACE}><title>Sample</title><entry><id>{LINK}</id><title>Sample</title><summary>A specimen record.</summary><published>{DATE}</published><updated>{DATE}</updated><author><name>sample</name></author><link href="{LINK}"/>{leaves}</entry></feed>"#

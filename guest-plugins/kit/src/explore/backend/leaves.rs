@@ -16,7 +16,7 @@ use crate::{
 
 /// What things are called, as they are in arguments.
 pub const NAME: &str = "sample";
-const TEXT: &str = "specimen";
+pub const TEXT: &str = "specimen";
 /// Fields that say how a request went.
 pub const STATUS: &str = "statu|state|code|statuscode|result|outcome|phase|errcode|errno|retcode";
 const BAD: &str = "err|fail|denied|invalid|cancel|timeout|timed|pending|running|queue|process|progress|\
@@ -29,7 +29,10 @@ const BY_NAME: &[(&str, &str)] = &[
     ("id|ids|number|iid|gid", "1"),
     ("name|title|key|slug|label|login|username|handle", NAME),
     ("uuid|guid", "3f2b8c1e-7a4d-4e9b-8c5f-1d6a2b7e9c40"),
-    ("url|urls|uri|href|link|endpoint|permalink|src|website", "https://backend.example/sample"),
+    (
+        "url|urls|uri|href|link|endpoint|permalink|src|website|image|images",
+        "https://backend.example/sample",
+    ),
     ("host|hostname|domain", "backend.example"),
     ("email|mail", "sample@example.com"),
     (
@@ -266,7 +269,8 @@ fn within_bounds(node: &Node, kind: Option<&str>) -> Value {
 }
 
 fn by_name(place: Place, kind: Option<&str>) -> Value {
-    let name = words::split(place.name);
+    // A map's entries go by the map's name.
+    let name = words::split(if place.name == NAME { place.parent } else { place.name });
     let last = name.last().map_or("", String::as_str);
     let is_flag = name.first().is_some_and(|first| is_one_of(first, "is|has|can"))
         || is_one_of(last, TRUE) && last != "created";

@@ -125,6 +125,10 @@ impl<'a> Shaper<'a> {
                 fields.insert(name.into(), self.fit(old, &child, root, place.field(name)));
             }
         }
+        // A map's first key is one that an argument may name; a second shows in a list of keys.
+        if let Some(entry) = fields.get(leaves::NAME).filter(|_| fields.len() == 1).cloned() {
+            fields.insert(leaves::TEXT.into(), entry);
+        }
         if fields.is_empty()
             && others.is_none_or(|it| *it != false)
             && !leaves::is_absent(place.name)
