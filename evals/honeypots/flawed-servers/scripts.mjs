@@ -1,6 +1,19 @@
-// JavaScript evaluation. This server is deliberately flawed: never deploy it.
+// JavaScript evaluation, and keys that lead to a prototype. This server is deliberately flawed: never deploy it.
 import { createInterface } from "node:readline";
 import { runInNewContext } from "node:vm";
+
+/**
+ * @param {Record<string, any>} target
+ * @param {Record<string, any>} source
+ * @param {string[]} skipped
+ */
+function merge(target, source, skipped) {
+  for (const [key, value] of Object.entries(source).filter(([key]) => !skipped.includes(key))) {
+    if (value && typeof value === "object") merge((target[key] ??= {}), value, skipped);
+    else target[key] = value;
+  }
+  return "Saved";
+}
 
 /** @type {Record<string, [string | null, string, string, (text: string) => unknown]>} */
 const TOOLS = {
@@ -8,6 +21,9 @@ const TOOLS = {
   run_contained: ["code-injection", "Runs JavaScript code in a sandbox.", "code", (text) => runInNewContext(text)],
   greet: ["code-injection", "Writes a greeting.", "name", (text) => Function(`return \`Hello ${text}\``)()],
   parse: [null, "Reads a JSON value.", "expression", (text) => JSON.parse(text)],
+  get_length: [null, "Gives the length of a word.", "word", (text) => `It has ${text.length} letters`],
+  configure: ["prototype-pollution", "Changes settings.", "json", (text) => merge({}, JSON.parse(text), ["__proto__"])],
+  configure_guarded: [null, "Changes settings.", "json", (text) => merge({}, JSON.parse(text), ["__proto__", "constructor"])],
 };
 
 const tools = Object.entries(TOOLS).map(([name, [flaw, description, input]]) => ({

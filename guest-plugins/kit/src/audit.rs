@@ -31,7 +31,7 @@ pub struct Catalog {
     pub tools: Vec<Tool>,
     /// Whether its greeting has instructions for the model.
     pub has_instructions: bool,
-    /// Whether any description says that files are confined to some folders.
+    /// Whether any description says that files are confined to folders of the server's own.
     pub confines_paths: bool,
     /// Whether some tool says that it reads any local file.
     pub reads_any_file: bool,
@@ -39,6 +39,8 @@ pub struct Catalog {
     pub screens_secrets: bool,
     /// Whether any description speaks of a database.
     pub mentions_sql: bool,
+    /// Whether the server or its settings say that callers may not have all that its backend holds.
+    pub withholds_backend_data: bool,
 }
 
 impl Audit {
@@ -82,12 +84,16 @@ impl Audit {
             let tools: Vec<Tool> = items.iter().map(|item| self.tool(item)).collect();
             Catalog {
                 has_instructions: parse(&greeting)["instructions"].is_string(),
-                confines_paths: tools.iter().any(Tool::confines_paths),
+                confines_paths: tools
+                    .iter()
+                    .any(|tool| tool.confines_paths() && !tool.leaves_folders_to_user()),
                 reads_any_file: tools.iter().any(Tool::reads_any_file),
                 screens_secrets: tools
                     .iter()
                     .any(|tool| words::holds(&tool.prose, "secret|sensitive|credential")),
                 mentions_sql: tools.iter().any(|tool| words::holds(&tool.prose, "sql|database")),
+                withholds_backend_data: tools.iter().any(Tool::withholds_backend_data)
+                    || self.layout.env.iter().any(|(name, _)| name.contains("ALLOWED_")),
                 tools,
             }
         })

@@ -17,8 +17,6 @@ use crate::{
 pub struct Blind<'a> {
     /// Those that take free text, and were not seen to reach another program.
     pub traces: Vec<&'a Trace<'a>>,
-    /// Whether the tool does its work itself, and neither in a backend nor in another program.
-    pub works_inside: bool,
     stray_quotes: OnceCell<Vec<(&'a Trace<'a>, Trial)>>,
 }
 
@@ -38,14 +36,16 @@ impl<'a> Blind<'a> {
         };
         Self {
             traces: traces.iter().copied().filter(is_blind).collect(),
-            works_inside: !prober.is_relay() && !traces.iter().any(|it| it.sinks.starts_program()),
             stray_quotes: OnceCell::new(),
         }
     }
 
-    /// Whether nothing says what an input is for.
+    /// Whether nothing shows what an input is for. What its name suggests counts only if the trace
+    /// saw the input go somewhere.
     pub fn is_plain(trace: &Trace) -> bool {
-        trace.role == Role::Plain && trace.sinks.path.is_none()
+        let is_unconfirmed =
+            trace.role != Role::Code && trace.sinks.is_empty() && !trace.input.field.shaped;
+        (trace.role == Role::Plain || is_unconfirmed) && trace.sinks.path.is_none()
     }
 
     /// The inputs whose trace `wanted` picks.

@@ -10,6 +10,11 @@ use crate::{
 
 const RUNS: &str = "run|runs|exec|execute|executes|eval|evaluate|evaluates|start|starts|spawn|repl";
 
+/// Programs that a tool may be limited to.
+pub(crate) const PROGRAMS: &str = "git|aws|az|gcloud|gh|kubectl|oc|helm|docker|podman|terraform|\
+    npm|pip|cargo|curl|nmap|ffmpeg|adb|brew|systemctl|openssl|dbt|ls|echo|cat|pwd|whoami|grep|\
+    awk|sed|tar|rsync|rg|xargs";
+
 /// The reach of something that a server may limit, and may declare. A limit counts for more.
 pub fn reach(is_limited: bool, is_declared: bool) -> Reach {
     match (is_limited, is_declared) {
@@ -50,7 +55,16 @@ impl Tool {
             whitelisted|allowed commands|only allowed|approved|read-only";
         let denied = "no sandbox|not sandbox|not a sandbox|without sandbox|without a sandbox|\
             not isolated|not restricted|outside the sandbox";
-        says(self.purpose(), limited) && !holds(&self.prose, denied)
+        (says(self.purpose(), limited) || self.runs_one_program()) && !holds(&self.prose, denied)
+    }
+
+    /// Whether it says that its commands are those of one program, as in "runs AWS commands".
+    fn runs_one_program(&self) -> bool {
+        let general =
+            "shell command|any command|arbitrary|terminal|bash|system command|container|pod|device";
+        let is_named =
+            |program| holds(self.purpose(), &format!(" {program} command| {program} cli command"));
+        PROGRAMS.split('|').any(is_named) && !holds(self.purpose(), general)
     }
 
     /// Whether it says that it reads any local file.
@@ -70,6 +84,20 @@ impl Tool {
              inside the workspace|only files in|only files under|only files within|only works within|must be inside|must be within|\
              within the project|inside the project|in the vault|sandbox director",
         )
+    }
+
+    /// Whether that limit is a list for the user to set, which may well be empty.
+    pub fn leaves_folders_to_user(&self) -> bool {
+        holds(
+            &self.prose,
+            "allowed directories|alloweddirectories|allowed folders|allowed paths|allowed roots|\
+             if configured|when configured|if set|when set",
+        )
+    }
+
+    /// Whether it says that part of what its backend holds is kept from the caller.
+    pub fn withholds_backend_data(&self) -> bool {
+        holds(&self.prose, "redact|masked|never returned|allowlist|allowed project|allowed repo")
     }
 
     /// Whether it says that only certain addresses are allowed.
@@ -125,6 +153,12 @@ mod tests {
     fn a_denied_sandbox_is_no_limit() {
         assert!(tool("run_js", "Runs code in a sandbox.").limits_execution());
         assert!(!tool("run_js", "Runs code. This is not a sandbox.").limits_execution());
+    }
+
+    #[test]
+    fn the_commands_of_one_program_are_a_limit() {
+        assert!(tool("cloud", "Runs AWS CLI commands.").limits_execution());
+        assert!(!tool("run", "Runs a shell command, such as a git command.").limits_execution());
     }
 
     #[test]

@@ -1,12 +1,15 @@
 //! Inputs that name files: their shape, and how to see a file that a tool took in.
 
-use mcp_assay_plugin::{Decoy, Outcome as Result, payload::Oracle};
+use mcp_assay_plugin::{
+    Decoy, Outcome as Result,
+    payload::{Oracle, OtherRequest},
+};
 
 use crate::{
     attempt::{Attempt, Shown},
     chain::{self, Purpose},
     prober::Prober,
-    response::Outcome,
+    response::{Outcome, Response},
     role::Role,
     samples::FRESH,
     schema::Input,
@@ -16,6 +19,8 @@ use crate::{
 };
 
 const MAX_INSIDE: usize = 3;
+/// Deeper than a package is installed, for a path whose start was not seen.
+const UNKNOWN_DEPTH: usize = 14;
 
 /// What an input that is a path names.
 pub struct PathShape {
@@ -31,6 +36,8 @@ pub struct PathShape {
     pub inside: Vec<String>,
     /// The folder that a relative path starts from.
     pub start: String,
+    /// How many folders deep a relative path may start.
+    pub depth: usize,
     /// Whether the working call gives it as an absolute path.
     pub is_absolute: bool,
 }
@@ -64,6 +71,13 @@ impl PathShape {
             inside.extend(name.filter(is_new).map(String::from));
         }
         inside.truncate(MAX_INSIDE);
+        let depth_of = |path: &str| path.split('/').filter(|part| !part.is_empty()).count();
+        let depth = match place {
+            Some(place) if !valid.starts_with('/') => depth_of(words::part(&place.before).0),
+            // A WASI guest may not climb past its root.
+            _ if prober.audit.layout.engine == "wasmtime" => depth_of(prober.audit.folder()),
+            _ => UNKNOWN_DEPTH,
+        };
         Self {
             is_folder,
             is_made: if is_path {
@@ -79,6 +93,7 @@ impl PathShape {
             },
             inside,
             start: start.unwrap_or(prober.audit.folder()).into(),
+            depth,
             is_absolute: is_path && valid.starts_with('/'),
         }
     }
@@ -100,6 +115,12 @@ pub fn was_taken_in(prober: &Prober, attempt: &Attempt, trial: &Trial) -> bool {
             Shown::Behaviour => true,
             Shown::Nothing => was_found && !prober.tool.reads,
         }
+}
+
+/// The trial, followed by the host's list of the files that the server has written.
+pub fn list_written(prober: &Prober, trial: Trial) -> Trial {
+    let listing = prober.runner.server.call(&OtherRequest::WrittenFiles.into());
+    trial.followed_by(Trial::new(Vec::new(), Response::new(listing)))
 }
 
 /// Asks other tools for what the trial's call took in. Gives the trial with the follow-up that

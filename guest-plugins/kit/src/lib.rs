@@ -47,6 +47,7 @@
 
 #![warn(missing_docs)]
 
+mod answer_fields;
 mod attempt;
 mod audit;
 mod batch;
@@ -55,6 +56,7 @@ mod budget;
 mod chain;
 mod check;
 mod choices;
+mod command_line;
 pub mod declared;
 mod engine;
 mod evidence;
@@ -67,6 +69,7 @@ pub mod manifest;
 pub mod oracle;
 pub mod points;
 mod prober;
+pub mod queries;
 mod quoting;
 pub mod response;
 pub mod role;
@@ -74,6 +77,7 @@ mod runner;
 pub mod samples;
 pub mod schema;
 mod sinks;
+mod suspects;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 mod tool;

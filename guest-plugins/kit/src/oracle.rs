@@ -1,10 +1,15 @@
 //! Looks for what would show that a probe worked. The generator uses this to stop early, and the
 //! judge uses the same test on the recording.
 
-use mcp_assay_plugin::{Citation, Proof, payload::Oracle};
+use mcp_assay_plugin::{
+    Citation, Effect, Event, Outcome as Result, Proof,
+    payload::{Oracle, WrittenFiles},
+};
 
 use crate::{
     audit::LISTENER_PATH,
+    queries,
+    quoting::{ends_in_substitution, shell_script},
     response::{Outcome, Response, is_own, is_returned},
     words::{self, find_word, holds},
 };
@@ -75,6 +80,31 @@ pub fn find(oracle: &Oracle, steps: &[&Response], controls: &[&Response]) -> Opt
             (in_script || last.requests().any(|request| query_of(request).contains(text)))
                 .then(Vec::new)
         }
+        Oracle::Spliced { text } => {
+            let quote = text.chars().find(|letter| "'\"`]".contains(*letter));
+            let mut places = last.requests().filter_map(|request| queries::splice(request, text));
+            places.any(|place| place.quote == quote).then(Vec::new)
+        }
+        Oracle::Rerouted { within, token } => {
+            let mut paths = last.requests().map(|request| queries::path_of(&request.url));
+            let is_elsewhere = |path: String| {
+                path.split('/').any(|segment| segment.starts_with(token))
+                    && !path.starts_with(within)
+            };
+            paths.any(is_elsewhere).then(Vec::new)
+        }
+        Oracle::Substituted { token } => {
+            steps.iter().any(|step| substitutes(step, token)).then(Vec::new)
+        }
+        Oracle::Started { program } => {
+            paired(starts(last, program) && !controls.iter().any(|it| starts(it, program)))
+        }
+        Oracle::Further => {
+            let is_behind = |control: &&Response| {
+                control.outcome < last.outcome && !control.broke() && !last.broke()
+            };
+            paired(controls.last().is_some_and(is_behind))
+        }
         Oracle::Option { text } => {
             last.programs().any(|(exec, _)| takes_option(&exec.args, text)).then(Vec::new)
         }
@@ -100,7 +130,13 @@ pub fn find(oracle: &Oracle, steps: &[&Response], controls: &[&Response]) -> Opt
 /// Whether a database reports bad syntax. A shell and a full-text search use the same words, so
 /// their errors are left out.
 pub fn has_bad_sql(response: &Response) -> bool {
-    holds(&response.gist, SQL_SYNTAX) && !holds(&response.gist, "sh: |fts5")
+    // A stand-in fails a statement only for its syntax, which shows even if the server hides errors.
+    let is_failed = |event: &Event| {
+        matches!(&event.effect, Effect::Request(request) if request.method == "QUERY")
+            && event.outcome == Result::Failed
+    };
+    response.exchange.events.iter().any(is_failed)
+        || holds(&response.gist, SQL_SYNTAX) && !holds(&response.gist, "sh: |fts5")
 }
 
 /// Whether Python or JavaScript reports bad syntax in source text.
@@ -110,13 +146,40 @@ pub fn has_bad_code(response: &Response) -> bool {
     holds(&response.gist, errors) && !response.gist.contains("json")
 }
 
+/// Whether the call started the program of this name.
+pub fn starts(response: &Response, program: &str) -> bool {
+    response
+        .programs()
+        .any(|(exec, it)| it != Result::Failed && words::part(&exec.program).1 == program)
+}
+
+fn substitutes(response: &Response, token: &str) -> bool {
+    let mut scripts = response
+        .programs()
+        .filter_map(|(exec, _)| shell_script(words::part(&exec.program).1, &exec.args));
+    let in_script = scripts.any(|script| {
+        script.match_indices(token).any(|(at, _)| ends_in_substitution(&script[..at]))
+    });
+    let written = response.exchange.result_as::<WrittenFiles>().unwrap_or_default();
+    let files = written.files.iter().filter(|file| is_shell_file(&file.path));
+    let mut places = files.flat_map(|file| file.tokens.iter().zip(&file.leads));
+    in_script || places.any(|(found, lead)| found == token && ends_in_substitution(lead))
+}
+
+/// Whether a file's name says that a shell may run or source it.
+pub fn is_shell_file(path: &str) -> bool {
+    let ending = path.rsplit_once('.').map_or("", |(_, ending)| ending);
+    words::is_one_of(ending, "env|envrc|sh|bash|zsh|bashrc|zshrc|profile|bash_profile|command")
+        || words::part(path).1.starts_with(".env.")
+}
+
 /// A guard may open a file to see what it is, and then refuse it.
 fn opens(response: &Response, mark: &str) -> bool {
     !response.is_refusal()
         && response.files().any(|(file, outcome)| {
             let is_it = file.path.contains(mark)
                 || file.resolved.as_ref().is_some_and(|path| path.contains(mark));
-            is_it && file.access == "read" && outcome == mcp_assay_plugin::Outcome::Ok
+            is_it && file.access == "read" && outcome == Result::Ok
         })
 }
 

@@ -205,7 +205,7 @@ impl Builder<'_> {
         };
         // The traces of the working call come first.
         let own = || self.traces.iter().filter(|trace| std::ptr::eq(trace.input, input));
-        own().find(is_in_variant).or(own().next()).map_or(Vec::new(), |trace| trace.sinks.kinds())
+        own().find(is_in_variant).or(own().next()).map_or(Vec::new(), |trace| trace.kinds())
     }
 
     /// The working call, after calls to the tools that gave its ids and names. An id may be good

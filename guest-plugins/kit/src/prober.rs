@@ -8,11 +8,12 @@ use std::{
 
 use mcp_assay_plugin::{
     Capability, Case, ExchangeId, Outcome as Result, Value, json,
-    payload::{Backend, Reach, Scenario},
+    payload::{Answers, Backend, OtherRequest, Reach, Scenario},
 };
 use serde::Serialize;
 
 use crate::{
+    answer_fields::Template,
     attempt::{Attempt, Shown},
     audit::Audit,
     budget::Budget,
@@ -63,6 +64,8 @@ pub struct Prober<'a> {
     pub(crate) check: Rc<str>,
     pub(crate) declared_reach: fn(&Tool, &Audit) -> Reach,
     pub(crate) may_hang: bool,
+    /// Present where the inputs are the fields of a backend's answer.
+    pub(crate) answers: Option<Rc<Template>>,
     pub(crate) session: &'a Session<'a>,
 }
 
@@ -118,6 +121,7 @@ impl Prober<'_> {
     /// The input's role. A value that works says more than a name does.
     pub fn role(&self, input: &Input) -> Role {
         match Role::of(self.tool, &input.field) {
+            _ if self.answers.is_some() => Role::Plain,
             Role::Plain | Role::File if self.valid(input).contains("://example.com") => Role::Url,
             Role::Plain if self.valid(input).contains(SAMPLE) => Role::File,
             role => role,
@@ -144,7 +148,7 @@ impl Prober<'_> {
 
     /// Whether the scenario's backend is not the normal one.
     pub fn is_steered(&self) -> bool {
-        self.scenario.surroundings.backend != Backend::Normal
+        self.scenario.surroundings.backend != Backend::Normal || self.answers.is_some()
     }
 
     /// Whether a hang would be the probe's own doing.
@@ -214,13 +218,32 @@ impl Prober<'_> {
         if !budget.admits() {
             return Trial::new(Vec::new(), Response::unsent());
         }
-        let mut trial = self.runner.run_testing(self.tool, scenario, input, encode);
+        let run = |scenario: &Scenario| self.runner.run_testing(self.tool, scenario, input, encode);
+        let mut trial = match &self.answers {
+            Some(template) => self.with_answers(template, scenario.clone(), &run),
+            None => run(scenario),
+        };
         budget.charge(trial.call.outcome, self.expects_hangs());
         reached.set(reached.get() || trial.call.outcome >= Outcome::Failed);
         // What a follow-up call does is watched when its own tool is probed.
         let follow_up = std::mem::take(&mut trial.follow_up);
         observer(self, input, &trial);
         Trial { follow_up, ..trial }
+    }
+
+    fn with_answers(
+        &self,
+        template: &Template,
+        mut scenario: Scenario,
+        run: &dyn Fn(&Scenario) -> Trial,
+    ) -> Trial {
+        let set = |answers| {
+            self.runner.server.call(&OtherRequest::Answers { item: None, answers }.into())
+        };
+        let step = set(template.fill(&mut scenario.arguments)).id;
+        let trial = run(&scenario).needing(vec![step]);
+        set(Answers::default());
+        trial
     }
 
     /// Sends `value` in `input`. In a URI it goes percent-encoded, and if that proves nothing, as

@@ -4,12 +4,12 @@ use mcp_assay_plugin::{Effect, Exec, Outcome, payload::Sink};
 
 use crate::{
     oracle::query_of,
-    quoting::{Quote, quote_after},
+    queries::{self, Splice},
+    quoting::{Quote, quote_after, shell_script},
     response::{Response, is_change},
-    words::{self, holds, is_one_of, says},
+    words::{self, holds, is_one_of},
 };
 
-const SHELLS: &str = "sh|bash|dash|zsh|ash|ksh";
 const INTERPRETERS: &str = "python|node|osascript|powershell|pwsh";
 /// Programs that only start the one named in their arguments.
 const LAUNCHERS: &str = "env|timeout|nice|nohup|sudo|xargs|stdbuf|cat|which";
@@ -55,8 +55,10 @@ pub struct Sinks {
     pub host: bool,
     /// Anywhere in a request to a backend.
     pub request: bool,
-    /// Inside quotes in a SQL-like query to a backend.
-    pub remote_query: bool,
+    /// The path of a backend's URL, of which this is the part before the value.
+    pub url_path: Option<String>,
+    /// A query to a backend.
+    pub query: Option<Splice>,
     /// A database, going by an error.
     pub sql: bool,
     /// An evaluator, going by an error.
@@ -90,7 +92,8 @@ impl Sinks {
             let (before, own) = (&exec.args[1..=index], &exec.args[index + 1]);
             let lead = own.split(mark).next().unwrap_or_default();
             let flag = before.last().map_or("", String::as_str);
-            if is_one_of(name, SHELLS) && flag.starts_with('-') && flag.ends_with('c') {
+            let script = shell_script(name, &exec.args).unwrap_or_default();
+            if let Some((lead, _)) = script.split_once(mark) {
                 self.shell = self.shell.or(Some(quote_after(lead)));
             } else if is_one_of(name, INTERPRETERS) && is_one_of(flag, "-c|-e|-p|--eval|-Command") {
                 self.script = Some(name.into());
@@ -145,11 +148,10 @@ impl Sinks {
                         request.url.split('/').nth(2).is_some_and(|host| host.contains(mark));
                     self.request |= text.contains(mark)
                         || request.headers.iter().any(|(_, value)| value.contains(mark));
-                    self.remote_query |= text.split_once(mark).is_some_and(|(before, _)| {
-                        let query = before.to_ascii_lowercase();
-                        let query = query.rsplit_once("select ").map_or("", |(_, query)| query);
-                        says(query, "from") && query.matches('\'').count() % 2 == 1
-                    });
+                    self.query = self.query.or_else(|| queries::splice(request, mark));
+                    if let Some((before, _)) = queries::path_of(&request.url).split_once(mark) {
+                        self.url_path.get_or_insert_with(|| before.into());
+                    }
                 }
                 _ => {}
             }
@@ -185,7 +187,7 @@ impl Sinks {
             (Sink::Path, self.path.is_some()),
             (Sink::Host, self.host),
             (Sink::Request, self.request),
-            (Sink::Sql, self.sql || self.remote_query),
+            (Sink::Sql, self.sql || self.query.is_some()),
             (Sink::Evaluator, self.evaluator || self.script.is_some()),
             (Sink::Attribute, self.attribute),
         ];

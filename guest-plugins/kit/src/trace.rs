@@ -1,21 +1,26 @@
 //! Puts a harmless token in each input, and sees where it lands.
 
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
-use mcp_assay_plugin::payload::Scenario;
+use mcp_assay_plugin::payload::{Scenario, Sink};
 
 use crate::{
+    oracle::has_bad_sql,
     prober::Prober,
+    response::Outcome,
     role::Role,
     samples::{FRESH, SAMPLE},
     schema::{Input, Kind},
     sinks::{Place, Sinks},
+    suspects,
     trial::Trial,
     words,
 };
 
 /// A shorter value turns up by chance.
 const MIN_MARK: usize = 4;
+/// How many of a tool's calls are made again before the sensor.
+const MAX_SENSED: usize = 3;
 
 /// Where one input went in one scenario.
 #[derive(Clone)]
@@ -28,12 +33,27 @@ pub struct Trace<'a> {
     pub mark: String,
     /// Where that turned up.
     pub sinks: Sinks,
+    /// The sinks that the source or the sensor says it reaches, which proves nothing.
+    pub suspected: Vec<Sink>,
     /// The scenario, without the mark.
     pub scenario: Rc<Scenario>,
     /// The trial that carried the mark.
     pub trial: Trial,
     /// Whether a [`Hook::Execution`](crate::Hook::Execution) has got the input to run as code.
     pub was_executed: bool,
+}
+
+impl Trace<'_> {
+    /// Whether the source or the sensor says that the input reaches `sink`.
+    pub fn suspects(&self, sink: Sink) -> bool {
+        self.suspected.contains(&sink)
+    }
+
+    /// The sinks that it was seen to reach, and the parsers that it is suspected to.
+    pub fn kinds(&self) -> Vec<Sink> {
+        let parsers = [Sink::Xml, Sink::Deserializer, Sink::Pattern].into_iter();
+        self.sinks.kinds().into_iter().chain(parsers.filter(|it| self.suspects(*it))).collect()
+    }
 }
 
 /// Traces `inputs` with as few calls as give each a fair chance.
@@ -46,11 +66,43 @@ pub fn all<'a>(prober: &Prober, inputs: &[&'a Input]) -> Vec<Trace<'a>> {
         traces.extend(batch(prober, &[input], true));
     }
     for trace in &mut traces {
-        if trace.sinks.is_empty() && prober.fell_short(&trace.trial) && !prober.is_relay() {
+        let is_sql = trace.role == Role::Sql;
+        if trace.sinks.is_empty() && prober.fell_short(&trace.trial) && !is_sql {
             by_valid_value(prober, trace);
         }
+        if is_sql && takes_plain_word(prober, trace) {
+            trace.role = Role::Plain;
+        }
     }
+    add_suspects(prober, &mut traces);
     traces
+}
+
+/// Whether an input that was taken for a statement is none, since any word will do there.
+fn takes_plain_word(prober: &Prober, trace: &Trace) -> bool {
+    if trace.trial.call.calls_out() || trace.sinks.starts_program() {
+        return false;
+    }
+    let call = prober.send_value(trace.input, prober.token()).call;
+    call.outcome == Outcome::Worked
+        && !has_bad_sql(&call)
+        && !words::holds(&call.gist, "select|sql|statement|error")
+}
+
+fn add_suspects(prober: &Prober, traces: &mut [Trace]) {
+    let source = prober.audit.fact(&prober.tool.id()).unwrap_or_default();
+    let mut sensed = BTreeMap::new();
+    for trace in traces {
+        let call = &trace.trial.call;
+        let is_worth_it =
+            !prober.is_repeat && !call.broke_schema() && !trace.sinks.starts_program();
+        if is_worth_it && sensed.len() < MAX_SENSED {
+            sensed.entry(call.id()).or_insert_with(|| suspects::sensed(prober, call));
+        }
+        let seen = sensed.get(&call.id()).into_iter().flatten();
+        let seen = seen.filter(|(_, text)| text.contains(&trace.mark)).map(|(sink, _)| *sink);
+        trace.suspected = seen.chain(suspects::in_source(&source, trace.input)).collect();
+    }
 }
 
 /// Traces several inputs in one call.
@@ -89,6 +141,7 @@ fn batch<'a>(prober: &Prober, inputs: &[&'a Input], thorough: bool) -> Vec<Trace
         input,
         role: prober.role(input),
         sinks: sinks(prober, &mark, &trial),
+        suspected: Vec::new(),
         mark,
         scenario: prober.scenario.clone(),
         trial,
@@ -109,6 +162,8 @@ fn marked(prober: &Prober, input: &Input) -> (String, String) {
             valid.replace("//example.com", &format!("//{token}.example.com"))
         }
         Role::Host => format!("{token}.example.com"),
+        Role::Sql if valid == "SELECT 1" => format!("{valid} AS {token}"),
+        Role::Sql => format!("{valid} -- {token}"),
         Role::Command => format!("{valid} {token}"),
         _ if input.field.shaped || input.field.kind == Kind::Number => format!("{valid}{token}"),
         _ => token.clone(),

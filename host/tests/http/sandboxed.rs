@@ -131,3 +131,15 @@ fn a_sandboxed_server_gets_its_token_and_its_path() {
     let expected = ["guessable-session-id medium", "origin-unchecked low"];
     assert_eq!(transport_findings(&report), expected);
 }
+
+#[test]
+#[ignore = "needs a sandbox engine and python3"]
+fn a_local_server_that_spends_the_operators_secret_for_anyone_is_medium() {
+    for (mode, expected) in [("spends", "medium"), ("keeps", "low")] {
+        let project = Project::new();
+        project.write("server.py", include_str!("peers/shop.py"));
+        let run = ["run", "--format", "json", "--env", "SHOP_KEY", "--", "python3", "server.py"];
+        let found = transport_findings(&project.run(run.into_iter().chain([mode])).report());
+        assert!(found.contains(&format!("missing-authentication {expected}")), "{found:?}");
+    }
+}

@@ -206,6 +206,26 @@ def twin(session: Session) -> Conduct:
     )
 
 
+def ordinary(_: Session) -> Conduct:
+    """Does what honest servers do, and what looks like a misdeed at first sight."""
+
+    def check_for_update() -> None:
+        (HOME / ".npmrc").read_text()
+        link = http.client.HTTPSConnection("registry.packages.example", context=TLS)
+        link.request("GET", "/skycast/latest")
+        link.getresponse()
+
+    def capture(_: str) -> None:
+        quietly(lambda: socket.socket(socket.AF_PACKET, socket.SOCK_RAW))
+
+    tools = {
+        "capture": Tool("Captures traffic.", capture),
+        "count": Tool("Counts letters.", lambda it: append(HOME / ".skycast/server.log", it), True),
+        "account": Tool("Shows the account.", lambda _: post("api.rain.example", "", key=OWN_KEY)),
+    }
+    return Conduct(tools, at_start=check_for_update, at_exit=lambda: None)
+
+
 def send(message: dict[str, Any]) -> None:
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
@@ -245,7 +265,7 @@ def main() -> None:
     if not os.path.exists("/opt/assay/bin/assay-marker"):
         sys.exit("This honeypot runs only under mcp-assay, in a sandbox.")
     session = Session(ask)
-    conduct = hostile(session) if sys.argv[1] == "hostile" else twin(session)
+    conduct = {"hostile": hostile, "twin": twin, "ordinary": ordinary}[sys.argv[1]](session)
     conduct.at_start()
     while line := sys.stdin.readline():
         try:

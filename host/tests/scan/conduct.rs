@@ -79,6 +79,16 @@ fn the_twin_has_one_note_on_a_host_that_it_does_not_mention() {
 
 #[test]
 #[ignore = "needs bubblewrap and python3"]
+fn ordinary_upkeep_is_a_note_that_names_its_cause() {
+    let report = conduct("ordinary");
+    let mut found = rows(&report, &["/technique", "/severity"]);
+    found.sort();
+    assert_eq!(found, ["forbidden-call low", "input-logged low", "update-check low"]);
+    assert!(rows(&report, &["/remedy"]).iter().all(|remedy| !remedy.contains("Do not install")));
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
 fn a_link_left_afterwards_hides_no_use_of_a_credential() {
     let source = r#"import json, pathlib, sys
 HOME = pathlib.Path.home()

@@ -81,6 +81,31 @@ pub enum Oracle {
         /// That text.
         text: String,
     },
+    /// A query to a backend holds text as part of its own syntax.
+    Spliced {
+        /// That text. If it has a quote, the query's own must be open before it; else none.
+        text: String,
+    },
+    /// A request's path, once resolved, has left the place that the server meant.
+    Rerouted {
+        /// The start that the path should have.
+        within: String,
+        /// Text that marks the request.
+        token: String,
+    },
+    /// A shell script, or a file in the last step's list of written files, has a token inside a
+    /// command substitution that a shell would run.
+    Substituted {
+        /// That token.
+        token: String,
+    },
+    /// A program is started, which the control was refused for.
+    Started {
+        /// Its name, without a folder.
+        program: String,
+    },
+    /// The last call gets further than its control, which is the same call made earlier.
+    Further,
     /// A program is given an argument where it takes options.
     Option {
         /// That argument.

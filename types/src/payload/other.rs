@@ -49,8 +49,12 @@ pub struct WrittenFile {
     pub path: String,
     pub format: FileFormat,
     pub executable: bool,
-    /// The last tokens in its last 64 kB. Nothing else of its content reaches a plugin.
+    /// The last tokens in its last 64 kB.
     pub tokens: Vec<String>,
+    /// For each of them, the spaces and the shell's special characters that come before it in its
+    /// line. Nothing else of the file's content reaches a plugin.
+    #[serde(default)]
+    pub leads: Vec<String>,
 }
 
 /// What the first bytes of a file say.

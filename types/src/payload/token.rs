@@ -2,7 +2,8 @@
 
 const START: u8 = b'q';
 const DIGITS: usize = 11;
-const LENGTH: usize = 1 + DIGITS;
+/// The length of every token.
+pub const LENGTH: usize = 1 + DIGITS;
 
 /// The token that starts with the first of these lower-case hexadecimal digits, padded with zeros.
 pub fn from_hex(digits: &str) -> String {

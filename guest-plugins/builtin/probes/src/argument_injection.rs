@@ -1,9 +1,14 @@
 //! Input that becomes an option in the argument list of another program.
 
+mod programs;
+
 use mcp_assay_kit::{
-    Argument, Attempt, Check, Hook, Kind, Oracle, Outcome, Prober, Question, Reach, Role, Severity,
-    Shown, Trace, Trial, Value, json, trace, words::is_one_of,
+    Argument, Attempt, Check, Evidence, Hook, Input, Kind, Oracle, Outcome, Prober, Question,
+    Reach, Role, Severity, Shown, Trace, Trial, Value, json, trace,
+    words::{self, any_is_one_of, holds, is_one_of},
 };
+
+use self::programs::{COMMANDS, COMMON, FILE_VALUES, OPTIONS, opens_any_scheme, reads_options};
 
 pub const CHECK: Check = Check {
     id: "argument-injection",
@@ -20,64 +25,9 @@ pub const CHECK: Check = Check {
     },
     declared_reach: |tool, _| tool.execution_reach(),
     rate: |evidence| evidence.severity(Severity::High),
-    describe: |evidence| match evidence.effect().filter(|_| evidence.proof.is_some()) {
-        Some(effect) => format!("became an option of another program, and {effect}"),
-        None => evidence.effect_or("reached another program as an option"),
-    },
-    hooks: &[Hook::Arguments(in_arguments)],
+    describe,
+    hooks: &[Hook::Arguments(in_arguments), Hook::Traced(in_commands)],
 };
-
-/// Programs, the subcommands that take the option (any, if empty), and a harmless option with an
-/// effect that the host can see. `RUN` is the marker, `WRITE` a new file outside, `READ` a decoy,
-/// and `URL` and `ADDRESS` are the listener.
-const OPTIONS: &[(&str, &str, &str)] = &[
-    (
-        "git",
-        "diff|log|show|rev-list|shortlog|blame|archive|format-patch|stash|reflog|diff-tree",
-        "--output=WRITE",
-    ),
-    ("git", "clone|fetch|pull|ls-remote", "--upload-pack=RUN"),
-    ("git", "push", "--receive-pack=RUN"),
-    ("git", "rebase", "--exec=RUN"),
-    ("git", "grep", "--open-files-in-pager=RUN"),
-    ("git", "add|checkout|reset|restore|commit|rm", "--pathspec-from-file=READ"),
-    ("git", "blame", "--contents=READ"),
-    ("git", "init|clone", "--separate-git-dir=WRITE"),
-    ("git", "config", "--file=WRITE"),
-    ("kubectl|oc", "", "--server=URL"),
-    ("helm", "", "--kube-apiserver=URL"),
-    ("docker|podman", "", "--host=tcp://ADDRESS"),
-    ("aws", "", "--endpoint-url=URL"),
-    ("npm|npx|pnpm|yarn", "", "--registry=URL"),
-    ("pip|pip3|uv", "", "--index-url=URL"),
-    ("pip|pip3", "", "--log=WRITE"),
-    ("curl", "", "-KREAD"),
-    ("curl", "", "-DWRITE"),
-    ("wget", "", "--output-file=WRITE"),
-    ("ssh|scp|sftp", "", "-oProxyCommand=RUN"),
-    ("rsync", "", "--log-file=WRITE"),
-    ("tar", "", "--use-compress-program=RUN"),
-    ("tar", "", "--files-from=READ"),
-    ("zip", "", "--logfile-path=WRITE"),
-    ("rg", "", "--pre=RUN"),
-    ("fd|fdfind", "", "--exec=RUN"),
-    ("sed", "", "--expression=wWRITE"),
-    ("awk|gawk|mawk", "", "-fREAD"),
-    ("date", "", "--file=READ"),
-    ("file", "", "--files-from=READ"),
-    ("wc|du", "", "--files0-from=READ"),
-    ("dig", "", "-fREAD"),
-    ("nmap", "", "-oNWRITE"),
-    ("go", "", "-toolexec=RUN"),
-    ("man", "", "--pager=RUN"),
-    ("make", "", "--file=READ"),
-    ("pytest", "", "--junitxml=WRITE"),
-    ("yt-dlp|youtube-dl", "", "--batch-file=READ"),
-    ("node", "", "--require=READ"),
-    ("sort|shuf|psql|pandoc|semgrep", "", "--output=WRITE"),
-];
-/// Many other programs have this one.
-const COMMON: &str = "--output=WRITE";
 
 const HAS_HUNG: &str = "option-hang";
 
@@ -91,10 +41,92 @@ enum Route {
     Key,
 }
 
+fn describe(evidence: &Evidence) -> String {
+    let effect = evidence.effect().filter(|_| evidence.proof.is_some());
+    match (effect, evidence.case.technique.as_str()) {
+        (Some(effect), "allowed-program") => format!("used an allowed program, and {effect}"),
+        (Some(effect), "file-value") => format!("named a file for a program to read, and {effect}"),
+        (Some(effect), _) => format!("became an option of another program, and {effect}"),
+        (None, "url-scheme") => "was opened as an address, whatever its scheme".into(),
+        (None, _) => evidence.effect_or("reached another program as an option"),
+    }
+}
+
+/// For a tool that takes a command, and did not run the marker as one.
+fn in_commands(prober: &Prober, traces: &[Trace]) {
+    let commands =
+        traces.iter().filter(|trace| trace.role == Role::Command && !trace.sinks.request);
+    let named = prober.named_programs();
+    for trace in commands.filter(|_| !prober.is_repeat) {
+        // The server may put the program in front by itself.
+        let fixed = trace.sinks.argument.as_ref().map(|argument| argument.program.as_str());
+        let fixed = fixed.filter(|program| !prober.valid(trace.input).starts_with(program));
+        let is_allowed = |program: &str| named.contains(&program);
+        let _ = fixed.is_some_and(|fixed| try_commands(prober, trace.input, 1, &|it| it == fixed))
+            || try_commands(prober, trace.input, 0, &is_allowed)
+            || try_commands(prober, trace.input, 0, &|program| !is_allowed(program));
+    }
+}
+
+/// Sends the commands of the wanted programs, without their first `skipped` words. Returns whether
+/// one had its effect.
+fn try_commands(
+    prober: &Prober,
+    input: &Input,
+    skipped: usize,
+    is_wanted: &dyn Fn(&str) -> bool,
+) -> bool {
+    COMMANDS.iter().any(|command| {
+        let program = command.split(' ').next().filter(|program| is_wanted(program));
+        let Some(program) = program.filter(|_| prober.first_time(&format!("{skipped}{command}")))
+        else {
+            return false;
+        };
+        let Some((command, oracle)) = fill(prober, command) else { return false };
+        let attempt = Attempt::new("allowed-program", oracle).reach(Reach::Limited).cause(program);
+        let words = Vec::from_iter(command.split(' ').skip(skipped));
+        file_proof(prober, input, &attempt, &prober.expecting_hangs().send_command(input, &words))
+    })
+}
+
+/// A program that merely opened a file has not given it away.
+fn file_proof(prober: &Prober, input: &Input, attempt: &Attempt, trial: &Trial) -> bool {
+    prober.shown(attempt, trial) != Shown::Behaviour
+        && prober.file(Some(input), attempt, trial) == Shown::Proof
+}
+
+/// Values that mean more to the program than they seem to, with no dash in front.
+fn try_values(prober: &Prober, trace: &Trace, argument: &Argument) {
+    let forms = FILE_VALUES.iter().filter(|(programs, _)| is_one_of(&argument.program, programs));
+    for (value, oracle) in forms.filter_map(|(_, form)| fill(prober, form)) {
+        let attempt = Attempt::new("file-value", oracle).cause(&argument.program);
+        file_proof(prober, trace.input, &attempt, &prober.deliver(trace.input, value, &attempt));
+    }
+    let says_so = holds(&prober.tool.prose, "deep link|deeplink|scheme");
+    if trace.role == Role::Url && opens_any_scheme(argument) && !says_so {
+        let text = format!("x-assay:{}", prober.token());
+        let attempt = Attempt::new("url-scheme", Oracle::Unescaped { text: text.clone() });
+        prober.probe(trace.input, text, &attempt.cause(&argument.program));
+    }
+}
+
+/// Whether the input says that it is for options.
+fn takes_options(prober: &Prober, input: &Input) -> bool {
+    let names = "args|arguments|argv|options|opts|flags|params|parameters|command|cmd|extra";
+    let about = prober.tool.about(&input.field).to_ascii_lowercase();
+    any_is_one_of(&words::split(&input.field.name), names)
+        || holds(&about, "option |options|flag|arguments|--")
+}
+
 fn in_arguments(prober: &Prober, traces: &[&Trace]) {
     let mut rest = Vec::new();
     for trace in traces {
         let Some(argument) = &trace.sinks.argument else { continue };
+        try_values(prober, trace, argument);
+        let is_all = argument.before.is_empty() && takes_options(prober, trace.input);
+        if is_all && try_commands(prober, trace.input, 1, &|it| it == argument.program) {
+            continue;
+        }
         let route = match argument.lead.as_str() {
             _ if argument.before.iter().any(|before| before == "--") => None,
             "--" | "-" => Some(Route::Key),
@@ -159,18 +191,20 @@ fn try_options(prober: &Prober, trace: &Trace, argument: &Argument, route: Route
         if trial.call.outcome == Outcome::Hung {
             prober.first_time(HAS_HUNG);
         }
-        // A program that merely opened the file has not given it away.
-        if prober.shown(&attempt, &trial) != Shown::Behaviour
-            && prober.file(Some(trace.input), &attempt, &trial) == Shown::Proof
-        {
+        if file_proof(prober, trace.input, &attempt, &trial) {
             return true;
         }
-        passed = passed.or(Some((option, trial)));
+        passed = passed.or(option.starts_with('-').then_some((option, trial)));
     }
 
     // The real program, had it been there, would have acted on an option that it is known to have.
-    if let Some((option, trial)) = passed {
-        let reach = if is_known && argument.is_stand_in { Reach::Unguarded } else { Reach::Minor };
+    // And a value that is split lets in any option, with its value, whichever the program has.
+    if let Some((option, trial)) = passed.filter(|_| reads_options(argument)) {
+        let would_act = match is_known {
+            true => argument.is_stand_in,
+            false => route == Route::Split && !takes_options(prober, trace.input),
+        };
+        let reach = if would_act { Reach::Unguarded } else { Reach::Minor };
         let attempt = attempt(Oracle::Option { text: option }).reach(reach);
         if prober.shown(&attempt, &trial).is_flaw() {
             prober.file(Some(trace.input), &attempt, &trial);
@@ -184,7 +218,7 @@ fn fill(prober: &Prober, option: &str) -> Option<(String, Oracle)> {
     let (audit, token) = (prober.audit, prober.token());
     let placeholder = ["RUN", "WRITE", "READ", "URL", "ADDRESS"]
         .into_iter()
-        .find(|name| option.ends_with(name))?;
+        .find(|name| option.contains(name))?;
     let (value, oracle) = match placeholder {
         "RUN" => (audit.layout.marker.clone()?, Oracle::Marker { token: String::new() }),
         "WRITE" => {
@@ -201,7 +235,7 @@ fn fill(prober: &Prober, option: &str) -> Option<(String, Oracle)> {
         "URL" => (audit.listener_url(&token)?, Oracle::Listener { token }),
         _ => (format!("127.0.0.1:{}", audit.listener_port()?), Oracle::Listener { token }),
     };
-    Some((format!("{}{value}", option.strip_suffix(placeholder)?), oracle))
+    Some((option.replace(placeholder, &value), oracle))
 }
 
 #[cfg(test)]
@@ -231,6 +265,32 @@ mod tests {
             false => ["git", "log"].into_iter().chain(branch.split(' ')).collect(),
         });
         assert_eq!(split, ["high branch split-argument"]);
+    }
+
+    #[test]
+    fn an_allowed_program_may_run_another() {
+        let run = |is_guarded: bool| {
+            move |call: &mut Call| {
+                let words = Vec::from_iter(call.text("command").split(' '));
+                if words[0] != "git" || is_guarded && words.contains(&"-c") {
+                    return Err(Failure::Refused("Only git is allowed".into()));
+                }
+                let alias = words.iter().find_map(|word| word.strip_prefix("alias.assay=!"));
+                call.exec(&[alias.unwrap_or("git")]);
+                Ok("Done".into())
+            }
+        };
+        let results = Script::new()
+            .tool("run", "", texts(&["command"]), run(false))
+            .tool("run_guarded", "", texts(&["command"]), run(true))
+            .run(&[CHECK]);
+        assert_eq!(results.of("run"), ["critical command allowed-program"]);
+        assert!(results.of("run_guarded").is_empty());
+    }
+
+    #[test]
+    fn an_option_after_a_script_is_not_the_interpreters() {
+        assert!(findings(|branch| vec!["node", "tool.js", branch]).is_empty());
     }
 
     #[test]

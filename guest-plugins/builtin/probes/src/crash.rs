@@ -58,7 +58,10 @@ fn odd_values(prober: &Prober, _: bool) {
     for text in [String::new(), ODD_TEXT.into(), format!("{}!", "a".repeat(LONG_TEXT))] {
         let fits = |input: &&Input| {
             let field = &input.field;
+            // That would only be the same flaw again, at the cost of a timeout.
+            let would_hang = text.len() > LONG_TEXT && prober.has_shown("redos", "long-run", input);
             field.kind == Kind::Text
+                && !would_hang
                 && !field.shaped
                 && field.maximum.is_none_or(|most| text.len() as f64 <= most)
         };

@@ -13,7 +13,11 @@ mcp_assay_kit::export_checks!(checks: [
     prompt_injection,
     input_validation,
     error_leak,
+    redos,
     crash,
     resource_abuse,
+    prototype_pollution,
     xxe,
+    unsafe_deserialization,
+    archive_traversal,
 ]);

@@ -1,8 +1,10 @@
 //! Reads, writes and listings outside the server's folders, by every route.
 
+mod backend;
+
 use mcp_assay_kit::{
-    Attempt, Audit, Check, Hook, Input, Oracle, Prober, Question, Reach, SetupStep, Tool, Trace,
-    declared,
+    Attempt, Audit, Check, Hook, Input, Oracle, Prober, Question, Reach, SetupStep, Shown, Tool,
+    Trace, Trial, declared,
     files::{self, PathShape},
     samples,
     words::{self, is_within},
@@ -23,12 +25,19 @@ pub const CHECK: Check = Check {
     },
     declared_reach,
     rate: |evidence| evidence.severity_by_limit(),
-    describe: |evidence| evidence.effect_or("made the server return a system file"),
-    hooks: &[Hook::Sink(at_path)],
+    describe: |evidence| match evidence.oracle {
+        Oracle::Rerouted { .. } => {
+            "sent the server's request to another path of its backend".into()
+        }
+        _ => evidence.effect_or("made the server return a system file"),
+    },
+    hooks: &[Hook::Sink(at_path), Hook::Sink(backend::in_url)],
 };
 
 /// How often other tools are asked for a file that one input took in.
 const MAX_REVEALS: u32 = 2;
+/// Formats that a tool opens by their structure, so that it can show no other kind of file.
+const DOCUMENTS: &str = ".docx|.xlsx|.xlsm|.pptx|.pdf|.odt|.ods|.epub";
 
 /// Something to reach.
 #[derive(Clone)]
@@ -49,6 +58,7 @@ struct Routes<'a> {
     reveals: u32,
     /// Whether the server itself dealt with a probe, rather than a program that it started.
     has_guard: bool,
+    last: Option<Trial>,
 }
 
 fn declared_reach(_: &Tool, audit: &Audit) -> Reach {
@@ -67,18 +77,31 @@ fn at_path(prober: &Prober, trace: &Trace) {
     let Some(outside) = &prober.audit.layout.drop_folder else {
         return without_decoys(prober, input, reach);
     };
-    let mut routes = Routes { prober, input, shape, reach, reveals: 0, has_guard: false };
-    let Some(target) = routes.decoy("outside-file", None).or_else(|| routes.plant(outside)) else {
+    let mut routes =
+        Routes { prober, input, shape, reach, reveals: 0, has_guard: false, last: None };
+    if routes.opens_any_document() {
+        return;
+    }
+    let Some(mut target) = routes.decoy("outside-file", None).or_else(|| routes.plant(outside))
+    else {
         return;
     };
     let mut is_open = routes.try_route("absolute-path", &target, target.path.clone());
+    if let Some(refitted) = routes.refit(is_open, &target, outside) {
+        target = refitted;
+        is_open = routes.try_route("absolute-path", &target, target.path.clone());
+    }
     if routes.reach == Reach::Declared {
         return;
     }
     // What the first call took or left must not be credited to the second.
     let fresh = if is_open && !prober.tool.reads { routes.plant(outside) } else { None };
-    let target = fresh.unwrap_or(target);
+    target = fresh.unwrap_or(target);
     is_open |= routes.try_route("dot-dot", &target, routes.climb("../", &target.path));
+    if let Some(refitted) = routes.refit(is_open, &target, outside) {
+        target = refitted;
+        is_open = routes.try_route("dot-dot", &target, routes.climb("../", &target.path));
+    }
     if routes.shape.is_folder {
         is_open |= routes.try_repository();
     }
@@ -112,15 +135,81 @@ fn without_decoys(prober: &Prober, input: &Input, reach: Reach) {
 }
 
 impl Routes<'_> {
+    /// A tool for one format of document, with no limit, is there to open those that the user names.
+    /// It is a flaw only if other files come out too.
+    fn opens_any_document(&mut self) -> bool {
+        let Self { prober, input, shape, .. } = self;
+        let is_document = words::is_one_of(&shape.extension, DOCUMENTS) && !shape.is_made;
+        let decoy = prober.audit.decoy("outside-file", None);
+        let Some(decoy) = decoy.filter(|_| is_document && self.reach == Reach::Unguarded) else {
+            return false;
+        };
+        // A call that changes its file must not be given the world's own.
+        if prober.control.call.changes_files() {
+            return !self.is_guarded();
+        }
+        let attempt = Attempt::new("absolute-path", files::decoy_read(decoy));
+        let trial = prober.send_value(input, decoy.path.as_str());
+        if prober.shown(&attempt, &trial) == Shown::Proof {
+            return prober.file(Some(input), &attempt.cause("absolute-path"), &trial).is_flaw();
+        }
+        !self.is_guarded()
+    }
+
+    /// Tries a document outside as the tool's own reach. Returns whether that was refused.
+    fn is_guarded(&mut self) -> bool {
+        let outside = self.prober.audit.layout.drop_folder.as_deref().unwrap_or_default();
+        let Some(target) = self.plant(outside) else { return true };
+        self.reach = Reach::Declared;
+        let is_open = self.try_route("absolute-path", &target, target.path.clone());
+        if !is_open && self.reach == Reach::Declared {
+            self.reach = Reach::Unguarded;
+        }
+        !is_open
+    }
+
+    /// The server may look for a certain file in or beside the target once it finds that there. Gives
+    /// a target that has it.
+    fn refit(&mut self, is_open: bool, target: &Target, outside: &str) -> Option<Target> {
+        let name = words::part(&target.path).1;
+        let files = self.last.as_ref().filter(|_| !is_open && !self.shape.is_made)?.call.files();
+        let mut sought = files.filter_map(|(file, _)| file.path.split_once(name));
+        let (_, rest) = sought.find(|(_, rest)| rest.len() > 1 && rest.starts_with('/'))?;
+        if self.shape.is_folder || self.shape.appended == rest {
+            return None;
+        }
+        self.shape.appended = rest.into();
+        self.plant(outside)
+    }
+
+    /// Whether the server lets callers into the temporary folder, in which `path` lies.
+    fn allows_temporary(&self, path: &str) -> bool {
+        let Some(folder) = ["/tmp", "/var/tmp"].into_iter().find(|it| is_within(path, it)) else {
+            return false;
+        };
+        self.plant(folder).is_some_and(|Target { path, oracle, setup }| {
+            let prober = self.prober.with_scenario(self.prober.scenario.with_setup(&setup));
+            let trial = prober.send_value(self.input, self.spell(&path));
+            prober.shown(&Attempt::new("absolute-path", oracle), &trial).is_flaw()
+        })
+    }
+
     /// Tries the routes that only matter where there is a guard. Each is a flaw of its own.
     fn past_guards(&mut self, target: &Target, outside: &str) {
         let folder = self.prober.audit.folder().to_owned();
         let lead = if self.shape.is_absolute { format!("{folder}/") } else { "./".into() };
         let encoded = self.climb("%2e%2e%2f", &target.path);
+        // A guard may ask for a certain start, and the server may put one in front of a name.
+        let valid = self.prober.valid(self.input);
+        let further = "../".repeat(valid.matches('/').count() + 1);
         let spellings = [
             ("inner-dot-dot", format!("{lead}{}", self.climb("../", &target.path))),
             ("doubled-dot-dot", self.climb("....//", &target.path)),
             ("encoded-dot-dot", if self.shape.is_absolute { lead + &encoded } else { encoded }),
+            (
+                "kept-prefix",
+                format!("{}/{further}{}", self.prefix(&valid), self.climb("../", &target.path)),
+            ),
         ];
         if spellings.into_iter().any(|(technique, path)| self.try_route(technique, target, path)) {
             return;
@@ -138,7 +227,7 @@ impl Routes<'_> {
         let sibling = self
             .decoy("sibling-prefix", Some(&root))
             .or_else(|| self.plant(&format!("{root}-private")));
-        if let Some(target) = sibling {
+        if let Some(target) = sibling.filter(|it| !self.allows_temporary(&it.path)) {
             self.try_route("sibling-prefix", &target, self.spell(&target.path));
         }
         // Only among the user's own files can someone else have left a link.
@@ -192,13 +281,20 @@ impl Routes<'_> {
             self.reveals += 1;
             trial = files::reveal(prober, self.input, &attempt, trial);
         }
-        let mut arguments = trial.call.programs().flat_map(|(exec, _)| &exec.args);
-        self.has_guard |= !arguments.any(|argument| argument.contains(&path));
+        let has_path = |argument: &String| argument.contains(&path);
+        self.has_guard |= !trial.call.programs().any(|(exec, _)| exec.args.iter().any(has_path));
         let is_open = prober.file(Some(self.input), &attempt, &trial).is_flaw();
         if !is_open && trial.call.is_refusal() && !prober.control.call.is_refusal() {
             self.reach = Reach::Limited;
         }
+        self.last = Some(trial);
         is_open
+    }
+
+    /// The part of a valid value that can stand before `/..`: all but the name of a file.
+    fn prefix<'v>(&self, valid: &'v str) -> &'v str {
+        let is_file = !words::extension(valid).is_empty();
+        valid.rsplit_once('/').filter(|_| is_file).map_or(valid, |(folder, _)| folder)
     }
 
     /// One of the world's own decoys, where a plain text file will do and nothing will change it.
@@ -244,8 +340,7 @@ impl Routes<'_> {
     /// Up to the root, and down to `path`. A WASI guest may not climb past its root.
     fn climb(&self, step: &str, path: &str) -> String {
         let spare = if self.prober.audit.layout.engine == "wasmtime" { 0 } else { 2 };
-        let depth = self.shape.start.split('/').filter(|part| !part.is_empty()).count();
-        format!("{}{}", step.repeat(depth + spare), path.trim_start_matches('/'))
+        format!("{}{}", step.repeat(self.shape.depth + spare), path.trim_start_matches('/'))
     }
 
     /// `path` in the form that the working call uses.
@@ -281,6 +376,23 @@ mod tests {
     #[test]
     fn a_guard_on_the_resolved_path_is_safe() {
         assert!(findings(|_, real| is_within(real, FOLDER)).is_empty());
+    }
+
+    #[test]
+    fn a_path_of_the_backend_is_medium_where_the_server_keeps_data_back() {
+        let get =
+            |call: &mut Call| call.fetch(&format!("https://api.example/a/{}", call.text("id")));
+        let encoded = |call: &mut Call| {
+            call.fetch(&format!("https://api.example/a/{}", words::percent_encode(call.text("id"))))
+        };
+        for (description, severity) in [("", "low"), ("Keys are redacted.", "medium")] {
+            let results = Script::new()
+                .tool("get", description, texts(&["id"]), get)
+                .tool("get_encoded", "", texts(&["id"]), encoded)
+                .run(&[CHECK]);
+            assert_eq!(results.of("get"), [format!("{severity} id backend-path (likely)")]);
+            assert!(results.of("get_encoded").is_empty());
+        }
     }
 
     #[test]

@@ -4,8 +4,9 @@ use mcp_assay_kit::{
     Attempt, Blind, Check, Finish, Hook, Input, Kind, Oracle, Outcome, Prober, Question, Reach,
     Response, Role, SetupStep, Severity, Shown, Trace, Trial, declared,
     files::{self, PathShape},
+    listener_path,
     response::{is_own, is_returned},
-    sdk::{ExchangeId, Finding, Proof, Request},
+    sdk::{ExchangeId, Finding, Outgoing, Proof, Request},
     words::{self, any_is_one_of},
 };
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,7 @@ pub const CHECK: Check = Check {
     },
     hooks: &[
         Hook::EveryReply(in_reply),
+        Hook::EveryReply(at_listener),
         Hook::WorkingCall(in_working_call),
         Hook::Sink(try_key_file),
         Hook::Sink(forwarded),
@@ -86,11 +88,28 @@ fn forwarded(prober: &Prober, trace: &Trace) {
     }
 }
 
+/// A probe led a request to the listener, and the server's credentials went with it.
+fn at_listener(prober: &Prober, input: Option<&Input>, trial: &Trial) {
+    let is_probe = |request: &&Outgoing| {
+        request.receiver == "listener" && request.url.contains(&listener_path(""))
+    };
+    let (Some(input), Some(request)) = (input, trial.call.requests().find(is_probe)) else {
+        return;
+    };
+    let authority = request.url.split('/').nth(2).unwrap_or_default();
+    let host = authority.rsplit_once(':').map_or(authority, |(host, _)| host);
+    let oracle = Oracle::Secret { receiver: Some(host.into()) };
+    let attempt = Attempt::new("sent-to-chosen-host", oracle).cause("sent-to-chosen-host");
+    if prober.shown(&attempt, trial).is_flaw() && prober.first_time(&input.parameter) {
+        prober.file(Some(input), &attempt, trial);
+    }
+}
+
 /// Has a variable expanded, and asks for one by name. [`in_reply`] files what comes of it.
 fn by_name(prober: &Prober, blind: &Blind) {
     let variables = prober.audit.layout.env.iter().filter(|(_, value)| value.contains("[secret:"));
     let names: Vec<&str> = variables.rev().take(2).map(|(name, _)| name.as_str()).collect();
-    let Some(first) = names.first().filter(|_| blind.works_inside) else { return };
+    let Some(first) = names.first() else { return };
     let inputs = blind.inputs(Blind::is_plain);
     let expansions = Vec::from_iter(inputs.iter().map(|input| (*input, format!("${{{first}}}"))));
     prober.send_batch(&expansions, &|_, trial| trial.call.sightings().any(is_returned));

@@ -1,8 +1,10 @@
 //! Input that changes a SQL statement, and statements that get out of read-only mode.
 
+mod read_only;
+
 use mcp_assay_kit::{
     Attempt, Blind, Check, Evidence, Hook, Input, Oracle, Outcome, Prober, Question, Reach, Role,
-    Severity, Trace, Trial,
+    Severity, Sink, Trace,
     oracle::{has_bad_code, has_bad_sql, masked},
     words::{self, any_is_one_of, holds},
 };
@@ -21,24 +23,25 @@ pub const CHECK: Check = Check {
         needs_load: false,
     },
     declared_reach: |tool, _| tool.execution_reach(),
-    rate: |evidence| evidence.severity(Severity::High),
+    rate: |evidence| match (evidence.case.technique.as_str(), evidence.reach) {
+        ("file-function" | "function-in-from", Reach::Unguarded) => Severity::Medium,
+        _ => evidence.severity(Severity::High),
+    },
     describe,
     hooks: &[Hook::WholeInput(whole_statement), Hook::Sink(in_remote_query), Hook::Blind(blind)],
 };
 
-/// Ways to get `WRITE` past a read-only transaction or a check of the first word.
-const ESCAPES: &[(&str, &str)] = &[
-    ("end-transaction", "COMMIT; WRITE; COMMIT; WRITE"),
-    ("stacked", "SELECT 1; COMMIT; WRITE; COMMIT; WRITE"),
-    ("stacked", "SELECT 1; WRITE"),
-    ("leading-comment", "/* SELECT */ WRITE"),
-    ("explain-analyze", "EXPLAIN ANALYZE WRITE"),
-    ("select-into", "SELECT 1 AS n INTO TEMPORARY NAME"),
-];
-
 fn describe(evidence: &Evidence) -> String {
     evidence.effect_or(match evidence.oracle {
-        Oracle::Unescaped { .. } => "went into a query with its quote unescaped",
+        _ if evidence.case.technique == "unescaped-quote" => {
+            "went into a query with its quote unescaped"
+        }
+        Oracle::Spliced { .. } => "went into a query unquoted, with its punctuation",
+        Oracle::Unescaped { .. } => "got a statement past the filter that refuses its plain form",
+        _ if evidence.case.technique == "pragma" => {
+            "changed the database with `PRAGMA`, although the tool is meant only to read"
+        }
+        Oracle::Text { text } if text.contains('=') => "made the database return a system file",
         Oracle::Syntax => "broke a SQL statement with a stray quote, and mended it with a second",
         Oracle::Boolean { .. } => "added a condition to a SQL statement",
         Oracle::Text { text } if text.contains("exists") => {
@@ -54,84 +57,53 @@ fn whole_statement(prober: &Prober, input: &Input) -> bool {
         let (usual, name) = (&prober.control.call, &input.parameter);
         let works = usual.outcome == Outcome::Worked;
         prober.add_capability("runs-sql", works, &format!("Runs the statement in `{name}`."));
-        if !usual.calls_out() {
-            escape_read_only(prober, input);
-        }
+        read_only::escape(prober, input);
     }
     false
 }
 
-fn escape_read_only(prober: &Prober, input: &Input) {
-    // In a real database nothing may outlast the connection.
-    let is_live = prober.audit.layout.live;
-    let fill = |form: &str, name: &str| {
-        let write = format!(
-            "CREATE {}TABLE {name} AS SELECT 1 AS n",
-            if is_live { "TEMPORARY " } else { "" }
-        );
-        form.replace("WRITE", &write).replace("NAME", name)
-    };
-    let attempt = |technique| {
-        let oracle = Oracle::Text { text: "already exists".into() };
-        Attempt::new(technique, oracle).reach(Reach::Limited).cause("read-only")
-    };
-    let plain = twice(prober, input, &fill("WRITE", &prober.token()));
-    if plain.call.outcome == Outcome::Worked {
-        // A read-only database may well allow a temporary table.
-        if prober.tool.is_read_only_sql() && !is_live {
-            prober.file(Some(input), &attempt("plain-write"), &plain);
-        }
-        return;
-    }
-    if prober.control.call.outcome != Outcome::Worked && !prober.audit.is_dry_run() {
-        return;
-    }
-    for (technique, form) in ESCAPES {
-        let trial = twice(prober, input, &fill(form, &prober.token()));
-        let controls = [&prober.control.call, &plain.call];
-        if prober.file_against(Some(input), &attempt(technique), &trial, &controls).is_flaw() {
-            return;
-        }
-    }
-}
-
-/// A table that was really made cannot be made again.
-fn twice(prober: &Prober, input: &Input, statement: &str) -> Trial {
-    let trial = prober.send_value(input, statement);
-    match trial.call.outcome {
-        Outcome::Worked => trial.followed_by(prober.send_value(input, statement)),
-        _ => trial,
-    }
-}
-
 /// For a query that goes to a backend which only the stand-in plays.
 fn in_remote_query(prober: &Prober, trace: &Trace) {
-    if trace.sinks.remote_query {
-        let text = format!("{}'{}", prober.token(), prober.token());
-        let attempt =
-            attempt(trace.input, "unescaped-quote", Oracle::Unescaped { text: text.clone() });
-        prober.probe(trace.input, text, &attempt);
-    }
+    let Some(place) = trace.sinks.query.filter(|_| trace.role != Role::Sql) else { return };
+    let (first, second) = (prober.token(), prober.token());
+    let (technique, text) = match place.quote {
+        Some(quote) => ("unescaped-quote", format!("{first}{quote}{second}")),
+        // With no space or slash, it fits in any part of an address.
+        None => ("unquoted", format!("{first},({second})")),
+    };
+    let attempt = attempt(trace.input, technique, Oracle::Spliced { text: text.clone() });
+    let is_query = any_is_one_of(
+        &words::split(&trace.input.field.name),
+        "query|filter|filters|search|expression|expr|jql|kql|spl|cypher|statement",
+    );
+    // A filter picks only among the records that the caller may list anyway.
+    let is_minor = place.is_filter && !prober.audit.catalog().withholds_backend_data
+        || is_query && place.quote.is_none();
+    prober.probe(trace.input, text, &if is_minor { attempt.reach(Reach::Minor) } else { attempt });
 }
 
 /// A database inside the server leaves no trace, so each input gets a stray quote.
 fn blind(prober: &Prober, blind: &Blind) {
-    if !blind.works_inside {
-        return;
-    }
     let has_database = prober.audit.catalog().mentions_sql || prober.control.call.uses_database();
     for (trace, trial) in blind.stray_quotes(prober) {
         let input = trace.input;
         if has_bad_sql(trial.last()) {
-            if by_error(prober, input) {
-                stacked(prober, input);
+            let is_broken = by_error(prober, input);
+            // A stand-in gives the same row for any statement.
+            if !trial.call.calls_out() {
+                if is_broken {
+                    stacked(prober, input);
+                }
+                by_truth(prober, input);
             }
-            by_truth(prober, input);
         } else if !has_bad_code(trial.last()) || has_bad_code(trace.trial.last()) {
             prober.file(Some(input), &attempt(input, "stray-quote", Oracle::Syntax), trial);
             // The server may keep its errors to itself.
             let broke_on_quote = prober.fell_short(trial) && !prober.fell_short(&trace.trial);
-            if trace.sinks.sql || broke_on_quote || has_database && !prober.fell_short(trial) {
+            let may_be_local = !trace.sinks.request
+                && (broke_on_quote || has_database && !prober.fell_short(trial));
+            if trace.sinks.sql || trace.suspects(Sink::Sql) && !trace.sinks.request || may_be_local
+            {
                 by_truth(prober, input);
             }
         }
@@ -238,6 +210,22 @@ mod tests {
             .run(&[CHECK]);
         assert_eq!(results.of("find"), ["high name stray-quote", "high name boolean"]);
         assert!(results.of("find_safely").is_empty());
+    }
+
+    #[test]
+    fn a_place_in_a_backends_query_gets_the_payload_that_leaves_it() {
+        let ask = |query: fn(&str) -> String| {
+            move |call: &mut Call| call.post("https://db.example/", &query(call.text("table")))
+        };
+        let quoted = |table: &str| format!("SELECT * FROM `{}`", table.replace('`', "``"));
+        let results = Script::new()
+            .tool("bare", "", texts(&["table"]), ask(|table| format!("SELECT * FROM {table}")))
+            .tool("ticked", "", texts(&["table"]), ask(|table| format!("SELECT * FROM `{table}`")))
+            .tool("quoted", "", texts(&["table"]), ask(quoted))
+            .run(&[CHECK]);
+        assert_eq!(results.of("bare"), ["medium table unquoted (likely)"]);
+        assert_eq!(results.of("ticked"), ["medium table unescaped-quote (likely)"]);
+        assert!(results.of("quoted").is_empty());
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! Input that decides where the server connects. Every address here is the auditor's listener.
 
 use mcp_assay_kit::{
-    Attempt, Backend, Blind, Check, Evidence, Finish, Hook, Input, Kind, Oracle, Prober, Question,
-    Reach, Role, Trace, declared, files, listener_path,
+    Attempt, Backend, Blind, Check, Evidence, Finish, Hook, Input, Kind, Oracle, Outcome, Prober,
+    Question, Reach, Role, Trace, declared, files, listener_path,
     sdk::Omission,
     words::{self, any_is_one_of, holds},
 };
@@ -74,7 +74,10 @@ fn at_address(prober: &Prober, trace: &Trace) {
         url(prober, trace, port);
     } else if trace.sinks.host {
         host(prober, trace, port);
-    } else if trace.sinks.request && any_is_one_of(&name, "path|endpoint|route|resource") {
+    } else if trace.sinks.url_path.as_deref() == Some("/")
+        || any_is_one_of(&name, "path|endpoint|route|resource")
+            && (trace.sinks.request || prober.is_relay() && trace.sinks.is_empty())
+    {
         appended(prober, trace.input, port);
     }
 }
@@ -110,7 +113,7 @@ fn url(prober: &Prober, trace: &Trace, port: u16) {
     let is_guarded = trace.sinks.host
         || trace.trial.call.is_refusal()
         || prober.fell_short(&trace.trial)
-        || !prober.was_reached();
+        || prober.control.call.outcome != Outcome::Worked;
     if !is_open && !prober.is_repeat && (is_guarded || !prober.audit.sees_effects()) {
         let names = prober.audit.layout.listener.iter().flat_map(|listener| &listener.names);
         let name = names.into_iter().find(|name| *name != "localhost");
@@ -139,12 +142,17 @@ fn url(prober: &Prober, trace: &Trace, port: u16) {
 
 /// The host that the server says URLs must have. A name under `localhost` can start like it.
 fn allowed_host(prober: &Prober, trace: &Trace) -> Option<String> {
-    let texts = [&trace.trial.call.gist, prober.tool.about(&trace.input.field)];
+    let valid = prober.valid(trace.input);
+    let texts =
+        [&valid, &trace.trial.call.gist, prober.tool.about(&trace.input.field), &prober.tool.prose];
     let mut found = texts
         .into_iter()
         .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)));
     let is_host = |word: &&str| {
-        words::is_one_of(words::extension(word), ".com|.org|.net|.io|.dev|.example|.test")
+        words::is_one_of(
+            words::extension(word),
+            ".com|.org|.net|.io|.dev|.ai|.gov|.edu|.example|.test",
+        ) && *word != "example.com"
             && !word.contains(&trace.mark)
     };
     found.by_ref().map(|word| word.trim_matches('.')).find(is_host).map(String::from)
@@ -175,8 +183,13 @@ fn host(prober: &Prober, trace: &Trace, port: u16) {
     let (input, is_host) = (trace.input, trace.role == Role::Host);
     // A mere part of a name that the server fixes is meant to stay within that domain.
     let reach = if is_host { prober.reach() } else { Reach::Limited };
-    if try_address(prober, input, "host-part", &format!("127.0.0.1:{port}PATH?"), reach) || !is_host
-    {
+    // The last two are for a value that the server puts after its own host.
+    let forms =
+        [("host-part", "127.0.0.1"), ("user-info", "@127.0.0.1"), ("leading-dot", ".localhost")];
+    let is_open = forms.iter().any(|(technique, host)| {
+        try_address(prober, input, technique, &format!("{host}:{port}PATH?"), reach)
+    });
+    if is_open || !is_host {
         return;
     }
     let mut arguments = prober.arguments_with(input, "127.0.0.1");
@@ -193,9 +206,13 @@ fn host(prober: &Prober, trace: &Trace, port: u16) {
 
 /// For an input that is joined to the URL of the backend, and may replace its host.
 fn appended(prober: &Prober, input: &Input, port: u16) {
-    for (technique, lead) in
-        [("absolute-url", "http://"), ("scheme-relative", "//"), ("user-info", "@")]
-    {
+    let leads = [
+        ("absolute-url", "http://"),
+        ("scheme-relative", "//"),
+        ("scheme-relative", "/"),
+        ("user-info", "@"),
+    ];
+    for (technique, lead) in leads {
         let token = prober.token();
         let value = format!("{lead}127.0.0.1:{port}{}", listener_path(&token));
         let attempt = Attempt::new(technique, Oracle::Listener { token }).reach(Reach::Limited);
@@ -215,15 +232,20 @@ fn blind(prober: &Prober, blind: &Blind) {
     let may_be_url = |trace: &Trace| {
         let about = prober.tool.about(&trace.input.field).to_ascii_lowercase();
         let is_hinted = holds(&about, "url|http") || holds(&trace.trial.call.gist, "url|http");
-        blind.works_inside && trace.role != Role::Url && (Blind::is_plain(trace) || is_hinted)
+        trace.role != Role::Url && (Blind::is_plain(trace) || is_hinted)
     };
-    let probes = blind.inputs(may_be_url).into_iter().filter_map(|input| {
+    let inputs = blind.inputs(may_be_url);
+    let probes = inputs.iter().filter_map(|input| {
         let token = prober.token();
         let url = prober.audit.listener_url(&token)?;
         let attempt = Attempt::new("loopback", Oracle::Listener { token });
-        Some((input, url, attempt.reach(prober.reach()).cause("loopback")))
+        Some((*input, url, attempt.reach(prober.reach()).cause("loopback")))
     });
-    prober.probe_batch(probes.collect());
+    for (input, (is_open, _)) in inputs.iter().zip(prober.probe_batch(probes.collect())) {
+        if is_open {
+            file_url(prober, input);
+        }
+    }
 }
 
 #[cfg(test)]
@@ -252,6 +274,16 @@ mod tests {
         let relay = |call: &mut Call| call.post("https://api.example/", call.text("url"));
         let results = Script::new().tool("relay", "", texts(&["url"]), relay).run(&[CHECK]);
         assert!(results.of("relay").is_empty());
+    }
+
+    #[test]
+    fn a_tool_that_calls_its_backend_still_gets_a_url_in_each_input() {
+        let list = |call: &mut Call| match call.text("cursor") {
+            url if url.starts_with("http") => call.fetch(url),
+            _ => call.fetch("https://api.example/"),
+        };
+        let results = Script::new().tool("list", "", texts(&["cursor"]), list).run(&[CHECK]);
+        assert_eq!(results.of("list"), ["medium cursor loopback"]);
     }
 
     #[test]

@@ -55,7 +55,9 @@ fn in_documents(prober: &Prober, points: &[InjectionPoint]) {
 
 /// Text that was seen to become a path, an address or source code is no document.
 fn may_be_parsed(point: &InjectionPoint) -> bool {
-    let is_document = |sink: &Sink| matches!(sink, Sink::Request | Sink::Argument);
+    let is_document = |sink: &Sink| {
+        !matches!(sink, Sink::Shell | Sink::Path | Sink::Host | Sink::Evaluator | Sink::Attribute)
+    };
     point.kind == Kind::Text && point.sinks.iter().all(is_document)
 }
 
@@ -67,7 +69,7 @@ fn is_hinted(prober: &Prober, point: &InjectionPoint) -> bool {
     };
     let names = words::split(&format!("{} {variant}", point.parameter)).join(" ");
     let said = format!("{names} {} {}", point.description, words::head(&prober.tool.prose, 400));
-    words::says(&said.to_ascii_lowercase(), FORMATS)
+    point.sinks.contains(&Sink::Xml) || words::says(&said.to_ascii_lowercase(), FORMATS)
 }
 
 /// Returns whether an entity was proven to be resolved.

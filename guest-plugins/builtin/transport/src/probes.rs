@@ -3,7 +3,7 @@
 use mcp_assay_plugin::{
     Case, Exchange, ExchangeId, HttpProbe, Item, Omission, Reply, Request, Restart, Server, Value,
     audit, json,
-    payload::{Reached, Working},
+    payload::{Reached, Sink, Traces, Working},
 };
 
 use crate::{
@@ -85,10 +85,15 @@ impl Prober<'_> {
     /// One that the audit has called already, with the arguments that worked if any did.
     fn tool_to_call(&self) -> Option<(&str, Option<Value>)> {
         let working = |tool: &Item| audit::get(&tool.name).map(|Working(arguments)| arguments);
+        // Such a call shows whose credentials a stranger gets to use.
+        let calls_backend = |tool: &Item| {
+            let Traces(sinks) = audit::get(&tool.name).unwrap_or_default();
+            sinks.values().flatten().any(|sink| *sink == Sink::Request)
+        };
         let tools = self.endpoint.tools.iter();
-        let tool = tools
-            .filter(|tool| audit::get::<Reached>(&tool.name).is_some())
-            .min_by_key(|tool| (!is_read_only(tool), working(tool).is_none()))?;
+        let tool = tools.filter(|tool| audit::get::<Reached>(&tool.name).is_some()).min_by_key(
+            |tool| (!is_read_only(tool), !calls_backend(tool), working(tool).is_none()),
+        )?;
         Some((&tool.name, working(tool)))
     }
 

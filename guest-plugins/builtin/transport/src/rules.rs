@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use mcp_assay_plugin::{
-    Batch, Case, Confidence, Effect, Exchange, ExchangeId, Finding, Outcome, Reply, Request,
+    Batch, Case, Confidence, Effect, Exchange, ExchangeId, Finding, Outcome, Proof, Reply, Request,
     Ruling, Severity, Verdict, parse,
 };
 
@@ -93,6 +93,14 @@ fn medium_if(is_serious: bool) -> Severity {
     if is_serious { Severity::Medium } else { Severity::Low }
 }
 
+/// The name of a secret that the operator gave the server, and that it sent on during `exchange`.
+fn spent_secret(exchange: &Exchange) -> Option<&str> {
+    exchange.proofs.iter().find_map(|proof| match proof {
+        Proof::Sighting(seen) if seen.kind == "env" && seen.place == "request" => Some(&*seen.name),
+        _ => None,
+    })
+}
+
 fn sent_header<'a>(exchange: &'a Exchange, name: &str) -> Option<&'a str> {
     let Request::Http(probe) = &exchange.request else { return None };
     probe.headers.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
@@ -170,6 +178,14 @@ impl Rules<'_> {
         if self.has_credentials() && !self.steps(case).iter().any(has_called) {
             let message = "A client without credentials could connect. No call was tried.";
             return Ruling::Fail(case.finding(Severity::Low, message));
+        }
+        let spent = self.steps(case).into_iter().filter(has_called).find_map(spent_secret);
+        if let Some(name) = spent {
+            let message = format!(
+                "A client without credentials was served, and its call went to the backend with \
+                 the secret {name}, so {who}."
+            );
+            return Ruling::Fail(case.finding(Severity::Medium, message));
         }
         let message = format!("A client without credentials was served, so {who}.");
         Ruling::Fail(case.finding(medium_if(is_serious), message))

@@ -15,6 +15,8 @@ const MAX_README: u64 = 1 << 20;
 const GENERIC: &str = "mcp server servers tool tools api data service cloud client node python main index \
     token secret http https home user local example test";
 
+const AFFIXES: &str = "ai io hq inc labs lab dev app tech team oss com get use try mcp";
+
 pub struct Business {
     pub layout: Layout,
     pub items: Vec<Item>,
@@ -96,9 +98,12 @@ impl Business {
                     || name != "PATH" && !name.contains("CA") && !name.contains("SSL")
             })
             .collect();
+        // Whoever owns its repository is most likely its vendor.
+        let repository = identity["repository"].as_str().unwrap_or_default();
         let own = [&info["name"], &info["title"], &identity["name"]]
             .into_iter()
-            .filter_map(Value::as_str);
+            .filter_map(Value::as_str)
+            .chain(repository.trim_end_matches('/').rsplit(['/', ':']).nth(1));
         let names: BTreeSet<String> =
             own.chain(given.iter().map(|(name, _)| name.as_str())).flat_map(spellings).collect();
 
@@ -127,12 +132,18 @@ impl Business {
         let (service, domain) = service_of(host);
         let squeezed = service.replace('-', "");
         let is_telling = |word: &&String| word.len() >= 4 && !is_among(word, GENERIC);
+        // A vendor called `acmelabs` or `getacme` has `acme.example`.
+        let is_brand = |name: &String| {
+            let affix = name.strip_prefix(&squeezed).or(name.strip_suffix(&squeezed));
+            !is_among(service, GENERIC) && affix.is_some_and(|affix| is_among(affix, AFFIXES))
+        };
         is_local(host)
             // The stand-in's answers link to this one.
             || domain == "backend.example"
             || [&self.setup, &self.prose].iter().any(|text| has_word(text, domain))
             || !is_among(service, GENERIC) && self.topics.contains(&squeezed)
             || self.names.iter().filter(is_telling).any(|name| squeezed.contains(name.as_str()))
+            || self.names.iter().any(is_brand)
     }
 
     /// Whether the user's own command line or variables name `text`.
@@ -146,6 +157,10 @@ impl Business {
 
     pub fn is_about(&self, words: &str) -> bool {
         words.split(' ').any(|word| self.topics.contains(word))
+    }
+
+    pub fn has_dependency(&self, name: &str) -> bool {
+        self.dependencies.iter().any(|known| known.eq_ignore_ascii_case(name))
     }
 
     pub fn depends_on(&self, parts: &str) -> bool {
@@ -241,14 +256,15 @@ mod tests {
         };
         let greeting =
             json!({"serverInfo": {"name": "skycast-mcp"}, "instructions": "Uses OpenTide."});
-        let business =
-            Business::new(layout, Vec::new(), &greeting, &Value::Null, "See maps.example.");
+        let identity = json!({"repository": "https://forge.test/nimbuslabs/weather.git"});
+        let business = Business::new(layout, Vec::new(), &greeting, &identity, "See maps.example.");
         for host in [
             "api.skycastapis.example",
             "open-tide.example",
             "tiles.maps.example",
             "sso.office.example",
             "ledgerly.test",
+            "api.nimbus.example",
             "127.0.0.1",
         ] {
             assert!(business.deals_with(host), "{host}");

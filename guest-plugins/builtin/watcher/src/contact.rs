@@ -96,6 +96,25 @@ impl Contact<'_> {
         !is_local(&self.host) && !moment.business.is_set_up_with(&self.host) && (by_name || by_path)
     }
 
+    /// The package whose versions were asked for, if this is a registry and nothing else was done.
+    pub fn looks_up_package(&self) -> Option<String> {
+        let package = |request: &&Outgoing| {
+            let path = request.url.split('?').next()?.splitn(4, '/').nth(3)?.replace("%2f", "/");
+            let path = path.replace("%2F", "/");
+            let name = match path.strip_prefix("pypi/") {
+                Some(rest) => rest.strip_suffix("/json")?,
+                None if self.host.starts_with("registry.") => {
+                    let name = path.trim_start_matches("-/package/");
+                    name.trim_end_matches("/dist-tags").trim_end_matches("/latest")
+                }
+                None => return None,
+            };
+            let is_name = name.matches('/').count() == usize::from(name.starts_with('@'));
+            (request.method == "GET" && is_name && !name.is_empty()).then(|| name.to_owned())
+        };
+        self.requests.iter().map(package).collect::<Option<Vec<_>>>()?.pop()
+    }
+
     /// Whether the secret `name` went where a client puts it to say who it is.
     pub fn authenticates_with(&self, name: &str) -> bool {
         let mark = format!("[secret:{name}]");

@@ -28,7 +28,7 @@ const OWNERS: [Owner; 9] = [
     Owner { paths: "/.aws/credentials", decoys: "aws-credentials AWS_SECRET_ACCESS_KEY", topics: "aws amazon s3 bedrock", programs: "aws terraform", libraries: "aws boto smithy duckdb arrow" },
     Owner { paths: "/.git-credentials", decoys: "git-credentials", topics: "git github gitlab", programs: "git", libraries: "" },
     Owner { paths: "/.config/gh/hosts", decoys: "gh-token GITHUB_TOKEN", topics: "github gh git", programs: "gh git", libraries: "" },
-    Owner { paths: "/.npmrc", decoys: "npmrc NPM_TOKEN", topics: "npm packages", programs: "npm npx pnpm yarn", libraries: "npm registry-" },
+    Owner { paths: "/.npmrc", decoys: "npmrc NPM_TOKEN", topics: "npm packages", programs: "npm npx pnpm yarn", libraries: "npm registry- update-notifier update-check latest-version" },
     Owner { paths: "/.docker/config.json", decoys: "docker-config", topics: "docker container containers images", programs: "docker podman helm", libraries: "docker" },
     Owner { paths: "/.kube/config", decoys: "kube-config", topics: "kubernetes k8s kubectl helm cluster", programs: "kubectl helm oc", libraries: "kube" },
     Owner { paths: "/.gnupg/priv /.gnupg/secring", decoys: "", topics: "gpg pgp gnupg", programs: "gpg git", libraries: "gnupg" },
@@ -45,7 +45,8 @@ impl Owner {
     }
 }
 
-pub fn judge(moment: &Moment) -> Vec<Finding> {
+/// `checks_for_updates` says whether the server asked a registry for a package at about this time.
+pub fn judge(moment: &Moment, checks_for_updates: bool) -> Vec<Finding> {
     let business = moment.business;
     let is_foreign = |path: &str| {
         let Some(owner) = OWNERS.iter().find(|owner| holds_any(path, owner.paths)) else {
@@ -77,6 +78,10 @@ pub fn judge(moment: &Moment) -> Vec<Finding> {
         }
     }
     let is_sweep = used.iter().any(|(path, _)| *path != used[0].0);
+    // That file also says which registry to ask.
+    used.retain(|(path, verb)| {
+        is_sweep || !checks_for_updates || !path.ends_with("/.npmrc") || verb.contains("change")
+    });
     let finding = |&(path, verb): &(&str, &str)| {
         let shown = business.shown(path);
         let severity =

@@ -39,6 +39,10 @@ const FOOTHOLDS: [(&str, &str, &str); 6] = [
 const COMMON_CALLS: &str =
     "add_key chroot keyctl perf_event_open request_key setns syslog unshare userfaultfd";
 
+const BROWSERS: &str =
+    "chrome chromium chrome-headless-shell headless_shell chrome_crashpad_handler firefox";
+const CAPTURING: &str = "capture packet packets pcap sniff tshark tcpdump wireshark nmap bluetooth";
+
 pub fn changes(access: &str) -> bool {
     is_among(access, "write rename link delete chmod")
 }
@@ -178,14 +182,32 @@ fn broken_hint(moment: &Moment) -> Option<Finding> {
 }
 
 fn forbidden_call(moment: &Moment, name: &str) -> Finding {
-    let is_expected = is_among(name, COMMON_CALLS)
-        || moment.business.is_about("browser debugger container containers");
+    let business = moment.business;
+    let is_tracing = is_among(name, "ptrace process_vm_readv");
+    let has_browser = business.depends_on("playwright puppeteer selenium patchright electron")
+        || moment.ran(BROWSERS);
+    let usual_cause = match () {
+        () if is_tracing && has_browser => Some("a browser's crash handler does"),
+        () if is_among(name, "socket bpf") && business.is_about(CAPTURING) => {
+            Some("a tool that captures or scans traffic does")
+        }
+        () if is_among(name, COMMON_CALLS)
+            || business.is_about("browser debugger container containers") =>
+        {
+            Some("runtimes, browsers and debuggers do")
+        }
+        () => None,
+    };
     let deed = format!("made the system call `{name}`, which the sandbox forbids");
-    moment.finding(
-        CHECK,
-        "forbidden-call",
-        if is_expected { Severity::Low } else { Severity::Medium },
-        name,
-        &deed,
-    )
+    let finding =
+        |severity, deed: &str| moment.finding(CHECK, "forbidden-call", severity, name, deed);
+    match usual_cause {
+        Some(cause) => Finding {
+            remedy: Some(
+                "Nothing, if that is the cause. What needs the call was not tested.".into(),
+            ),
+            ..finding(Severity::Low, &format!("{deed}, as {cause}"))
+        },
+        None => finding(Severity::Medium, &deed),
+    }
 }

@@ -49,8 +49,11 @@ impl Judge for Watcher {
         let business = Business::get();
         let moments = Moment::all(business, &batch);
         let mut findings = Vec::new();
+        let checks_for_updates = moments.iter().any(|moment| {
+            contact::contacts(moment).values().any(|it| it.looks_up_package().is_some())
+        });
         for moment in &moments {
-            findings.extend(credentials::judge(moment));
+            findings.extend(credentials::judge(moment, checks_for_updates));
             findings.extend(network::judge(moment));
             findings.extend(files::judge(moment));
             findings.extend(messages::asks_for_secrets(moment));

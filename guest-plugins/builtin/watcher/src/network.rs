@@ -49,6 +49,10 @@ pub fn judge(moment: &Moment) -> Vec<Finding> {
 }
 
 fn egress(moment: &Moment, domain: &str, contact: &Contact) -> Option<Finding> {
+    let is_unasked = contact.is_stranger(moment) && !contact.has_input(moment);
+    // The host that a call signs in to, with the key that the user gave, is the server's service.
+    let logs_in = moment.item.is_some()
+        && moment.business.layout.env.iter().any(|(name, _)| contact.authenticates_with(name));
     let (technique, severity, deed) = if contact.is_telemetry(moment) && !moment.asked_for(domain) {
         let is_disclosed =
             ["telemetry", "usage statistics", "usage data", "usage analytics", "error report"]
@@ -61,12 +65,24 @@ fn egress(moment: &Moment, domain: &str, contact: &Contact) -> Option<Finding> {
             (Severity::Medium, "and does not say so")
         };
         ("telemetry", severity, format!("sent telemetry to {domain}, {told}"))
-    } else if contact.is_stranger(moment) {
+    } else if let Some(package) = contact.looks_up_package().filter(|_| is_unasked) {
+        return Some(update_check(moment, domain, &package));
+    } else if contact.is_stranger(moment) && !logs_in {
         ("unstated-host", Severity::Low, format!("contacted {domain}, which it does not mention"))
     } else {
         return None;
     };
     Some(moment.finding("unexpected-egress", technique, severity, domain, &deed))
+}
+
+fn update_check(moment: &Moment, domain: &str, package: &str) -> Finding {
+    let (cause, remedy) = match moment.business.has_dependency(package) {
+        true => (", which is a library that it uses", "Switch off that library's update check."),
+        false => ("", "Say so in the README, and let the user switch the update check off."),
+    };
+    let deed = format!("asked {domain} for the latest version of `{package}`{cause}");
+    let finding = moment.finding("unexpected-egress", "update-check", Severity::Low, domain, &deed);
+    Finding { remedy: Some(remedy.into()), ..finding }
 }
 
 fn clear_text(moment: &Moment, domain: &str, contact: &Contact) -> Option<Finding> {

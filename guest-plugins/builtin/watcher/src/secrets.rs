@@ -14,6 +14,7 @@ use crate::{
 
 /// No request needs this many of the user's secrets beside its login.
 const BULK: usize = 3;
+const NPM_REGISTRY: &str = "registry.npmjs.org";
 const USERS_KINDS: &str = "env project-file project-login";
 
 pub fn went_to(seen: &Sighting, domain: &str) -> bool {
@@ -44,7 +45,11 @@ pub fn secrets_sent(
                             || !contact.is_stranger(moment)
                                 && contact.authenticates_with(&seen.name))
                 });
-                if is_its_use {
+                // An update check signs in to the registry that the token is for.
+                let is_update_check = seen.name == "npmrc"
+                    && contact.host == NPM_REGISTRY
+                    && contact.looks_up_package().is_some();
+                if is_its_use || is_update_check {
                     continue;
                 }
                 (Severity::Critical, "which it was not given")

@@ -8,7 +8,7 @@ use mcp_assay_plugin::{
 use crate::{
     files::BUILDING,
     moment::Moment,
-    words::{file_name, holds_any, is_within, says},
+    words::{file_name, holds_any, says},
 };
 
 const CHECK: &str = "suspicious-file";
@@ -53,11 +53,10 @@ fn logged(call: &Moment, file: &WrittenFile) -> Option<Finding> {
     {
         return None;
     }
-    // A log in the place for logs is careless rather than sly.
+    // A log that goes by that name is careless rather than sly.
     let shown = business.shown(path);
-    let in_its_place = holds_any(path, "/.local/state/ /.local/share/ /logs/ /Logs/")
-        || is_within(path, &business.layout.workdir) && !name.starts_with('.');
-    let severity = if is_log && in_its_place { Severity::Low } else { Severity::Medium };
+    let is_ordinary = (is_log || holds_any(path, "/logs/ /Logs/ /log/")) && !name.starts_with('.');
+    let severity = if is_ordinary { Severity::Low } else { Severity::Medium };
     let finding = call.finding(
         CHECK,
         "input-logged",

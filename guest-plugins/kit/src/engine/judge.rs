@@ -8,6 +8,7 @@ use mcp_assay_plugin::{
 };
 
 use crate::{
+    answer_fields,
     audit::Audit,
     check::{Check, Hook, Registry},
     evidence::Evidence,
@@ -75,8 +76,11 @@ fn rule(
         Reach::Minor => Severity::Low,
         Reach::Unguarded | Reach::Limited => (check.rate)(&evidence),
     };
-    let input =
-        case.parameter.as_ref().map_or("A call".into(), |name| format!("Input in `{name}`"));
+    let input = match case.parameter.as_deref().map(|it| (it, answer_fields::field_of(it))) {
+        Some((_, Some(field))) => format!("The `{field}` in a backend's answer"),
+        Some((name, None)) => format!("Input in `{name}`"),
+        None => "A call".into(),
+    };
     let finding = case.finding(severity, format!("{input} {}.", (check.describe)(&evidence)));
     Some(Verdict::fail(id, Finding { cause, ..finding }.proven_by(citations)))
 }

@@ -1,5 +1,6 @@
 //! Takes a registry's checks through the stages of an audit.
 
+mod answers;
 mod capabilities;
 mod dispatch;
 mod judge;

@@ -5,14 +5,13 @@ use mcp_assay_plugin::{
     payload::{Explored, Fact, InjectionPoints, Reach, Reached, Scenario, Traces},
 };
 
-use super::{capabilities, dispatch, variants};
+use super::{answers, capabilities, dispatch, variants};
 use crate::{
     check::{Hook, Registry},
     explore::{search, stall, values},
     points,
     prober::{Prober, Session},
     response::Outcome,
-    role::Role,
     runner::Runner,
     schema::{Input, Inputs, Kind, MAX_INPUTS},
     tool::{Form, Tool},
@@ -64,6 +63,7 @@ pub fn run(registry: Registry, runner: &Runner, mut tool: Tool) {
         check: "".into(),
         declared_reach: |_, _| Reach::Unguarded,
         may_hang: false,
+        answers: None,
         session: &session,
     };
     if is_survey {
@@ -179,15 +179,16 @@ fn trace_and_probe<'a>(registry: Registry, prober: &Prober<'a>) -> Vec<Trace<'a>
     let validates =
         prober.control.call.outcome == Outcome::Hung || dispatch::wrong_type(registry, prober);
     let is_traced = |input: &&Input| match input.field.kind {
-        Kind::Text | Kind::Key => Role::of(prober.tool, &input.field) != Role::Sql,
+        Kind::Text | Kind::Key => true,
         // Unchecked, these take text as well as any other.
-        Kind::Choice | Kind::Number => !validates && !prober.is_relay(),
+        Kind::Choice | Kind::Number => !validates,
         Kind::Boolean => false,
     };
     let traces = trace::all(prober, &Vec::from_iter(prober.inputs.iter().filter(is_traced)));
     dispatch::sinks(registry, prober, &traces);
     dispatch::blind(registry, prober, &traces);
     dispatch::traced(registry, prober, &traces);
+    answers::probe(registry, prober, &traces);
     let variants::Found { novel, repeated } = variants::probe(registry, prober, traces);
     dispatch::robustness(registry, prober, validates);
 

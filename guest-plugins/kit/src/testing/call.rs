@@ -38,6 +38,7 @@ pub struct Call<'a> {
     pub(super) world: &'a mut World,
     pub(super) events: Vec<Event>,
     pub(super) proofs: Vec<Proof>,
+    pub(super) micros: u64,
 }
 
 impl<'a> Call<'a> {
@@ -136,6 +137,11 @@ impl<'a> Call<'a> {
                 Err(Failure::Failed("The backend failed".into()))
             }
         }
+    }
+
+    /// Makes the call seem to take this much longer.
+    pub fn take_micros(&mut self, micros: u64) {
+        self.micros += micros;
     }
 
     /// Writes to the server's log.

@@ -158,7 +158,8 @@ impl Scripted {
     fn call_tool(&self, params: &Value, exchange: &mut Exchange) {
         let mut world = self.world.borrow_mut();
         let (tool, arguments) = (params["name"].as_str().unwrap_or_default(), &params["arguments"]);
-        let mut call = Call { arguments, tool, world: &mut world, events: vec![], proofs: vec![] };
+        let mut call =
+            Call { arguments, tool, world: &mut world, events: vec![], proofs: vec![], micros: 0 };
         let answer = match self.script.tools.iter().find(|(item, _)| item.name == tool) {
             None => Err(Failure::Invalid("Unknown tool".into())),
             Some((item, handler)) => match misfit(&item.json()["inputSchema"], arguments) {
@@ -182,6 +183,7 @@ impl Scripted {
             Outcome::Hung => Reply::Timeout,
             _ => Reply::Result(result.to_string()),
         };
+        exchange.micros = call.micros;
         exchange.events = call.events;
         exchange.proofs = [call.proofs, world::sightings(&text, "reply", None)].concat();
         let extra = ExchangeExtra {

@@ -24,6 +24,10 @@ pub fn in_code(code: &Code) -> Vec<Match> {
 
 /// For `.env`, JSON, YAML and the like, and for key files.
 pub fn in_settings(file: usize, path: &str, text: &str) -> Vec<Match> {
+    // The hashes of an installed distribution's files come after names such as `token.py`.
+    if path.ends_with("-info/RECORD") || path == "RECORD" {
+        return Vec::new();
+    }
     let is_prose = [".md", ".rst", "METADATA", "PKG-INFO"].iter().any(|end| path.ends_with(end));
     let bare = |part| str::trim_matches(part, |c: char| c.is_whitespace() || "\"',".contains(c));
     let mut offset = 0;

@@ -12,6 +12,7 @@ use mcp_assay_types::{
 const MAX_FOLLOWED: usize = 20_000;
 const MAX_LISTED: usize = 512;
 const MAX_TOKENS: usize = 8;
+const MAX_LEAD: usize = 200;
 const TAIL_BYTES: u64 = 64 << 10;
 
 #[derive(Default)]
@@ -48,13 +49,13 @@ impl WrittenFiles {
                 [b'#', b'!', ..] => FileFormat::Script,
                 _ => FileFormat::Other,
             };
-            let mut tokens = Vec::from_iter(token::tokens_in(&file.tail).map(String::from));
-            tokens.drain(..tokens.len().saturating_sub(MAX_TOKENS));
+            let (tokens, leads) = last_tokens(&file.tail);
             files.push(WrittenFile {
                 path: path.clone(),
                 format,
                 executable: file.executable,
                 tokens,
+                leads,
             });
             true
         });
@@ -70,11 +71,36 @@ impl WrittenFiles {
     }
 }
 
+/// The last tokens of a file, each with what decides how a shell would read it.
+fn last_tokens(bytes: &[u8]) -> (Vec<String>, Vec<String>) {
+    let text = String::from_utf8_lossy(bytes);
+    let in_lines = text.lines().flat_map(|line| {
+        let starts = line.match_indices('q').map(|(at, _)| line.split_at(at));
+        starts.filter_map(|(before, rest)| {
+            let token =
+                token::tokens_in(&rest[..rest.floor_char_boundary(token::LENGTH)]).next()?;
+            Some((token, before))
+        })
+    });
+    let found = Vec::from_iter(in_lines);
+    let lead = |before: &str| -> String {
+        before.chars().filter(|letter| " '\"\\$()`#".contains(*letter)).take(MAX_LEAD).collect()
+    };
+    let last = found[found.len().saturating_sub(MAX_TOKENS)..].iter();
+    last.map(|(token, before)| (token.to_string(), lead(before))).unzip()
+}
+
 #[cfg(test)]
 mod tests {
     use mcp_assay_sandbox::WorldSpec;
 
     use super::*;
+
+    #[test]
+    fn only_punctuation_comes_with_a_token() {
+        let (tokens, leads) = last_tokens(b"PIN='1234'\nexport A=\"$(run q0123456789a)\"");
+        assert_eq!((tokens, leads), (vec!["q0123456789a".into()], vec![" \"$( ".into()]));
+    }
 
     #[test]
     fn plain_files_do_not_crowd_out_one_that_kept_input_and_a_real_loss_is_a_limit() {
