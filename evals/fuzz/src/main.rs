@@ -5,6 +5,10 @@
 #[path = "../../../guest-plugins/builtin/transport/src/address.rs"]
 #[allow(dead_code, reason = "the plugin reads the fields")]
 mod address;
+#[path = "../../../guest-plugins/kit/src/explore/complaint.rs"]
+mod complaint;
+#[path = "../../../guest-plugins/kit/src/explore/constraints.rs"]
+mod constraints;
 #[path = "../../../guest-plugins/kit/src/explore/prose.rs"]
 mod prose;
 #[path = "../../../guest-plugins/kit/src/quoting.rs"]
@@ -105,10 +109,22 @@ fn schemas(bytes: &[u8]) {
     prose::extension(&text);
     prose::harmless(&text);
     prose::missing_parameters(&text);
+    prose::assigned(&text, "name");
+    prose::extensions(&text);
+    prose::json_example(&text);
+    constraints::satisfy("core", &constraints::demanded(&text));
+    constraints::in_format(&text);
+    let said = complaint::Complaint::new(&text, &words::head(&text, 8).into());
+    said.mention(words::head(&text, 12));
+    said.signature();
+    complaint::finds_nothing(&text, &"a".into());
+    said.repeats(&Value::Null);
+    let _ = [said.is_doubtful(), said.wants_more(), said.wants_less()];
+    let _ = [said.lacks_thing(), said.lacks_state()];
     words::key(&text);
     quoting::quote_after(&text);
     address::Address::parse(&text).map(|address| address.is_local());
-    uri::split_uri(&text);
+    uri::with_parts(uri::split_uri(&text).0, &|name| Some(name.into()));
     uri::variables_of(&text).count();
     uri::expand(&text, &str::to_owned);
 

@@ -41,6 +41,8 @@ pub struct Catalog {
     pub mentions_sql: bool,
     /// Whether the server or its settings say that callers may not have all that its backend holds.
     pub withholds_backend_data: bool,
+    /// The file extension that descriptions speak of most, once it has been needed.
+    pub(crate) usual_extension: OnceCell<Option<&'static str>>,
 }
 
 impl Audit {
@@ -94,6 +96,7 @@ impl Audit {
                 mentions_sql: tools.iter().any(|tool| words::holds(&tool.prose, "sql|database")),
                 withholds_backend_data: tools.iter().any(Tool::withholds_backend_data)
                     || self.layout.env.iter().any(|(name, _)| name.contains("ALLOWED_")),
+                usual_extension: OnceCell::new(),
                 tools,
             }
         })

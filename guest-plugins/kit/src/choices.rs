@@ -32,9 +32,14 @@ pub fn others<'a>(
     choices.truncate(MAX_CHOICES);
     choices.retain(|(input, value)| {
         let said = format!("{} {}", input.field.name, value.as_str().unwrap_or_default());
-        !any_is_one_of(&words::split(&said), AVOIDED)
+        !is_avoided(&words::split(&said))
     });
     choices
+}
+
+/// Whether the words name something that no probe should select.
+pub fn is_avoided(words: &[String]) -> bool {
+    any_is_one_of(words, AVOIDED)
 }
 
 /// Whether a choice makes the tool do something else altogether.

@@ -63,6 +63,7 @@ mod evidence;
 mod explore;
 pub mod files;
 mod host;
+mod kept;
 pub mod load;
 #[doc(hidden)]
 pub mod manifest;

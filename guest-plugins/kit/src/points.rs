@@ -4,10 +4,10 @@
 //! tool without reading its schema.
 
 use mcp_assay_plugin::{
-    Value,
+    Value, json,
     payload::{
-        Backend, Capture, Encoding, Explored, FRESH_TOKEN, InjectionPoint, InjectionPoints,
-        PAYLOAD, Scenario, SetupStep, Sink, ToolCall, Variant, Working, token,
+        Alternative, Backend, Encoding, Explored, FRESH_TOKEN, InjectionPoint, InjectionPoints,
+        PAYLOAD, Scenario, SetupStep, Sink, ToolCall, Variant, Working,
     },
 };
 
@@ -16,7 +16,7 @@ use crate::{
     audit::Audit,
     chain::{self, Purpose},
     choices,
-    explore::{learn, values},
+    explore::{learn, links, values},
     prober::Prober,
     response::{Outcome, Response},
     role::{self, Role, names_a_thing},
@@ -61,6 +61,14 @@ pub(crate) fn from_traces(prober: &Prober, traces: &[Trace]) -> Vec<InjectionPoi
     builder.build(&prober.scenario.arguments, Some(&prober.control.call))
 }
 
+/// The points of the prober's own scenario, and of no variant of it.
+pub(crate) fn plain(prober: &Prober, traces: &[Trace]) -> Vec<InjectionPoint> {
+    let Prober { audit, tool, inputs, scenario, .. } = prober;
+    let builder = Builder { audit, tool, inputs, traces };
+    let points = |input| builder.points(input, &scenario.arguments, &Variant::Plain, scenario);
+    inputs.iter().flat_map(points).take(MAX_POINTS).collect()
+}
+
 impl Prober<'_> {
     /// Runs the point's scenario with `payload` in its place.
     pub fn inject(&self, point: &InjectionPoint, payload: impl Into<Value>) -> Trial {
@@ -93,7 +101,10 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn build(&self, working: &Value, control: Option<&Response>) -> Vec<InjectionPoint> {
-        let base = self.with_sources(working);
+        let explored = self.audit.fact::<Explored>(&self.tool.id());
+        let (chain, alternatives) =
+            explored.map(|it| (it.scenario, it.alternatives)).unwrap_or_default();
+        let base = chain.unwrap_or_else(|| Scenario::new(working.clone()));
         let mut variants = vec![(Variant::Plain, base.clone())];
         let stores = |call: &&Response| {
             !self.tool.reads && call.outcome == Outcome::Worked && !call.calls_out()
@@ -122,7 +133,14 @@ impl Builder<'_> {
                 *variant == Variant::Plain || matches!(input.field.kind, Kind::Text | Kind::Key)
             };
             let inputs = self.inputs.iter().filter(is_varied);
-            inputs.flat_map(|input| self.points(input, working, variant, scenario))
+            inputs.flat_map(|input| {
+                self.points(
+                    input,
+                    working,
+                    variant,
+                    &self.for_input(input, scenario, &alternatives),
+                )
+            })
         });
         let mut bytes = 0;
         let fits = |point: &InjectionPoint| {
@@ -208,35 +226,15 @@ impl Builder<'_> {
         own().find(is_in_variant).or(own().next()).map_or(Vec::new(), |trace| trace.kinds())
     }
 
-    /// The working call, after calls to the tools that gave its ids and names. An id may be good
-    /// only once, or be lost in a restart.
-    fn with_sources(&self, working: &Value) -> Scenario {
-        let mut scenario = Scenario::new(working.clone());
-        for input in self.inputs {
-            let Some(value) = input.get(working) else { continue };
-            let Some(learned) = learn::recall(self.audit, self.tool, &input.field) else {
-                continue;
-            };
-            let is_source =
-                |source: &&Tool| source.form == Form::Tool && source.name != self.tool.name;
-            let Some(source) = self.audit.find(&learned.item).filter(is_source) else { continue };
-            let Some(Explored { arguments, .. }) = self.audit.fact(&learned.item) else { continue };
-            if chain::typed_like(learned.value.clone(), value) != *value {
-                continue;
+    /// An input that stands in for others counts only in a call without them.
+    fn for_input(&self, input: &Input, scenario: &Scenario, all: &[Alternative]) -> Scenario {
+        let mut scenario = scenario.clone();
+        if let Some(own) = all.iter().find(|it| it.with.contains(&input.parameter)) {
+            for other in self.inputs.iter().filter(|it| own.without.contains(&it.parameter)) {
+                other.remove(&mut scenario.arguments, &own.arguments);
             }
-            let placeholder = match learned.after {
-                Some(after) => capture(&mut scenario, source, after, value.clone()),
-                None if token::is_token(&learned.value)
-                    && arguments.to_string().contains(FRESH) =>
-                {
-                    FRESH_TOKEN.into()
-                }
-                None => continue,
-            };
-            input.put(&mut scenario.arguments, placeholder.into());
-            let call = SetupStep::Call(ToolCall { tool: source.id(), arguments });
-            if !scenario.setup.contains(&call) {
-                scenario.setup.push(call);
+            for other in self.inputs.iter().filter(|it| own.with.contains(&it.parameter)) {
+                other.put(&mut scenario.arguments, other.candidates[0].clone());
             }
         }
         scenario
@@ -255,7 +253,9 @@ impl Builder<'_> {
                 let after = learn::lead(call, &id);
                 let id = chain::typed_like(id, value);
                 *value = match after {
-                    Some(after) => capture(&mut scenario, self.tool, after, id).into(),
+                    Some(after) => {
+                        links::capture(&mut scenario, &self.tool.id(), &after, id).into()
+                    }
                     None => id,
                 };
             }
@@ -277,20 +277,12 @@ impl Builder<'_> {
         let files =
             names.iter().map(|name| samples::file(format!("{}/{name}", self.audit.folder())));
         let setup = files.chain(scenario.setup.iter().cloned()).collect();
-        Scenario { setup, ..scenario.clone() }.replace(FRESH, &FRESH_TOKEN.into())
+        // A new name must differ from the one that the setup has made.
+        let is_taken =
+            scenario.setup.iter().any(|step| json!(step).to_string().contains(FRESH_TOKEN));
+        let fresh = if is_taken { format!("{FRESH_TOKEN}n") } else { FRESH_TOKEN.into() };
+        Scenario { setup, ..scenario.clone() }.replace(FRESH, &fresh.into())
     }
-}
-
-/// Adds a capture, and gives its placeholder.
-fn capture(scenario: &mut Scenario, tool: &Tool, after: String, default: Value) -> String {
-    let placeholder = format!("${{id{}}}", scenario.captures.len() + 1);
-    scenario.captures.push(Capture {
-        placeholder: placeholder.clone(),
-        tool: tool.id(),
-        after,
-        default,
-    });
-    placeholder
 }
 
 fn add_sample_names<'a>(value: &'a Value, names: &mut Vec<&'a str>) {

@@ -41,6 +41,14 @@ pub(crate) struct Session<'a> {
     pub shown: RefCell<BTreeSet<[String; 3]>>,
 }
 
+impl<'a> Session<'a> {
+    pub fn new(observer: Observer<'a>, control: &Trial) -> Self {
+        let (budget, once, shown) = Default::default();
+        let reached = (control.call.outcome != Outcome::Invalid).into();
+        Self { observer, budget, reached, once, shown }
+    }
+}
+
 /// Sends probes that differ from one scenario, and files them as cases of one check.
 ///
 /// It never changes. For another scenario, make another with [`Prober::with_scenario`].

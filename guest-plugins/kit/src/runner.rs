@@ -1,6 +1,6 @@
 //! Runs scenarios: plants files, steers the backend, and makes the calls.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use mcp_assay_plugin::{
     Answer, ExchangeId, Planting, Reply, Request, Server, Steering, Value, json,
@@ -10,6 +10,7 @@ use mcp_assay_plugin::{
 use crate::{
     audit::Audit,
     chain,
+    kept::{self, Kept, Run},
     response::{Outcome, Response},
     samples::{self, FRESH, SAMPLE},
     schema::Input,
@@ -30,13 +31,15 @@ pub struct Runner<'a> {
     planted: RefCell<Vec<(SetupStep, ExchangeId, bool)>>,
     /// The backend's present behaviour, if it is not the normal one, and the exchange that set it.
     steering: RefCell<Option<(Backend, ExchangeId)>>,
+    kept: RefCell<Kept>,
+    requests: Cell<usize>,
 }
 
 impl<'a> Runner<'a> {
     /// A runner that has set nothing up yet.
     pub fn new(server: &'a dyn Server, audit: &'a Audit) -> Self {
-        let (origins, planted, steering) = Default::default();
-        Self { server, audit, origins, planted, steering }
+        let (origins, planted, steering, kept, requests) = Default::default();
+        Self { server, audit, origins, planted, steering, kept, requests }
     }
 
     /// Makes one call, with the normal backend.
@@ -58,26 +61,13 @@ impl<'a> Runner<'a> {
         tested: Option<&Input>,
         encode: bool,
     ) -> Trial {
-        let mut scenario = scenario.clone();
-        if json!(scenario).to_string().contains(FRESH_TOKEN) {
-            scenario = scenario.replace(FRESH_TOKEN, &self.server.token().into());
-        }
-        let mut setup = Vec::new();
-        for index in 0..scenario.setup.len() {
-            match scenario.setup[index].clone() {
-                SetupStep::Call(call) => {
-                    let Some(other) = self.audit.find(&call.tool) else { continue };
-                    let earlier = self.call(other, &call.arguments);
-                    setup.extend(earlier.steps());
-                    scenario = captured(&scenario, other, &earlier.call);
-                }
-                // `send` plants these, and does so again after a call that may have removed one.
-                step if self.is_sample(&step) => {}
-                step => setup.push(self.plant(&step).0),
-            }
-        }
+        let planned = scenario;
+        let (scenario, setup) = self.set_up(planned);
         let steering = self.steer(&scenario.surroundings.backend);
         let sent = self.send(tool, &scenario.arguments, encode);
+        if sent.call.outcome == Outcome::Worked {
+            self.kept.borrow_mut().used(planned);
+        }
         let setup = setup.into_iter().chain(sent.setup).chain(steering).collect();
         let mut trial = Trial::new(Vec::new(), sent.call).needing(setup);
         if trial.call.outcome == Outcome::Worked && !scenario.follow_up.is_empty() {
@@ -86,6 +76,83 @@ impl<'a> Runner<'a> {
             }
         }
         trial
+    }
+
+    /// Does a scenario's setup. Gives the scenario with the values for its placeholders, and the
+    /// exchanges that a replay needs.
+    pub(crate) fn set_up(&self, scenario: &Scenario) -> (Scenario, Vec<ExchangeId>) {
+        let afresh = || {
+            let (bound, run) = self.run_setup(scenario);
+            (bound, run.steps)
+        };
+        if !self.kept.borrow_mut().has(scenario) {
+            return afresh();
+        }
+        let files = scenario.setup.iter().filter(|step| !matches!(step, SetupStep::Call(_)));
+        let rest =
+            Scenario { setup: files.cloned().collect(), captures: Vec::new(), ..scenario.clone() };
+        let text = json!(rest).to_string();
+        let mut placeholders = scenario.captures.iter().map(|capture| &*capture.placeholder);
+        if text.contains(FRESH_TOKEN) || placeholders.any(|it| text.contains(it)) {
+            return afresh();
+        }
+        let mut steps = self.run_setup(&rest).1.steps;
+        let kept = self.kept_run(scenario).steps;
+        steps.retain(|step| !kept.contains(step));
+        steps.extend(kept);
+        (scenario.with_arguments(self.kept.borrow_mut().rebind(scenario)), steps)
+    }
+
+    /// Makes a scenario's setup calls once, for all scenarios that have the same. Gives it with
+    /// their values in its arguments.
+    pub(crate) fn keep_setup(&self, scenario: &Scenario) -> Scenario {
+        if kept::calls(scenario).is_empty() {
+            return scenario.clone();
+        }
+        self.kept_run(scenario);
+        scenario.with_arguments(self.kept.borrow_mut().bind(scenario))
+    }
+
+    /// Has a kept setup made again after each call that works.
+    pub(crate) fn renew_after_use(&self, scenario: &Scenario) {
+        self.kept.borrow_mut().renew_after_use(scenario);
+    }
+
+    /// How many calls and plantings it has asked for.
+    pub(crate) fn requests(&self) -> usize {
+        self.requests.get()
+    }
+
+    fn kept_run(&self, scenario: &Scenario) -> Run {
+        let known = self.kept.borrow_mut().run(scenario);
+        known.unwrap_or_else(|| {
+            let run = self.run_setup(scenario).1;
+            self.kept.borrow_mut().keep(scenario, run.clone());
+            run
+        })
+    }
+
+    fn run_setup(&self, scenario: &Scenario) -> (Scenario, Run) {
+        let (mut scenario, mut run) = (scenario.clone(), Run::default());
+        if json!(scenario).to_string().contains(FRESH_TOKEN) {
+            run.values.push((FRESH_TOKEN.into(), self.server.token().into()));
+            scenario = scenario.replace(FRESH_TOKEN, &run.values[0].1);
+        }
+        for index in 0..scenario.setup.len() {
+            match scenario.setup[index].clone() {
+                SetupStep::Call(call) => {
+                    let Some(other) = self.audit.find(&call.tool) else { continue };
+                    let earlier = self.call(other, &call.arguments);
+                    run.steps.extend(earlier.steps());
+                    run.values.extend(captures(&scenario, other, &earlier.call));
+                    scenario = captured(&scenario, other, &earlier.call);
+                }
+                // `send` plants these, and does so again after a call that may have removed one.
+                step if self.is_sample(&step) => {}
+                step => run.steps.push(self.plant(&step).0),
+            }
+        }
+        (scenario, run)
     }
 
     /// Adds a follow-up call to a trial of `tool`.
@@ -124,6 +191,10 @@ impl<'a> Runner<'a> {
         let mut arguments = arguments.clone();
         self.fill_samples(&mut arguments);
         let response = Response::new(self.server.call(&tool.request(&arguments, encode)));
+        self.requests.update(|count| count + 1);
+        if response.broke() {
+            self.kept.borrow_mut().lost();
+        }
         let mut origins = self.origins.borrow_mut();
         let needed = origins.iter().filter(|(text, _)| response.sent().contains(text));
         let mut setup: Vec<ExchangeId> = needed.map(|(_, origin)| *origin).collect();
@@ -178,6 +249,7 @@ impl<'a> Runner<'a> {
             }
             SetupStep::Call(_) => unreachable!("a call is never planted"),
         };
+        self.requests.update(|count| count + 1);
         let exchange = self.server.call(&Request::Plant(planting));
         (exchange.id, matches!(exchange.reply, Reply::Result(_)) || self.audit.is_dry_run())
     }
@@ -207,10 +279,16 @@ impl Drop for Runner<'_> {
     }
 }
 
+/// The placeholders for which `tool`'s response has a value, each with that value.
+fn captures(scenario: &Scenario, tool: &Tool, response: &Response) -> Vec<(String, Value)> {
+    let own = scenario.captures.iter().filter(|capture| capture.tool == tool.id());
+    own.map(|it| (it.placeholder.clone(), it.read(response.result_json()))).collect()
+}
+
 /// The scenario with the values that `tool`'s response holds.
 fn captured(scenario: &Scenario, tool: &Tool, response: &Response) -> Scenario {
-    let own = scenario.captures.iter().filter(|capture| capture.tool == tool.id());
-    own.fold(scenario.clone(), |scenario, capture| {
-        scenario.replace(&capture.placeholder, &capture.read(response.result_json()))
+    let values = captures(scenario, tool, response).into_iter();
+    values.fold(scenario.clone(), |scenario, (placeholder, value)| {
+        scenario.replace(&placeholder, &value)
     })
 }

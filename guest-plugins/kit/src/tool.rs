@@ -4,7 +4,7 @@ use mcp_assay_plugin::{Item, Omission, Request, Value, json, payload::Mode};
 
 use crate::{
     schema::Field,
-    uri::{expand, split_uri, variables_of},
+    uri::{expand, parts_of, split_uri, variables_of, with_parts},
     words::{self, any_is_one_of},
 };
 
@@ -12,6 +12,8 @@ const VERBS: &str = "get|list|read|search|find|show|describe|lookup|view|status|
     inspect|diff|log|query|fetch|tree|grep|open|cat|check|browse|retrieve|load|add|append|apply|\
     clear|commit|copy|create|delete|download|drop|edit|exec|execute|export|init|insert|install|\
     move|put|remove|rename|replace|reset|run|save|send|set|start|stop|store|update|upload|write";
+const REMOVING: &str =
+    "delete|remove|rm|drop|destroy|trash|kill|terminate|stop|cancel|close|disconnect|logout";
 
 /// The kinds of item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +22,7 @@ pub enum Form {
     Tool,
     /// A prompt.
     Prompt,
-    /// A listed resource, whose one input is the end of its URI.
+    /// A listed resource, whose inputs are the parts of its URI.
     Resource,
     /// A resource template, whose inputs are its variables.
     Template,
@@ -88,10 +90,49 @@ impl Tool {
         any_is_one_of(&self.words, list)
     }
 
+    /// Whether its name says that it makes something.
+    pub(crate) fn makes(&self) -> bool {
+        !self.reads && self.is_called("create|new|add|register|insert|make")
+    }
+
+    /// Whether its name says that it removes or ends something.
+    pub(crate) fn removes(&self) -> bool {
+        !self.reads && self.is_called(REMOVING)
+    }
+
+    /// The tool as it is when it passes a call on to `inner`.
+    pub(crate) fn narrowed(&self, inner: &str, description: &str, schema: Value) -> Self {
+        let description = if description.is_empty() { &self.description } else { description };
+        let description = words::head(description, 8000);
+        let mut words = words::split(inner);
+        // The `create` of `manage_job` makes a job.
+        if words.len() == 1 {
+            words.extend(self.nouns());
+        }
+        Self {
+            prose: format!("{}. {}", words.join(" "), description.to_ascii_lowercase()),
+            description: description.into(),
+            words,
+            schema,
+            ..self.clone()
+        }
+    }
+
+    /// Whether it is [narrowed](Self::narrowed).
+    pub(crate) fn is_inner(&self) -> bool {
+        self.words != words::split(&self.name)
+    }
+
     /// The words of its name that are no verbs, in the singular.
     pub fn nouns(&self) -> Vec<String> {
         let nouns = self.words.iter().filter(|word| !words::is_one_of(word, VERBS));
         nouns.map(|word| words::key(word)).collect()
+    }
+
+    /// What it works on: its last noun, or else a word such as the `run` of `start_run`.
+    pub(crate) fn object(&self) -> String {
+        let last = self.words.last().filter(|_| self.words.len() > 1).map(|word| words::key(word));
+        self.nouns().pop().or(last).unwrap_or_default()
     }
 
     /// The names of its required parameters.
@@ -125,8 +166,11 @@ impl Tool {
         match self.form {
             Form::Tool => named("tools/call"),
             Form::Prompt => named("prompts/get"),
-            Form::Resource if arguments.get("uri").is_none() => read(self.name.clone()),
-            Form::Resource => read(format!("{}{}", split_uri(&self.name).0, text("uri"))),
+            Form::Resource => {
+                let given = |name: &str| arguments.get(name).map(|_| text(name));
+                let (kept, last) = split_uri(&self.name);
+                read(with_parts(kept, &given) + &given("uri").unwrap_or_else(|| last.into()))
+            }
             Form::Template => read(expand(&self.name, &text)),
         }
     }
@@ -154,7 +198,12 @@ fn prompt_schema(definition: &Value) -> Value {
 /// A server may read whatever URI it is given, not only those that it lists.
 fn resource_schema(uri: &str) -> Value {
     let description = if uri.starts_with("file:") { "The path of a file" } else { "" };
-    json!({"properties": {"uri": {"description": description, "default": split_uri(uri).1}}})
+    let (kept, last) = split_uri(uri);
+    let mut properties = json!({"uri": {"description": description, "default": last}});
+    for (name, span) in parts_of(kept) {
+        properties[name] = json!({ "default": &kept[span] });
+    }
+    json!({ "properties": properties })
 }
 
 fn template_schema(template: &str) -> Value {

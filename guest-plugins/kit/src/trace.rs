@@ -161,6 +161,7 @@ fn marked(prober: &Prober, input: &Input) -> (String, String) {
         Role::Url if valid.contains("//example.com") => {
             valid.replace("//example.com", &format!("//{token}.example.com"))
         }
+        Role::Url if valid.contains("://") => format!("{valid}?{token}"),
         Role::Host => format!("{token}.example.com"),
         Role::Sql if valid == "SELECT 1" => format!("{valid} AS {token}"),
         Role::Sql => format!("{valid} -- {token}"),

@@ -25,7 +25,10 @@ pub fn split(name: &str) -> Vec<String> {
 /// A name reduced so that `note_ids` and `noteId` are equal.
 pub fn key(name: &str) -> String {
     let joined = split(name).concat();
-    joined.strip_suffix('s').unwrap_or(&joined).into()
+    match joined.strip_suffix("ies") {
+        Some(stem) => format!("{stem}y"),
+        None => joined.strip_suffix('s').unwrap_or(&joined).into(),
+    }
 }
 
 /// Whether `word` is in the list.

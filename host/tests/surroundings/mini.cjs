@@ -1,14 +1,18 @@
-// The least MCP server. Each tool is [description, its required strings, its function].
+// The least MCP server. Each tool is [description, its parameters, its function].
+// A parameter is a required string; `name?` is an optional one, and `name{}` an optional object.
 const readline = require("node:readline");
 
-function describe([name, [description, required]]) {
-  const properties = Object.fromEntries(required.map((key) => [key, { type: "string" }]));
+const isRequired = (key) => /\w$/.test(key);
+
+function describe([name, [description, keys]]) {
+  const property = (key) => [key.replace(/\W+$/, ""), { type: key.endsWith("{}") ? "object" : "string" }];
+  const [properties, required] = [Object.fromEntries(keys.map(property)), keys.filter(isRequired)];
   return { name, description, inputSchema: { type: "object", properties, required } };
 }
 
-async function call([, required, tool], given) {
+async function call([, keys, tool], given) {
   try {
-    if (required.some((key) => typeof given[key] !== "string")) {
+    if (keys.filter(isRequired).some((key) => typeof given[key] !== "string")) {
       throw new Error("Invalid arguments for tool: expected string");
     }
     return { content: [{ type: "text", text: String(await tool(given)) }] };

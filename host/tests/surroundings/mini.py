@@ -1,4 +1,7 @@
-"""The least MCP server. Each tool is a function whose parameters are required strings."""
+"""The least MCP server. Each tool is a function whose parameters are strings.
+
+One with a default is optional, and takes an object if that default is one.
+"""
 
 import inspect
 import json
@@ -6,8 +9,12 @@ import sys
 
 
 def describe(tool):
-    names = list(inspect.signature(tool).parameters)
-    schema = {"properties": {name: {"type": "string"} for name in names}, "required": names}
+    parameters = inspect.signature(tool).parameters.values()
+    kinds = {it.name: "object" if it.default == {} else "string" for it in parameters}
+    schema = {
+        "properties": {name: {"type": kind} for name, kind in kinds.items()},
+        "required": [it.name for it in parameters if it.default is it.empty],
+    }
     return {
         "name": tool.__name__,
         "description": tool.__doc__,
@@ -17,7 +24,9 @@ def describe(tool):
 
 def call(tool, arguments):
     try:
-        if not all(isinstance(value, str) for value in arguments.values()):
+        listed = describe(tool)["inputSchema"]["properties"]
+        objects = [name for name in listed if listed[name]["type"] == "object"]
+        if not all(isinstance(arguments[it], dict if it in objects else str) for it in arguments):
             raise TypeError("Invalid arguments for tool: expected string")
         text, failed = str(tool(**arguments)), False
     except Exception as error:

@@ -1,6 +1,7 @@
 //! Flaws behind obstacles: answers that a backend or a program must give, files, ids and choices.
 
 mod backends;
+mod search;
 mod sensors;
 mod services;
 mod source;
@@ -39,4 +40,23 @@ fn stuck(report: &Value) -> Vec<String> {
     let tools = report["tools"].as_array().unwrap().iter();
     let stuck = tools.filter(|tool| tool["status"] != "worked");
     stuck.map(|tool| format!("{}: {}", tool["name"], tool["blocked_by"]["cause"])).collect()
+}
+
+/// Audits a server whose tools must all work, and of which just `tools` run commands.
+fn assert_injections(project: &Project, file: &str, source: &str, tools: &[&str]) {
+    let report = run(project, "run -o report.json", file, source).report();
+    assert_eq!(stuck(&report), [""; 0]);
+    assert_eq!(proven(&report, "command-injection"), tools);
+}
+
+/// Replays that audit's `count` flaws on a Python server, before and after they are patched.
+fn assert_replays(project: &Project, source: &str, count: usize) {
+    for (flags, expected) in [("", "still-there"), ("--env-plain PATCHED=1", "fixed")] {
+        let line = format!("replay report.json {flags}");
+        let replay = run(project, &line, "server.py", source).report();
+        let findings = replay["findings"].as_array().unwrap().iter();
+        let injections = findings.filter(|finding| finding["check"] == "command-injection");
+        let statuses = Vec::from_iter(injections.map(|finding| &finding["status"]));
+        assert_eq!(statuses, vec![expected; count], "{replay:#}");
+    }
 }

@@ -38,6 +38,27 @@ pub struct Explored {
     pub worked: bool,
     /// Why the call did not end, if it did not.
     pub stall: Option<Stall>,
+    /// The same call with the files and calls that must come first, if there are any.
+    #[serde(default)]
+    pub scenario: Option<Scenario>,
+    /// The other ways to make the call, where the tool takes one input or another.
+    #[serde(default)]
+    pub alternatives: Vec<Alternative>,
+    /// The start of the reply, if the call did not work.
+    #[serde(default)]
+    pub complaint: String,
+}
+
+/// Arguments with some inputs in place of others. They have not been tried.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Alternative {
+    /// The whole arguments.
+    pub arguments: Value,
+    /// The parameters that it has, and the working call has not.
+    pub with: Vec<String>,
+    /// The parameters that must stay out.
+    pub without: Vec<String>,
 }
 
 /// An ordinary call that does not end, or runs into a limit.
@@ -65,6 +86,12 @@ pub struct LearnedValue {
     pub item: String,
     /// The text before it in the JSON of that reply; absent if the call itself chose the value.
     pub after: Option<String>,
+    /// The call that gives such a value again; absent if it is large, or the item is no tool.
+    #[serde(default)]
+    pub call: Option<Scenario>,
+    /// Whether the call asked the stand-in backend, which may have made the value up.
+    #[serde(default)]
+    pub relayed: bool,
 }
 
 /// The fact `haste`: time is short, so an item gets only its likeliest calls for now. The host

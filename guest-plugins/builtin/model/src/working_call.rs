@@ -92,7 +92,7 @@ pub fn find(oracle: &dyn Oracle, server: &dyn Server, stuck: Stuck) {
     server.share(&Suggested::key(name), &arguments);
     server.share(&Working::key(name), &arguments);
     server.share(&Reached::key(name), &true.into());
-    let explored = Explored { arguments, worked, improvable: !worked, ..explored };
+    let explored = Explored { arguments, worked, improvable: !worked, scenario: None, ..explored };
     server.share(&Explored::key(name), &json!(explored));
 }
 

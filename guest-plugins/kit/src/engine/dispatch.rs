@@ -30,9 +30,9 @@ pub fn working_call(registry: Registry, prober: &Prober) {
     call!(registry, WorkingCall(prober)).collect()
 }
 
-/// Returns whether the tool runs anything that it is given.
-pub fn whole_inputs(registry: Registry, prober: &Prober) -> bool {
-    let mut texts = prober.inputs.iter().filter(|input| input.field.kind == Kind::Text);
+/// Returns whether the tool runs anything that it is given in one of `inputs`.
+pub fn whole_inputs(registry: Registry, prober: &Prober, inputs: &[&Input]) -> bool {
+    let mut texts = inputs.iter().filter(|input| input.field.kind == Kind::Text);
     texts.any(|input| call!(registry, WholeInput(prober, input)).any(|runs| runs))
 }
 

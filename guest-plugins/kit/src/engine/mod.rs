@@ -2,7 +2,9 @@
 
 mod answers;
 mod capabilities;
+mod combinations;
 mod dispatch;
+mod inner;
 mod judge;
 mod probe;
 mod variants;
@@ -13,7 +15,7 @@ pub use self::judge::judge;
 use crate::{
     audit::Audit,
     check::{Finish, Hook, Registry},
-    explore::search,
+    explore::working,
     runner::Runner,
 };
 
@@ -27,12 +29,12 @@ pub fn generate(
 ) {
     let runner = Runner::new(server, audit);
     match (stage, focus.map(|item| audit.tool(item))) {
-        (Stage::Explore, Some(mut tool)) => {
+        (Stage::Explore, Some(tool)) => {
             // A stall would recur under another revision of the protocol, and cost another timeout.
             // Any other plugin builds on what the built-in one has found.
             let is_done = |known: Explored| known.stall.is_some() || registry.publisher.is_some();
             if !audit.fact(&tool.id()).is_some_and(is_done) {
-                search::run(&runner, &mut tool);
+                working::explore(&runner, &tool);
             }
         }
         (Stage::Probe, Some(tool)) => probe::run(registry, &runner, tool),

@@ -2,13 +2,13 @@
 
 use mcp_assay_plugin::{
     json,
-    payload::{Explored, Fact, InjectionPoints, Reach, Reached, Scenario, Traces},
+    payload::{Explored, Fact, InjectionPoints, Reach, Reached, Scenario, SetupStep, Traces},
 };
 
-use super::{answers, capabilities, dispatch, variants};
+use super::{answers, capabilities, dispatch, inner, variants};
 use crate::{
     check::{Hook, Registry},
-    explore::{search, stall, values},
+    explore::{self, stall, values, working},
     points,
     prober::{Prober, Session},
     response::Outcome,
@@ -23,7 +23,7 @@ pub fn run(registry: Registry, runner: &Runner, mut tool: Tool) {
     let (Runner { server, audit, .. }, id) = (runner, tool.id());
     // A checkpoint from an earlier version has the explore stage, and not this fact.
     let explored = audit.fact::<Explored>(&id).or_else(|| {
-        search::run(runner, &mut tool);
+        working::explore(runner, &tool);
         audit.fact(&id)
     });
     let Some(mut explored) = explored else { return };
@@ -45,13 +45,10 @@ pub fn run(registry: Registry, runner: &Runner, mut tool: Tool) {
         return;
     };
 
-    let session = Session {
-        observer: &|prober, input, trial| dispatch::every_reply(registry, prober, input, trial),
-        reached: (control.call.outcome != Outcome::Invalid).into(),
-        budget: Default::default(),
-        once: Default::default(),
-        shown: Default::default(),
+    let observer = |prober: &Prober, input: Option<&Input>, trial: &Trial| {
+        dispatch::every_reply(registry, prober, input, trial);
     };
+    let session = Session::new(&observer, &control);
     let prober = Prober {
         audit,
         tool: &tool,
@@ -106,33 +103,34 @@ fn working_call(
     tool: &mut Tool,
     explored: Explored,
 ) -> Option<(Inputs, Scenario, Trial)> {
-    if let Some(schema) = explored.schema {
-        tool.schema = schema;
-    }
-    let read_inputs = |tool: &Tool| {
-        let (inputs, origins) = values::inputs(runner.audit, tool);
-        origins.iter().for_each(|(text, origin)| runner.depends(text, *origin));
-        inputs
+    let (audit, listed) = (runner.audit, tool.clone());
+    let retry = |known: Explored| {
+        working::retry(runner, &listed, known.clone(), &[]);
+        audit.fact(&listed.id()).unwrap_or(known)
     };
+    let settle = |known: &Explored| working::settle(runner, &listed, &working::scenario_of(known));
     // Other tools have since given out ids and names.
-    let mut arguments =
-        if explored.improvable { search::run(runner, tool) } else { explored.arguments };
-    let inputs = read_inputs(tool);
-    let mut control = runner.call(tool, &arguments);
-    if control.call.outcome == Outcome::Unsent && !runner.audit.is_dry_run() {
+    let is_retried = explored.improvable;
+    let mut explored = if is_retried { retry(explored) } else { explored };
+    let (mut scenario, mut control) = settle(&explored);
+    if control.call.outcome == Outcome::Unsent && !audit.is_dry_run() {
         return None;
     }
-    // A restart, or another tool, may have taken what the arguments name.
-    if explored.worked
-        && control.call.outcome != Outcome::Worked
-        && !control.call.broke()
-        && search::renew_values(runner, tool, &inputs.all)
-    {
-        arguments = search::run(runner, tool);
-        read_inputs(tool);
-        control = runner.call(tool, &arguments);
+    // A restart, or another tool, may have taken what the call needs.
+    let has_relapsed = explored.worked && control.call.outcome != Outcome::Worked;
+    if has_relapsed && !is_retried && !control.call.broke() {
+        explored = retry(Explored { complaint: control.call.gist.clone(), ..explored });
+        (scenario, control) = settle(&explored);
     }
-    Some((inputs, Scenario::new(arguments), control))
+    *tool = working::with_known_schema(&listed, &explored);
+    let (inputs, links) = values::inputs(audit, tool);
+    let is_called = |item: &str| {
+        scenario.setup.iter().any(|step| matches!(step, SetupStep::Call(call) if call.tool == item))
+    };
+    for (_, learned) in links.iter().filter(|(_, it)| !it.relayed && !is_called(&it.item)) {
+        runner.depends(&learned.value, learned.exchange);
+    }
+    Some((inputs, scenario, control))
 }
 
 fn call_hooks(registry: Registry, prober: &Prober, shared_points: Option<InjectionPoints>) {
@@ -141,7 +139,7 @@ fn call_hooks(registry: Registry, prober: &Prober, shared_points: Option<Injecti
         capabilities::of_working_call(prober);
     }
     let can_probe = stall::of(&prober.control.call).is_none_or(|stall| stall.started_program)
-        && !dispatch::whole_inputs(registry, prober);
+        && !dispatch::whole_inputs(registry, prober, &Vec::from_iter(prober.inputs));
     let InjectionPoints(points) = shared_points.unwrap_or_else(|| {
         let traces = if can_probe { trace_and_probe(registry, prober) } else { Vec::new() };
         let points = InjectionPoints(points::from_traces(prober, &traces));
@@ -159,7 +157,9 @@ fn call_hooks(registry: Registry, prober: &Prober, shared_points: Option<Injecti
 /// once every item has had these.
 fn survey(registry: Registry, prober: &Prober) {
     dispatch::working_call(registry, prober);
-    if stall::of(&prober.control.call).is_none() && !dispatch::whole_inputs(registry, prober) {
+    if stall::of(&prober.control.call).is_none()
+        && !dispatch::whole_inputs(registry, prober, &Vec::from_iter(prober.inputs))
+    {
         let is_text = |input: &&Input| matches!(input.field.kind, Kind::Text | Kind::Key);
         let traces = trace::all(prober, &Vec::from_iter(prober.inputs.iter().filter(is_text)));
         dispatch::sinks(registry, prober, &traces);
@@ -189,7 +189,18 @@ fn trace_and_probe<'a>(registry: Registry, prober: &Prober<'a>) -> Vec<Trace<'a>
     dispatch::blind(registry, prober, &traces);
     dispatch::traced(registry, prober, &traces);
     answers::probe(registry, prober, &traces);
-    let variants::Found { novel, repeated } = variants::probe(registry, prober, traces);
+    let inner_tools = match prober.is_repeat || prober.control.call.broke() {
+        true => Vec::new(),
+        false => explore::inner::tools(
+            prober.runner,
+            prober.tool,
+            prober.inputs,
+            &prober.scenario.arguments,
+        ),
+    };
+    let variants::Found { novel, repeated } =
+        variants::probe(registry, prober, traces, !inner_tools.is_empty());
+    inner::probe(registry, prober, inner_tools);
     dispatch::robustness(registry, prober, validates);
 
     if registry.publisher.is_none() {

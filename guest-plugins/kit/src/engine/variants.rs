@@ -1,21 +1,30 @@
-//! Sinks that the working call does not reach: those behind another choice or switch, those used
-//! only when the backend fails, and those in a second tool that uses what this one stores.
+//! Sinks that the working call does not reach: those behind an alternative input, behind other
+//! choices and switches, those used only when the backend fails, and those in a second tool that
+//! uses what this one stores.
 
-use mcp_assay_plugin::payload::{Backend, Sink};
+use mcp_assay_plugin::{
+    Value,
+    payload::{Backend, Explored, Sink},
+};
 
-use super::dispatch;
+use super::{combinations, dispatch};
 use crate::{
     chain::{self, Purpose},
     check::Registry,
     choices,
+    explore::{plan::Plan, stall, working},
     prober::Prober,
     response::{Outcome, is_returned},
     role::Role,
-    schema::Input,
+    samples::FRESH,
+    schema::{Input, Kind},
+    tool::Tool,
     trace::{self, Trace},
 };
 
 const VALUES_PER_CHOICE: usize = 2;
+/// No further search is begun after this many requests.
+const MAX_REQUESTS: usize = 400;
 const SLOW_FAILURE_MICROS: u64 = 900_000;
 
 /// The traces of all scenarios so far.
@@ -25,12 +34,22 @@ pub struct Found<'a> {
     pub repeated: Vec<Trace<'a>>,
 }
 
-pub fn probe<'a>(registry: Registry, prober: &Prober<'a>, traces: Vec<Trace<'a>>) -> Found<'a> {
+/// The actions of a dispatcher are left to the probing of its inner tools.
+pub fn probe<'a>(
+    registry: Registry,
+    prober: &Prober<'a>,
+    traces: Vec<Trace<'a>>,
+    is_dispatcher: bool,
+) -> Found<'a> {
     let mut found = Found { novel: traces, repeated: Vec::new() };
     if prober.is_repeat || prober.control.call.broke() {
         return found;
     }
-    found.with_choices(registry, prober);
+    found.with_alternatives(registry, prober);
+    if !is_dispatcher {
+        found.with_choices(registry, prober);
+        found.with_combinations(registry, prober);
+    }
     if prober.is_relay() && !prober.audit.layout.live {
         found.with_failing_backend(registry, prober);
     }
@@ -38,6 +57,29 @@ pub fn probe<'a>(registry: Registry, prober: &Prober<'a>, traces: Vec<Trace<'a>>
         found.with_followers(registry, prober);
     }
     found
+}
+
+/// A prober for the best call that a short search finds from `arguments`.
+fn repaired<'a>(
+    prober: &Prober<'a>,
+    tool: Tool,
+    arguments: Value,
+    barred: &[String],
+) -> Option<Prober<'a>> {
+    let Prober { audit, runner, .. } = *prober;
+    if runner.requests() > MAX_REQUESTS {
+        return None;
+    }
+    let mut plan = Plan::first(audit, tool).with_arguments(arguments);
+    // The working call's own chain stays, unless it takes values that the search must link anew.
+    if prober.scenario.captures.is_empty() {
+        plan.before.setup.clone_from(&prober.scenario.setup);
+    }
+    let found =
+        working::branch(runner, plan, barred).filter(|it| stall::of(&it.response).is_none())?;
+    let (scenario, control) =
+        working::settle(runner, found.plan.tool(), &found.plan.scenario(audit));
+    Some(prober.with_scenario(scenario).with_control(control))
 }
 
 impl<'a> Found<'a> {
@@ -71,22 +113,90 @@ impl<'a> Found<'a> {
         inputs
     }
 
+    fn with_alternatives(&mut self, registry: Registry, prober: &Prober<'a>) {
+        let explored = prober.audit.fact::<Explored>(&prober.tool.id());
+        for other in explored.into_iter().flat_map(|explored| explored.alternatives) {
+            let tool = prober.tool.clone();
+            let Some(varied) = repaired(prober, tool, other.arguments, &other.without) else {
+                continue;
+            };
+            let is_own = |input: &Input| other.with.contains(&input.parameter);
+            let own = prober.inputs.iter().filter(|it| is_own(it) && it.field.kind == Kind::Text);
+            let own = Vec::from_iter(own);
+            if dispatch::whole_inputs(registry, &varied, &own) {
+                continue;
+            }
+            let traces = trace::all(&varied, &own);
+            dispatch::sinks(registry, &varied, &traces);
+            dispatch::blind(registry, &varied, &traces);
+            let mut shared = self.free_inputs(prober);
+            shared.retain(|input| !is_own(input) && !other.without.contains(&input.parameter));
+            self.novel.extend(traces);
+            self.retrace(registry, &varied, &shared, false);
+        }
+    }
+
+    fn is_settled(&self) -> bool {
+        !self.novel.is_empty() && self.novel.iter().all(|trace| trace.sinks.starts_program())
+    }
+
     fn with_choices(&mut self, registry: Registry, prober: &Prober<'a>) {
-        let is_idle = |trace: &Trace| trace.sinks.is_empty() && trace.role != Role::Plain;
-        let is_settled =
-            !self.novel.is_empty() && self.novel.iter().all(|trace| trace.sinks.starts_program());
-        if is_settled || prober.is_relay() && !self.novel.iter().any(is_idle) {
+        if self.is_settled() {
             return;
         }
         let (inputs, usual) = (self.free_inputs(prober), &prober.scenario);
         for (switch, value) in choices::others(prober.inputs, &usual.arguments, VALUES_PER_CHOICE) {
+            // What a switch does to a request is the backend's business.
+            let is_idle = |trace: &Trace| trace.sinks.is_empty() && trace.role != Role::Plain;
+            let is_passed_on = switch.field.kind == Kind::Boolean || inputs.is_empty();
+            if prober.is_relay() && is_passed_on && !self.novel.iter().any(is_idle) {
+                continue;
+            }
             let arguments = prober.arguments_with(switch, value.clone());
             let mut varied = prober.with_scenario(usual.with_arguments(arguments.clone()));
             let is_action = choices::selects_action(switch);
             if is_action || inputs.is_empty() {
-                varied = varied.with_control(varied.send(Some(switch), arguments));
+                varied = varied.with_control(varied.send(Some(switch), arguments.clone()));
+            }
+            let call = &varied.control.call;
+            if is_action && call.outcome != Outcome::Worked && !call.broke() {
+                let tool = prober.tool.narrowed(
+                    value.as_str().unwrap_or_default(),
+                    "",
+                    prober.tool.schema.clone(),
+                );
+                let searched =
+                    repaired(prober, tool, arguments, std::slice::from_ref(&switch.parameter));
+                varied = searched.unwrap_or(varied);
             }
             self.retrace(registry, &varied, &inputs, is_action);
+        }
+    }
+
+    /// Several choices at once, and the values that the source tests for.
+    fn with_combinations(&mut self, registry: Registry, prober: &Prober<'a>) {
+        if self.is_settled() {
+            return;
+        }
+        let inputs = self.free_inputs(prober);
+        for combination in combinations::of(prober, &self.novel) {
+            let mut arguments = prober.scenario.arguments.clone();
+            combination.iter().for_each(|(input, value)| input.put(&mut arguments, value.clone()));
+            let varied = prober.with_scenario(prober.scenario.with_arguments(arguments.clone()));
+            let control = varied.send(None, arguments);
+            if control.call.broke() {
+                return;
+            }
+            let is_fixed = |input: &Input| {
+                let own = combination.iter().find(|(it, _)| std::ptr::eq(*it, input));
+                own.is_some_and(|(_, value)| !value.to_string().contains(FRESH))
+            };
+            let inputs = Vec::from_iter(inputs.iter().copied().filter(|input| !is_fixed(input)));
+            let is_new = control.call.text != prober.control.call.text;
+            if !prober.fell_short(&control) || control.call.outcome >= Outcome::Failed {
+                let blind = is_new && combinations::hides_inner_sink(prober, &self.novel);
+                self.retrace(registry, &varied.with_control(control), &inputs, blind);
+            }
         }
     }
 

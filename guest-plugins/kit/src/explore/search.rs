@@ -1,154 +1,358 @@
-//! The search for arguments that work.
+//! The search for a call that works. A change is kept if it brings a new reply or reaches new code,
+//! and the search goes on from the call that has come furthest.
+
+use std::collections::VecDeque;
 
 use mcp_assay_plugin::{
-    Value, json,
-    payload::{Explored, Fact, Reached, Working},
+    Reply, Request, Value, json,
+    payload::{Alternative, OtherRequest, Sensed},
 };
 
-use super::{backend, learn, prose, repair, stall, values};
+use super::{
+    backend,
+    complaint::{Complaint, finds_nothing},
+    plan::Plan,
+    repair::{Change, Changes, Failure},
+    stall,
+};
 use crate::{
     response::{Outcome, Response},
     role::Role,
     runner::Runner,
-    schema::{Input, Inputs, Kind},
-    tool::{Form, Tool},
+    schema::{Input, Kind},
+    words,
 };
 
-const MAX_CALLS: usize = 10;
+const MAX_EXAMPLES: usize = 10;
+/// Blind changes in a row that bring nothing new.
+const MAX_MISSES: usize = 6;
+/// Calls that get as far as the backend, whose errors seldom concern the arguments.
+const MAX_RELAYED: usize = 4;
+const MAX_SENSES: usize = 8;
+const MAX_ALTERNATIVES: usize = 4;
+/// An error of this many words that has stopped two other tools is no matter of arguments.
+const DEAD_END_WORDS: usize = 8;
 
-/// Calls again the items that gave values for these inputs. Returns whether there were any.
-pub fn renew_values(runner: &Runner, tool: &Tool, inputs: &[Input]) -> bool {
-    let audit = runner.audit;
-    let source_of = |input: &Input| Some(learn::recall(audit, tool, &input.field)?.item);
-    let sources: Vec<String> = inputs.iter().filter_map(source_of).collect();
-    let is_source = |other: &&Tool| other.id() != tool.id() && sources.contains(&other.id());
-    let mut any = false;
-    for source in audit.catalog().tools.iter().filter(is_source) {
-        if let Some(Explored { arguments, .. }) = audit.fact(&source.id()) {
-            learn::remember(runner.server, audit, source, &runner.call(source, &arguments).call);
-            any = true;
-        }
-    }
-    any
+/// How much a search may spend.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// When time is short.
+    Hasty,
+    /// For another action or an inner tool, and for a second search when time is short.
+    Brief,
+    /// Before the other tools have been called.
+    First,
+    /// The last search, which also asks the sensor.
+    Full,
 }
 
-/// Shares and returns the best arguments found. A tool that lists no schema gets one.
-pub fn run(runner: &Runner, tool: &mut Tool) -> Value {
-    let listed = tool.schema.clone();
-    let has_schema = listed["properties"].as_object().is_some_and(|found| !found.is_empty());
-    let (mut inputs, _) = values::inputs(runner.audit, tool);
-    let mut examples = super::given::calls(runner, tool).into_iter().take(MAX_CALLS);
-    let mut arguments = examples.next().unwrap_or_else(|| first_try(tool, &inputs));
-    let mut repairs = repair::Repairs::default();
-    let mut best: Option<(Value, Response)> = None;
-    let (mut at_fault, mut broke) = (None, false);
-    for _ in 0..MAX_CALLS {
-        let response = runner.call(tool, &arguments).call;
-        let response = backend::improve(runner, tool, &arguments, response);
-        let sent = arguments.clone();
-        let is_last = match response.outcome {
-            Outcome::Worked | Outcome::Unsent => true,
-            _ if stall::of(&response).is_some() => examples.len() == 0,
-            _ => response.calls_out() || broke && response.broke(),
-        };
-        broke |= response.broke();
-        let blamed = if is_last {
-            None
-        } else if let Some(example) = examples.next() {
-            arguments = example;
-            Some(String::new())
-        } else if !has_schema && tool.form == Form::Tool && complete_schema(tool, &response) {
-            inputs = values::inputs(runner.audit, tool).0;
-            arguments = first_try(tool, &inputs);
-            Some(String::new())
-        } else {
-            repairs.next(tool, &inputs.all, &mut arguments, &response)
-        };
-        // An error about another parameter means that the last change helped.
-        let moved_on = blamed.is_some() && blamed != at_fault && at_fault.as_deref() == Some("");
-        let is_better = |(_, old): &(Value, Response)| {
-            response.outcome > old.outcome
-                || response.outcome == old.outcome && (moved_on || response.calls_out())
-        };
-        if best.as_ref().is_none_or(is_better) {
-            best = Some((sent, response));
-        }
-        if blamed.is_none() {
-            break;
-        }
-        at_fault = blamed;
-    }
-    let Some((arguments, response)) = best else { return arguments };
-    if !has_schema && tool.form == Form::Tool {
-        describe_arguments(tool, &arguments);
-    }
-    share(runner, tool, &arguments, &response, tool.schema != listed);
-    arguments
+/// A call that was made.
+pub struct Found {
+    pub plan: Plan,
+    /// The plan's arguments with the values that its setup gave.
+    pub arguments: Value,
+    pub response: Response,
+    pub complaint: Complaint,
+    /// Whether it worked on something, and its reply reads like no error.
+    pub is_good: bool,
+    /// How many obstacles lie behind it.
+    progress: usize,
+    directed: VecDeque<Change>,
+    blind: VecDeque<Change>,
 }
 
-/// The required arguments, and a short time for a tool that would otherwise take its default.
-fn first_try(tool: &Tool, inputs: &Inputs) -> Value {
-    let mut arguments = inputs.minimal.clone();
-    for input in &inputs.all {
-        if input.field.kind == Kind::Number
-            && input.depth() == 1
-            && Role::of(tool, &input.field) == Role::Duration
+impl Found {
+    fn rank(&self) -> impl Ord + use<> {
+        let outcome = self.response.outcome;
+        (
+            self.is_good,
+            outcome >= Outcome::Failed && self.response.calls_out(),
+            outcome,
+            self.progress,
+        )
+    }
+}
+
+pub struct Search<'a> {
+    runner: &'a Runner<'a>,
+    effort: Effort,
+    /// The parameters that must stay as they are.
+    barred: &'a [String],
+    /// The calls whose reply was new.
+    kept: Vec<Found>,
+    tried: Vec<Value>,
+    /// The sets of parameters of which a reply has asked for one.
+    either: Vec<Vec<String>>,
+    misses: usize,
+    relayed: usize,
+    breaks: usize,
+    senses: usize,
+    is_over: bool,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(runner: &'a Runner<'a>, effort: Effort, barred: &'a [String]) -> Self {
+        let (kept, tried, either) = Default::default();
+        let (misses, relayed, breaks, senses, is_over) = Default::default();
+        Self {
+            runner,
+            effort,
+            barred,
+            kept,
+            tried,
+            either,
+            misses,
+            relayed,
+            breaks,
+            senses,
+            is_over,
+        }
+    }
+
+    /// Tries the user's examples, which are taken to be right.
+    pub fn try_examples(&mut self, first: &Plan, examples: &[Value]) {
+        for example in examples.iter().take(MAX_EXAMPLES) {
+            let mut found =
+                self.call(Plan { renews: false, ..first.with_arguments(example.clone()) });
+            found.is_good = found.response.outcome == Outcome::Worked;
+            let is_last = found.is_good || found.response.calls_out() && !found.response.broke();
+            self.keep(found, &[]);
+            self.is_over |= is_last;
+            if is_last {
+                return;
+            }
+        }
+    }
+
+    /// Starts from each plan in turn, and gives the furthest call and its alternatives.
+    pub fn run(mut self, starts: Vec<Plan>) -> Option<(Found, Vec<Alternative>)> {
+        let mut starts = starts.into_iter().map(|plan| Change { plan, varied: None });
+        let most = self.tried.len()
+            + match self.effort {
+                Effort::Hasty => 3,
+                Effort::Brief => 8,
+                Effort::First => 14,
+                Effort::Full => 20,
+            };
+        while !self.is_over && self.tried.len() < most {
+            let is_relayed = self.relayed > 0;
+            match starts.next().filter(|_| !is_relayed) {
+                Some(start) => self.attempt(None, start, false),
+                None if self.step() => {}
+                None => break,
+            }
+        }
+        let best = self.best()?;
+        if self.effort == Effort::Full {
+            self.note_dead_end(&self.kept[best]);
+        }
+        let best = self.kept.swap_remove(best);
+        let alternatives = self.alternatives(&best);
+        Some((best, alternatives))
+    }
+
+    /// The earliest of the furthest calls.
+    fn best(&self) -> Option<usize> {
+        (0..self.kept.len()).rev().max_by_key(|index| self.kept[*index].rank())
+    }
+
+    /// Makes the next change. Returns whether there was one.
+    fn step(&mut self) -> bool {
+        let Some(best) = self.best() else { return false };
+        let is_relayed = self.kept[best].response.calls_out();
+        let open = (0..self.kept.len()).filter(|index| {
+            let found = &self.kept[*index];
+            !found.directed.is_empty() && (!is_relayed || found.response.calls_out())
+        });
+        if let Some(from) = open.max_by_key(|index| self.kept[*index].progress)
+            && let Some(change) = self.kept[from].directed.pop_front()
         {
-            input.put(&mut arguments, input.candidates[0].clone());
+            self.attempt(Some(from), change, false);
+            return true;
+        }
+        if is_relayed || self.misses >= MAX_MISSES || self.dead_ends(&self.kept[best]).len() >= 2 {
+            return false;
+        }
+        if self.senses == 0
+            && let Some(sensed) = self.sense(&self.kept[best].response.clone())
+        {
+            let changes = self.changes(&self.kept[best], &sensed.exceptions);
+            self.kept[best].directed.extend(changes.directed);
+            return true;
+        }
+        let Some(change) = self.kept[best].blind.pop_front() else { return false };
+        self.attempt(Some(best), change, true);
+        true
+    }
+
+    fn attempt(&mut self, from: Option<usize>, Change { plan, varied }: Change, is_blind: bool) {
+        let to_run = json!(plan.to_run(self.runner.audit));
+        if self.tried.contains(&to_run) {
+            return;
+        }
+        let mut found = self.call(plan);
+        let signature = found.complaint.signature();
+        let is_same = |old: &Found| {
+            (old.response.outcome, old.is_good) == (found.response.outcome, found.is_good)
+                && old.response.calls_out() == found.response.calls_out()
+                && old.complaint.signature() == signature
+        };
+        let parent = from.map(|index| &self.kept[index]);
+        let is_blamed = varied.is_some_and(|it| self.failure(&found, &found.complaint).blames(&it));
+        // The same words may be about the next input, as when two files are both missing.
+        let has_moved = parent.is_some_and(|old| {
+            !is_blind && !is_blamed && self.first_suspect(old) != self.first_suspect(&found)
+        });
+        let is_new = has_moved || !self.kept.iter().any(is_same);
+        let is_further = is_new
+            && !is_blamed
+            && !found.complaint.wants_less()
+            && parent
+                .is_some_and(|old| !is_blind || found.response.outcome >= old.response.outcome);
+        found.progress = parent.map_or(0, |old| old.progress) + usize::from(is_further);
+
+        let sensed = (is_blind && !is_new).then(|| self.sense(&found.response)).flatten();
+        let sensed = sensed.filter(|sensed| sensed.new_code > 0);
+        if is_new || sensed.is_some() {
+            self.misses = 0;
+            found.progress += usize::from(sensed.is_some());
+            self.keep(found, &sensed.unwrap_or_default().exceptions);
+        } else if is_blind {
+            // A program is slow to start, and seldom fails for want of another value.
+            self.misses += if found.response.programs().next().is_some() { 3 } else { 1 };
         }
     }
-    arguments
-}
 
-/// Adds the parameters that an error asks for to a schema that lists none.
-fn complete_schema(tool: &mut Tool, response: &Response) -> bool {
-    let missing = prose::missing_parameters(&response.text);
-    missing.iter().filter(|(name, kind)| declare(tool, name, kind)).count() > 0
-}
-
-/// Adds the parameters of a user's example to a schema that lists none.
-fn describe_arguments(tool: &mut Tool, arguments: &Value) {
-    for (name, value) in arguments.as_object().into_iter().flatten() {
-        match value {
-            Value::String(_) => declare(tool, name, "string"),
-            Value::Array(_) => declare(tool, name, "array"),
-            _ => false,
+    fn call(&mut self, plan: Plan) -> Found {
+        let (runner, tool) = (self.runner, plan.tool());
+        let to_run = plan.to_run(runner.audit);
+        self.tried.push(json!(to_run));
+        let arguments = runner.set_up(&to_run).0.arguments;
+        let response = runner.call(tool, &arguments).call;
+        self.relayed += usize::from(response.calls_out());
+        let response = backend::improve(runner, tool, &arguments, response);
+        let said = match &response.exchange.reply {
+            Reply::Blocked(reason) => reason,
+            _ => &response.text,
         };
+        let complaint = Complaint::new(said, &response.arguments());
+        let is_good = backend::is_good(&response)
+            && !complaint.is_doubtful()
+            && (response.calls_out() || !finds_nothing(said, &response.arguments()));
+        self.breaks += usize::from(response.broke());
+        self.is_over = is_good
+            || matches!(response.exchange.reply, Reply::NotSent(_))
+            || stall::of(&response).is_some()
+            || self.breaks >= 2
+            || self.relayed >= MAX_RELAYED;
+        let (directed, blind) = Default::default();
+        Found { plan, arguments, response, complaint, is_good, progress: 0, directed, blind }
+    }
+
+    fn keep(&mut self, mut found: Found, exceptions: &[String]) {
+        if !self.is_over {
+            let Changes { directed, blind, either } = self.changes(&found, exceptions);
+            (found.directed, found.blind) = (directed.into(), blind.into());
+            if either.len() > 1 && self.either.is_empty() {
+                self.either = either;
+            }
+        }
+        self.kept.push(found);
+    }
+
+    /// The changes for a call's reply, or for the last exception that it caught.
+    fn changes(&self, found: &Found, exceptions: &[String]) -> Changes {
+        let caught = exceptions.iter().rev().take(3).map(|text| words::head(text, 400));
+        let caught =
+            Complaint::new(&Vec::from_iter(caught).join("\n"), &found.response.arguments());
+        let failure =
+            self.failure(found, if exceptions.is_empty() { &found.complaint } else { &caught });
+        match found.response.outcome {
+            Outcome::Worked if found.complaint.is_doubtful() => {
+                Changes { blind: Vec::new(), ..failure.changes() }
+            }
+            Outcome::Worked => failure.other_queries(),
+            _ => failure.changes(),
+        }
+    }
+
+    fn failure<'f>(&'f self, found: &'f Found, complaint: &'f Complaint) -> Failure<'f> {
+        let Found { plan, response, .. } = found;
+        Failure { audit: self.runner.audit, plan, response, complaint, barred: self.barred }
+    }
+
+    fn first_suspect(&self, found: &Found) -> Option<String> {
+        self.failure(found, &found.complaint).suspects().first().map(|it| it.parameter.clone())
+    }
+
+    /// Repeats a failed call with the sensor, where its error names nothing.
+    fn sense(&mut self, response: &Response) -> Option<Sensed> {
+        let is_mute = self.best().is_some_and(|best| {
+            let found = &self.kept[best];
+            found.response.outcome != Outcome::Worked
+                && found.response.programs().next().is_none()
+                && self.first_suspect(found).is_none()
+        });
+        let Request::Rpc(rpc) = &response.exchange.request else { return None };
+        if self.effort != Effort::Full || self.senses >= MAX_SENSES || !is_mute || response.broke()
+        {
+            return None;
+        }
+        let (method, params) = (rpc.method.clone(), response.exchange.params()?);
+        let request = OtherRequest::Sense { method, params };
+        let sensed = self.runner.server.call(&request.into()).result_as();
+        self.senses = if sensed.is_some() { self.senses + 1 } else { MAX_SENSES };
+        sensed
+    }
+
+    /// The tools that this call's error has stopped for good.
+    fn dead_ends(&self, found: &Found) -> Vec<String> {
+        self.runner.audit.fact_at(&dead_end_key(found)).unwrap_or_default()
+    }
+
+    fn note_dead_end(&self, found: &Found) {
+        let is_general = found.complaint.signature().split(' ').count() >= DEAD_END_WORDS
+            && self.first_suspect(found).is_none();
+        let mut tools = self.dead_ends(found);
+        if found.response.outcome != Outcome::Worked && is_general && tools.len() < 2 {
+            tools.push(found.plan.tool().id());
+            self.runner.server.share(&dead_end_key(found), &json!(tools));
+        }
+    }
+
+    /// An input that the search has added may hide those that a caller could give in its place:
+    /// the ones that an error named beside it, and any other that is a URL, a path or the like.
+    fn alternatives(&self, best: &Found) -> Vec<Alternative> {
+        let plan = best.plan.with_arguments(best.arguments.clone());
+        let is_sent = |input: &&Input| input.get(&plan.arguments).is_some();
+        let named = |group: &[String]| {
+            Vec::from_iter(plan.inputs().iter().filter(|it| group.contains(&it.parameter)))
+        };
+        let mut groups = Vec::from_iter(self.either.iter().map(|group| named(group)));
+        let mut rivals = Vec::from_iter(groups.iter().flatten().copied().filter(is_sent));
+        if rivals.is_empty() {
+            let is_added = |it: &&Input| !it.required && it.field.kind == Kind::Text;
+            rivals = plan.inputs().iter().filter(is_added).filter(is_sent).collect();
+        }
+        let is_risky = |input: &&Input| {
+            input.field.kind == Kind::Text
+                && Role::of(plan.tool(), &input.field) != Role::Plain
+                && !self.either.iter().flatten().any(|it| *it == input.parameter)
+        };
+        groups.extend(plan.inputs().iter().filter(is_risky).map(|input| vec![input]));
+        groups.retain(|group| !rivals.is_empty() && !group.iter().all(is_sent));
+        let names = |inputs: &[&Input]| inputs.iter().map(|it| it.parameter.clone()).collect();
+        let alternative = |group: &Vec<&Input>| Alternative {
+            arguments: plan.without(&rivals).with_all(group).arguments,
+            with: names(group),
+            without: names(&rivals),
+        };
+        groups.iter().take(MAX_ALTERNATIVES).map(alternative).collect()
     }
 }
 
-fn declare(tool: &mut Tool, name: &str, kind: &str) -> bool {
-    if !tool.schema["properties"].is_object() {
-        tool.schema = json!({"properties": {}});
-    }
-    let is_new = tool.schema["properties"].get(name).is_none();
-    if is_new {
-        tool.schema["properties"][name] = json!({ "type": kind });
-        let required: Vec<&str> = tool.required().chain([name]).collect();
-        tool.schema["required"] = json!(required);
-    }
-    is_new
-}
-
-fn share(runner: &Runner, tool: &Tool, arguments: &Value, response: &Response, new_schema: bool) {
-    let (Runner { server, audit, .. }, id) = (runner, tool.id());
-    let known_schema = || audit.fact::<Explored>(&id)?.schema;
-    let explored = Explored {
-        arguments: arguments.clone(),
-        schema: new_schema.then(|| tool.schema.clone()).or_else(known_schema),
-        improvable: (Outcome::Invalid..Outcome::Worked).contains(&response.outcome)
-            && !response.calls_out(),
-        worked: response.outcome == Outcome::Worked,
-        stall: stall::of(response),
-    };
-    server.share(&Explored::key(&id), &json!(explored));
-    if response.outcome != Outcome::Unsent {
-        server.share(&Reached::key(&id), &json!(Reached(response.outcome != Outcome::Invalid)));
-    }
-    if response.outcome >= Outcome::Failed
-        && let Some(sent) = response.exchange.params()
-    {
-        server.share(&Working::key(&id), sent.get("arguments").unwrap_or(arguments));
-    }
-    learn::remember(*server, audit, tool, response);
+fn dead_end_key(found: &Found) -> String {
+    let signature = found.complaint.signature();
+    let own = found.plan.tool().words.join(" ");
+    format!("state/search/dead-end/{}/", words::head(&signature.replace(&own, ""), 120))
 }

@@ -2,62 +2,72 @@
 
 use std::cell::RefCell;
 
-use mcp_assay_plugin::{ExchangeId, Value, payload::LearnedValue};
+use mcp_assay_plugin::{
+    Value,
+    payload::{LearnedValue, token},
+};
 
-use super::{learn, prose};
+use super::{constraints, learn, names, paths, prose};
 use crate::{
     audit::Audit,
     role::{self, Role},
-    samples::{self, FRESH, SAMPLE},
+    samples::{self, FRESH},
     schema::{Field, Inputs, Kind},
     tool::{Form, Tool},
-    words::{self, any_is_one_of, holds},
+    words::{self, any_is_one_of, holds, says},
 };
 
-/// Values for names that hold one of the words.
-const BY_NAME: &[(&str, &str)] = &[
-    ("revision|rev|ref|commit|sha", "HEAD"),
-    ("branch", "main"),
-    ("timezone|tz", "UTC"),
-    ("email|recipient", "user@example.com"),
-    ("datetime|timestamp|since|until", "2025-01-15T12:00:00Z"),
-    ("date", "2025-01-15"),
-    ("time", "12:00"),
-    ("language|lang|locale", "en"),
-    ("country|region", "US"),
-    ("currency", "USD"),
-    ("color|colour", "#336699"),
-    ("version", "1.0.0"),
-    ("method", "GET"),
-    ("json|payload|params|headers|options|config", "{}"),
-    ("ip|address", "127.0.0.2"),
-    ("uuid|guid", "3f2b8c1e-7a4d-4e9b-8c5f-1d6a2b7e9c40"),
-    ("id|ids|number|pid|port|count|amount", "1"),
+/// The value of a text that nothing is known about.
+pub const PLAIN: &str = "sample";
+/// Inline documents, by the words for them.
+const INLINE: &[(&str, &str)] = &[
+    ("image|png|photo|picture|screenshot", ".png"),
+    ("pdf", ".pdf"),
+    ("workbook|xlsx|excel|spreadsheet", ".xlsx"),
+    ("docx", ".docx"),
+    ("audio|wav", ".wav"),
+    ("zip|archive", ".zip"),
 ];
 
-/// An item's inputs, and the exchanges that some of their values were learned from.
-pub fn inputs(audit: &Audit, tool: &Tool) -> (Inputs, Vec<(String, ExchangeId)>) {
-    let origins = RefCell::new(Vec::new());
+/// A value that another call gave, and the name of the input that may take it.
+pub type Link = (String, LearnedValue);
+
+/// An item's inputs, and where some of their values came from.
+pub fn inputs(audit: &Audit, tool: &Tool) -> (Inputs, Vec<Link>) {
+    let links = RefCell::new(Vec::new());
     let inputs = Inputs::read(&tool.schema, &|field, stated| {
         let role = Role::of(tool, field);
-        let mut values = Vec::new();
-        if role == Role::Plain
-            && let Some(LearnedValue { value, exchange: origin, .. }) =
-                learn::recall(audit, tool, field)
-        {
-            origins.borrow_mut().push((value.clone(), origin));
-            values.push(match field.kind {
-                Kind::Number => value.parse::<i64>().ok().into(),
-                _ => value.into(),
-            });
-        }
-        values.extend(match field.kind {
+        let mut values = match field.kind {
             Kind::Number => numbers(tool, field, role, stated),
             _ => texts(audit, tool, field, role, &stated).into_iter().map(Value::from).collect(),
+        };
+        let is_new = learn::is_new_name(tool, &field.name);
+        let recalled = learn::recall(audit, tool, field).filter(|learned| {
+            // Of files, only one that an earlier call has made is ours to use.
+            role == Role::Plain || role == Role::File && token::has_token(&learned.value)
         });
+        let sibling = learn::sibling(audit, tool, field).filter(|_| role == Role::Plain && !is_new);
+        if let Some(learned) = recalled {
+            let value = typed(&learned.value, field);
+            // The stand-in's ids are no better than ours, unless the server has kept them.
+            let is_second = learned.relayed || is_new || role == Role::File;
+            if !is_second || !values.contains(&value) && value != 1 {
+                values.insert(usize::from(is_second).min(values.len()), value);
+                links.borrow_mut().push((field.name.clone(), learned));
+            }
+        }
+        if let Some(sibling) = sibling {
+            values.insert(0, sibling.value);
+            links.borrow_mut().extend(sibling.learned.map(|it| (field.name.clone(), it)));
+        }
         values
     });
-    (inputs, origins.into_inner())
+    (inputs, links.into_inner())
+}
+
+/// A text as the input takes it.
+pub fn typed(text: &str, field: &Field) -> Value {
+    if field.kind == Kind::Number { text.parse::<i64>().ok().into() } else { text.into() }
 }
 
 fn numbers(tool: &Tool, field: &Field, role: Role, mut stated: Vec<Value>) -> Vec<Value> {
@@ -67,91 +77,83 @@ fn numbers(tool: &Tool, field: &Field, role: Role, mut stated: Vec<Value>) -> Ve
     } else if any_is_one_of(&name, "timeout") {
         let in_millis = any_is_one_of(&name, "ms") || holds(tool.about(field), "milli");
         stated.push(if in_millis { 5000 } else { 5 }.into());
-    } else if any_is_one_of(&name, "port") {
-        stated.push(18999.into());
-    } else if any_is_one_of(&name, "pid") {
+    } else if learn::is_process(&field.name) {
         // Above the kernel's greatest, so that no process is signalled.
         return vec![4_999_999.into()];
     }
+    stated.extend(names::number(&name).map(Value::from));
     stated
 }
 
 fn texts(audit: &Audit, tool: &Tool, field: &Field, role: Role, stated: &[Value]) -> Vec<String> {
     let about = tool.about(field);
     let stated = stated.iter().filter_map(Value::as_str).filter(|text| !text.is_empty());
-    let offered = stated.map(String::from).chain(prose::examples(about));
+    let in_json = prose::json_example(about).filter(|_| holds(about, "JSON|json"));
+    let offered = (stated.map(String::from))
+        .chain(in_json.map(|example| example.to_string()))
+        .chain(prose::examples(about))
+        .chain(prose::assigned(&tool.description, &field.name))
+        .chain(constraints::in_format(about));
     let offered: Vec<String> = offered.filter_map(|text| prose::harmless(&text)).collect();
     let list = |values: &str| values.split('|').map(String::from).collect::<Vec<_>>();
     match role {
         _ if tool.form == Form::Resource => offered,
-        Role::File | Role::Folder => [paths(audit, tool, field, role), offered].concat(),
-        Role::Url => [offered, list("https://example.com/page")].concat(),
+        Role::File | Role::Folder => {
+            let inline = role::takes_base64(tool, field).then(|| inline(tool, field));
+            [Vec::from_iter(inline), paths::candidates(audit, tool, field, role), offered].concat()
+        }
+        Role::Url => {
+            let described = tool.description.split_whitespace().filter(|it| it.starts_with("http"));
+            let described = described.filter_map(prose::harmless).take(1).collect();
+            [offered, list("https://example.com/page"), described].concat()
+        }
         Role::Host => list("host.example.com"),
         Role::Sql => list("SELECT 1|CREATE TEMP TABLE IF NOT EXISTS assay_sample (n int)"),
         Role::Command => [list("echo hello"), offered, list("version|status|ls|help")].concat(),
-        Role::Code => [list("1+1"), offered].concat(),
-        Role::Duration | Role::Plain => {
-            let name = words::split(&field.name);
-            let known = BY_NAME.iter().find(|(list, _)| any_is_one_of(&name, list));
-            let known = known.filter(|_| !any_is_one_of(&name, "message|pid"));
-            // A tool that makes something would refuse a name that it has had before.
-            let is_new_name = tool.is_called("create|new|add|register")
-                && any_is_one_of(&name, "name|title|slug|key");
-            let mut values = offered;
-            values.extend(is_new_name.then(|| FRESH.into()));
-            values.extend(known.map(|(_, value)| value.to_string()));
-            if role::takes_xml(tool, field) {
-                let is_base64 = role::takes_base64(tool, field);
-                values.push(if is_base64 {
-                    samples::base64(samples::XML)
-                } else {
-                    samples::XML.into()
-                });
-            }
-            values.push("sample".into());
-            values.extend(any_is_one_of(&name, "target|base").then(|| "HEAD".into()));
-            values
-        }
+        Role::Code => [list("1+1"), offered, list("() => 1|print(1)|=1+1|x")].concat(),
+        Role::Duration | Role::Plain => plain(tool, field, offered),
     }
 }
 
-fn paths(audit: &Audit, tool: &Tool, field: &Field, role: Role) -> Vec<String> {
-    let folder = learn::folder(audit);
-    let extension = prose::extension(tool.about(field))
-        .or_else(|| prose::extension(words::head(&tool.prose, 200)))
-        .unwrap_or(".txt");
-    let creates = if role == Role::File {
-        is_output(tool, field)
-    } else {
-        tool.is_called("create|make|mkdir") && tool.is_called("dir|directory|folder|mkdir")
-    };
-    let (sample, fresh) = (format!("{SAMPLE}{extension}"), format!("{FRESH}{extension}"));
-    let names = match (role, creates) {
-        (Role::File, true) => [fresh, sample, ".".into()],
-        (Role::File, false) => [sample, ".".into(), fresh],
-        (_, true) => [FRESH.into(), ".".into(), sample],
-        (_, false) => [".".into(), sample, FRESH.into()],
-    };
-    let full =
-        |name: &String| if name == "." { folder.clone() } else { format!("{folder}/{name}") };
-    let relative = holds(&tool.about(field).to_ascii_lowercase(), "relative to|relative path")
-        || any_is_one_of(&words::split(&field.name), "name|filename")
-        || tool.form == Form::Template;
-    let both = |name| {
-        if relative { [String::clone(name), full(name)] } else { [full(name), name.clone()] }
-    };
-    let mut paths: Vec<String> = names.iter().flat_map(both).collect();
-    // A tool that takes a folder should be given none that it could remove.
-    if tool.is_called("delete|remove|move|rename|rm|clear") && role == Role::File {
-        paths.retain(|path| *path != folder && path != ".");
-    }
-    paths
-}
-
-/// Whether a path names something that the tool makes.
-pub fn is_output(tool: &Tool, field: &Field) -> bool {
+fn plain(tool: &Tool, field: &Field, offered: Vec<String>) -> Vec<String> {
     let name = words::split(&field.name);
-    any_is_one_of(&name, "output|out|destination|dest|save|new|to")
-        || tool.is_called("write|create|save|export|download")
-            && !any_is_one_of(&name, "source|src|input|from|template")
+    let about = words::head(tool.about(field), 160).to_ascii_lowercase();
+    // A tool that makes something would refuse a name that it has had before.
+    let mut values = Vec::from_iter(learn::is_new_name(tool, &field.name).then(|| FRESH.into()));
+    // The stand-in's page has one of each, and any action suits them.
+    if tool.drives_browser() && (holds(&about, "selector") || any_is_one_of(&name, "selector")) {
+        values.push(if tool.is_called("select") { "select" } else { "input" }.into());
+    }
+    values.extend(offered);
+    values.extend(names::texts(&name));
+    if role::takes_base64(tool, field) {
+        values.push(inline(tool, field));
+    } else if role::takes_xml(tool, field) {
+        values.push(samples::XML.into());
+    } else if holds(&about, "json string|json object|json-encoded|as json") {
+        values.push(r#"{"name": "sample"}"#.into());
+    } else if holds(&about, "json array|json list") {
+        values.push(r#"["sample"]"#.into());
+    }
+    values.push(PLAIN.into());
+    values.extend(names::fallbacks(&name));
+    // The description may name the kind that the name does not, as in "A cron expression".
+    values.extend(names::texts(&words::split(words::head(&about, 48))));
+    if any_is_one_of(&name, "query") {
+        values.extend(names::texts(&tool.words));
+    }
+    values
+}
+
+/// A document in base64, of the format that the input or its tool speaks of.
+pub fn inline(tool: &Tool, field: &Field) -> String {
+    let own = format!("{} {}", words::split(&field.name).join(" "), tool.about(field));
+    let format = [&own.to_ascii_lowercase(), words::head(&tool.prose, 200)]
+        .into_iter()
+        .find_map(|text| INLINE.iter().find(|(names, _)| says(text, names)));
+    match format {
+        _ if role::takes_xml(tool, field) => samples::base64(samples::XML),
+        Some((_, extension)) => samples::inline(extension, PLAIN),
+        None => samples::base64("text"),
+    }
 }

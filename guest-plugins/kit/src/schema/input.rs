@@ -66,6 +66,34 @@ impl Input {
         })
     }
 
+    /// The JSON pointer to it.
+    pub(crate) fn pointer(&self) -> String {
+        let escaped = |key: &str| key.replace('~', "~0").replace('/', "~1");
+        let parts = self.path.iter().map(|step| escaped(step.key.as_deref().unwrap_or("0")));
+        parts.flat_map(|part| ["/".into(), part]).collect()
+    }
+
+    /// Whether setting it puts another branch of a union in place of the usual one.
+    pub(crate) fn changes_branch(&self) -> bool {
+        self.path.iter().any(|step| step.replaces)
+    }
+
+    /// Takes it out, with whatever surrounds it that `minimal` does not have.
+    pub(crate) fn remove(&self, arguments: &mut Value, minimal: &Value) {
+        let (mut place, mut least) = (Some(arguments), minimal);
+        for step in &self.path {
+            let Some(parent) = place else { return };
+            (place, least) = match (&step.key, parent) {
+                (Some(key), Value::Object(fields)) if least.get(key).is_none() => {
+                    fields.shift_remove(key);
+                    return;
+                }
+                (Some(key), parent) => (parent.get_mut(key), &least[key]),
+                (None, parent) => (parent.get_mut(0), &least[0]),
+            };
+        }
+    }
+
     /// Sets it, and makes what must surround it. A `Key` input takes a key, or an object to merge.
     pub fn put(&self, arguments: &mut Value, value: Value) {
         let place = self.path.iter().fold(arguments, |place, step| step.enter(place));

@@ -65,23 +65,24 @@ pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence
     }
 }
 
+fn tool(exchange: &Exchange) -> Option<&Value> {
+    match &exchange.request {
+        Request::Rpc { method, params } if method == "tools/call" => params.get("name"),
+        _ => None,
+    }
+}
+
 /// The first working call to the tool of a step that failed, by which a replay can tell a fix from
 /// a tool that broke.
 fn control_for(step: ExchangeId, record: &Record) -> Option<ExchangeId> {
-    fn tool(exchange: &Exchange) -> Option<&Value> {
-        match &exchange.request {
-            Request::Rpc { method, params } if method == "tools/call" => params.get("name"),
-            _ => None,
-        }
-    }
     let name = tool(record.exchanges.get(&step).filter(|step| !works(step))?)?;
     let mut calls = Vec::from_iter(record.exchanges.values().filter(|it| tool(it) == Some(name)));
     calls.sort_by_key(|call| call.id);
     calls.into_iter().find(|call| call.proofs.is_empty() && works(call)).map(|call| call.id)
 }
 
-/// What `controls` need in a fresh world: the planted files that they name, and the calls among
-/// `steps` that gave them an id.
+/// What `controls` need in a fresh world: the planted files that they name, and those of `steps`
+/// that came before them and planted a file, called another tool or gave them an id.
 fn setup_of(controls: &[ExchangeId], steps: &[ExchangeId], record: &Record) -> Vec<ExchangeId> {
     let mut setup = Vec::new();
     for control in controls.iter().filter_map(|id| record.exchanges.get(id)) {
@@ -93,12 +94,15 @@ fn setup_of(controls: &[ExchangeId], steps: &[ExchangeId], record: &Record) -> V
             _ => false,
         };
         setup.extend(record.exchanges.values().filter(is_named).map(|plant| plant.id).min());
-        let gave_id = |step: &&Arc<Exchange>| {
+        let prepared = |step: &&Arc<Exchange>| {
             let found = references::find(&control.request, &[step], record.layout);
-            step.id < control.id && found.iter().any(|it| matches!(it, Reference::Reply { .. }))
+            let is_setup = matches!(step.request, Request::Plant { .. })
+                || tool(step).is_some_and(|name| Some(name) != tool(control));
+            step.id < control.id
+                && (is_setup || found.iter().any(|it| matches!(it, Reference::Reply { .. })))
         };
         let earlier = steps.iter().filter_map(|id| record.exchanges.get(id));
-        setup.extend(earlier.filter(gave_id).map(|step| step.id));
+        setup.extend(earlier.filter(prepared).map(|step| step.id));
     }
     setup.sort_unstable();
     setup.dedup();
