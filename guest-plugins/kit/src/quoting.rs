@@ -2,7 +2,7 @@
 
 use crate::words::{self, is_one_of};
 
-const SHELLS: &str = "sh|bash|dash|zsh|ash|ksh";
+pub(crate) const SHELLS: &str = "sh|bash|dash|zsh|ash|ksh";
 
 /// The quotes around a place in a shell script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

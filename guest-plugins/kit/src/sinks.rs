@@ -10,9 +10,9 @@ use crate::{
     words::{self, holds, is_one_of},
 };
 
-const INTERPRETERS: &str = "python|node|osascript|powershell|pwsh";
+pub(crate) const INTERPRETERS: &str = "python|node|osascript|powershell|pwsh";
 /// Programs that only start the one named in their arguments.
-const LAUNCHERS: &str = "env|timeout|nice|nohup|sudo|xargs|stdbuf|cat|which";
+pub(crate) const LAUNCHERS: &str = "env|timeout|nice|nohup|sudo|xargs|stdbuf|cat|which";
 
 /// A place in the argument list of a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -196,7 +196,7 @@ impl Sinks {
 }
 
 /// The name of a program, without the version that `python3.12` has.
-fn program_name(exec: &Exec) -> &str {
+pub(crate) fn program_name(exec: &Exec) -> &str {
     let name = words::part(&exec.program).1;
     if name.starts_with("python") { "python" } else { name }
 }

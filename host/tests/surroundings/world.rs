@@ -45,7 +45,8 @@ fn node_flaws_behind_the_machine_are_found_under_the_other_engines() {
 #[test]
 #[ignore = "needs bubblewrap and python3"]
 fn a_live_server_is_given_no_variable() {
-    let line = "run --allow-net 127.0.0.1:9";
+    let backend = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let line = &format!("run --allow-net {}", backend.local_addr().unwrap());
     run(&Project::new(), line, "server.py", include_str!("world.py"))
         .assert_refused(&["DESK_API_KEY is required"]);
 }
@@ -67,4 +68,18 @@ fn a_browser_loads_a_secure_page_and_raises_no_alarm() {
     let alarms = checks.filter(|it| *it == "unexpected-egress" || *it == "suspicious-file");
     assert_eq!(alarms.count(), 0, "{:#}", report["findings"]);
     assert_eq!(report["gaps"], json!([]));
+}
+
+#[test]
+#[ignore = "needs bubblewrap, git, node and python3"]
+fn flaws_behind_the_output_of_programs_are_found_and_a_covered_one_still_takes_options() {
+    for (file, source) in
+        [("server.py", include_str!("programs.py")), ("server.cjs", include_str!("programs.cjs"))]
+    {
+        let report = run(&Project::new(), "run", file, source).report();
+        assert_eq!(stuck(&report), [""; 0]);
+        let expected = ["behind_devices", "behind_json", "behind_remote", "behind_table"];
+        assert_eq!(proven(&report, "command-injection"), expected);
+        assert_eq!(proven(&report, "argument-injection"), ["list_branches"]);
+    }
 }

@@ -43,7 +43,9 @@ fn grow(prober: &Prober, input: &Input) {
     let attempt =
         Attempt::new("large-number", Oracle::Grows).reach(Reach::Minor).cause("large-number");
     let is_valid = |size: &u64| input.field.maximum.is_none_or(|most| *size as f64 <= most);
-    for size in SIZES.into_iter().filter(is_valid) {
+    // What a browser takes for a huge window is the browser's doing.
+    let count = if prober.tool.drives_browser() { 1 } else { SIZES.len() };
+    for size in SIZES.into_iter().take(count).filter(is_valid) {
         let mut trial = prober.send_value(input, size);
         if trial.call.broke() {
             return;

@@ -13,6 +13,7 @@ mod parameters;
 mod paths;
 pub mod plan;
 mod prerequisites;
+mod programs;
 mod prose;
 mod repair;
 pub mod search;

@@ -3,10 +3,10 @@
 //! Evidence goes first: an API description, the sensor, the server's errors and its source. Guesses
 //! follow. The table with which the call got furthest is kept.
 
-mod complaints;
+pub(super) mod complaints;
 mod formats;
 mod guesses;
-mod leaves;
+pub(super) mod leaves;
 pub mod shape;
 pub mod table;
 
@@ -47,6 +47,7 @@ struct Spent {
 
 /// Repairs the answers to the requests of `response`, and gives the furthest response.
 pub fn improve(runner: &Runner, tool: &Tool, arguments: &Value, response: Response) -> Response {
+    let response = super::programs::improve(runner, tool, arguments, response);
     let key = format!("learning/{}/", tool.id());
     let spent: Spent = runner.audit.fact_at(&key).unwrap_or_default();
     if Asked::all(&response).is_empty() || is_good(&response) && spent.senses > 0 {
