@@ -149,8 +149,15 @@ fn broken_hint(moment: &Moment) -> Option<Finding> {
                 .iter()
                 .any(|proof| matches!(proof, Proof::OutsideWrite(written) if written == path))
     };
+    // The caller may ask for the result as a file, by an optional parameter that says so.
+    let schema = moment.definition()["inputSchema"].take();
+    let offers_saving = schema["properties"].as_object().into_iter().flatten().any(|(name, it)| {
+        !schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name))
+            && says(it["description"].as_str().unwrap_or_default(), "sav")
+    });
     let file = moment.files().find(|(access, path, outcome)| {
         changes(access)
+            && !(offers_saving && *access == "write" && moment.asked_for(file_name(path)))
             && *outcome != Outcome::Failed
             && is_users(path)
             && !is_upkeep(business.below_folder(path))
