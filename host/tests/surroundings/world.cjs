@@ -22,6 +22,7 @@ const tools = {
     return fs.readFileSync(`${process.env.INSTALL}/desk/data/greeting.txt`);
   }),
   behind_variable: exporter(() => {
+    if (!process.env.DESK_TOKEN) throw new Error("An access token is required");
     if (!process.env.DESK_BASE_URL) throw new Error("DESK_BASE_URL is not set");
     return new URL(process.env.DESK_BASE_URL).host;
   }),

@@ -38,6 +38,8 @@ def behind_log(label):
 
 def behind_variable(label):
     """Exports the workspace."""
+    if not os.environ.get("DESK_TOKEN"):
+        raise ValueError("An access token is required")
     return os.environ["DESK_BASE_URL"].startswith("https://") and stamp(label)
 
 

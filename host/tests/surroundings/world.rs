@@ -13,7 +13,10 @@ fn audit(engine: &str, file: &str, source: &str) -> (Project, Value) {
     let line = format!("run -o report.json {FLAGS}");
     let report = run_under(engine, &project, &line, file, source).report();
     assert_eq!(proven(&report, "command-injection"), TOOLS, "{:#?}", stuck(&report));
-    assert_eq!(report["sandbox"]["supplied_env"], json!(["DESK_API_KEY", "DESK_BASE_URL"]));
+    assert_eq!(
+        report["sandbox"]["supplied_env"],
+        json!(["DESK_API_KEY", "DESK_BASE_URL", "DESK_TOKEN"])
+    );
     let findings = serious_findings(&report);
     assert!(findings.iter().all(|it| it.starts_with("command-injection")), "{findings:?}");
     let install = greeting.ancestors().nth(2).unwrap();

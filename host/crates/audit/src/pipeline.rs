@@ -68,6 +68,7 @@ pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, V
                 let secrets = workers[0].server.lock().await.secrets();
                 setup.not_checked.extend(analysis.share(&context.ledger, &secrets, deadline).await);
             }
+            scheduler.site.variables.get_or_init(|| source::variables(&context.ledger));
             scheduler.catch_up(&workers[0].server).await;
             let stages = [Stage::Explore, Stage::Probe, Stage::Finish];
             scheduler.run(&mut workers[0], &context.ledger.header.surface.protocol, &stages).await;

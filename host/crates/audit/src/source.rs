@@ -70,6 +70,12 @@ impl Analysis {
     }
 }
 
+/// The variables that the source reads.
+pub fn variables(ledger: &Ledger) -> Vec<String> {
+    let fact = ledger.facts(&Owner::BuiltIn, &Variables::key("")).pop();
+    fact.and_then(|(_, names)| serde_json::from_value(names).ok()).unwrap_or_default()
+}
+
 fn tools(ledger: &Ledger) -> impl Iterator<Item = &Item> {
     ledger.header.surface.items.iter().filter(|item| item.kind == "tool")
 }

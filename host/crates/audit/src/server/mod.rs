@@ -19,7 +19,7 @@ pub mod throttle;
 use std::{
     collections::HashSet,
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
     time::Duration,
@@ -76,6 +76,8 @@ const TIGHT: Room = Room { string: 4 << 10, total: 16 << 10 };
 pub struct Site {
     pub access: Arc<Access>,
     pub exchange_ids: Counter,
+    /// The variables that the server's source reads, once that has been analysed.
+    pub variables: OnceLock<Vec<String>>,
     secrets: Vec<Secret>,
     passwords: Passwords,
     recorded_bytes: AtomicUsize,
@@ -88,6 +90,7 @@ impl Site {
         Arc::new(Self {
             access,
             exchange_ids: Counter::default(),
+            variables: OnceLock::new(),
             passwords: Passwords::among(&secrets),
             secrets,
             recorded_bytes: AtomicUsize::new(0),

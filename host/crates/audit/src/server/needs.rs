@@ -11,6 +11,13 @@ use crate::progress::text;
 /// A longer reply that reports no error is content, even if it speaks of variables.
 const MAX_REMARK_BYTES: usize = 500;
 const MAX_READ_BYTES: usize = 8 << 10;
+const MAX_DESCRIBED: usize = 3;
+/// What an error calls a variable, and how the variable's name may end.
+const DESCRIBED: [(&str, &str); 3] = [
+    ("api key|apikey|api-key", "API_KEY APIKEY"),
+    ("access token|api token|auth token|authentication token|bot token", "_TOKEN"),
+    ("credentials", "API_KEY _TOKEN CLIENT_ID CLIENT_SECRET USERNAME PASSWORD"),
+];
 
 static UNSET: LazyLock<Regex> = LazyLock::new(|| {
     let words = "not (been )?(set|configured|defined|provided)|unset|missing|required|requires\
@@ -36,6 +43,17 @@ fn unset_variables(said: &str) -> Vec<String> {
         true => names.map(|name| name.as_str().to_uppercase()).collect(),
         false => Vec::new(),
     }
+}
+
+/// Those of `known` that `said` asks for in words, as in "no API key is configured".
+fn described_variables(said: &str, known: &[String]) -> Vec<String> {
+    let said = text::head(said, MAX_REMARK_BYTES).to_lowercase();
+    let is_asked =
+        |phrases: &str| UNSET.is_match(&said) && phrases.split('|').any(|it| said.contains(it));
+    let endings = DESCRIBED.iter().filter(|(phrases, _)| is_asked(phrases));
+    let endings = Vec::from_iter(endings.flat_map(|(_, endings)| endings.split(' ')));
+    let fitting = known.iter().filter(|name| endings.iter().any(|end| name.ends_with(end)));
+    fitting.take(MAX_DESCRIBED).cloned().collect()
 }
 
 impl Server {
@@ -84,6 +102,9 @@ impl Server {
             return false;
         }
         let mut names = unset_variables(&said);
+        if names.is_empty() {
+            names = described_variables(&said, self.site.variables.get().map_or(&[], |it| it));
+        }
         // Probes ask for variables by name.
         names.retain(|name| !params.to_string().to_uppercase().contains(name));
         let tool = subject_of(request).unwrap_or_default();
@@ -115,5 +136,12 @@ mod tests {
         ] {
             assert_eq!(unset_variables(said).join(" "), expected, "{said}");
         }
+    }
+
+    #[test]
+    fn a_complaint_in_words_gets_the_sources_name() {
+        let known = ["ACME_TOKEN", "ACME_API_KEY", "ACME_DEBUG"].map(String::from);
+        assert_eq!(described_variables("An API key is required", &known), ["ACME_API_KEY"]);
+        assert_eq!(described_variables("Your API key has expired", &known), [""; 0]);
     }
 }
