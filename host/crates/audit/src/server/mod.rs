@@ -261,14 +261,9 @@ impl Server {
         let connection = loop {
             let seen = events.len();
             tries += 1;
-            match Connection::open(
-                &self.site.access,
-                self.world.as_ref(),
-                options.clone(),
-                &mut events,
-            )
-            .await
-            {
+            let (access, world) = (&self.site.access, self.world.as_ref());
+            // Boxed, as the futures around it nest deeper than the compiler follows.
+            match Box::pin(Connection::open(access, world, options.clone(), &mut events)).await {
                 Ok(connection) => break connection,
                 // It may need a backend, a helper program or a place to write before it can start.
                 Err(_)
