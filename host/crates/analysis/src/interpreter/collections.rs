@@ -6,7 +6,7 @@ use super::{
     data::Origin,
     functions::Site,
     is_among,
-    value::{Arguments, MAX_ITEMS, Value},
+    value::{Arguments, MAX_ITEMS, Value, key_value},
 };
 
 const TEXT_METHODS: &str = "split replace replaceAll substring substr padStart padEnd encode decode \
@@ -142,7 +142,7 @@ impl<'a> Interpreter<'a> {
     pub fn view(&mut self, table: Value<'a>, name: &str) -> Value<'a> {
         let items = match (table, name) {
             (Value::Object(table), "keys") => {
-                self.entries(table).into_iter().map(|(key, _)| Value::Text(key)).collect()
+                self.entries(table).into_iter().map(|(key, _)| key_value(key)).collect()
             }
             (Value::Object(table), "values") => {
                 self.entries(table).into_iter().map(|it| it.1).collect()
@@ -159,7 +159,7 @@ impl<'a> Interpreter<'a> {
 
     pub fn pairs(&mut self, table: usize) -> Vec<Value<'a>> {
         let entries = self.entries(table).into_iter();
-        entries.map(|(key, value)| self.list_of(vec![Value::Text(key), value])).collect()
+        entries.map(|(key, value)| self.list_of(vec![key_value(key), value])).collect()
     }
 
     /// A table made of pairs, or the copy of one.

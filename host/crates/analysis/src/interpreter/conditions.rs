@@ -2,7 +2,12 @@
 
 use mcp_assay_types::payload::{Literal, LiteralTest};
 
-use super::{Interpreter, data, functions::Site, is_among, mentions, plain, value::Value};
+use super::{
+    ENVIRONMENT, Interpreter, data,
+    functions::Site,
+    is_among, mentions, plain,
+    value::{Value, key_value},
+};
 use crate::syntax::{Comparison, Node};
 
 /// Tests that only the survey met are not taken from larger files, which hold other people's code.
@@ -256,7 +261,7 @@ impl<'a> Interpreter<'a> {
             Value::List(list) => self.lists[list].clone(),
             // Tables are often filled elsewhere, so a missing key decides nothing.
             Value::Object(table) if part.1.text().is_none() => {
-                self.entries(table).into_iter().map(|(key, _)| Value::Text(key)).collect()
+                self.entries(table).into_iter().map(|(key, _)| key_value(key)).collect()
             }
             Value::Data(id) if !self.is_input(id) && self.data[id].kind != Some("string") => {
                 let field = part.1.text().map_or(Value::Unknown, |key| self.data_field(id, key));
@@ -287,6 +292,10 @@ impl<'a> Interpreter<'a> {
         };
         let (own, first) = ((site.receiver(), receiver), site.arguments.at(0));
         let (subject, test, literal) = match (site.name, receiver, first) {
+            ("includes", Value::Data(_), _) => {
+                self.note_test(own, LiteralTest::Contains, first, self.frame.outcome);
+                return Some(Value::Unknown);
+            }
             ("includes" | "has", ..) => return Some(self.contains(own, argument(0))),
             ("startsWith" | "startswith", Value::Text(text), Value::Text(start)) => {
                 return Some(Value::Decided(text.starts_with(start)));
@@ -366,9 +375,9 @@ impl<'a> Interpreter<'a> {
             self.note_selection(*id, literal);
         }
         let (rank, literal) = ((self.run.is_none(), outcome), Literal { test, value: json });
-        if let Some(run) = self.run.as_mut().filter(|_| {
-            !data.is_empty() && (outcome <= Outcome::Neutral || test == LiteralTest::Equals)
-        }) {
+        let is_guard = data.first().is_some_and(|id| self.data[*id].root != ENVIRONMENT)
+            && (outcome <= Outcome::Neutral || test == LiteralTest::Equals);
+        if let Some(run) = self.run.as_mut().filter(|_| is_guard) {
             run.guards.push((outcome, name.into(), literal.clone()));
         }
         let known = self.literals.entry(plain(name)).or_default();

@@ -196,7 +196,7 @@ impl<'a> Interpreter<'a> {
             }
             (_, Some(kind)) => json!({"type": kind}),
             (Some((_, value)), _) if value.is_number() => json!({"type": "number"}),
-            _ if data.outcome < Outcome::Neutral && is_flag(name) => {
+            _ if data.outcome <= Outcome::Neutral && is_flag(name) => {
                 json!({"const": true})
             }
             _ if data.has_length && (name.is_empty() || name.ends_with('s')) => {

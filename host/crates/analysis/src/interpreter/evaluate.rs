@@ -4,7 +4,7 @@ use super::{
     ENVIRONMENT, Interpreter,
     conditions::Outcome,
     data::ITEMS,
-    value::{Arguments, Kind, SPREAD, Value},
+    value::{Arguments, Kind, SPREAD, Value, key_value},
 };
 use crate::syntax::{Binding, ITEM, Node};
 
@@ -179,7 +179,7 @@ impl<'a> Interpreter<'a> {
             match *collection {
                 Value::List(list) => items.extend(&self.lists[list]),
                 Value::Object(object) if self.is_python() => {
-                    items.extend(self.entries(object).into_iter().map(|it| Value::Text(it.0)));
+                    items.extend(self.entries(object).into_iter().map(|it| key_value(it.0)));
                 }
                 Value::Object(object) => items.extend(self.pairs(object)),
                 Value::Data(id) => items.push(self.data_field(id, ITEMS)),

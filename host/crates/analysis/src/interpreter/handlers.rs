@@ -272,8 +272,12 @@ impl<'a> Interpreter<'a> {
         let call =
             self.object_of(vec![("name", Value::Text(name)), ("arguments", data), (SPREAD, data)]);
         let request = self.object_of(vec![("params", call)]);
-        let holds_all =
-            |name: &str| is_among(&plain(name), ARGUMENT_NAMES) || name.starts_with('%');
+        // A bundler numbers names that clash.
+        let is_named = |name: &str| {
+            !name.starts_with('%')
+                && is_among(plain(name).trim_end_matches(char::is_numeric), ARGUMENT_NAMES)
+        };
+        let holds_all = |name: &str| is_named(name) || name.starts_with('%');
         let is_listed = |name: &str| tool.parameters.iter().any(|it| it == name);
         let values =
             match names[..] {
@@ -303,8 +307,10 @@ impl<'a> Interpreter<'a> {
                         .collect()
                 }
                 _ => {
-                    let position = names.iter().position(|it| holds_all(it));
-                    let position = position.or((!is_python).then_some(0));
+                    let is_context =
+                        |name: &&str| mentions(name, &["context", "ctx", "client", "server"]);
+                    let first = names.iter().position(|it| !is_context(it)).filter(|_| !is_python);
+                    let position = names.iter().position(|it| is_named(it)).or(first);
                     let value = |at| if Some(at) == position { data } else { Value::Unknown };
                     let positional = (0..names.len()).map(value).collect();
                     return Arguments { positional, spread: Some(input), ..Arguments::default() };

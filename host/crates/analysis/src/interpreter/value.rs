@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Interpreter;
+use super::{Interpreter, data::ITEMS};
 use crate::syntax::{Class, Function};
 
 const MAX_ALTERNATIVES: usize = 8;
@@ -204,9 +204,13 @@ impl<'a> Interpreter<'a> {
         let mut all = Vec::new();
         for value in values {
             for value in value.alternatives() {
-                // Functions are kept beyond the limit, for a table of handlers.
-                let is_code = matches!(value, Value::Function(..) | Value::Object(_));
-                let limit = if is_code { 8 * MAX_ALTERNATIVES } else { MAX_ALTERNATIVES };
+                let limit = match value {
+                    // A table of handlers.
+                    Value::Function(..) | Value::Object(_) => 8 * MAX_ALTERNATIVES,
+                    // Constants must not crowd out the input.
+                    Value::Data(_) | Value::Derived { .. } | Value::Unknown => 2 * MAX_ALTERNATIVES,
+                    _ => MAX_ALTERNATIVES,
+                };
                 if *value != Value::Null && all.len() < limit && !all.contains(value) {
                     all.push(*value);
                 }
@@ -274,6 +278,11 @@ impl<'a> Interpreter<'a> {
             _ => false,
         })
     }
+}
+
+/// A field's key as the code sees it. Ours stand for keys that are not known.
+pub fn key_value(key: &str) -> Value<'_> {
+    if key == SPREAD || key == ITEMS { Value::Unknown } else { Value::Text(key) }
 }
 
 /// The field under which an object keeps outside data that was spread into it.
