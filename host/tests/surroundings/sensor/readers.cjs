@@ -35,6 +35,20 @@ const readers = {
     const wanted = "blue";
     return data.teams.find((team) => team.color === wanted).size * 2;
   },
+  looked_up(data) {
+    const kinds = new Set(["failed", "text"]);
+    if (!kinds.has(data.kind) || !["a", "b"].includes(data.mode)) throw new Error("no");
+  },
+  async polled(data) {
+    const state = data.state;
+    await new Promise((resolve) => setTimeout(resolve, 3_600_000));
+    if (state !== "ready") throw new Error("no");
+  },
+  member(data) {
+    const { me } = data;
+    if (!data.owners.includes(me)) throw new Error("no");
+  },
+  read_further: (data) => data.offset.left * 2,
   paging(data) {
     if (data.error || data.nextPageToken || data.next_cursor) throw new Error("no");
     return data.errors.length;
@@ -73,10 +87,10 @@ const readers = {
 createInterface({ input: process.stdin }).on("line", async (line) => {
   const [name, text] = JSON.parse(line);
   try {
-    readers[name](await new Response(text).json());
+    await readers[name](await new Response(text).json());
     console.log("done");
   } catch (error) {
     console.log(JSON.stringify(error.stack));
   }
 });
-console.log(Object.keys(readers).join(" "));
+setImmediate(() => console.log(Object.keys(readers).join(" ")));

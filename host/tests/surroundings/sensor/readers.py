@@ -1,12 +1,14 @@
 """Ways to read an answer. Each line of input names one, and has the text of an answer for it."""
 
 import contextlib
+import enum
 import json
 import os
 import re
 import sqlite3
 import subprocess
 import sys
+import time
 import traceback
 import uuid
 from datetime import datetime
@@ -48,6 +50,23 @@ def compared_with_variable(data, wanted="blue"):
     return next(team for team in data["teams"] if team["color"] == wanted)["size"] * 2
 
 
+def looked_up(data):
+    if data["kind"] not in {"failed", "text"}:
+        raise ValueError("no")
+    return enum.Enum("Mode", {"A": "a"})(data["mode"])
+
+
+def polled(data):
+    time.sleep(3600)
+    if data["state"] != "ready":
+        raise ValueError("no")
+
+
+def member(data):
+    if data["me"] not in data["owners"]:
+        raise ValueError("no")
+
+
 def paging(data):
     if "error" in data or data.get("nextPageToken") or data.get("next_cursor"):
         raise ValueError("no")
@@ -75,6 +94,7 @@ READERS = {
     "nested": lambda data: (data["owner"]["profile"]["name"].split()[0], f"{data['price']:.2f}"),
     "list_for_object": lambda data: [row.get("title").strip() for row in data],
     "object_for_list": lambda data: data["data"]["owner"].upper(),
+    "read_further": lambda data: data["offset"]["left"] * 2,
     "map": lambda data: [page["title"].strip() for page in data["pages"].values()],
     "date": lambda data: datetime.fromisoformat(data["seen"].replace("Z", "+00:00")),
     "passed_on": lambda data: json.dumps(data) + json.dumps(data, indent=2),
@@ -84,7 +104,14 @@ READERS = {
 }
 for reader in (iterated, insists_on_list, compared, compared_with_variable, paging, tree):
     READERS[reader.__name__] = reader
-READERS |= {"program": program, "signals": signals, "validated_text": Model.model_validate_json}
+READERS |= {
+    "member": member,
+    "polled": polled,
+    "looked_up": looked_up,
+    "program": program,
+    "signals": signals,
+    "validated_text": Model.model_validate_json,
+}
 
 print(*READERS, flush=True)
 for line in sys.stdin:

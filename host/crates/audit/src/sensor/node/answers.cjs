@@ -10,6 +10,8 @@ const { spy } = require("./signals.cjs");
 const MARK = /^\s*[[{]\t([ \t]{20})/;
 /** Past this many in one call, the server is in a loop that made-up fields may be feeding. */
 const MAX_ANSWERS = 32;
+const SHORT_WAIT = 20;
+const RESOLVER = /^function \(\) \{ \[native code\] \}$/;
 const MAX_KEPT = 256;
 const MAX_OUTPUT = 64 << 10;
 
@@ -20,6 +22,7 @@ let answers = [];
 /** @type {{origin: Origin, output: string}[]} */
 let runs = [];
 let count = 0;
+let waits = 0;
 
 /**
  * @param {string} text
@@ -59,8 +62,25 @@ function followPrograms() {
   spy(children, "spawnSync", (args, result) => noteRun(words(args), result?.stdout));
 }
 
+/** Cuts short the waits between polls: a timer that only settles a promise, after an answer. */
+function hurry() {
+  /** @type {ProxyHandler<any>["apply"]} */
+  const apply = (original, self, [then, delay, ...rest]) => {
+    const isSleep =
+      count > 0 &&
+      count < MAX_ANSWERS &&
+      !rest.length &&
+      then?.name === "" &&
+      RESOLVER.test(`${then}`);
+    const isCut = isSleep && delay > SHORT_WAIT && ++waits <= MAX_ANSWERS;
+    return Reflect.apply(original, self, [then, isCut ? SHORT_WAIT : delay, ...rest]);
+  };
+  globalThis.setTimeout = new Proxy(setTimeout, { apply });
+}
+
 function install() {
   followPrograms();
+  hurry();
   const { parse } = JSON;
   JSON.parse = (text, reviver) => {
     const value = parse(text, reviver);
@@ -77,7 +97,7 @@ function install() {
 function take() {
   const read = answers.filter(({ shape }) => shape.wasRead);
   read.forEach(({ shape }) => (shape.wasRead = false));
-  [count, runs] = [0, []];
+  [count, waits, runs] = [0, 0, []];
   return read.map(({ origin, shape }) => ({ origin, schema: shape.schema() }));
 }
 

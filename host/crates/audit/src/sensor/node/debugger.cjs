@@ -33,27 +33,29 @@ function ask(method, params) {
 }
 
 /**
- * The string or number that `variable` holds in the code that is reading an answer.
- * @param {string} variable
- * @returns {string | number | undefined}
+ * The strings and numbers in the list that `expression` gives in the code that reads an answer.
+ * @param {string} expression
+ * @returns {unknown[]}
  */
-function evaluate(variable) {
-  if (!isArmed || ++pauses > MAX_PAUSES) return undefined;
-  let value;
+function evaluate(expression) {
+  if (!isArmed || ++pauses > MAX_PAUSES) return [];
+  /** @type {any} */
+  let values;
   onPause = (frames) => {
     const frame = frames.find(({ location }) => !sensorScripts.has(location.scriptId));
     const params = {
       callFrameId: frame?.callFrameId,
-      expression: variable,
+      expression,
+      returnByValue: true,
       silent: true,
       throwOnSideEffect: true,
     };
-    value = ask("Debugger.evaluateOnCallFrame", params)?.result.value;
+    values = ask("Debugger.evaluateOnCallFrame", params)?.result.value;
   };
   // eslint-disable-next-line no-debugger
   debugger;
   onPause = undefined;
-  return typeof value === "string" || typeof value === "number" ? value : undefined;
+  return [values].flat().filter((it) => typeof it === "string" || typeof it === "number");
 }
 
 /** @param {(url: string) => boolean} isOwn */

@@ -59,21 +59,23 @@ function plain(proxy) {
  */
 function readField(shape, key, value, site) {
   const isGeneric = shape.fallback !== undefined && value === shape.fallback[key];
-  const { literals, testedType, comparedVariable, next } = site;
+  const { literals, testedType, comparedValues, next } = site;
   if (value === undefined && !shape.fields.has(key)) {
+    const isTreeEnd = shape.repeats(key) && isNamed(key, "plural") && key !== "data";
     const isLeftOut = (isNamed(key, "left_out") && !literals.length) || !shape.hasRoomFor(key);
-    if (shape.isClosed || (isLeftOut && !site.needsList)) return undefined;
-    if (isLeftOut) shape.field(key).use("array").limits.maxItems = 0;
+    if (shape.isClosed || (isLeftOut && !site.needsValue && !isTreeEnd)) return undefined;
+    if (isLeftOut && (site.needsList || isTreeEnd))
+      shape.field(key).use("array").limits.maxItems = 0;
   }
   const field = shape.field(key);
   if (field.limits.maxItems === 0) return [];
   if (isGeneric && typeof value !== "boolean") [field.fallback, value] = [value, undefined];
   if (shape.isDeclared && !field.isDeclared && typeof value === "string") value = undefined;
 
-  const compared = comparedVariable && evaluate(comparedVariable);
-  const choices = (compared && !isNamed(`${compared}`, "failure") ? [compared] : literals).filter(
+  const compared = comparedValues ? evaluate(comparedValues) : [];
+  const choices = [...compared.filter((it) => !isNamed(`${it}`, "failure")), ...literals].filter(
     (choice) =>
-      !field.isDeclared || (field.limits.enum?.includes(choice) ?? typeof choice === typeof value),
+      !field.isDeclared || (field.choices?.includes(choice) ?? typeof choice === typeof value),
   );
   if (choices.length) {
     choices.forEach((choice) => field.expect(choice));
@@ -184,10 +186,28 @@ class Traps {
     return readField(shape, key, found, site);
   }
 
+  /**
+   * A list has what is looked for in it. If that is from an answer too, both get one value.
+   * @param {any} wanted
+   */
+  includes(wanted) {
+    const item = this.shape.item();
+    const other = watched.get(wanted)?.shape;
+    const value = other ? other.text() : wanted;
+    const isFit = !item.isDeclared || (item.choices?.includes(value) ?? item.type === typeof value);
+    if (!isFit || !/^(string|number)$/.test(typeof value) || isNamed(`${value}`, "failure")) {
+      return this.list().includes(wanted);
+    }
+    other?.expect(value);
+    item.expect(value);
+    return true;
+  }
+
   /** @param {string} key */
   method(key) {
     const { shape, value } = this;
     const [ofList, ofText] = [key in Array.prototype, key in String.prototype];
+    if (key === "includes" && this.sequence === "array") return this.includes.bind(this);
     /** @type {any} */
     let receiver;
     if (key === "toLocaleString" || (key in Number.prototype && value === undefined)) {

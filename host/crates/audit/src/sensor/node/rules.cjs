@@ -1,7 +1,7 @@
 // Reads one level of a validator's schema. Of a union it takes the first choice that is no failure.
 "use strict";
 
-const { MAP_KEY, isNamed, typeOf } = require("./shape.cjs");
+const { FORMATS, MAP_KEY, isNamed, typeOf } = require("./shape.cjs");
 
 /**
  * @typedef {import("./shape.cjs").Rule} Rule
@@ -20,7 +20,7 @@ const KEYWORDS = [
   "maxItems",
 ];
 /** @type {Record<string, string>} */
-const FORMATS = { url: "uri", datetime: "date-time", guid: "uuid" };
+const FORMAT_NAMES = { url: "uri", datetime: "date-time", guid: "uuid" };
 /** @type {Record<string, [string, string]>} */
 const BOUNDS = { string: ["minLength", "maxLength"], array: ["minItems", "maxItems"] };
 /** @type {Rule} */
@@ -91,7 +91,7 @@ function checked(type, checks) {
       limits[most] = Number(value) - Number(Boolean(isExclusive));
     if (kind === "regex") limits.pattern = value.source;
     if (/^(url|datetime|date|time|email|uuid|guid)$/.test(kind))
-      limits.format = FORMATS[kind] ?? kind;
+      limits.format = FORMAT_NAMES[kind] ?? kind;
     if (/^u?int|^safeint/.test(kind)) type = "integer";
   }
   return { type, limits };
@@ -139,8 +139,10 @@ function fromZod(kind, def, describe) {
       return allOf([describe(def.left), describe(def.right)]);
     case "tuple":
       return { type: "array", items: def.items[0], limits: { minItems: def.items.length } };
-    case "record":
-      return map(def.valueType, describe, describe(def.keyType).limits?.enum?.[0]);
+    case "record": {
+      const { limits } = describe(def.keyType);
+      return map(def.valueType, describe, limits?.enum?.[0] ?? FORMATS[limits?.format]);
+    }
     case "pipe":
     case "pipeline": {
       const rule = describe(def.in);

@@ -76,6 +76,8 @@ class Shape {
     this.items = undefined;
     /** @type {any} What the generic answer has here. */
     this.fallback = undefined;
+    /** @type {unknown[] | undefined} All that a validator allows; the schema has only the first. */
+    this.choices = undefined;
     /** Whether a validator has fixed its type, and its fields. */
     this.isDeclared = false;
     this.isClosed = false;
@@ -85,15 +87,15 @@ class Shape {
     this.wasRead = true;
   }
 
+  /** How many of the fields that lead here have this name. @param {string} name @returns {number} */
+  repeats(name) {
+    return this.parent ? this.parent.repeats(name) + Number(this.name === name) : 0;
+  }
+
   /** Whether a field may be made up here. Trees end after one level. @param {string} name */
   hasRoomFor(name) {
-    let repeats = 0;
-    for (let /** @type {Shape | undefined} */ at = this; at; at = at.parent) {
-      if (at.name === name) repeats += 1;
-    }
-    return (
-      repeats < (isNamed(name, "plural") && name !== "data" ? 1 : 2) && this.isSmall(MAX_DEPTH)
-    );
+    const most = isNamed(name, "plural") && name !== "data" ? 1 : 2;
+    return this.repeats(name) < most && this.isSmall(MAX_DEPTH);
   }
 
   /** @param {number} depth */
@@ -127,6 +129,7 @@ class Shape {
 
   /** Notes a value that it was compared with. @param {unknown} value */
   expect(value) {
+    if (this.choices) this.limits.enum = [...new Set([...(this.limits.examples ?? []), value])];
     const known = this.use(typeOf(value)).limits.examples ?? [];
     this.limits.examples = [...new Set([...known, value])].slice(0, MAX_CHOICES);
   }
@@ -147,6 +150,7 @@ class Shape {
       /** @param {unknown} choice */
       const rank = (choice) => +isNamed(`${choice}`, "failure") - +isNamed(`${choice}`, "success");
       const choices = [...this.limits.enum].sort((one, other) => rank(one) - rank(other));
+      this.choices = choices;
       this.limits.enum = choices.slice(0, MAX_CHOICES);
     }
     if (rule.items) this.item().declare(rule.items, describe);
@@ -224,4 +228,4 @@ class Shape {
   }
 }
 
-module.exports = { MAP_KEY, Shape, isNamed, typeOf };
+module.exports = { FORMATS, MAP_KEY, Shape, isNamed, typeOf };

@@ -8,9 +8,11 @@ const { isNamed } = require("./shape.cjs");
 /** Taken before it is watched, so that these patterns are not reported as the server's. */
 const { RegExp } = globalThis;
 
-const BEFORE = 120;
+const BEFORE = 200;
 const AFTER = 900;
 const LITERAL = String.raw`"[^"\\\n]*"|'[^'\\\n]*'|-?\d+(?![\w.])|true\b|false\b|![01]\b`;
+const MEMBER_TEST = /([\w$.]+|\[[^[\]]*\])\.(?:includes|has)\(\s*[\w$?.]*$/;
+const NO_VARIABLE = /^(null|undefined|void|true|false|typeof)$/;
 const ARRAY_TEST = /isArray\(\s*[\w$?.]*$/;
 
 /** @type {Map<string, string>} */
@@ -81,6 +83,11 @@ class Site {
     return /^\s*\??\.\s*([\w$]+)/.exec(this.after)?.[1];
   }
 
+  /** Whether the next read fails on `undefined`. */
+  get needsValue() {
+    return /^\s*\.\s*[\w$]/.test(this.after);
+  }
+
   /** Whether the next read is of a list, and fails on `undefined`. */
   get needsList() {
     return /^\s*\.\s*(length|map|forEach|filter|some)\b/.test(this.after);
@@ -146,10 +153,12 @@ class Site {
     return ranked.sort((one, other) => one.rank - other.rank).map(({ value }) => value);
   }
 
-  /** The variable that it is compared with right here. */
-  get comparedVariable() {
+  /** An expression for the list of values that it is compared with right here. */
+  get comparedValues() {
     const variable = /^\s*[!=]==?\s*([A-Za-z_$][\w$.]*)(?![\w$.(])/.exec(this.after)?.[1];
-    return /^(null|undefined|void|true|false|typeof)$/.test(variable ?? "") ? undefined : variable;
+    if (variable) return NO_VARIABLE.test(variable) ? undefined : `[${variable}]`;
+    const list = /^\s*\)/.test(this.after) && MEMBER_TEST.exec(this.before)?.[1];
+    return list ? `[...${list}]` : undefined;
   }
 }
 

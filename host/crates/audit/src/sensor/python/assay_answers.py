@@ -15,6 +15,7 @@ MARK = re.compile(r"\s*[\[{]\t([ \t]{20})")
 # Past this many in one call, the server is in a loop that made-up fields may be feeding.
 MAX_ANSWERS = 32
 MAX_KEPT = 256
+SHORT_WAIT = 0.02
 MAX_OUTPUT = 64 << 10
 
 Origin = dict[str, Any]
@@ -22,6 +23,7 @@ Origin = dict[str, Any]
 answers: deque[tuple[Origin, Shape]] = deque(maxlen=MAX_KEPT)
 runs: deque[tuple[Origin, str]] = deque(maxlen=MAX_ANSWERS)
 fresh: list[Shape] = []
+waits: list[float] = []
 
 
 def text_of(data: object) -> str:
@@ -78,7 +80,17 @@ async def around_async_communicate(
     return outputs
 
 
+def around_sleep(sleep: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Cuts short the waits between polls, which come after an answer."""
+    if args and fresh and len(waits) < MAX_ANSWERS and args[0] > SHORT_WAIT:
+        waits.append(args[0])
+        args = (SHORT_WAIT, *args[1:])
+    return sleep(*args, **kwargs)
+
+
 def install() -> None:
+    wrap_on_import("time", "sleep", around_sleep)
+    wrap_on_import("asyncio", "sleep", around_sleep)
     wrap_on_import("json.decoder", "JSONDecoder.decode", around_function)
     for module in ("simplejson", "orjson", "ujson"):
         wrap_on_import(module, "loads", around_function)
@@ -94,4 +106,5 @@ def take() -> list[dict[str, Any]]:
         shape.was_read = False
     fresh.clear()
     runs.clear()
+    waits.clear()
     return taken

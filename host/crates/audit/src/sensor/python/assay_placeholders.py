@@ -7,6 +7,7 @@ import operator
 import re
 import sys
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 from assay_shape import MAP_KEY, TYPES, Shape, is_named
@@ -14,6 +15,8 @@ from assay_shape import MAP_KEY, TYPES, Shape, is_named
 MISSING: Any = object()
 TYPE_TEST = re.compile(r"isinstance\([^,]*(?:\([^()]*\))?[^,]*,\s*\(?(list|dict|int|float|bool)\b")
 REQUIRES_LIST = re.compile(r"(?:if not|assert) isinstance\([^,]*,\s*list\)|, list\) else \[\]")
+SET_TEST = re.compile(r" in \{([^}]*)")
+LOOKUP = re.compile(r" in ([A-Z_]{2,})\b|\b([A-Z_]{2,})(?:\[|\.get\()")
 DATE_PARSER = re.compile(r"fromisoformat|isoparse|parse_date")
 CLASSES = {name: kind for kind, name in TYPES.items() if kind is not tuple}
 
@@ -24,6 +27,22 @@ def calling_line() -> str:
     while frame.f_back and frame.f_code.co_filename == __file__:
         frame = frame.f_back
     return linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+
+
+def is_read_further(name: str) -> bool:
+    return calling_line().partition(name)[2][1:3] in ("][", "].")
+
+
+def choices_at(frame: FrameType) -> list[Any]:
+    """The members of what `frame` is looking a value up in."""
+    if frame.f_globals.get("__name__") == "enum":
+        return list(getattr(frame.f_locals.get("cls"), "_value2member_map_", ()))
+    line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+    if written := SET_TEST.search(line):
+        return re.findall(r"[\"']([^\"']*)", written[1])[::2]
+    named = LOOKUP.search(line)
+    table = named and frame.f_globals.get(named[1] or named[2])
+    return list(table) if type(table) in (set, frozenset, dict) else []  # type: ignore[arg-type]
 
 
 def watch(shape: Shape, value: Any = MISSING) -> Any:
@@ -66,10 +85,11 @@ class Watched:
         holder = self if isinstance(self, Record) else shape.fallback
         value = dict.get(holder, name, MISSING) if issubclass(type(holder), dict) else MISSING
         is_new = value is MISSING and name not in shape.fields
-        if is_new and (is_named(name, "left_out") or not shape.has_room_for(name)):
-            if not insists:
-                return default
+        is_left_out = is_named(name, "left_out") or not shape.has_room_for(name)
+        if is_new and is_left_out and not (insists and is_read_further(name)):
             is_list = is_named(name, "plural")
+            if not insists and not (is_list and shape.repeats(name)):
+                return default
             shape.field(name).use("array" if is_list else "null")
             shape.field(name).limits.update({"maxItems": 0} if is_list else {})
         field = shape.field(name)
@@ -155,6 +175,13 @@ class Record(Watched, dict[Any, Any]):
 
 
 class Rows(Watched, list[Any]):
+    def __contains__(self, wanted: object) -> bool:
+        """If what is looked for is from an answer too, both get one value."""
+        if isinstance(wanted, Scalar):
+            wanted.assay_shape.expect(value := wanted.assay_held())
+            wanted = value
+        return list.__contains__(self, wanted)
+
     def __getitem__(self, key: Any) -> Any:
         is_there = type(key) is slice or isinstance(key, int) and -len(self) <= key < len(self)
         return list.__getitem__(self, key) if is_there else super().__getitem__(key)
@@ -186,7 +213,12 @@ class Scalar(Watched):
         return not self == other
 
     def __hash__(self) -> int:
-        return hash(self.assay_held())
+        """A set, a table or an enum that it is looked up in shows which values fit."""
+        shape = self.assay_shape
+        for choice in [] if shape.is_declared else choices_at(sys._getframe(1)):
+            if type(choice) is str and not is_named(choice, "failure"):
+                shape.expect(choice)
+        return hash(shape.sample() if "examples" in shape.limits else self.assay_held())
 
     def assay_held(self) -> Any:
         return self.assay_shape.text() if self.assay_value is MISSING else self.assay_value
@@ -250,8 +282,11 @@ class Text(Scalar, str):
         return self.assay_value is MISSING or bool(self.assay_value)
 
     def __contains__(self, key: object) -> bool:
-        if self.assay_shape.type == "string":
+        shape = self.assay_shape
+        if shape.type == "string":
             return str.__contains__(self, str(key))
+        if isinstance(key, Scalar) and not self.assay_is_text():
+            return key in watch(shape.use("array"))
         return self.get(key, MISSING) is not MISSING
 
     def __int__(self) -> int:

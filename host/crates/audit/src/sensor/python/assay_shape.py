@@ -84,13 +84,14 @@ class Shape:
         # Of a root: how many fields it has in all, and whether it was read since the last reading.
         self.size, self.was_read = 0, True
 
+    def repeats(self, name: str) -> int:
+        """How many of the fields that lead here have this name."""
+        return self.parent.repeats(name) + (self.name == name) if self.parent else 0
+
     def has_room_for(self, name: str, depth: int = MAX_DEPTH) -> bool:
         """Whether a field may be made up here. Trees end after one level."""
-        repeats, at = 0, self
-        while at.parent:
-            repeats, at = repeats + (at.name == name), at.parent
         most = 1 if is_named(name, "plural") and name != "data" else 2
-        return repeats < most and self.depth < depth and self.root.size < MAX_FIELDS
+        return self.repeats(name) < most and self.depth < depth and self.root.size < MAX_FIELDS
 
     def use(self, kind: str | None) -> Shape:
         self.root.was_read = True

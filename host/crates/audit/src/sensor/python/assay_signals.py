@@ -4,7 +4,7 @@ import contextlib
 import functools
 import sys
 from collections.abc import Callable
-from types import ModuleType
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 MAX_OF_A_KIND = 32
@@ -39,7 +39,10 @@ def wrap(holder: Any, path: str, around: Callable[..., Any]) -> None:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             return around(original, *args, **kwargs)
 
-        setattr(holder, name, classmethod(wrapper) if isinstance(found, classmethod) else wrapper)
+        # A built-in function does not become a method when a class keeps it, and a wrapper would.
+        is_built_in = isinstance(found, BuiltinFunctionType)
+        made: Any = staticmethod(wrapper) if is_built_in else wrapper
+        setattr(holder, name, classmethod(wrapper) if isinstance(found, classmethod) else made)
 
 
 def wrap_on_import(module: str, path: str, around: Callable[..., Any]) -> None:
