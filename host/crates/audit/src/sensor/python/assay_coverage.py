@@ -12,6 +12,7 @@ from typing import Any
 
 from assay_signals import imported, note
 
+LAUNCHERS = ("mcp", "fastmcp")
 ROUTINE_EXCEPTIONS = (StopIteration, StopAsyncIteration)
 
 # The lines that have run in each file, or `None` for a file that is not the server's.
@@ -23,6 +24,9 @@ reported: dict[str, tuple[dict[int, int], set[int]]] = {}
 def find_own() -> tuple[str | None, set[str]]:
     """The folder of the main script, or else the packages that the command starts."""
     script = os.path.realpath(sys.argv[0])
+    if os.path.basename(script) in LAUNCHERS and sys.argv[1:2] == ["run"]:
+        named = (word.partition(":")[0] for word in sys.argv if ".py" in word)
+        script = os.path.realpath(next(named, ""))
     if sys.argv[0] == "-m":
         module = sys.orig_argv[len(sys.orig_argv) - len(sys.argv)]
         return None, {module.removeprefix("-m").partition(".")[0]}
