@@ -42,6 +42,11 @@ pub fn all(leaves: &Leaves, base: &Answers, response: &Response, reads_json: boo
         let lookups = asked.iter().filter(|asked| asked.method == "GET");
         guesses.extend(lookups.take(2).map(|asked| changed(asked, 404, None)));
     }
+    // A client that finds no document about its service goes on with its defaults.
+    let is_about = |asked: &&Asked| {
+        asked.method == "GET" && holds(asked.place(), "metadata|discovery|/.well-known/")
+    };
+    guesses.extend(asked.iter().find(is_about).map(|asked| changed(asked, 404, None)));
     let Some(body) = (Table { answers: base.clone() }).body(last) else { return guesses };
     let as_json = |new: Value| {
         (new != body).then(|| changed(last, 0, Some(("application/json", new.to_string()))))
