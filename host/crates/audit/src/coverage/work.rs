@@ -19,7 +19,6 @@ use crate::{
     progress::{
         Outcome, is_empty_result, is_request, misfits,
         text::{self, Echo, own_words, says_the_same},
-        wraps_error,
     },
 };
 
@@ -50,7 +49,7 @@ impl Tool<'_> {
         let only_asks = !requests.is_empty() && requests.iter().all(|request| is_get(request));
         // The stand-in always has a record, so "nothing found" means that its answer was not read.
         let is_empty = is_empty_result(&said, &echo);
-        if only_asks && (is_empty || self.ignores_backend(call)) || wraps_error(&said, &echo) {
+        if only_asks && (is_empty || self.ignores_backend(call)) {
             return false;
         }
         if self.keeps_input(call) {

@@ -145,15 +145,9 @@ fn is_error_value(value: &Value, echo: &Echo) -> bool {
         }
         // Among many fields, such a one belongs to a record.
         "message" | "msg" | "detail" | "result" => fields.len() <= 3 && is_error_value(value, echo),
-        _ => false,
+        // A wrapper of any name.
+        _ => fields.len() == 1 && value.is_string() && is_error_value(value, echo),
     })
-}
-
-/// Whether the only field of a JSON reply holds an error. As that may be a file's content too, it
-/// keeps a tool from counting as working, and does not steer the probes.
-pub fn wraps_error(text: &str, echo: &Echo) -> bool {
-    let Ok(Value::Object(fields)) = serde_json::from_str(text) else { return false };
-    fields.len() == 1 && fields.values().all(|it| it.is_string() && is_error_value(it, echo))
 }
 
 /// Whether a value holds nothing but empty lists, zeros and the like.
