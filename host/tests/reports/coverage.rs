@@ -52,9 +52,11 @@ fn gate(report: &Value, args: &[&str]) -> (i32, String) {
 fn the_first_lines_say_how_many_tools_worked_why_not_and_what_to_do() {
     let mut report = mostly_failing(3, &one_cause(100));
     report["findings"] = saved_report()["findings"].take();
+    report["coverage"]["code"] = json!({"lines": 200, "ran": 51});
     for format in ["terminal", "markdown", "html"] {
         let text = shown(&report, format, &[]);
         let (head, _) = text.split_once("command-injection").unwrap();
+        assert_holds(head, &["25% of its own code ran"]);
         assert_holds(head, &["3 of 103 tools worked", "tool_0, tool_1", CAUSE, "--env-plain"]);
     }
 }

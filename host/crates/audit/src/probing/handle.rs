@@ -142,18 +142,18 @@ impl Handle {
         if let Some(reply) = self.withhold(&call) {
             return reply;
         }
-        let tables = self.server.lock().await.own_tables();
-        self.scheduler.sensor.sense(&method, &params, tables).await
+        let surroundings = self.server.lock().await.surroundings(&call);
+        self.scheduler.sensor.sense(&method, &params, surroundings).await
     }
 
     async fn send(&self, request: Request) -> Exchange {
         let scheduler = &self.scheduler;
-        scheduler.sensor.note(&request);
         let mut server = self.server.lock().await;
         let sent = scheduler.pace.time(server.send(request.clone(), scheduler.deadline)).await;
         lock(&self.state).job.exchanges.extend(server.take_phases());
         match sent {
             Ok(exchange) => {
+                scheduler.sensor.note(&exchange);
                 if self.owner == Owner::BuiltIn {
                     scheduler.site.keep_answers(&exchange);
                 }

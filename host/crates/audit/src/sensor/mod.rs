@@ -12,7 +12,10 @@ use std::{
     time::Duration,
 };
 
-use mcp_assay_types::{CodeCoverage, Omission, Reply, Request, payload::Sensed};
+use mcp_assay_types::{
+    CodeCoverage, Exchange, Omission, Reply, Request,
+    payload::{ExchangeExtra, Fields, Sensed},
+};
 use serde_json::{Value, json};
 use tokio::{
     task::spawn_blocking,
@@ -28,7 +31,7 @@ use crate::{
     Access, Route,
     json::{self, Room},
     lock,
-    server::{OwnTables, SensedServer, Site, is_live},
+    server::{SensedServer, Site, Surroundings, is_live},
 };
 
 const MAX_CALL_TIME: Duration = Duration::from_secs(5);
@@ -45,13 +48,15 @@ pub struct Sensor {
     is_possible: bool,
     /// The files that were planted since the copy's last call, and the size of all so far.
     planted: Mutex<(Vec<Request>, usize)>,
+    /// The variables that the real server was given since then.
+    supplied: Mutex<Vec<String>>,
     state: tokio::sync::Mutex<State>,
 }
 
 struct Call<'a> {
     method: &'a str,
     params: &'a Value,
-    tables: OwnTables,
+    surroundings: Surroundings,
 }
 
 #[derive(Default)]
@@ -74,12 +79,14 @@ impl Sensor {
             is_possible: is_native && !is_live(&site.access),
             site,
             planted: Mutex::default(),
+            supplied: Mutex::default(),
             state: State { time_left, ..State::default() }.into(),
         }
     }
 
-    /// Has the copy get the file too, if `request` plants one.
-    pub fn note(&self, request: &Request) {
+    /// Has the copy get the file or the variables that the real server got in this exchange.
+    pub fn note(&self, Exchange { request, extra, .. }: &Exchange) {
+        lock(&self.supplied).extend(ExchangeExtra::of(extra).supplied);
         if let (true, Request::Plant { path, content, .. }) = (self.is_possible, request) {
             let (requests, bytes) = &mut *lock(&self.planted);
             *bytes += path.len() + content.len();
@@ -88,8 +95,8 @@ impl Sensor {
     }
 
     /// Answers the request `sense`.
-    pub async fn sense(&self, method: &str, params: &Value, tables: OwnTables) -> Reply {
-        let sensed = self.attempt(Some(Call { method, params, tables })).await;
+    pub async fn sense(&self, method: &str, params: &Value, surroundings: Surroundings) -> Reply {
+        let sensed = self.attempt(Some(Call { method, params, surroundings })).await;
         sensed.map_or_else(|| Reply::NotSent("There is no sensor.".into()), Reply::Result)
     }
 
@@ -101,6 +108,10 @@ impl Sensor {
         }
         let (began, time_left) = (Instant::now(), state.time_left);
         let work = async {
+            let supplied = std::mem::take(&mut *lock(&self.supplied));
+            if let Some(server) = &mut state.server {
+                server.supply(&supplied).await;
+            }
             state.start(&self.site).await?;
             let Some(call) = call else { return anyhow::Ok(Some(Value::Null)) };
             let planted = std::mem::take(&mut lock(&self.planted).0);
@@ -162,7 +173,8 @@ impl State {
     ) -> Option<Value> {
         let server = self.server.as_mut()?;
         planted.iter().for_each(|request| server.arrange(request));
-        let (reply, readings) = server.call(call.method, call.params, call.tables, limit).await;
+        let (reply, readings) =
+            server.call(call.method, call.params, call.surroundings, limit).await;
         self.failures += u32::from(reply.is_none() || readings.is_empty());
         self.add(readings);
         let reply = reply.unwrap_or_default();

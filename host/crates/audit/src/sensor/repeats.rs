@@ -10,7 +10,7 @@ use mcp_assay_types::{CodeCoverage, Exchange, Omission, Reply, Request};
 use tokio::time::timeout;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use crate::{probing::Scheduler, progress::works, recording::Job, server::OwnTables};
+use crate::{probing::Scheduler, progress::works, recording::Job, server::Surroundings};
 
 const PAUSE: Duration = Duration::from_millis(200);
 /// A slower call is not worth the wait.
@@ -49,7 +49,7 @@ async fn run(scheduler: Arc<Scheduler>, is_probed: CancellationToken) -> Outcome
             for (item, exchange) in best_calls(&context.ledger.jobs(), &repeated, is_last) {
                 repeated.insert(item);
                 if let Request::Rpc { method, params } = &exchange.request {
-                    sensor.sense(method, params, OwnTables::default()).await;
+                    sensor.sense(method, params, Surroundings::default()).await;
                 }
             }
         }

@@ -48,7 +48,7 @@ use self::{
 pub use self::{
     answers::with_tables,
     observe::is_runtime_noise,
-    sensed::{OwnTables, SensedServer},
+    sensed::{SensedServer, Surroundings},
     setting::is_live,
 };
 use crate::{

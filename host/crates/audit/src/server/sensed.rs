@@ -9,7 +9,7 @@ use mcp_assay_types::Request;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{MAX_TRIES, Server, Site, answers::Tables};
+use super::{MAX_TRIES, Server, Site, answers::Tables, call::subject_of};
 use crate::{
     Access, lock,
     sensor::{PORTS, Reading},
@@ -28,13 +28,23 @@ pub struct SensedServer {
     ports: Vec<u16>,
 }
 
-/// The tables that a generator has set for its own calls.
+/// How the real server's world would answer one call, beside the learned tables.
 #[derive(Default)]
-pub struct OwnTables(Tables);
+pub struct Surroundings {
+    /// Those that the calling generator has set.
+    tables: Tables,
+    uses_ipv6: bool,
+    declines_forms: bool,
+}
 
 impl Server {
-    pub fn own_tables(&self) -> OwnTables {
-        OwnTables(self.tables.clone())
+    pub fn surroundings(&self, request: &Request) -> Surroundings {
+        let tool = subject_of(request).unwrap_or_default();
+        Surroundings {
+            tables: self.tables.clone(),
+            uses_ipv6: self.addresses.uses_ipv6(tool),
+            declines_forms: self.forms.declines(tool),
+        }
     }
 }
 
@@ -50,7 +60,11 @@ impl SensedServer {
         if self.server.connection.is_some() {
             return Ok(Vec::new());
         }
-        self.server.discover().await.context("the server did not start with it")?;
+        // Unlike `discover`, this heeds no complaint, which would change the real server's worlds.
+        self.server.start().await.context("the server did not start with it")?;
+        if let Some(client) = self.server.client() {
+            client.list().await;
+        }
         self.server.phases.clear();
         let mut readings = Vec::new();
         self.ports.clear();
@@ -72,6 +86,13 @@ impl SensedServer {
         timeout(patience, read).await.ok()?
     }
 
+    /// Sets the variables that the real server was given. They show from the next start on.
+    pub async fn supply(&mut self, names: &[String]) {
+        if self.server.supply(names) {
+            self.server.kill().await;
+        }
+    }
+
     /// Makes a change to the world that was made to the real server's.
     pub fn arrange(&mut self, request: &Request) {
         self.server.arrange(request, &mut Vec::new());
@@ -82,20 +103,25 @@ impl SensedServer {
         &mut self,
         method: &str,
         params: &Value,
-        tables: OwnTables,
+        surroundings: Surroundings,
         limit: Duration,
     ) -> (Option<Value>, Vec<Reading>) {
-        self.server.tables = tables.0;
+        self.server.tables = surroundings.tables;
+        if let Some(world) = &self.server.world {
+            world.network().resolve_to_ipv6(surroundings.uses_ipv6);
+        }
         *lock(&self.server.site.tables) = lock(&self.site.tables).clone();
         self.server.lay_answers(&Request::Rpc { method: method.into(), params: params.clone() });
-        let mut reply = None;
+        let (mut reply, mut needs_restart) = (None, false);
         for _ in 0..MAX_TRIES {
             let Some(client) = self.server.client() else { break };
+            client.decline_forms(surroundings.declines_forms);
             reply = match client.request(method, params.clone(), limit).await {
                 Outcome::Result(value) | Outcome::Error(value) => Some(value),
                 Outcome::Timeout | Outcome::Closed(_) => None,
             };
             let events = self.server.collect().await;
+            needs_restart |= self.server.make_writable(&events);
             if !self.server.adapt(&events) || reply.is_none() {
                 break;
             }
@@ -104,7 +130,7 @@ impl SensedServer {
         for &port in &self.ports {
             readings.extend(self.read(port, READING).await);
         }
-        if reply.is_none() || readings.is_empty() {
+        if reply.is_none() || readings.is_empty() || needs_restart {
             self.server.kill().await;
         }
         (reply, readings)
