@@ -2,6 +2,7 @@
 
 use std::sync::mpsc;
 
+use anyhow::anyhow;
 use mcp_assay_analysis::{Hints, Sources, Tool, analyse};
 use mcp_assay_types::{
     Item, Omission,
@@ -9,8 +10,8 @@ use mcp_assay_types::{
 };
 use serde_json::{Value, json};
 use tokio::{
-    task::{JoinHandle, spawn_blocking},
-    time::{Instant, timeout_at},
+    sync::oneshot,
+    time::{Instant, timeout},
 };
 
 use crate::{
@@ -21,10 +22,13 @@ use crate::{
     secrets::{Watchlist, disguise_credentials},
 };
 
+/// The probes wait for hints for at most one part in so many of the time that is left.
+const TIME_SHARE: u32 = 4;
+
 /// The analysis of the source, which runs while the server starts.
 pub struct Analysis {
     tools: mpsc::Sender<Vec<Tool>>,
-    hints: JoinHandle<anyhow::Result<Hints>>,
+    hints: oneshot::Receiver<anyhow::Result<Hints>>,
 }
 
 impl Analysis {
@@ -32,10 +36,13 @@ impl Analysis {
         let package =
             plan.package.clone().filter(|_| matches!(plan.subject, Subject::Server(_)))?;
         let (entry, (tools, listed)) = (plan.setup.target.entry.clone(), mpsc::channel());
-        let hints = spawn_blocking(move || {
+        let (done, hints) = oneshot::channel();
+        // Not a blocking task, which the runtime would wait for at its end.
+        let work = move || {
             let sources = Sources::read(package.files(), entry, |path| package.read(path).ok());
-            analyse(sources, || listed.recv().ok())
-        });
+            let _ = done.send(analyse(sources, || listed.recv().ok()));
+        };
+        std::thread::Builder::new().spawn(work).ok()?;
         Some(Self { tools, hints })
     }
 
@@ -52,7 +59,9 @@ impl Analysis {
             Tool { name: item.name.clone(), parameters }
         };
         let _ = self.tools.send(tools(ledger).map(tool).collect());
-        let hints = match timeout_at(deadline, self.hints).await.ok()?.ok()? {
+        let wait = deadline.saturating_duration_since(Instant::now()) / TIME_SHARE;
+        let late = |_| Ok(Err(anyhow!("reading it took too much of the time; raise --max-time")));
+        let hints = match timeout(wait, self.hints).await.unwrap_or_else(late).ok()? {
             Ok(hints) => hints,
             Err(error) => {
                 let reason = format!("The probes had no hints from the source: {error:#}.");
@@ -98,28 +107,28 @@ pub fn unreached_sinks(ledger: &Ledger) -> Vec<Omission> {
     let unreached = |item: &Item| {
         let (source, Traces(traces)) =
             (fact::<ToolSource>(ledger, &item.name)?, fact(ledger, &item.name)?);
-        let is_reached = |kind| traces.values().flatten().any(|it| describe(*it) == describe(kind));
+        let place_of = |kind| describe(kind).map(|(place, _)| place);
+        let is_reached = |kind| traces.values().flatten().any(|it| place_of(*it) == place_of(kind));
         let sink = source.sinks.into_iter().find(|sink| {
             describe(sink.kind).is_some() && takes_text(item, sink) && !is_reached(sink.kind)
         })?;
+        let (place, check) = describe(sink.kind)?;
         let reason = format!(
-            "{}:{} may pass `{}` to {}, and no call got there. Read that code, or give a call that does with --examples.",
-            sink.file,
-            sink.line,
-            sink.parameter?,
-            describe(sink.kind)?,
+            "{}:{} may pass `{}` to {place}, and no call got there. Read that code, or give a call that does with --examples.",
+            sink.file, sink.line, sink.parameter?,
         );
-        Some(Omission::new("sink-unreached", reason).of_tool(item.name.clone()))
+        Some(Omission::new("sink-unreached", reason).of_check(check).of_tool(item.name.clone()))
     };
     tools(ledger).filter_map(unreached).collect()
 }
 
-/// Only the sinks that a trace can see, and that ordinary tools have no business with.
-fn describe(kind: Sink) -> Option<&'static str> {
+/// A sink in words, and the check that probes it. The others are ordinary, or hard for a trace to see.
+fn describe(kind: Sink) -> Option<(&'static str, &'static str)> {
     match kind {
-        Sink::Shell | Sink::Argument => Some("a program"),
-        Sink::Evaluator => Some("an evaluator"),
-        Sink::Path => Some("the file system"),
+        Sink::Shell => Some(("a program", "command-injection")),
+        Sink::Argument => Some(("a program", "argument-injection")),
+        Sink::Evaluator => Some(("an evaluator", "code-injection")),
+        Sink::Path => Some(("the file system", "path-traversal")),
         _ => None,
     }
 }
