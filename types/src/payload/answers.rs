@@ -41,7 +41,7 @@ pub struct Route {
     pub method: Option<String>,
     /// The whole URL before its query, in which `*` stands for any text.
     pub url: String,
-    /// Text that the request's query or body must hold.
+    /// Text that the request's query, body or `X-Amz-Target` header must hold.
     #[serde(skip_serializing_if = "is_default")]
     pub request_has: Option<String>,
     pub status: u16,

@@ -28,7 +28,10 @@ pub(super) fn listener_page(path: &str, secret: &str) -> Answer {
 /// The user's answers go first, then logins and handshakes, the routes, and what fits any request.
 pub(super) fn choose(network: &Network, asked: &Asked) -> Answer<Vec<u8>> {
     let Asked { head, url, body } = *asked;
-    let routed = || routes::answer(&lock(&network.routes), head.method.as_str(), url, body);
+    let routed = || {
+        let sent = [asked.header("x-amz-target"), body].concat();
+        routes::answer(&lock(&network.routes), head.method.as_str(), url, &sent)
+    };
     let given = canned(&network.canned, head, url)
         .or_else(|| logins::exchange(asked))
         .or_else(|| handshakes::exchange(asked));

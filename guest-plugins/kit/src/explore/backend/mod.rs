@@ -196,15 +196,21 @@ impl Learner<'_> {
             if self.table.find(asked).is_some() {
                 continue;
             }
-            let (method, url) = (asked.method.clone(), asked.url.clone());
+            let Asked { method, url, action, .. } = asked.clone();
             if let Some(Operation { status, content_type, schema }) =
-                self.ask(OtherRequest::Operation { method, url, action: None })
-                && (content_type.contains("json") || status == 204)
+                self.ask(OtherRequest::Operation { method, url, action })
+                && (content_type.contains("json") || status == 204 || schema["const"].is_string())
             {
-                let body = self.shaper.conform(Value::Null, &schema, asked);
+                let body = match schema["const"].as_str().filter(|_| !content_type.contains("json"))
+                {
+                    Some(text) => text.into(),
+                    None => self.shaper.conform(Value::Null, &schema, asked).to_string(),
+                };
                 let route = self.table.route(asked);
                 route.status = status;
-                route.body = if status == 204 { String::new() } else { body.to_string() };
+                route.body = if status == 204 { String::new() } else { body };
+                route.headers.retain(|(name, _)| name != "content-type");
+                route.headers.insert(0, ("content-type".into(), content_type));
             } else if !is_good(response) {
                 self.table.borrow(self.runner.audit, asked);
             }
@@ -232,7 +238,11 @@ impl Learner<'_> {
         self.exceptions = sensed.exceptions;
         let last = sensed.wanted.len().saturating_sub(1);
         for (index, wanted) in sensed.wanted.iter().enumerate().take(table::MAX_ROUTES) {
-            let asked = Asked::of(&wanted.method, &wanted.url, &wanted.request, self.arguments);
+            // The sensor does not see the header that names an action.
+            let alike = asked.iter().filter(|it| it.url == wanted.url);
+            let seen = alike.max_by_key(|it| it.body == wanted.request);
+            let mut asked = Asked::of(&wanted.method, &wanted.url, &wanted.request, self.arguments);
+            asked.action = seen.and_then(|it| it.action.clone());
             let is_left = asked.is_mcp() || asked.is_login() && (index < last || is_good(response));
             if !wanted.method.is_empty() && !is_left && shape::says_something(&wanted.schema) {
                 self.reads_json = true;

@@ -23,6 +23,8 @@ pub struct Asked {
     pub url: String,
     pub body: String,
     pub accept: String,
+    /// Which operation of AWS it is. Those of one service share a URL.
+    pub action: Option<String>,
     /// The URL of its route, which also fits when the call has other arguments.
     pattern: String,
 }
@@ -39,14 +41,20 @@ impl Asked {
     pub fn all(response: &Response) -> Vec<Self> {
         let (mut all, arguments) = (Vec::<Self>::new(), response.arguments());
         for request in response.requests().filter(|it| it.receiver == "stand-in") {
-            let accept = request.headers.iter().find(|(name, _)| name == "accept");
-            let accept = accept.map(|(_, value)| value.clone()).unwrap_or_default();
+            let header = |wanted: &str| {
+                request.headers.iter().find(|(name, _)| name == wanted).map(|it| it.1.clone())
+            };
+            let in_form = request.body.strip_prefix("Action=").and_then(|it| it.split('&').next());
             let asked = Self {
-                accept,
+                accept: header("accept").unwrap_or_default(),
+                action: header("x-amz-target").or(in_form.map(Into::into)),
                 ..Self::of(&request.method, &request.url, &request.body, &arguments)
             };
             let is_new = |all: &[Self]| {
-                all.iter().all(|it| (&it.method, &it.pattern) != (&asked.method, &asked.pattern))
+                all.iter().all(|it| {
+                    (&it.method, &it.pattern, &it.action)
+                        != (&asked.method, &asked.pattern, &asked.action)
+                })
             };
             let is_page = asked.url.starts_with("http")
                 && !asked.url.ends_with("/robots.txt")
@@ -150,7 +158,7 @@ impl Table {
             self.insert(Route {
                 method: Some(asked.method.clone()),
                 url: asked.pattern.clone(),
-                request_has: None,
+                request_has: asked.action.clone(),
                 status: 200,
                 headers: HEADERS.map(|(name, value)| (name.into(), value.into())).into(),
                 body: usual_answer().to_string(),
@@ -192,7 +200,8 @@ impl Table {
 }
 
 fn is_for(route: &Route, asked: &Asked) -> bool {
-    route.url == asked.pattern && route.takes(&asked.method, &asked.url, &asked.body)
+    let sent = asked.action.as_ref().unwrap_or(&asked.body);
+    route.url == asked.pattern && route.takes(&asked.method, &asked.url, sent)
 }
 
 pub fn restart() -> Request {
