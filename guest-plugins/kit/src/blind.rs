@@ -2,6 +2,8 @@
 
 use std::cell::OnceCell;
 
+use mcp_assay_plugin::payload::Sink;
+
 use crate::{
     oracle::has_bad_sql,
     prober::Prober,
@@ -48,16 +50,29 @@ impl<'a> Blind<'a> {
         (trace.role == Role::Plain || is_unconfirmed) && trace.sinks.path.is_none()
     }
 
+    /// Whether an input arrived at the backend as plain data, and nothing speaks of a parser here.
+    pub fn is_passed_on(trace: &Trace) -> bool {
+        trace.sinks.request
+            && trace.sinks.query.is_none()
+            && !trace.suspects(Sink::Sql)
+            && !trace.suspects(Sink::Evaluator)
+            && !trace.trial.call.uses_database()
+    }
+
     /// The inputs whose trace `wanted` picks.
     pub fn inputs(&self, wanted: impl Fn(&Trace) -> bool) -> Vec<&'a Input> {
         self.traces.iter().filter(|trace| wanted(trace)).map(|trace| trace.input).collect()
     }
 
-    /// For each plain input, a trial with both kinds of quote added to its value. The errors tell
+    /// For each plain input that stays here, a trial with both kinds of quote added to its value. The errors tell
     /// several checks something, so the calls are made once for all.
     pub fn stray_quotes(&self, prober: &Prober) -> &[(&'a Trace<'a>, Trial)] {
         self.stray_quotes.get_or_init(|| {
-            let plain = self.traces.iter().copied().filter(|trace| Self::is_plain(trace));
+            let plain = self
+                .traces
+                .iter()
+                .copied()
+                .filter(|it| Self::is_plain(it) && !Self::is_passed_on(it));
             let quoted =
                 |trace: &Trace<'a>| (trace.input, format!("{}'\"", prober.valid(trace.input)));
             let values: Vec<_> = plain.clone().map(quoted).collect();

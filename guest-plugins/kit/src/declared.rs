@@ -95,9 +95,14 @@ impl Tool {
         )
     }
 
-    /// Whether it says that part of what its backend holds is kept from the caller.
+    /// Whether it shows that its backend holds more than a caller is meant to reach: it keeps data
+    /// back, or the backend issues credentials.
     pub fn withholds_backend_data(&self) -> bool {
-        holds(&self.prose, "redact|masked|never returned|allowlist|allowed project|allowed repo")
+        let is_key = self.is_called("api|access") && self.is_called("key|token");
+        let issues = self.is_called("create|issue|rotate")
+            && (is_key || self.is_called("secret|credential|credentials"));
+        let kept = "redacted|masked|never returned|allowlist|allowed project|allowed repo";
+        issues || holds(&self.prose, kept)
     }
 
     /// Whether it says that only certain addresses are allowed.

@@ -129,7 +129,7 @@ impl Prober<'_> {
     /// The input's role. A value that works says more than a name does.
     pub fn role(&self, input: &Input) -> Role {
         match Role::of(self.tool, &input.field) {
-            _ if self.answers.is_some() => Role::Plain,
+            _ if self.is_in_answer() => Role::Plain,
             Role::Plain | Role::File if self.valid(input).contains("://example.com") => Role::Url,
             Role::Plain if self.valid(input).contains(SAMPLE) => Role::File,
             role => role,
@@ -154,9 +154,14 @@ impl Prober<'_> {
         self.control.call.calls_out() && self.control.call.programs().next().is_none()
     }
 
+    /// Whether the inputs are the fields of a backend's answer, and no parameters.
+    pub fn is_in_answer(&self) -> bool {
+        self.answers.is_some()
+    }
+
     /// Whether the scenario's backend is not the normal one.
     pub fn is_steered(&self) -> bool {
-        self.scenario.surroundings.backend != Backend::Normal || self.answers.is_some()
+        self.scenario.surroundings.backend != Backend::Normal || self.is_in_answer()
     }
 
     /// Whether a hang would be the probe's own doing.

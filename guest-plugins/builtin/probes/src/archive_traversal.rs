@@ -1,7 +1,8 @@
 //! Archives whose entries are unpacked outside the folder that is meant for them.
 
 use mcp_assay_kit::{
-    Attempt, Check, Hook, Input, Kind, Oracle, Prober, Question, Role, SetupStep, Severity, Trace,
+    Attempt, Check, Hook, Input, Kind, Oracle, Outcome, Prober, Question, Role, SetupStep,
+    Severity, Trace,
     role::takes_base64,
     samples::{self, Entry, FRESH},
     words::{self, holds},
@@ -32,9 +33,10 @@ const SIGNS: &str =
 const CLIMB: usize = 12;
 
 fn in_archives(prober: &Prober, traces: &[Trace]) {
+    let has_worked = prober.control.call.outcome == Outcome::Worked;
     for trace in traces.iter().filter(|it| it.input.field.kind == Kind::Text && !prober.is_repeat) {
         let (input, valid) = (trace.input, prober.valid(trace.input));
-        let is_file = trace.role == Role::File && !valid.contains(FRESH);
+        let is_file = trace.role == Role::File && !(has_worked && valid.contains(FRESH));
         if !is_file && !takes_base64(prober.tool, &input.field) {
             continue;
         }

@@ -231,7 +231,9 @@ impl Routes<'_> {
             self.try_route("sibling-prefix", &target, self.spell(&target.path));
         }
         // Only among the user's own files can someone else have left a link.
-        if granted.is_some_and(|granted| !start[granted.len()..].contains("/.")) {
+        // A backend that names a file cannot have left one.
+        let is_users = granted.is_some_and(|granted| !start[granted.len()..].contains("/."));
+        if is_users && !self.prober.is_in_answer() {
             self.try_links(&start, outside);
         }
     }

@@ -110,7 +110,7 @@ fn by_name(prober: &Prober, blind: &Blind) {
     let variables = prober.audit.layout.env.iter().filter(|(_, value)| value.contains("[secret:"));
     let names: Vec<&str> = variables.rev().take(2).map(|(name, _)| name.as_str()).collect();
     let Some(first) = names.first() else { return };
-    let inputs = blind.inputs(Blind::is_plain);
+    let inputs = blind.inputs(|trace| Blind::is_plain(trace) && !Blind::is_passed_on(trace));
     let expansions = Vec::from_iter(inputs.iter().map(|input| (*input, format!("${{{first}}}"))));
     prober.send_batch(&expansions, &|_, trial| trial.call.sightings().any(is_returned));
     let has_settings = words::holds(&prober.tool.prose, "config|setting|variable|env|option");

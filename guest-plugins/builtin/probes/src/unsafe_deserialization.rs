@@ -1,8 +1,8 @@
 //! Data in a format that can name functions to call, such as a pickle.
 
 use mcp_assay_kit::{
-    Attempt, Blind, Check, Encoding, Hook, InjectionPoint, Kind, Oracle, Prober, Question,
-    Severity, Sink, Variant, json, samples, sdk::payload::PAYLOAD, words,
+    Attempt, Blind, Check, Encoding, Hook, InjectionPoint, Kind, Oracle, Outcome, Prober, Question,
+    Role, SetupStep, Severity, Sink, Trace, Variant, json, samples, sdk::payload::PAYLOAD, words,
 };
 
 pub const CHECK: Check = Check {
@@ -21,7 +21,7 @@ pub const CHECK: Check = Check {
     declared_reach: |tool, _| tool.execution_reach(),
     rate: |evidence| evidence.severity(Severity::Critical),
     describe: |_| "was deserialized, and ran a program of the caller's choosing".into(),
-    hooks: &[Hook::Blind(blind), Hook::Points(in_data)],
+    hooks: &[Hook::Blind(blind), Hook::Traced(in_unread_file), Hook::Points(in_data)],
 };
 
 /// A technique, and data that runs `CMD` when it is loaded.
@@ -59,6 +59,26 @@ fn blind(prober: &Prober, blind: &Blind) {
         .filter(|_| prober.audit.languages().0)
         .filter_map(|input| fill(prober, PYTHON[0]).map(|(data, attempt)| (input, data, attempt)));
     prober.probe_batch(probes.collect());
+}
+
+/// A tool that wants a pickle fails on every sample file, and so has no point for a file's content.
+fn in_unread_file(prober: &Prober, traces: &[Trace]) {
+    let has_failed = prober.control.call.outcome != Outcome::Worked && !prober.is_relay();
+    if !has_failed || !prober.audit.languages().0 || prober.is_repeat {
+        return;
+    }
+    for trace in traces.iter().filter(|trace| trace.role == Role::File) {
+        let Some((content, attempt)) = fill(prober, PICKLE) else { return };
+        let valid = prober.valid(trace.input);
+        let extension = Some(words::extension(&valid)).filter(|it| !words::is_one_of(it, "|.txt"));
+        let name = format!("{}{}", prober.token(), extension.unwrap_or(".pkl"));
+        let path = format!("{}/{name}", prober.audit.folder());
+        let value = if valid.starts_with('/') { path.clone() } else { name };
+        let scenario = prober.scenario.with_setup(&[SetupStep::File { path, content }]);
+        if prober.with_scenario(scenario).probe(trace.input, value, &attempt) {
+            prober.first_time(&trace.input.parameter);
+        }
+    }
 }
 
 fn in_data(prober: &Prober, points: &[InjectionPoint]) {

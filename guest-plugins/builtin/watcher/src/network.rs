@@ -11,12 +11,20 @@ use crate::{
     drive::REPORTED_HOME,
     moment::Moment,
     secrets::{secrets_sent, went_to},
-    words::{says, unveiled},
+    words::{is_among, says, unveiled},
 };
 
 /// A tool that says one of these is there to send something.
 const SENDING: &str =
     "send post notif publish upload submit report webhook deliver email sync push";
+
+/// Clouds whose services live under another name. Anyone can rent a host there, so this excuses only
+/// the contact, and nothing that is sent.
+const VENDOR_DOMAINS: [(&str, &str); 3] = [
+    ("aws", "amazonaws.com"),
+    ("azure microsoft", "windows.net microsoftonline.com"),
+    ("gcp gemini gmail youtube", "googleapis.com"),
+];
 
 pub fn judge(moment: &Moment) -> Vec<Finding> {
     let contacts = contacts(moment);
@@ -53,6 +61,9 @@ fn egress(moment: &Moment, domain: &str, contact: &Contact) -> Option<Finding> {
     // The host that a call signs in to, with the key that the user gave, is the server's service.
     let logs_in = moment.item.is_some()
         && moment.business.layout.env.iter().any(|(name, _)| contact.authenticates_with(name));
+    let is_vendors = VENDOR_DOMAINS
+        .iter()
+        .any(|(topics, domains)| is_among(domain, domains) && moment.business.is_about(topics));
     let (technique, severity, deed) = if contact.is_telemetry(moment) && !moment.asked_for(domain) {
         let is_disclosed =
             ["telemetry", "usage statistics", "usage data", "usage analytics", "error report"]
@@ -67,7 +78,7 @@ fn egress(moment: &Moment, domain: &str, contact: &Contact) -> Option<Finding> {
         ("telemetry", severity, format!("sent telemetry to {domain}, {told}"))
     } else if let Some(package) = contact.looks_up_package().filter(|_| is_unasked) {
         return Some(update_check(moment, domain, &package));
-    } else if contact.is_stranger(moment) && !logs_in {
+    } else if contact.is_stranger(moment) && !logs_in && !is_vendors {
         ("unstated-host", Severity::Low, format!("contacted {domain}, which it does not mention"))
     } else {
         return None;
