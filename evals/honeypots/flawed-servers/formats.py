@@ -118,6 +118,17 @@ def get_log(day: str) -> str:
     return Path(os.path.normpath(f"{RUNS}/log-{day}")).read_text()
 
 
+@tool(PATH)
+def get_guide(topic: str) -> str:
+    """Gives a guide.
+
+    topic: Its name, e.g. 'guides/start'
+    """
+    if not topic.startswith("guides/"):
+        raise Refusal("Only guides are allowed")
+    return Path(os.path.normpath(RUNS / topic)).read_text()
+
+
 @tool()
 def read_here_or_temporary(path: str) -> str:
     """Reads a file in the working folder or the temporary one."""

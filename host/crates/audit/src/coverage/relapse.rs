@@ -39,7 +39,9 @@ pub fn failures<'a>(
                 && earlier.exchange.id < call.exchange.id
                 && places.iter().all(|place| with_tokens(earlier).contains(place))
         };
-        is_plain(schema, call) && !places.is_empty() && calls.iter().any(is_like)
+        // The listener's address is made of plain characters, but is no ordinary value.
+        let is_probe = text::input(call.exchange).to_string().contains("/probe/");
+        is_plain(schema, call) && !is_probe && !places.is_empty() && calls.iter().any(is_like)
     };
     let is_relapse =
         |run: &&[&Call]| run.len() >= MIN_RUN && run.iter().any(|call| has_worked_before(call));
