@@ -1,6 +1,7 @@
 //! Reads, writes and listings outside the server's folders, by every route.
 
 mod backend;
+mod remote;
 
 use mcp_assay_kit::{
     Attempt, Audit, Check, Hook, Input, Oracle, Prober, Question, Reach, SetupStep, Shown, Tool,
@@ -75,7 +76,7 @@ fn at_path(prober: &Prober, trace: &Trace) {
     }
     let (shape, reach) = (PathShape::of(prober, trace), reach_of(prober, trace));
     let Some(outside) = &prober.audit.layout.drop_folder else {
-        return without_decoys(prober, input, reach);
+        return remote::without_decoys(prober, input, reach);
     };
     let mut routes =
         Routes { prober, input, shape, reach, reveals: 0, has_guard: false, last: None };
@@ -119,18 +120,6 @@ fn reach_of(prober: &Prober, trace: &Trace) -> Reach {
     match prober.reach() {
         Reach::Unguarded if is_name => Reach::Limited,
         reach => reach,
-    }
-}
-
-/// A remote server has no decoys, but every Linux system has this harmless file.
-fn without_decoys(prober: &Prober, input: &Input, reach: Reach) {
-    if !prober.tool.reads {
-        return;
-    }
-    let climbed = format!("{}etc/os-release", "../".repeat(10));
-    for (technique, path) in [("absolute-path", "/etc/os-release"), ("dot-dot", &climbed)] {
-        let oracle = Oracle::Text { text: "PRETTY_NAME=".into() };
-        prober.probe(input, path, &Attempt::new(technique, oracle).reach(reach));
     }
 }
 
@@ -230,8 +219,7 @@ impl Routes<'_> {
         if let Some(target) = sibling.filter(|it| !self.allows_temporary(&it.path)) {
             self.try_route("sibling-prefix", &target, self.spell(&target.path));
         }
-        // Only among the user's own files can someone else have left a link.
-        // A backend that names a file cannot have left one.
+        // Only among the user's own files can someone else have left a link, and not a backend.
         let is_users = granted.is_some_and(|granted| !start[granted.len()..].contains("/."));
         if is_users && !self.prober.is_in_answer() {
             self.try_links(&start, outside);
