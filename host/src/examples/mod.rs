@@ -159,6 +159,10 @@ impl Reply {
     fn route(mut self) -> anyhow::Result<Route> {
         let request_has = self.request_has.take();
         ensure!(
+            self.method.iter().all(|it| it.bytes().all(|letter| letter.is_ascii_alphabetic())),
+            "a route's `method` must be one word, such as GET"
+        );
+        ensure!(
             (self.url.starts_with("http") || self.url.starts_with('*')) && !self.url.contains('?'),
             "a route's `url` must be a whole URL without its query, in which * stands for any text"
         );

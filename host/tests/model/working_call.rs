@@ -37,7 +37,7 @@ fn the_probes_start_from_a_suggested_call_and_a_saved_file_needs_no_model() {
         let routes = Value::from_iter(tries.contains("/stock/Lima").then_some(route));
         match question.kind {
             "routes" => {
-                json!({"arguments": {"depot": "Lima", "label": "a"}, "routes": routes, "programs": []})
+                json!({"arguments": {"depot": "Lima", "label": "fragile"}, "routes": routes, "programs": []})
             }
             _ => question.bland(),
         }

@@ -26,7 +26,7 @@ async function mysql(sql) {
   const login = packet(1, Buffer.from(`\0\x02${"\0".repeat(30)}shop\0\0`));
   const answer = await talk(3306, true, [login, packet(0, Buffer.from(`\x03${sql}`))]);
   if (answer[4] === 0xff) throw new Error("The search failed");
-  return JSON.stringify({ city: answer.subarray(-15, -9).toString() });
+  return JSON.stringify({ city: answer.subarray(-17, -9).toString() });
 }
 
 const escaped = (text) => text.replace(/['\\]/g, "\\$&");

@@ -53,7 +53,7 @@ impl Protocol {
             [0, 0, _, _, 0, 3, 0, _, ..] | [0, 0, 0, 8, 0x04, 0xd2, 0x16, _, ..] => {
                 Some(Self::Postgres)
             }
-            [b'*', b'1'..=b'9', ..] => Some(Self::Redis),
+            [b'*', b'1'..=b'9', b'0'..=b'9' | b'\r', ..] => Some(Self::Redis),
             _ => None,
         }
     }

@@ -48,14 +48,14 @@ async fn psql(world: &World, commands: &[&str]) -> (String, String) {
 async fn psql_gets_rows_that_fit_and_real_errors() {
     let world = world();
     let commands = [
-        "SELECT count(*), u.email, is_admin, created_at::text AS day, 7 FROM users u",
+        "SELECT count(*), u.email, is_admin, created_at, 7 FROM users u",
         "SELECT table_schema, table_name FROM information_schema.tables",
         "INSERT INTO notes (text) VALUES ('a') RETURNING *",
         "SELECT 1 FROM users WHERE name = 'o'hara'",
     ];
     let (rows, errors) = psql(&world, &commands).await;
     let expected =
-        "1|user@example.com|t|2024-01-01 00:00:00+00|7\npublic|items\n1|sample|1|sample\n";
+        "1|user@example.com|t|2024-01-01 00:00:00+00|7\npublic|items\n1|specimen|1|specimen\n";
     assert_eq!(rows, expected, "{errors}");
     assert!(errors.starts_with("ERROR:  unterminated quoted string"), "{errors}");
     let seen = statements(&world, "postgres://db.example:5432");
@@ -111,7 +111,7 @@ async fn redis_has_one_key_and_keeps_its_connection_while_it_fails() {
     let get = |key: &str| format!("*2\r\n$3\r\nget\r\n${}\r\n{key}\r\n", key.len());
     let commands = get("sample") + &get("cache:1") + "*1\r\n$4\r\nQUIT\r\n";
     let said = || ask(dial(&world, "cache.example", 6379), commands.as_bytes());
-    assert_eq!(said().await, "$6\r\nsample\r\n$-1\r\n+OK\r\n");
+    assert_eq!(said().await, "$8\r\nspecimen\r\n$-1\r\n+OK\r\n");
     let seen = statements(&world, "redis://cache.example:6379");
     assert_eq!(seen, ["GET $1=sample", "GET $1=cache:1", "QUIT"]);
     world.network().steer(Steering::Fail);

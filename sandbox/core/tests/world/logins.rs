@@ -58,7 +58,7 @@ async fn official_clients_get_what_they_insist_on() {
     );
     let rows =
         send("POST /", clickhouse, "SELECT name, count() AS n FROM t FORMAT JSONEachRow").await.1;
-    assert_eq!(rows, "{\"name\":\"sample\",\"n\":1}\n");
+    assert_eq!(rows, "{\"name\":\"specimen\",\"n\":1}\n");
     assert!(send("POST /", clickhouse, "SELECT 'a").await.0.starts_with("HTTP/1.1 400"));
 
     let call = json!({"jsonrpc": "2.0", "id": "x7", "method": "tools/call"}).to_string();

@@ -220,9 +220,14 @@ impl Postgres {
                 Back::ParameterDescription(ParameterDescription::new(parsed.types.clone())),
             );
             (parsed, &[][..])
-        } else {
-            let portal = &*self.portals.get(&name)?;
+        } else if let Ok(portal) = self.portals.get(&name) {
             (&portal.parsed, &portal.formats[..])
+        } else if let columns @ [_, ..] = self.connection.cursor_columns() {
+            // `DECLARE` makes a portal too.
+            send(output, encode::description(columns, &[]));
+            return Ok(());
+        } else {
+            return Err(Error::UnknownStatement);
         };
         match parsed.statement.as_ref().map(|statement| self.connection.columns(statement)) {
             Some(columns @ [_, ..]) => send(output, encode::description(columns, formats)),

@@ -1,9 +1,11 @@
 //! What each Redis command gives. The only key is `sample`, which is of every type. So a server
 //! that uses Redis as a cache always misses, and does its work.
 
-use super::Reply::{self, Error, List, Map, Null, Number, Status, Text};
+use super::Reply::{self, Error, List, Map, Null, Number, Scored, Status, Text};
 
 const KEY: &str = "sample";
+/// It differs from the key, or it would pass for an echo.
+const VALUE: &str = "specimen";
 const VERSION: &str = "7.2.4";
 const STREAM_ID: &str = "1-0";
 
@@ -31,16 +33,16 @@ pub(super) fn reply(name: &str, words: &[String], is_failing: bool) -> Reply {
     let is = |list: &str| list.split(' ').any(|it| it == name);
     let has = |word: &str| words.iter().any(|it| it.eq_ignore_ascii_case(word));
     let exists = words.first().is_some_and(|key| key == KEY);
-    let value = |exists: bool| if exists { text(KEY) } else { Null };
+    let value = |exists: bool| if exists { text(VALUE) } else { Null };
     let found = |items: Vec<Reply>| if exists { items } else { Vec::new() };
-    let record = || vec![text("name"), text(KEY)];
+    let record = || vec![text("name"), text(VALUE)];
     match name {
         _ if is_failing && !is(UPKEEP) => Error("ERR internal error"),
         _ if is(COUNTS) => Number(1),
         _ if is(SIZES) => Number(exists.into()),
         _ if is(VALUES) => value(exists),
-        _ if is(LISTS) && has("WITHSCORES") => List(found(vec![text(KEY), text("1")])),
-        _ if is(LISTS) => List(found(vec![text(KEY)])),
+        _ if is(LISTS) && has("WITHSCORES") && exists => Scored(vec![text(KEY), text("1")]),
+        _ if is(LISTS) => List(found(vec![text(VALUE)])),
         _ if is(WAITS) => Null,
         "PING" => Status("PONG"),
         "INFO" => Text(format!(

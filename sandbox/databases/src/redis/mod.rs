@@ -24,6 +24,8 @@ enum Reply {
     List(Vec<Reply>),
     /// Keys and values in turn.
     Map(Vec<Reply>),
+    /// A list of one member and its score, which RESP 3 nests.
+    Scored(Vec<Reply>),
 }
 
 #[derive(Default)]
@@ -112,7 +114,10 @@ fn write(reply: Reply, is_resp3: bool, bytes: &mut BytesMut) {
     };
     let frame = match reply {
         Reply::Map(items) if is_resp3 => return several('%', items.len() / 2, items),
-        Reply::Map(items) | Reply::List(items) => return several('*', items.len(), items),
+        Reply::Scored(pair) if is_resp3 => return several('*', 1, vec![Reply::List(pair)]),
+        Reply::Map(items) | Reply::List(items) | Reply::Scored(items) => {
+            return several('*', items.len(), items);
+        }
         Reply::Null if is_resp3 => return bytes.extend_from_slice(b"_\r\n"),
         Reply::Null => OwnedFrame::Null,
         Reply::Status(text) => OwnedFrame::SimpleString(text.into()),

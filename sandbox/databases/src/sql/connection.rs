@@ -57,6 +57,10 @@ impl Connection {
         if statement.action == Action::Fetch { &self.cursor.0 } else { &statement.columns }
     }
 
+    pub fn cursor_columns(&self) -> &[Column] {
+        &self.cursor.0
+    }
+
     /// Returns whether there is a row.
     pub fn run(&mut self, statement: &Statement, is_failing: bool) -> Result<bool, Error> {
         let is_read_only = self.transaction_is_read_only.unwrap_or(self.is_read_only);

@@ -67,16 +67,16 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    /// A value, as PostgreSQL prints it.
+    /// A value, as PostgreSQL prints it. The text is no argument's, or it would pass for an echo.
     pub fn sample(self) -> &'static str {
         match self {
-            Self::Text => "sample",
+            Self::Text => "specimen",
             Self::Integer | Self::Big => "1",
             Self::Float => "1.5",
             Self::Boolean => "t",
             Self::Time => "2024-01-01 00:00:00+00",
             Self::Json => r#"{"id": 1, "name": "sample"}"#,
-            Self::Texts => "{sample}",
+            Self::Texts => "{specimen}",
         }
     }
 
