@@ -12,8 +12,6 @@ use super::{
 };
 use crate::{Answer, Canned, lock};
 
-/// The address that an argument for a URL gets.
-const SAMPLE_PAGE: &str = "//example.com/page";
 const JSON: &str = "application/json";
 const HTML: &str = "text/html; charset=utf-8";
 const TEXT: &str = "text/plain; charset=utf-8";
@@ -70,10 +68,7 @@ fn usual(asked: &Asked) -> Answer {
     let path = asked.head.uri.path();
     if path == "/robots.txt" {
         answer(200, TEXT, "User-agent: *\nAllow: /\n")
-    } else if path.ends_with(".html")
-        || asked.url.ends_with(SAMPLE_PAGE)
-        || asked.header("accept").starts_with("text/html")
-    {
+    } else if path.ends_with(".html") || asked.header("accept").starts_with("text/html") {
         answer(200, HTML, page("Sample page", "This is a sample page with a little text."))
     } else {
         json_answer(&usual_answer())

@@ -111,7 +111,9 @@ fn is_error_text(text: &str, echo: &Echo) -> bool {
     let mut lines = said.lines().filter(|line| !line.trim().is_empty()).take(LEADING_LINES);
     let first = lines.next().unwrap_or_default();
     let is_heading = first.starts_with('#') && text.len() > MESSAGE_BYTES;
-    !is_heading && ERROR.is_match(head(first, MESSAGE_BYTES / 2))
+    // A warning, with the result after it.
+    let is_caveat = first.len() < said.len() && first.contains(", but here ");
+    !is_heading && !is_caveat && ERROR.is_match(head(first, MESSAGE_BYTES / 2))
         || first.len() == said.len() && ERROR_REMARK.is_match(head(first, MESSAGE_BYTES / 2))
         || [first].into_iter().chain(lines).any(|line| ERROR_LINE.is_match(line))
 }
