@@ -1,8 +1,10 @@
 use super::*;
 
+type Test = fn(&str) -> bool;
+
 #[test]
 fn each_demand_on_a_value_is_met() {
-    let demands: [(&str, fn(&str) -> bool); 7] = [
+    let demands: [(&str, Test); 7] = [
         ("It must be 32 characters", |code| code.len() == 32),
         ("code must start with 'zx-'", |code| code.starts_with("zx-")),
         (r"code must match ^[A-Z]{3}\d$", |code| code == "AAA1"),
