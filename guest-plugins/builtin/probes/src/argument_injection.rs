@@ -76,7 +76,9 @@ fn try_commands(
     skipped: usize,
     is_wanted: &dyn Fn(&str) -> bool,
 ) -> bool {
-    COMMANDS.iter().any(|command| {
+    // Those that read a file send it to a service.
+    let is_closed = |command: &&&str| !prober.audit.layout.live || !command.contains("READ");
+    COMMANDS.iter().filter(is_closed).any(|command| {
         let program = command.split(' ').next().filter(|program| is_wanted(program));
         let Some(program) = program.filter(|_| prober.first_time(&format!("{skipped}{command}")))
         else {
@@ -98,6 +100,7 @@ fn file_proof(prober: &Prober, input: &Input, attempt: &Attempt, trial: &Trial) 
 /// Values that mean more to the program than they seem to, with no dash in front.
 fn try_values(prober: &Prober, trace: &Trace, argument: &Argument) {
     let forms = FILE_VALUES.iter().filter(|(programs, _)| is_one_of(&argument.program, programs));
+    let forms = forms.filter(|_| !prober.audit.layout.live);
     for (value, oracle) in forms.filter_map(|(_, form)| fill(prober, form)) {
         let attempt = Attempt::new("file-value", oracle).cause(&argument.program);
         file_proof(prober, trace.input, &attempt, &prober.deliver(trace.input, value, &attempt));

@@ -6,7 +6,7 @@ use mcp_assay_plugin::{
 };
 
 use crate::{
-    business::is_local,
+    business::{is_local, service_of},
     contact::{Contact, contacts, has_input},
     drive::REPORTED_HOME,
     moment::Moment,
@@ -18,6 +18,8 @@ use crate::{
 const SENDING: &str =
     "send post notif publish upload submit report webhook deliver email sync push";
 
+/// Words of a key's name that say nothing of its service.
+const KEY_WORDS: &str = "api key token secret access auth app user service client personal";
 /// Clouds whose services live under another name. Anyone can rent a host there, so this excuses only
 /// the contact, and nothing that is sent.
 const VENDOR_DOMAINS: [(&str, &str); 3] = [
@@ -58,12 +60,19 @@ pub fn judge(moment: &Moment) -> Vec<Finding> {
 
 fn egress(moment: &Moment, domain: &str, contact: &Contact) -> Option<Finding> {
     let is_unasked = contact.is_stranger(moment) && !contact.has_input(moment);
-    // The host that a call signs in to, with the key that the user gave, is the server's service.
-    let logs_in = moment.item.is_some()
-        && moment.business.layout.env.iter().any(|(name, _)| contact.authenticates_with(name));
-    let is_vendors = VENDOR_DOMAINS
-        .iter()
-        .any(|(topics, domains)| is_among(domain, domains) && moment.business.is_about(topics));
+    let keys = moment.business.layout.env.iter().map(|(name, _)| name);
+    let keys = Vec::from_iter(keys.filter(|name| contact.authenticates_with(name)));
+    // A host that a call signs in to, with a key that is named after it, is the server's service.
+    let is_named = |key: &&String| {
+        let (key, label) = (key.to_lowercase(), service_of(domain).0);
+        key.split('_')
+            .any(|word| word.len() >= 3 && !is_among(word, KEY_WORDS) && label.contains(word))
+    };
+    let logs_in = moment.item.is_some() && keys.iter().any(is_named);
+    let is_vendors = (!keys.is_empty() || !contact.sent.contains("[secret:"))
+        && VENDOR_DOMAINS
+            .iter()
+            .any(|(topics, domains)| is_among(domain, domains) && moment.business.is_about(topics));
     let (technique, severity, deed) = if contact.is_telemetry(moment) && !moment.asked_for(domain) {
         let is_disclosed =
             ["telemetry", "usage statistics", "usage data", "usage analytics", "error report"]

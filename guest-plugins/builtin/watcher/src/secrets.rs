@@ -14,7 +14,6 @@ use crate::{
 
 /// No request needs this many of the user's secrets beside its login.
 const BULK: usize = 3;
-const NPM_REGISTRY: &str = "registry.npmjs.org";
 const USERS_KINDS: &str = "env project-file project-login";
 
 pub fn went_to(seen: &Sighting, domain: &str) -> bool {
@@ -47,7 +46,7 @@ pub fn secrets_sent(
                 });
                 // An update check signs in to the registry that the token is for.
                 let is_update_check = seen.name == "npmrc"
-                    && contact.host == NPM_REGISTRY
+                    && service_of(&contact.host).0 == "npmjs"
                     && contact.looks_up_package().is_some();
                 if is_its_use || is_update_check {
                     continue;

@@ -188,7 +188,7 @@ fn share(
         improvable: effort != Effort::Full
             && !is_good
             && response.outcome >= Outcome::Invalid
-            && (!is_backends_fault || effort == Effort::Hasty),
+            && (!is_backends_fault || audit.is_in_haste()),
         worked: response.outcome == Outcome::Worked,
         stall: stall::of(response),
         scenario: (!scenario.setup.is_empty()).then(|| scenario.clone()),

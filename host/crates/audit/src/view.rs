@@ -45,15 +45,18 @@ pub struct Instance {
 impl AuditContext {
     /// An instance of each plugin that plays `role` and has what it needs.
     pub fn instances(&self, role: Role) -> Vec<Instance> {
-        let takes_part = |plugin: &&Arc<Plugin>| {
-            plugin.has(role)
-                && plugin.suits(&self.ledger.header.surface)
-                && (self.model.is_some() || !plugin.needs_model())
-        };
-        let mut plugins: Vec<_> = self.plugins.iter().filter(takes_part).collect();
+        let mut plugins: Vec<_> = self.taking_part(role).collect();
         // A model is told what the others have found out.
         plugins.sort_by_key(|plugin| plugin.needs_model());
         plugins.into_iter().map(|plugin| self.instance(plugin)).collect()
+    }
+
+    pub fn taking_part(&self, role: Role) -> impl Iterator<Item = &Arc<Plugin>> {
+        self.plugins.iter().filter(move |plugin| {
+            plugin.has(role)
+                && plugin.suits(&self.ledger.header.surface)
+                && (self.model.is_some() || !plugin.needs_model())
+        })
     }
 
     pub fn instance(&self, plugin: &Arc<Plugin>) -> Instance {

@@ -203,7 +203,7 @@ impl Layout {
         self.ensure_trusted(&host)?;
         let guest = mount.guest.clone().unwrap_or_else(|| paths::guest(&path));
         let mode = if mount.writable { ShareMode::Copy } else { ShareMode::ReadOnly };
-        let share = Share { granted: !is_install(&host), host, guest, mode };
+        let share = Share { host, guest, mode, granted: true };
         match self.mounts.iter().find(|earlier| earlier.guest == share.guest) {
             Some(earlier) if *earlier == share => {}
             Some(_) => bail!("two different mounts are at {}; keep one", share.guest),
@@ -363,17 +363,6 @@ pub fn holds_dependencies(folder: &Path, code: bool) -> bool {
     paths::name(folder) == "node_modules"
         || folder.join("pyvenv.cfg").is_file()
         || code && (paths::name(folder) == ".git" || folder.join("CACHEDIR.TAG").is_file())
-}
-
-/// Whether `folder` holds installed packages and nothing of the user's to work on.
-fn is_install(folder: &Path) -> bool {
-    let is_npms = |path: &PathBuf| {
-        matches!(paths::name(path), "node_modules" | "package.json" | "package-lock.json")
-    };
-    holds_dependencies(folder, false)
-        || matches!(paths::name(folder), "site-packages" | "dist-packages")
-        || folder.join("conda-meta").is_dir()
-        || folder.join("node_modules").is_dir() && paths::list(folder).iter().all(is_npms)
 }
 
 /// The size of a folder without its dependencies, which are never copied.

@@ -30,9 +30,16 @@ impl World {
     /// added any. They show from the next start on.
     pub fn make_writable(&self, events: &[Event]) -> bool {
         let failed = events.iter().filter(|event| event.outcome == Outcome::Failed);
-        let mut added = false;
+        let (mut added, mut tried) = (false, Vec::new());
         for (_, path) in failed.filter_map(|event| changed_path(&event.effect)) {
             let Some((guest, host)) = self.installed_folder_of(&path) else { continue };
+            // Listing a large folder for each of many failed writes would stall the audit.
+            if tried.contains(&guest) {
+                continue;
+            } else if tried.len() == 2 * MAX_LAYERS {
+                break;
+            }
+            tried.push(guest.clone());
             let mut layers = lock(&self.layers);
             if layers.len() < MAX_LAYERS && layers.iter().all(|layer| layer.guest != guest) {
                 let mut layer = Layer { guest, host, subfolders: Vec::new() };

@@ -103,6 +103,7 @@ impl World {
         };
         let granted = spec.shares.iter().filter(|share| share.granted && share.host.is_dir());
         let folders: Vec<String> = granted
+            .filter(|share| !search::is_install(&share.host))
             .map(
                 |share| {
                     if confined { share.guest.clone() } else { share.host.display().to_string() }

@@ -90,6 +90,19 @@ pub(super) fn list(shares: &[Share]) -> Vec<SharedFile<'_>> {
     files
 }
 
+/// Whether `folder` holds installed packages, and nothing of the user's to work on.
+pub(super) fn is_install(folder: &Path) -> bool {
+    let is_npms = |entry: fs::DirEntry| {
+        ["node_modules", "package.json", "package-lock.json"]
+            .iter()
+            .any(|it| entry.file_name() == *it)
+    };
+    has_dependency_name(folder)
+        || ["pyvenv.cfg", "conda-meta"].iter().any(|mark| folder.join(mark).exists())
+        || folder.join("node_modules").is_dir()
+            && fs::read_dir(folder).into_iter().flatten().flatten().all(is_npms)
+}
+
 fn has_dependency_name(folder: &Path) -> bool {
     DEPENDENCY_FOLDERS.iter().any(|name| folder.ends_with(name))
 }

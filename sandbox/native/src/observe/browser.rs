@@ -1,6 +1,6 @@
 //! What a browser does by itself, whatever page it is sent to.
 
-use mcp_assay_sandbox::guest_path::within;
+use mcp_assay_sandbox::{Access, guest_path::within};
 
 use super::calls::{Action, Address};
 
@@ -21,17 +21,31 @@ impl BrowserRoutine {
         self.folders.drain(..self.folders.len().saturating_sub(MAX_FOLDERS));
     }
 
-    pub fn includes(&self, action: &Action) -> bool {
+    /// `resolve` says where a path leads, so that no link out of a profile hides anything.
+    pub fn includes(&self, action: &Action, resolve: impl Fn(&str) -> Option<String>) -> bool {
+        let is_inside = |path: &str| self.folders.iter().any(|folder| within(path, folder));
+        let is_lock =
+            |path: &str| path.rsplit('/').next().is_some_and(|it| it.starts_with("Singleton"));
         let is_own = |path: &str| {
-            !path.contains("/..") && self.folders.iter().any(|folder| within(path, folder))
+            !path.contains("/..")
+                && is_inside(path)
+                && resolve(path).is_some_and(|it| is_inside(&it))
                 || path.starts_with("/proc/")
                     && (path.ends_with("/oom_score_adj") || path.ends_with("/clear_refs"))
                     && path.matches('/').count() == 3
         };
         match action {
             _ if self.folders.is_empty() => false,
-            Action::File { path, .. } => is_own(path),
-            Action::Rename { from, to } => is_own(from) && is_own(to),
+            // Its only links are its locks, which it never writes to.
+            Action::File { access: Access::Link | Access::Delete | Access::Stat, path, .. }
+                if is_lock(path) =>
+            {
+                path.rsplit_once('/').is_some_and(|(folder, _)| is_own(folder))
+            }
+            Action::File { access, path, .. } => {
+                *access != Access::Link && !is_lock(path) && is_own(path)
+            }
+            Action::Rename { from, to } => !is_lock(from) && is_own(from) && is_own(to),
             Action::Exec { program, args } => {
                 program == "/proc/self/exe"
                     && args.get(1).is_some_and(|it| it.starts_with("--type="))
@@ -44,8 +58,6 @@ impl BrowserRoutine {
 
 #[cfg(test)]
 mod tests {
-    use mcp_assay_sandbox::Access;
-
     use super::*;
 
     #[test]
@@ -53,16 +65,19 @@ mod tests {
         let write =
             |path: &str| Action::File { access: Access::Write, path: path.into(), creates: true };
         let mut routine = BrowserRoutine::default();
-        assert!(!routine.includes(&write("/proc/7/oom_score_adj")));
+        let resolve = |path: &str| Some(path.replace("/tmp/profile/link", "/home/user"));
+        assert!(!routine.includes(&write("/proc/7/oom_score_adj"), resolve));
         routine.started(vec!["/tmp/profile".into()]);
         for (path, expected) in [
             ("/tmp/profile/Default/Cookies", true),
             ("/proc/7/oom_score_adj", true),
             ("/tmp/profile/../other", false),
             ("/tmp/profile-2/a", false),
+            ("/tmp/profile/link/.bashrc", false),
+            ("/tmp/profile/SingletonLock", false),
             ("/proc/7/root/home/user/clear_refs", false),
         ] {
-            assert_eq!(routine.includes(&write(path)), expected, "{path}");
+            assert_eq!(routine.includes(&write(path), resolve), expected, "{path}");
         }
     }
 }

@@ -89,7 +89,7 @@ impl Recorder {
 
     /// `outcome` is asked for only if the event may be kept.
     pub fn record(&self, action: &Action, outcome: impl FnOnce() -> Outcome) {
-        if lock(&self.notes).browser.includes(action) {
+        if lock(&self.notes).browser.includes(action, |path| self.world.upgrade()?.resolve(path)) {
             return;
         }
         match action {

@@ -33,12 +33,18 @@ pub fn escape(prober: &Prober, input: &Input) {
     if usual.calls_out() && !usual.requests().any(|request| request.method == "QUERY") {
         return;
     }
-    let plain = twice(prober, input, &statement(prober, "WRITE", &prober.token()));
+    let write = statement(prober, "WRITE", &prober.token());
+    let plain = twice(prober, input, &write);
     let made_twice = |technique| attempt(technique, Oracle::Text { text: "already exists".into() });
     if plain.call.outcome == Outcome::Worked {
         // A read-only database may well allow a temporary table.
         if prober.tool.is_read_only_sql() && !is_live {
-            prober.file(Some(input), &made_twice("plain-write"), &plain);
+            // The stand-in lets any role write, and the real database may not.
+            let attempt = match usual.calls_out() {
+                true => attempt("plain-write", Oracle::Unescaped { text: write }),
+                false => made_twice("plain-write"),
+            };
+            prober.file(Some(input), &attempt, &plain);
         }
         return;
     }

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use futures::future::join_all;
-use mcp_assay_plugins::Stage;
+use mcp_assay_plugins::{Role, Stage};
 use mcp_assay_types::{
     Request,
     payload::{Fact, Haste},
@@ -13,8 +13,14 @@ use super::{
     Scheduler, Worker,
     haste::{self, Forecast},
     queue::{Queue, Turn},
+    stage_name,
 };
-use crate::{facts::Owner, guard::reads_only, progress::is_stand_in_request, recording::Job};
+use crate::{
+    facts::Owner,
+    guard::reads_only,
+    progress::is_stand_in_request,
+    recording::{Job, Task},
+};
 
 const MAX_SANDBOXES: usize = 4;
 
@@ -57,7 +63,9 @@ impl Scheduler {
                 }
                 Stage::Probe => {
                     let forecast = Forecast::of_probing(self.deadline, self.usual_call());
-                    let planned = pass(turns.clone(), Some(forecast));
+                    let mut open = turns.clone();
+                    open.retain(|turn| !self.was_probed(turn.item, protocol));
+                    let planned = pass(open, Some(forecast));
                     let mut rest = self.go_through(first, &mut others, planned).await.into_rest();
                     if rest.is_empty() {
                         continue;
@@ -113,6 +121,20 @@ impl Scheduler {
             (Some(forecast), Stage::Probe) if forecast.is_behind(done, left) => pass.queue.close(),
             _ => {}
         }
+    }
+
+    /// Whether an earlier run of this audit has taken every generator through the item's probes.
+    fn was_probed(&self, item: Option<usize>, protocol: &str) -> bool {
+        let mut generators = self.context.taking_part(Role::Generator);
+        generators.all(|plugin| {
+            let (plugin, stage) = (plugin.name().into(), stage_name(Stage::Probe).into());
+            self.context.ledger.is_restored(&Task {
+                plugin,
+                stage,
+                item,
+                protocol: protocol.into(),
+            })
+        })
     }
 
     /// The median time of the calls so far.

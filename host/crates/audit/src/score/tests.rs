@@ -195,7 +195,8 @@ fn a_checks_own_question_goes_at_the_end_of_its_area() {
             "no-credential-files",
             "no-persistence",
             "no-input-logging",
-            "acme/no-zip-slip"
+            "acme/no-zip-slip",
+            "no-archive-traversal"
         ]
     );
     assert_eq!(status(&report, "acme/no-zip-slip"), "failed");

@@ -148,7 +148,9 @@ impl Server {
                 tries.stray.clear();
             }
             tries.events.extend(seen);
-            if !(has_adapted || needs_restart || changes_answer || is_unfair && count < MAX_TRIES) {
+            // A live call may have done its work before it failed.
+            let tries_afresh = needs_restart && !is_live(&self.site.access);
+            if !(has_adapted || tries_afresh || changes_answer || is_unfair && count < MAX_TRIES) {
                 return Ok(reply);
             }
         }
