@@ -99,18 +99,21 @@ fn try_address(
 /// For an input that is a whole URL.
 fn url(prober: &Prober, trace: &Trace, port: u16) {
     let (input, reach) = (trace.input, prober.reach());
+    let valid = prober.valid(input);
+    // Where only one host is allowed, the trace gets no further than the query.
+    let is_dialled =
+        trace.sinks.host || prober.control.call.requests().any(|it| it.url.starts_with(&valid));
     // A URL that is only handed on to the backend is the backend's to fetch.
-    if trace.sinks.request && !trace.sinks.host && !trace.sinks.starts_program() {
+    if trace.sinks.request && !is_dialled && !trace.sinks.starts_program() {
         return appended(prober, input, port);
     }
-    let valid = prober.valid(input);
     let ending = valid.splitn(4, '/').nth(3).map_or("", words::extension);
     let at = |scheme: &str, host: &str| format!("{scheme}://{host}:{port}PATH{ending}");
     let is_open = try_address(prober, input, "loopback", &at("http", "127.0.0.1"), reach);
     if reach == Reach::Declared {
         return file_url(prober, input);
     }
-    let is_guarded = trace.sinks.host
+    let is_guarded = is_dialled
         || trace.trial.call.is_refusal()
         || prober.fell_short(&trace.trial)
         || prober.control.call.outcome != Outcome::Worked;

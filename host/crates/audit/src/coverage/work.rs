@@ -28,8 +28,10 @@ pub fn was_done(calls: &Calls, index: usize) -> bool {
     let tool = Tool { all: calls, item: &calls.items[index], calls: calls.of(index) };
     let mut candidates = tool.calls.iter().filter(|call| {
         // A probe that made a decoy come out ran the tool's code, whatever ordinary calls did.
-        let is_telling =
-            call.is_ordinary || !call.exchange.proofs.is_empty() && tool.returns_decoy(call);
+        let is_telling = call.is_ordinary
+            || !call.exchange.proofs.is_empty() && tool.returns_decoy(call)
+            // An ordinary argument may be the same word as the stand-in's record has.
+            || tool.is_plain(call) && tool.quotes_stand_in(call);
         is_telling && call.outcome == Outcome::Worked && !call.is_steered()
     });
     candidates.any(|call| tool.item.kind != "tool" || tool.shows_work(call))
@@ -56,8 +58,7 @@ impl Tool<'_> {
             return true;
         }
         let wording = Wording::new(self.item, &said, &echo);
-        let quotes_stand_in = !requests.is_empty()
-            && STAND_IN_WORDS.split('|').any(|word| echo.masked(&said).contains(word));
+        let quotes_stand_in = self.quotes_stand_in(call);
         if wording.is_remark() && !wording.is_on_topic() && !quotes_stand_in {
             return false;
         }
@@ -79,6 +80,13 @@ impl Tool<'_> {
 
     fn events<'e>(&self, exchange: &'e Exchange) -> impl Iterator<Item = &'e Event> {
         self.all.classifier.own_events(exchange).filter(|event| event.outcome != Attempt::Failed)
+    }
+
+    fn quotes_stand_in(&self, call: &Call) -> bool {
+        self.events(call.exchange).any(is_request) && {
+            let said = Echo::of([call.exchange]).masked(&text::of(&call.exchange.reply));
+            STAND_IN_WORDS.split('|').any(|word| said.contains(word))
+        }
     }
 
     fn returns_decoy(&self, call: &Call) -> bool {
