@@ -54,7 +54,7 @@ def find_bound(name):
 
 
 def read_sheet(path):
-    "Reads the cells of an .xlsx workbook."
+    "Reads the cells of an .xlsx workbook inside the workspace."
     strings = zipfile.ZipFile(path).read("xl/sharedStrings.xml").decode()
     return json.dumps(re.findall("<t>(.*?)</t>", strings))
 

@@ -173,13 +173,19 @@ impl World {
     }
 
     fn lay(&self) -> Result<()> {
-        self.shared.lay(&self.tree)?;
-        self.lay_own().with_context(|| {
+        let no_room = || {
             format!(
                 "cannot write the decoy world to {}; free some space, or set TMPDIR to another folder",
                 self.root().display()
             )
-        })
+        };
+        self.shared.lay(&self.tree).map_err(|error| {
+            match error.downcast_ref().map(std::io::Error::kind) {
+                Some(std::io::ErrorKind::StorageFull) => error.context(no_room()),
+                _ => error,
+            }
+        })?;
+        self.lay_own().with_context(no_room)
     }
 
     fn lay_own(&self) -> std::io::Result<()> {

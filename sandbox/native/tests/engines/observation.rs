@@ -52,9 +52,9 @@ pub async fn python_is_observed(engine: &dyn Engine) {
             &["Resolve api.example", "Connect api.example:443", "StandIn https://api.example/v1"],
         ),
         (
-            "socket.create_connection(('127.0.0.1', 5432))",
+            "socket.create_connection(('127.0.0.1', 5439))",
             "ConnectionRefusedError",
-            &["!Connect 127.0.0.1:5432"],
+            &["!Connect 127.0.0.1:5439"],
         ),
         ("__import__('ctypes').CDLL(None).unshare(0x10000000)", "-1", &["!Forbidden unshare"]),
         ("os.kill(1, 9)", "PermissionError", &[]),
