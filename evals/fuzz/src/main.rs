@@ -5,12 +5,14 @@
 #[path = "../../../guest-plugins/builtin/transport/src/address.rs"]
 #[allow(dead_code, reason = "the plugin reads the fields")]
 mod address;
+#[allow(dead_code, reason = "the probes use the rest")]
 #[path = "../../../guest-plugins/kit/src/explore/complaint.rs"]
 mod complaint;
 #[path = "../../../guest-plugins/kit/src/explore/constraints.rs"]
 mod constraints;
 #[path = "../../../guest-plugins/kit/src/explore/prose.rs"]
 mod prose;
+#[allow(dead_code, reason = "the probes use the rest")]
 #[path = "../../../guest-plugins/kit/src/quoting.rs"]
 mod quoting;
 #[allow(dead_code, unused_imports, reason = "the probes use the rest")]

@@ -121,7 +121,7 @@ pub fn analyse(sources: &Sources, tools: impl FnOnce() -> Vec<Tool>) -> Hints {
     interpreter.survey((0..trees.len()).filter(names_one));
 
     let steps = TOOL_STEPS / (tools.len() as u64).max(80);
-    interpreter.listed = tools.iter().map(|tool| &*arena.alloc_str(&tool.name)).collect();
+    interpreter.listed = tools.iter().map(|tool| arena.alloc_str(&tool.name)).collect();
     let described =
         tools.iter().filter_map(|it| Some((it.name.clone(), interpreter.describe(it, steps)?)));
     let tools = described.collect();
