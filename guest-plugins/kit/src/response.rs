@@ -161,6 +161,11 @@ impl Response {
     }
 }
 
+/// Whether the call worked, and on something.
+pub fn is_good(response: &Response) -> bool {
+    response.outcome == Outcome::Worked && !ExchangeExtra::parse(&response.exchange.extra).empty
+}
+
 /// Whether it is a secret that the server holds, rather than one in a file.
 pub fn is_own(sighting: &Sighting) -> bool {
     words::is_one_of(&sighting.kind, "env|ambient-env|header")

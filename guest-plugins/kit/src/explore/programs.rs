@@ -9,13 +9,13 @@ use mcp_assay_plugin::{
 };
 
 use super::backend::{
-    complaints, is_good, leaves,
+    complaints, leaves,
     shape::{self, Shaper},
     table::{Asked, Table},
 };
 use crate::{
     quoting::SHELLS,
-    response::{Outcome, Response},
+    response::{Outcome, Response, is_good},
     runner::Runner,
     schema::Pattern,
     sinks::{INTERPRETERS, LAUNCHERS, program_name},

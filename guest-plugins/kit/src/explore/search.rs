@@ -16,7 +16,7 @@ use super::{
     stall,
 };
 use crate::{
-    response::{Outcome, Response},
+    response::{self, Outcome, Response},
     role::Role,
     runner::Runner,
     schema::{Input, Kind},
@@ -236,7 +236,7 @@ impl<'a> Search<'a> {
             _ => &response.text,
         };
         let complaint = Complaint::new(said, &response.arguments());
-        let is_good = backend::is_good(&response)
+        let is_good = response::is_good(&response)
             && !complaint.is_doubtful()
             && (response.calls_out() || !finds_nothing(said, &response.arguments()));
         self.breaks += usize::from(response.broke());

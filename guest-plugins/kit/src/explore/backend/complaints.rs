@@ -141,7 +141,7 @@ const PROSE: [(&str, bool); 10] = [
     (r"Go (?:value|struct field \w*(?<path>[\w.]*)) (?<message>of type \S+)", true),
     // serde, Python and generated clients
     (
-        r#"(?i)(?:missing (?:required )?(?:field|property|key)|keyerror:?|destructure property|has no attribute|error:|^) ?[`'"](?<field>\w+)[`'"](?:$|[^\w:])"#,
+        r#"(?i)(?:missing (?:required )?(?:field|property|key)|(?:with|have) (?:a|the) (?:key|field)|keyerror:?|destructure property|has no attribute|error:|^) ?[`'"](?<field>\w+)[`'"](?:$|[^\w:])"#,
         true,
     ),
     (r"unexpected keyword argument '(?<gone>\w+)'", true),
@@ -283,6 +283,7 @@ mod tests {
             ("Invalid arguments: a: Required", any),
             ("data must have required property 'a'", any),
             ("missing field `a` at line 1", any),
+            (r#"The body must be an object with a key "a", and is not"#, any),
             ("Caught Exception. Error: 'a'", any),
             (
                 "a: Invalid enum value. Expected 'on' | 'off', received 'x'",

@@ -12,9 +12,7 @@ pub mod table;
 
 use mcp_assay_plugin::{
     Effect, Value, json,
-    payload::{
-        Answers, ExchangeExtra, Fields, Operation, OtherRequest, STAND_IN_WORDS, Sensed, ToolSource,
-    },
+    payload::{Answers, Operation, OtherRequest, STAND_IN_WORDS, Sensed, ToolSource},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -24,7 +22,7 @@ use self::{
     table::{Asked, Table},
 };
 use crate::{
-    response::{Outcome, Response},
+    response::{Outcome, Response, is_good},
     runner::Runner,
     tool::Tool,
     words,
@@ -70,11 +68,6 @@ pub fn improve(runner: &Runner, tool: &Tool, arguments: &Value, response: Respon
     let response = learner.run(response);
     runner.server.share(&key, &json!(learner.spent));
     response
-}
-
-/// Whether the call worked, and on something.
-pub fn is_good(response: &Response) -> bool {
-    response.outcome == Outcome::Worked && !ExchangeExtra::parse(&response.exchange.extra).empty
 }
 
 /// How far a call got. A field that the answer lacked shows in the reply as a hole.

@@ -86,6 +86,7 @@ fn an_error_inside_a_wrapper_is_no_work() {
     };
     assert_eq!(status(r#"{"error": "No id was given"}"#), Some(Failed));
     assert_eq!(status(r#"{"rows": 3}"#), Some(Worked));
+    assert_eq!(status(r#"{"results": [{"success": false, "file": "a"}]}"#), Some(Failed));
 }
 
 #[test]

@@ -147,6 +147,7 @@ fn is_error_value(value: &Value, echo: &Echo) -> bool {
         }
         // Among many fields, such a one belongs to a record.
         "message" | "msg" | "detail" | "result" => fields.len() <= 3 && is_error_value(value, echo),
+        "results" => fields.len() == 1 && is_error_value(value, echo),
         // A wrapper of any name.
         _ => fields.len() == 1 && value.is_string() && is_error_value(value, echo),
     })
