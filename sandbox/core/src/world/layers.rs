@@ -57,7 +57,8 @@ impl World {
         let is_code = path.contains("/__pycache__") || CODE.iter().any(|end| path.ends_with(end));
         let holders = self.spec.shares.iter().filter(|share| within(path, &share.guest));
         let share = holders.max_by_key(|share| share.guest.len())?;
-        let is_install = share.mode == ShareMode::ReadOnly && !share.granted;
+        let is_install = share.mode == ShareMode::ReadOnly
+            && (!share.granted || super::search::is_install(&share.host));
         if is_code || !is_install || self.confinement() != Confinement::Closed {
             return None;
         }
