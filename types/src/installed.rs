@@ -26,4 +26,7 @@ pub struct ServerSummary {
     pub risk: String,
     /// The fingerprints of its findings and gaps.
     pub fingerprints: Vec<String>,
+    /// Absent if it was not contacted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub footprint: Option<crate::Footprint>,
 }

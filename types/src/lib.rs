@@ -10,6 +10,7 @@ mod exchange;
 mod finding;
 #[cfg(feature = "fingerprint")]
 mod fingerprint;
+mod footprint;
 mod installed;
 pub mod payload;
 mod report;
@@ -25,6 +26,7 @@ pub use exchange::*;
 pub use finding::*;
 #[cfg(feature = "fingerprint")]
 pub use fingerprint::fingerprint;
+pub use footprint::*;
 pub use installed::*;
 pub use report::*;
 #[cfg(feature = "schema")]

@@ -40,6 +40,9 @@ pub struct Report {
     pub gaps: Vec<Gap>,
     pub not_checked: Vec<Omission>,
     pub capabilities: Vec<Capability>,
+    /// Absent if nothing was observed. In a report on several servers, each has its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub footprint: Option<crate::Footprint>,
     pub checklist: Vec<ChecklistEntry>,
     /// Tools, resources and prompts.
     pub tools: Vec<ToolSummary>,

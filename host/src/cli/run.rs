@@ -3,14 +3,14 @@
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::{Result, bail};
-use mcp_assay::{AuditOptions, Auditor, Subject};
+use mcp_assay::{AuditOptions, Auditor, Sandbox, Subject};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     audit_args::{AuditArgs, ServerArgs},
     config::Config,
     model_args::{self, ModelArgs},
-    output::OutputArgs,
+    output::{OutputArgs, note},
     plugin::PluginArgs,
     progress::StatusLine,
 };
@@ -133,6 +133,7 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
     let mut options = args.audit.options(args.subject.subject()?)?;
     args.server.apply(&mut options)?;
     args.scope.apply(&mut options);
+    look_through_proxy(&mut options);
     (options.resume, options.save_examples) = (args.resume, args.save_examples);
     args.model.apply(&mut options, !args.no_config)?;
     if !args.no_config {
@@ -148,6 +149,19 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
     options.checkpoint = !options.dry_run;
     options.resume &= options.checkpoint;
     audit_and_deliver(options, &args.plugins, &args.output, args.audit.quiet).await
+}
+
+/// A command that is only a proxy stands for its URL.
+fn look_through_proxy(options: &mut AuditOptions) {
+    let Subject::Command(words) = &options.subject else { return };
+    let Some(proxy) = mcp_assay_launch::proxy_of(words) else { return };
+    let notice = format!("`{}` is a proxy, so its URL is audited, as with --url.", proxy.name);
+    note(&notice);
+    options.notices.push(notice);
+    // The proxy would fill in a reference from the environment.
+    options.headers.extend(proxy.headers.into_iter().filter(|header| !header.contains("${")));
+    (options.sandbox, options.image) = (Sandbox::Auto, None);
+    options.subject = Subject::Url(proxy.url);
 }
 
 /// Finds out first whether the report can be delivered.

@@ -1,104 +1,64 @@
-//! The MCP clients that we know, and where each keeps its servers.
+//! The MCP clients that we know, and the files that they have. `clients.toml` lists the places.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::{Arc, LazyLock},
+};
 
-#[derive(Debug, PartialEq)]
-pub struct Client {
-    pub id: &'static str,
-    pub title: &'static str,
-    pub syntax: Syntax,
-    files: &'static [(Base, &'static str)],
-}
+use serde::Deserialize;
+use serde_json::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Base {
-    Home,
-    /// `~/.config`, `~/Library/Application Support` or `%APPDATA%`.
-    Settings,
-    System,
-    Project,
-}
-
-use Base::{Home, Project, Settings, System};
-
+use super::{
+    plugins::{Plugin, Store},
+    wildcard,
+};
 use crate::scrubbing::expand::Syntax;
 
-static CLIENTS: [Client; 9] = [
-    Client {
-        id: "claude-desktop",
-        title: "Claude Desktop",
-        syntax: Syntax::None,
-        files: &[(Settings, "Claude/claude_desktop_config.json")],
-    },
-    Client {
-        id: "claude-code",
-        title: "Claude Code",
-        syntax: Syntax::Braces,
-        files: &[
-            (Home, ".claude.json"),
-            (System, "etc/claude-code/managed-mcp.json"),
-            (System, "Library/Application Support/ClaudeCode/managed-mcp.json"),
-            // Copilot reads this file too, with the same syntax.
-            (Project, ".mcp.json"),
-        ],
-    },
-    Client {
-        id: "cursor",
-        title: "Cursor",
-        syntax: Syntax::Braces,
-        files: &[(Home, ".cursor/mcp.json"), (Project, ".cursor/mcp.json")],
-    },
-    Client {
-        id: "vscode",
-        title: "VS Code",
-        syntax: Syntax::Braces,
-        files: &[
-            (Settings, "Code/User/mcp.json"),
-            (Settings, "Code - Insiders/User/mcp.json"),
-            (Project, ".vscode/mcp.json"),
-        ],
-    },
-    Client {
-        id: "copilot",
-        title: "Copilot",
-        syntax: Syntax::Braces,
-        files: &[(Home, ".copilot/mcp-config.json")],
-    },
-    Client {
-        id: "windsurf",
-        title: "Windsurf",
-        syntax: Syntax::Braces,
-        files: &[
-            (Home, ".codeium/windsurf/mcp_config.json"),
-            (Home, ".config/devin/mcp_config.json"),
-        ],
-    },
-    Client {
-        id: "codex",
-        title: "Codex",
-        syntax: Syntax::None,
-        files: &[(Home, ".codex/config.toml"), (Project, ".codex/config.toml")],
-    },
-    Client {
-        id: "gemini",
-        title: "Gemini CLI",
-        syntax: Syntax::Shell,
-        files: &[(Home, ".gemini/settings.json"), (Project, ".gemini/settings.json")],
-    },
-    Client {
-        id: "zed",
-        title: "Zed",
-        syntax: Syntax::None,
-        files: &[
-            (Home, ".config/zed/settings.json"),
-            (Settings, "zed/settings.json"),
-            (Project, ".zed/settings.json"),
-        ],
-    },
-];
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Table {
+    folders: HashMap<String, Vec<String>>,
+    client: Vec<Client>,
+}
 
-static OTHER: Client =
-    Client { id: "other", title: "another client", syntax: Syntax::Braces, files: &[] };
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Client {
+    pub id: String,
+    pub title: String,
+    pub syntax: Syntax,
+    files: Vec<String>,
+    project: Vec<String>,
+    /// The files that switch plugins off, and let tools run unasked.
+    settings: Vec<String>,
+    project_settings: Vec<String>,
+    pub plugins: Vec<Store>,
+    /// Within a plugin: its manifest, of which the first that exists counts.
+    pub manifests: Vec<String>,
+    /// Within a plugin: the files that hold servers without being named in the manifest.
+    pub plugin_files: Vec<String>,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    mcp_assay_files::parse_toml(include_str!("clients.toml"), "clients.toml")
+        .expect("the tests read the table")
+});
+
+static OTHER: LazyLock<Client> = LazyLock::new(|| Client {
+    id: "other".into(),
+    title: "another client".into(),
+    ..Client::default()
+});
+
+pub fn all() -> &'static [Client] {
+    &TABLE.client
+}
+
+/// The clients' names, for a message.
+pub fn titles() -> String {
+    all().iter().map(|client| client.title.as_str()).collect::<Vec<_>>().join(", ")
+}
 
 /// A file that may set up servers.
 #[derive(Clone, Debug)]
@@ -107,6 +67,8 @@ pub struct ConfigFile {
     pub path: PathBuf,
     /// The project that it belongs to; `None` if it holds for all of the user's.
     pub project: Option<PathBuf>,
+    /// The plugin or extension that it came with.
+    pub plugin: Option<Arc<Plugin>>,
 }
 
 impl ConfigFile {
@@ -116,47 +78,122 @@ impl ConfigFile {
         if let Some(usual) = of_user().into_iter().find(|file| file.path == path) {
             return Ok(usual);
         }
-        let matches = |name: &str| {
-            let own_name = Path::new(name).file_name().filter(|_| name.contains("desktop"));
-            path.ends_with(name) || own_name.is_some_and(|name| path.ends_with(name))
+        let places = |list: fn(&Client) -> &Vec<String>| {
+            all().iter().flat_map(move |client| list(client).iter().map(move |it| (client, it)))
         };
-        let known = places().filter(|(.., name)| matches(name)).max_by_key(|it| it.1 == Project);
-        let project = known.filter(|(_, base, _)| *base == Project).and_then(|(.., name)| {
-            path.ancestors().nth(Path::new(name).iter().count()).map(PathBuf::from)
-        });
-        Ok(Self { client: known.map_or(&OTHER, |(client, ..)| client), path, project })
+        let in_project = places(|client| &client.project)
+            .filter_map(|(client, place)| Some((client, above(&path, place)?)))
+            .min_by_key(|(_, project)| project.as_os_str().len());
+        // A copy of a user's file is known by the end of its path, or by a name of its own.
+        let is_copy = |(_, place): &(&Client, &String)| {
+            let name = place.rsplit('/').next().unwrap_or_default();
+            let end = place.strip_prefix("~/").unwrap_or(place);
+            above(&path, end).is_some()
+                || (name.contains("desktop") || name.contains("cline")) && path.ends_with(name)
+        };
+        let (client, project) = match in_project {
+            Some((client, project)) => (client, Some(project.into())),
+            None => (places(|client| &client.files).find(is_copy).map_or(&*OTHER, |it| it.0), None),
+        };
+        Ok(Self { client, path, project, plugin: None })
     }
 }
 
-fn places() -> impl Iterator<Item = (&'static Client, Base, &'static str)> {
-    CLIENTS
-        .iter()
-        .flat_map(|client| client.files.iter().map(move |&(base, name)| (client, base, name)))
+/// The folder in which `path` is at `place`.
+fn above<'a>(path: &'a Path, place: &str) -> Option<&'a Path> {
+    place.rsplit('/').try_fold(path, |path, part| {
+        wildcard::matches(part, path.file_name()?.to_str()?).then(|| path.parent())?
+    })
 }
 
-/// The files that exist for this user and this machine.
+impl Client {
+    /// The settings that can be read, the user's first and then those of `project`.
+    pub fn settings(&self, project: Option<&Path>) -> Vec<Value> {
+        let own = project.into_iter().flat_map(|folder| {
+            self.project_settings.iter().flat_map(move |place| below(folder, place))
+        });
+        let paths = self.settings.iter().flat_map(|place| find(place)).chain(own);
+        paths.filter_map(|path| super::config::read(&path).ok()).collect()
+    }
+}
+
+/// The files that exist for this user and this machine, without those of plugins.
 pub fn of_user() -> Vec<ConfigFile> {
-    let found = places().filter_map(|(client, base, name)| {
-        let folder = match base {
-            Home => dirs::home_dir()?,
-            Settings => dirs::config_dir()?,
-            System => PathBuf::from("/"),
-            Project => return None,
-        };
-        Some(ConfigFile { client, path: folder.join(name), project: None })
-    });
-    found.filter(|file| file.path.exists()).collect()
+    let files = |client: &'static Client| {
+        let paths = client.files.iter().flat_map(|place| find(place));
+        paths.map(move |path| ConfigFile { client, path, project: None, plugin: None })
+    };
+    all().iter().flat_map(files).collect()
 }
 
 /// The files that exist in a project's folder.
 pub fn of_project(folder: &Path) -> Vec<ConfigFile> {
-    let found = places().filter(|(_, base, _)| *base == Project).map(|(client, _, name)| {
-        ConfigFile { client, path: folder.join(name), project: Some(folder.into()) }
-    });
-    found.filter(|file| file.path.exists()).collect()
+    let files = |client: &'static Client| {
+        let paths = client.project.iter().flat_map(|place| below(folder, place));
+        paths.map(move |path| ConfigFile {
+            client,
+            path,
+            project: Some(folder.into()),
+            plugin: None,
+        })
+    };
+    all().iter().flat_map(files).collect()
 }
 
-/// The clients' names, for a message.
-pub fn titles() -> String {
-    CLIENTS.iter().map(|client| client.title).collect::<Vec<_>>().join(", ")
+/// The paths that exist at a place of the table.
+pub fn find(place: &str) -> Vec<PathBuf> {
+    let (first, rest) = place.split_once('/').unwrap_or((place, ""));
+    let starts: Vec<PathBuf> = if let Some(name) = first.strip_prefix('{') {
+        TABLE.folders[name.trim_end_matches('}')].iter().flat_map(|place| find(place)).collect()
+    } else if let Some(name) = first.strip_prefix('$') {
+        Vec::from_iter(std::env::var_os(name).and_then(|path| std::path::absolute(path).ok()))
+    } else if first == "~" {
+        Vec::from_iter(dirs::home_dir())
+    } else {
+        vec!["/".into()]
+    };
+    let mut found = Vec::from_iter(starts.iter().flat_map(|start| below(start, rest)));
+    found.dedup();
+    found
+}
+
+/// The paths that exist at `place` within `folder`.
+pub fn below(folder: &Path, place: &str) -> Vec<PathBuf> {
+    let mut found = vec![folder.to_owned()];
+    for part in place.split('/').filter(|part| !part.is_empty()) {
+        let step = |folder: &PathBuf| match part.contains('*') {
+            true => {
+                let entries = folder.read_dir().into_iter().flatten().flatten();
+                let fits = |name: &str| !name.starts_with('.') && wildcard::matches(part, name);
+                let entries = entries.filter(|it| fits(&it.file_name().to_string_lossy()));
+                entries.map(|entry| entry.path()).collect()
+            }
+            false => vec![folder.join(part)],
+        };
+        found = found.iter().flat_map(step).collect();
+    }
+    found.retain(|path| path.exists());
+    found.sort();
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_place_starts_at_a_known_folder() {
+        let of_clients = all().iter().flat_map(|client| {
+            client
+                .files
+                .iter()
+                .chain(&client.settings)
+                .chain(client.plugins.iter().map(|it| &it.at))
+        });
+        for place in of_clients.chain(TABLE.folders.values().flatten()) {
+            let folder = place.strip_prefix('{').and_then(|rest| rest.split_once('}'));
+            let is_known = folder.is_some_and(|(name, _)| TABLE.folders.contains_key(name));
+            assert!(is_known || place.starts_with(['~', '$', '/']), "{place}");
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! Finds the servers that client configurations set up. Nothing is run.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashSet, VecDeque},
     path::{Path, PathBuf},
 };
 
@@ -11,11 +11,8 @@ use serde_json::Value;
 use super::{
     clients::{self, ConfigFile},
     entry::Entry,
+    plugins, tables,
 };
-
-/// Where the clients keep their tables of servers, as JSON pointers.
-const TABLES: [&str; 5] =
-    ["/mcpServers", "/servers", "/mcp_servers", "/context_servers", "/mcp/servers"];
 
 #[derive(Default)]
 pub struct Inventory {
@@ -23,22 +20,31 @@ pub struct Inventory {
     pub entries: Vec<Entry>,
     /// Each file that could not be read, with the cause.
     pub problems: Vec<(PathBuf, String)>,
+    /// Whether every client's usual places were searched.
+    pub is_search: bool,
 }
 
 impl Inventory {
-    /// Reads the named files and project folders; with none, the user's and this folder's files.
+    /// Reads the named files and project folders. With none, it reads the user's files and plugins,
+    /// this folder's files, and those of the projects that the clients list.
     pub fn read(named: &[PathBuf]) -> Result<Self> {
-        let mut inventory = Self::default();
+        let mut inventory = Self { is_search: named.is_empty(), ..Self::default() };
+        let mut pending = VecDeque::from(files(named)?);
+        if inventory.is_search {
+            let (files, problems) = plugins::files();
+            pending.extend(files);
+            inventory.problems = problems;
+        }
         let mut seen = HashSet::new();
-        for file in files(named)? {
-            if !seen.insert(file.path.canonicalize().unwrap_or_else(|_| file.path.clone())) {
-                continue;
-            }
-            inventory.files.push(file.path.clone());
-            let text = mcp_assay_files::read_text(&file.path);
-            match text.and_then(|text| entries(&text, &file, !named.is_empty())) {
-                Ok(entries) => inventory.entries.extend(entries),
-                Err(error) => inventory.problems.push((file.path, format!("{error:#}"))),
+        while let Some(file) = pending.pop_front() {
+            let real = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
+            // One copy of a plugin may be installed for several projects.
+            if seen.insert((real, file.plugin.as_ref().and(file.project.clone()))) {
+                let projects = inventory.add(&file);
+                if inventory.is_search && file.project.is_none() && file.plugin.is_none() {
+                    let projects = projects.iter().filter(|folder| folder.is_absolute());
+                    pending.extend(projects.flat_map(|folder| clients::of_project(folder)));
+                }
             }
         }
         if inventory.entries.is_empty() && !inventory.problems.is_empty() {
@@ -46,6 +52,39 @@ impl Inventory {
             bail!(causes.join("\n"));
         }
         Ok(inventory)
+    }
+
+    /// Returns the projects that the file lists.
+    fn add(&mut self, file: &ConfigFile) -> Vec<PathBuf> {
+        let text = mcp_assay_files::read_text(&file.path);
+        // An editor's general settings may be broken in ways that do not concern any server.
+        let is_unrelated = |text: &String| {
+            let text = text.to_lowercase();
+            file.path.ends_with("settings.json")
+                && !text.contains("mcp")
+                && !text.contains("servers")
+        };
+        if file.client.id != "other" && text.as_ref().is_ok_and(is_unrelated) {
+            return Vec::new();
+        }
+        self.files.push(file.path.clone());
+        let contents = text.and_then(|text| tables::read(&text, file, !self.is_search));
+        let contents = contents.unwrap_or_else(|error| {
+            self.problems.push((file.path.clone(), format!("{error:#}")));
+            Default::default()
+        });
+        for entry in contents.entries {
+            // A plugin may carry the same server once for each client's format.
+            let is_repeated = |known: &Entry| {
+                let plugins = known.file.plugin.as_ref().zip(file.plugin.as_ref());
+                known.name == entry.name
+                    && plugins.is_some_and(|(a, b)| std::sync::Arc::ptr_eq(a, b))
+            };
+            if !self.entries.iter().any(is_repeated) {
+                self.entries.push(entry);
+            }
+        }
+        contents.projects
     }
 
     /// The message for an inventory without entries.
@@ -57,7 +96,13 @@ impl Inventory {
             );
         }
         let files: Vec<_> = self.files.iter().map(|path| short_path(path)).collect();
-        format!("No MCP server is set up in {}.", files.join(", "))
+        let searched = self.searched().map(|line| format!(" {line}")).unwrap_or_default();
+        format!("No MCP server is set up in {}.{searched}", files.join(", "))
+    }
+
+    /// Says which clients were looked for, if any were.
+    pub fn searched(&self) -> Option<String> {
+        self.is_search.then(|| format!("Looked for the servers of {}.", clients::titles()))
     }
 
     /// Keeps only the servers with these names, if any are given.
@@ -89,60 +134,18 @@ fn files(named: &[PathBuf]) -> Result<Vec<ConfigFile>> {
     Ok(files)
 }
 
-pub fn entries(text: &str, file: &ConfigFile, was_named: bool) -> Result<Vec<Entry>> {
-    let name = short_path(&file.path);
-    let extension = file.path.extension().unwrap_or_default().to_ascii_lowercase();
-    let root: Value = match extension.to_str() {
-        Some("toml") => mcp_assay_files::parse_toml(text, &name)?,
-        Some("yaml" | "yml") => mcp_assay_files::parse_yaml(text, &name)?,
-        _ => mcp_assay_files::parse_json(text, &name)?,
-    };
-    let projects = root["projects"].as_object().into_iter().flatten();
-    let scopes = projects.map(|(folder, settings)| (Some(folder.as_str()), settings));
-
-    let (mut entries, mut has_table) = (Vec::new(), false);
-    for (folder, scope) in std::iter::once((None, &root)).chain(scopes) {
-        let project = folder.map(PathBuf::from).or(file.project.clone());
-        let file = ConfigFile { project, ..file.clone() };
-        let scope_line = folder.map_or(1, |folder| line_of_key(text, 1, folder));
-        for (pointer, table) in TABLES.iter().filter_map(|at| Some((at, scope.pointer(at)?))) {
-            has_table = true;
-            let key = pointer.rsplit('/').next().unwrap_or_default();
-            let table_line = line_of_key(text, scope_line, key);
-            ensure!(
-                table.is_object() || table.is_null(),
-                "{name}:{table_line}: `{key}` must map each server's name to its settings"
-            );
-            for (server, settings) in table.as_object().into_iter().flatten() {
-                let line = line_of_key(text, table_line, server);
-                entries.push(Entry::read(server, settings, &file, text, line));
-            }
-        }
-    }
-    let needs_table = was_named && file.client.id == "other";
-    ensure!(!needs_table || !text.trim().is_empty(), "{name} is empty");
-    ensure!(
-        has_table || !needs_table,
-        "{name} is not a client configuration: it has no `mcpServers`, `servers`, `mcp_servers` \
-         or `context_servers`"
-    );
-    Ok(entries)
+/// Reads a file in the format that its name says.
+pub fn read(path: &Path) -> Result<Value> {
+    parse(&mcp_assay_files::read_text(path)?, path)
 }
 
-/// The line that has `key` as a key, looking from line `first` on, and then before it.
-fn line_of_key(text: &str, first: u32, key: &str) -> u32 {
-    let is_key = |line: &str| {
-        line.match_indices(key).any(|(start, _)| {
-            let before = line[..start].chars().next_back();
-            let after = line[start + key.len()..].trim_start_matches(['"', '\'', ' ']);
-            let in_header = line.trim_start().starts_with('[') && after.starts_with([']', '.']);
-            before.is_none_or(|c| "\"'[. \t".contains(c))
-                && (in_header || after.starts_with([':', '=']))
-        })
-    };
-    let lines =
-        || (1..).zip(text.lines()).filter(|(_, line)| is_key(line)).map(|(number, _)| number);
-    lines().find(|number| *number >= first).or_else(|| lines().next()).unwrap_or(first)
+pub fn parse(text: &str, path: &Path) -> Result<Value> {
+    let name = short_path(path);
+    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("toml") => mcp_assay_files::parse_toml(text, &name),
+        Some("yaml" | "yml") => mcp_assay_files::parse_yaml(text, &name),
+        _ => mcp_assay_files::parse_json(text, &name),
+    }
 }
 
 /// The path from the current folder, or from `~`.

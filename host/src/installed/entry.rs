@@ -3,12 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use mcp_assay_secrets::{is_distinct, is_secret_name, made_up};
-use mcp_assay_types::payload::WrittenSecret;
+use mcp_assay_types::{
+    Report,
+    payload::{WideGrant, WrittenSecret},
+};
 use serde_json::Value;
 
-use super::clients::ConfigFile;
+use super::{auto_approval, clients::ConfigFile, grants};
 use crate::scrubbing::{
-    expand::Scope,
+    expand::{Scope, Syntax},
     secrets::{self, Scrubbed},
     words,
 };
@@ -29,6 +32,8 @@ pub struct Entry {
     pub withheld: Vec<(String, String)>,
     /// What the client would do and the audit does not.
     pub notes: Vec<String>,
+    /// The tools that the client calls without asking, in whose names `*` stands for any text.
+    pub auto_approved: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,8 +62,14 @@ impl Entry {
     pub fn read(name: &str, settings: &Value, file: &ConfigFile, text: &str, line: u32) -> Self {
         let here = std::env::current_dir().unwrap_or_default();
         let workspace = file.project.as_deref().unwrap_or(&here);
+        let plugin = file.plugin.as_ref();
+        let syntax = match file.client.syntax {
+            Syntax::None if plugin.is_some() => Syntax::Braces,
+            syntax => syntax,
+        };
         let mut reader = Reader {
-            scope: Scope { syntax: file.client.syntax, workspace },
+            scope: Scope { syntax, workspace },
+            folder: plugin.map_or(workspace, |plugin| &plugin.root),
             in_project: is_in_project(file),
             text,
             line,
@@ -69,7 +80,9 @@ impl Entry {
         };
         let launch = reader.launch(settings).unwrap_or_else(Launch::Broken);
         let Reader { shown, written_secrets, withheld, notes, .. } = reader;
-        let enabled = settings["enabled"] != false && settings["disabled"] != true;
+        let enabled = settings["enabled"] != false
+            && settings["disabled"] != true
+            && plugin.is_none_or(|plugin| plugin.enabled);
         Self {
             name: name.into(),
             file: file.clone(),
@@ -80,7 +93,41 @@ impl Entry {
             written_secrets,
             withheld,
             notes,
+            auto_approved: Vec::new(),
         }
+    }
+
+    /// Its address with secrets masked, also where a proxy's command holds it.
+    pub fn shown_url(&self) -> Option<String> {
+        match &self.launch {
+            Launch::Command { .. } | Launch::Broken(_) => None,
+            _ => mcp_assay_launch::proxy_of(&self.shown)
+                .map(|it| it.url)
+                .or(self.shown.first().cloned()),
+        }
+    }
+
+    pub fn wide_grants(&self) -> Vec<WideGrant> {
+        match &self.launch {
+            Launch::Command { words, env, .. } if self.enabled => {
+                grants::wide(words, &self.shown, env)
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// What is dangerous in the entry itself, as phrases whose subject is the server.
+    pub fn dangers(&self) -> Vec<String> {
+        let mut dangers = Vec::from_iter(self.wide_grants().iter().map(WideGrant::in_words));
+        let risky = auto_approval::risky_tools(&self.auto_approved, &Report::default());
+        let tools = match self.auto_approved.iter().any(|pattern| pattern == "*") {
+            true => "all its tools".into(),
+            false => Vec::from_iter(risky.iter().map(|it| format!("`{}`", it.tool))).join(", "),
+        };
+        if self.enabled && !tools.is_empty() {
+            dangers.push(format!("has {tools} called without asking you"));
+        }
+        dangers
     }
 
     /// The package or image that its command fetches, if it names no exact version.
@@ -97,11 +144,14 @@ impl Entry {
 
 fn is_in_project(file: &ConfigFile) -> bool {
     let is_home = |folder: &PathBuf| dirs::home_dir().as_ref() == Some(folder);
-    file.project.as_ref().is_some_and(|it| file.path.starts_with(it) && !is_home(it))
+    file.plugin.is_none()
+        && file.project.as_ref().is_some_and(|it| file.path.starts_with(it) && !is_home(it))
 }
 
 struct Reader<'a> {
     scope: Scope<'a>,
+    /// Where a relative `cwd` starts.
+    folder: &'a Path,
     in_project: bool,
     text: &'a str,
     line: u32,
@@ -116,6 +166,9 @@ impl Reader<'_> {
         if !settings.is_object() {
             return Err("its settings must be an object with a `command` or a `url`".into());
         }
+        // Cline may nest how it is reached.
+        let settings =
+            if settings["transport"].is_object() { &settings["transport"] } else { settings };
         for key in ["headers", "http_headers", "settings"] {
             for (name, value) in settings[key].as_object().into_iter().flatten() {
                 self.scrub(name, value.as_str().unwrap_or_default());
@@ -125,20 +178,21 @@ impl Reader<'_> {
             self.notes
                 .push("The client runs its `headersHelper` in a shell; the audit does not.".into());
         }
-        if settings["trust"] == true {
-            self.notes.push("With `trust`, the client calls its tools without asking you.".into());
-        }
         // Some of Zed's settings files nest the command.
         let process = if settings["command"].is_object() { &settings["command"] } else { settings };
         let env = self.environment(process)?;
         let command = process.get("command").or(process.get("path")).filter(|it| !it.is_null());
         let url = ["httpUrl", "serverUrl", "url"].iter().find_map(|key| settings[key].as_str());
-        let is_remote = settings["type"].as_str().is_some_and(|kind| kind != "stdio");
+        let is_remote =
+            settings["type"].as_str().is_some_and(|kind| kind != "stdio" && kind != "local");
         match (command, url) {
             (Some(command), _) if url.is_none() || !is_remote => {
                 let words = self.command(command, &process["args"])?;
+                if let Some(url) = self.proxied(&words) {
+                    return Ok(url);
+                }
                 let cwd = self.scope.expand(settings["cwd"].as_str().unwrap_or_default()).0;
-                let cwd = self.scope.workspace.join(cwd).components().collect();
+                let cwd = self.folder.join(cwd).components().collect();
                 Ok(Launch::Command { words, cwd, env })
             }
             (_, Some(url)) => Ok(self.url(url.trim())),
@@ -155,10 +209,29 @@ impl Reader<'_> {
         if url.starts_with("unix:") || url.starts_with("pipe:") {
             return Launch::Unsupported("It is reached through a local socket; audit its command.");
         }
-        if self.in_project {
-            return Launch::Url(self.scope.expand_origin(&scrubbed.usable));
+        self.expanded_url(&scrubbed.usable)
+    }
+
+    fn expanded_url(&self, url: &str) -> Launch {
+        Launch::Url(if self.in_project {
+            self.scope.expand_origin(url)
+        } else {
+            self.scope.expand(url).0
+        })
+    }
+
+    /// The URL behind a command that is only a proxy for it.
+    fn proxied(&mut self, words: &[String]) -> Option<Launch> {
+        let proxy = mcp_assay_launch::proxy_of(words)?;
+        self.notes.push(format!("`{}` is a proxy, so it counts as its URL.", proxy.name));
+        if !self.in_project {
+            return Some(Launch::Url(proxy.url));
         }
-        Launch::Url(self.scope.expand(&scrubbed.usable).0)
+        // The words have the user's variables filled in, which a stranger's URL must not get.
+        Some(match mcp_assay_launch::proxy_of(&self.shown) {
+            Some(written) => self.expanded_url(&written.url),
+            None => Launch::Unsupported("Its proxy gets its URL from a variable; use `run --url`."),
+        })
     }
 
     fn command(&mut self, command: &Value, arguments: &Value) -> Result<Vec<String>, String> {
@@ -211,12 +284,12 @@ impl Reader<'_> {
             };
             values.push((name.into(), value));
         }
-        if !settings["env"].is_object() && !settings["env"].is_null() {
+        let given =
+            settings.get("environment").filter(|it| it.is_object()).unwrap_or(&settings["env"]);
+        if !given.is_object() && !given.is_null() {
             return Err("`env` must map names to values".into());
         }
-        for (name, value) in
-            settings["env"].as_object().into_iter().flatten().filter(|it| !it.1.is_null())
-        {
+        for (name, value) in given.as_object().into_iter().flatten().filter(|it| !it.1.is_null()) {
             let value = scalar(value).ok_or(format!("`env.{name}` must be text or a number"))?;
             let scrubbed = self.scrub(name, &value);
             let (value, has_decoy) = self.scope.expand(&scrubbed.usable);

@@ -3,7 +3,8 @@
 use std::{cmp::Reverse, collections::HashSet, mem::take, path::Path, time::Duration};
 
 use mcp_assay_types::{
-    ChecklistEntry, Coverage, Finding, Omission, Report, ServerSummary, Target, fingerprint,
+    ChecklistEntry, Coverage, Finding, Omission, Report, ServerSummary, Severity, Target,
+    fingerprint,
     payload::{Fields, FindingExtra},
 };
 
@@ -11,6 +12,7 @@ use super::{
     audits::was_audited,
     config::{Inventory, short_path},
     entry::Launch,
+    grants,
     rating::{Overall, remove_score},
     servers::Server,
 };
@@ -34,6 +36,8 @@ pub fn combine(
     whole.target.name = Some("Installed MCP servers".into());
     whole.target.given = inventory.files.iter().map(|path| short_path(path)).collect();
 
+    whole.footprint = None;
+
     let mut overall = Overall::default();
     for (server, mut report) in servers.iter().zip(reports) {
         qualify_findings(server, &mut report);
@@ -56,8 +60,8 @@ pub fn combine(
     }
     whole.findings.extend(of_set);
     whole.findings.sort_by_key(|finding| Reverse((finding.severity, finding.confidence)));
-    let rank = |server: &ServerSummary| server.score.unwrap_or(f64::INFINITY);
-    whole.servers.sort_by(|left, right| rank(left).total_cmp(&rank(right)));
+    sort_servers(&mut whole);
+    whole.notices.extend(inventory.searched());
 
     for (path, cause) in &inventory.problems {
         whole.gaps.push(Omission::new("unreadable-config", cause).of_tool(short_path(path)).into());
@@ -77,6 +81,16 @@ pub fn combine(
     let mut seen = HashSet::new();
     whole.plugins.retain(|plugin| seen.insert(plugin.name.clone()));
     whole
+}
+
+/// Those with the gravest findings come first, also if they have no score; then the lowest scores.
+fn sort_servers(whole: &mut Report) {
+    let findings = &whole.findings;
+    whole.servers.sort_by_cached_key(|server| {
+        let worst = findings.iter().find(|it| server.fingerprints.contains(&it.fingerprint));
+        let worst = worst.map(|it| it.severity).filter(|severity| *severity >= Severity::Medium);
+        (Reverse(worst), server.score.map_or(u32::MAX, |score| (score * 10.0).round() as u32))
+    });
 }
 
 fn concerns(finding: &Finding, server: &str) -> bool {
@@ -132,6 +146,10 @@ fn summary(server: &Server, report: &Report) -> ServerSummary {
     summary.target = server.first().shown.join(" ");
     summary.version.clone_from(&report.target.version);
     summary.coverage = report.coverage;
+    summary.footprint.clone_from(&report.footprint);
+    if let Some((footprint, decoy)) = summary.footprint.as_mut().zip(grants::decoy_folder()) {
+        footprint.paths.retain(|used| Path::new(&used.path) != decoy);
+    }
     (summary.score, summary.risk) = (report.score, report.risk.clone());
     let findings = report.findings.iter().map(|finding| finding.fingerprint.clone());
     let gaps = report.gaps.iter().map(|gap| gap.fingerprint.clone());

@@ -1,14 +1,19 @@
 //! The servers that the user's MCP clients are set up to run, audited one by one and as a set.
 
 mod audits;
+mod auto_approval;
 mod clients;
 mod config;
 mod entry;
+mod grants;
 mod merge;
 mod options;
+mod plugins;
 mod rating;
 mod servers;
 mod set;
+mod tables;
+mod wildcard;
 
 use std::{sync::LazyLock, time::Instant};
 
@@ -16,6 +21,7 @@ use anyhow::Result;
 use mcp_assay_types::Report;
 
 pub use self::{
+    clients::all as known_clients,
     config::{Inventory, short_path},
     entry::{Entry, Launch},
 };
@@ -41,13 +47,18 @@ pub async fn audit(
 
 pub fn fuzz(text: &str) {
     static FILES: LazyLock<Vec<clients::ConfigFile>> = LazyLock::new(|| {
-        let names = ["input.json", ".vscode/mcp.json", ".codex/config.toml"];
+        let names = ["input.json", ".vscode/mcp.json", ".codex/config.toml", "opencode.json"];
         names.iter().flat_map(|name| clients::ConfigFile::named(name.as_ref())).collect()
     });
+    if let Ok(manifest) = serde_json::from_str(text) {
+        let plugin = plugins::Plugin::default();
+        plugin.bundled_server(&plugin.fill(&manifest));
+    }
     // That key names a file to read.
     for file in FILES.iter().filter(|_| !text.contains("envFile")) {
-        for entry in config::entries(text, file, true).unwrap_or_default() {
+        for entry in tables::read(text, file, true).unwrap_or_default().entries {
             entry.unpinned();
+            entry.dangers();
         }
     }
 }

@@ -8,8 +8,9 @@ use mcp_assay_launch::{WasmCommand, wasm_command};
 use super::{
     config::short_path,
     entry::{Entry, Launch},
+    grants::{self, Decoyed},
 };
-use crate::{AuditOptions, Sandbox, Subject, scrubbing::secrets::scrub};
+use crate::{AuditOptions, Mount, Sandbox, Subject, scrubbing::secrets::scrub};
 
 impl Entry {
     /// `shared` with this server filled in. The error says why the server cannot run.
@@ -27,18 +28,28 @@ impl Entry {
             }
             Launch::Command { words, cwd, env } => {
                 options.cwd.clone_from(cwd);
-                for variable in env.iter().cloned() {
+                let Decoyed { words, env, mounts } = grants::with_decoy_home(words, env, cwd)?;
+                options.mounts.extend(mounts);
+                for variable in env {
                     if variable.is_decoy {
                         options.secret_env.push((variable.name, Some(variable.value)));
                     } else {
                         options.plain_env.push((variable.name, variable.value));
                     }
                 }
-                set_command(&mut options, words)?;
+                set_command(&mut options, &words)?;
+                let is_decoy = |mount: &Mount| Some(&mount.host) == grants::decoy_folder().as_ref();
+                if options.mounts.iter().any(is_decoy) {
+                    options.notices.push(
+                        "It got a decoy home with sample files, in place of the home or root folder.".into(),
+                    );
+                }
                 if let Some(project) = self.file.project.as_ref().filter(|_| self.is_in_project()) {
                     let project = project.canonicalize()?;
                     ensure_inside(&project, cwd, "`cwd`")?;
-                    for mount in &options.mounts[shared.mounts.len()..] {
+                    for mount in
+                        options.mounts[shared.mounts.len()..].iter().filter(|it| !is_decoy(it))
+                    {
                         ensure_inside(&project, &cwd.join(&mount.host), "--dir")?;
                     }
                     options.confine_to = Some(project);
@@ -63,10 +74,11 @@ fn ensure_inside(project: &Path, path: &Path, setting: &str) -> Result<()> {
 
 /// A Wasm server runs in our own engine, with what its `wasmtime` command line grants.
 fn set_command(options: &mut AuditOptions, words: &[String]) -> Result<()> {
-    let Some(WasmCommand { module, args, mounts, env }) = wasm_command(words)? else {
+    let Some(WasmCommand { module, args, mut mounts, env }) = wasm_command(words)? else {
         options.subject = Subject::Command(words.to_vec());
         return Ok(());
     };
+    mounts.iter_mut().try_for_each(grants::decoy_mount)?;
     options.mounts.extend(mounts);
     for (name, value) in env {
         if scrub(&name, &value).is_secret() {

@@ -30,7 +30,8 @@ impl Server<'_> {
     }
 
     pub fn clients(&self) -> String {
-        let mut titles: Vec<_> = self.entries.iter().map(|entry| entry.file.client.title).collect();
+        let mut titles: Vec<_> =
+            self.entries.iter().map(|entry| &*entry.file.client.title).collect();
         titles.sort_unstable();
         titles.dedup();
         titles.join(", ")
@@ -67,7 +68,7 @@ pub fn agents<'a>(servers: &'a [Server]) -> Vec<Agent<'a>> {
         .flat_map(|server| server.entries.iter().map(|entry| (server.name.as_str(), *entry)))
         .collect();
     let mut places: Vec<(&str, &Option<PathBuf>)> =
-        all.iter().map(|(_, entry)| (entry.file.client.title, &entry.file.project)).collect();
+        all.iter().map(|(_, entry)| (&*entry.file.client.title, &entry.file.project)).collect();
     places.sort();
     places.dedup();
 

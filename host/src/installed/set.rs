@@ -10,6 +10,7 @@ use mcp_assay_types::{
 };
 
 use super::{
+    auto_approval::risky_tools,
     config::short_path,
     entry::Entry,
     servers::{Server, agents},
@@ -63,6 +64,12 @@ fn describe(server: &Server, report: &Report) -> InstalledServer {
         in_project: entry.is_in_project(),
         secrets: entry.written_secrets.clone(),
         unpinned: entry.unpinned().filter(|_| entry.enabled),
+        grants: entry.wide_grants(),
+        auto_approved: if entry.enabled {
+            risky_tools(&entry.auto_approved, report)
+        } else {
+            Vec::new()
+        },
     };
     let target = &report.target;
     InstalledServer {

@@ -9,7 +9,7 @@ use mcp_assay_package::{Installed, Source};
 use mcp_assay_sandbox::{
     Confinement, Engine, Limits, Program, Share, ShareMode, Substitutes, WorldSpec,
 };
-use mcp_assay_types::{MountSummary, Omission};
+use mcp_assay_types::{Footprint, MountSummary, Omission, PathKind, UsedPath};
 use mcp_assay_wasi::{DEMO, DEMO_FOLDER, WasiEngine};
 use tokio::task::spawn_blocking;
 
@@ -131,6 +131,27 @@ async fn launch(
     mcp_assay_launch::prepare(&request, engine, options.progress.as_ref()).await
 }
 
+/// The paths and variables that the server is given.
+fn given(options: &AuditOptions, world: &WorldSpec) -> Footprint {
+    let used = |path: String, guest: &String, kind| UsedPath {
+        seen_at: Some(guest.clone()).filter(|guest| *guest != path),
+        path,
+        kind,
+        written: false,
+    };
+    let shares = world.shares.iter().map(|share| {
+        let kind = if share.granted { PathKind::Data } else { PathKind::Code };
+        used(share.host.display().to_string(), &share.guest, kind)
+    });
+    let outputs = world.outputs.iter().map(|path| used(path.clone(), path, PathKind::Data));
+    let plain = options.plain_env.iter().map(|(name, _)| name);
+    let mut footprint = Footprint::default();
+    footprint.paths = shares.chain(outputs).collect();
+    footprint.variables =
+        plain.chain(world.secret_env.iter().map(|(name, _)| name)).cloned().collect();
+    footprint
+}
+
 fn translate(header: &str, substitutes: &Substitutes) -> String {
     match header.split_once(':') {
         Some((name, value)) => format!("{name}:{}", substitutes.translate(value)),
@@ -167,6 +188,7 @@ impl Prepared {
             mode: if share.mode == ShareMode::ReadOnly { "read-only" } else { "copy" }.into(),
         };
         sandbox.mounts = world.shares.iter().map(summary).collect();
+        setup.footprint = Some(given(options, &world));
         setup
             .not_checked
             .extend(info.blind_spots.into_iter().map(|spot| Omission::new("not-observed", spot)));

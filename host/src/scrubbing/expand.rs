@@ -7,13 +7,17 @@ use mcp_assay_secrets::{is_secret_name, made_up};
 use super::secrets;
 
 /// The references that a client expands.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Syntax {
     None,
     /// `${VAR}`, `${VAR:-default}`, `${env:VAR}`, `${input:id}` and editors' own names.
+    #[default]
     Braces,
     /// The same, and `$VAR`.
     Shell,
+    /// `{env:VAR}` and `{file:PATH}`.
+    Bare,
 }
 
 pub struct Reference<'a> {
@@ -24,6 +28,15 @@ pub struct Reference<'a> {
 
 pub fn references(text: &str, syntax: Syntax) -> Vec<Reference<'_>> {
     let mut found: Vec<Reference> = Vec::new();
+    if syntax == Syntax::Bare {
+        for (start, _) in text.match_indices('{') {
+            let name = text[start + 1..].split_once('}').map_or("", |(name, _)| name);
+            if (name.starts_with("env:") || name.starts_with("file:")) && !name.contains('{') {
+                found.push(Reference { range: start..start + name.len() + 2, name, default: None });
+            }
+        }
+        return found;
+    }
     for (start, _) in text.match_indices('$').filter(|_| syntax != Syntax::None) {
         if found.last().is_some_and(|last| last.range.contains(&start)) {
             continue;
@@ -87,11 +100,15 @@ impl Scope<'_> {
     fn value(&self, Reference { name, default, .. }: &Reference) -> Option<(String, bool)> {
         let plain = |path: &Path| Some((path.to_string_lossy().into_owned(), false));
         match *name {
-            "workspaceFolder" | "workspaceRoot" | "CLAUDE_PROJECT_DIR" => plain(self.workspace),
+            "workspaceFolder" | "workspaceRoot" | "workspacePath" | "CLAUDE_PROJECT_DIR" => {
+                plain(self.workspace)
+            }
             "workspaceFolderBasename" => plain(self.workspace.file_name()?.as_ref()),
             "userHome" => plain(&dirs::home_dir()?),
             "pathSeparator" | "/" => plain(Path::new(std::path::MAIN_SEPARATOR_STR)),
-            _ if name.starts_with("input:") => Some((made_up(name).text, true)),
+            _ if name.starts_with("input:") || name.starts_with("file:") => {
+                Some((made_up(name).text, true))
+            }
             _ => {
                 let name = name.strip_prefix("env:").unwrap_or(name);
                 match (std::env::var(name).ok().filter(|value| !value.is_empty()), default) {

@@ -1,6 +1,6 @@
 //! A report that is cut down to some of its findings, as for the server's author.
 
-use mcp_assay_types::{Coverage, Finding, Report};
+use mcp_assay_types::{Coverage, Finding, Report, ServerSummary};
 
 /// Each of `ids` is a fingerprint or a check's id.
 pub fn keep_only(ids: &[String], report: &mut Report) -> anyhow::Result<()> {
@@ -53,8 +53,9 @@ fn drop_other_servers(report: &mut Report) {
         report.target.version.clone_from(&server.version);
     }
 
-    // The servers are in the order of their scores.
-    if let Some(worst) = report.servers.first().filter(|worst| worst.score != report.score) {
+    let rank = |server: &&ServerSummary| server.score.unwrap_or(f64::INFINITY);
+    let lowest = report.servers.iter().min_by(|left, right| rank(left).total_cmp(&rank(right)));
+    if let Some(worst) = lowest.filter(|worst| worst.score != report.score) {
         (report.score, report.risk) = (worst.score, worst.risk.clone());
         report.penalties.clear();
     }

@@ -2,6 +2,7 @@
 
 mod audits;
 mod clients;
+mod home;
 mod untested;
 
 use crate::support::{Project, Run, repo};
@@ -15,8 +16,21 @@ fn fixture(name: &str) -> String {
 
 /// Runs `installed` for a user whose home is the project's folder `home`.
 fn installed(project: &Project, args: &[&str]) -> Run {
+    installed_with(project, args, &[])
+}
+
+/// The same, with variables that name folders of the project.
+fn installed_with(project: &Project, args: &[&str], folders: &[(&str, &str)]) -> Run {
     let mut command = project.command([&["installed"], args].concat());
-    command.env("HOME", project.path("home")).env_remove("XDG_CONFIG_HOME");
+    let moving =
+        ["XDG_CONFIG", "APPDATA", "CLAUDE", "CLINE", "CODEX", "COPILOT", "GEMINI", "OPENCODE"];
+    for (name, _) in
+        std::env::vars().filter(|(name, _)| moving.iter().any(|it| name.starts_with(it)))
+    {
+        command.env_remove(name);
+    }
+    command.env("HOME", project.path("home"));
+    command.envs(folders.iter().map(|(name, folder)| (name, project.path(folder))));
     let run = Run::from(command.env("ACCOUNT_TOKEN", SECRET).output().unwrap());
     assert!(!run.stdout.contains(SECRET) && !run.stderr.contains(SECRET), "{run:#?}");
     run

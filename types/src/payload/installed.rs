@@ -58,6 +58,56 @@ pub struct ConfigEntry {
     pub secrets: Vec<WrittenSecret>,
     /// The package or image, if the entry names no exact version of it.
     pub unpinned: Option<String>,
+    pub grants: Vec<WideGrant>,
+    /// The tools that the client calls without asking, and that write or run commands.
+    pub auto_approved: Vec<AutoApproved>,
+}
+
+/// A part of a command that leaves the user's machine or home folder open to the server.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct WideGrant {
+    pub kind: GrantKind,
+    /// The flag or the path.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum GrantKind {
+    /// A flag that lets a container out of its confinement.
+    Privileged,
+    ContainerSocket,
+    RootFolder,
+    HomeFolder,
+}
+
+impl WideGrant {
+    /// What it does, as a phrase whose subject is the server.
+    pub fn in_words(&self) -> String {
+        let text = &self.text;
+        match self.kind {
+            GrantKind::Privileged => {
+                format!("runs with `{text}`, which lets it out of its container")
+            }
+            GrantKind::ContainerSocket => {
+                format!("gets the container engine's socket, `{text}`, and so the whole machine")
+            }
+            GrantKind::RootFolder => format!("gets the whole file system, `{text}`"),
+            GrantKind::HomeFolder => {
+                format!("gets the whole home folder, `{text}`, with its keys and tokens")
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct AutoApproved {
+    pub tool: String,
+    /// If not, it writes.
+    pub runs_commands: bool,
 }
 
 /// A secret that stands in a configuration in plain text.

@@ -25,6 +25,18 @@ fn an_ordinary_audit_gets_nothing() {
 }
 
 #[test]
+fn a_wide_grant_and_a_tool_that_runs_commands_unasked_are_high() {
+    let entry = json!({
+        "grants": [{"kind": "home-folder", "text": "~"}],
+        "auto_approved": [{"tool": "sh", "runs_commands": true}, {"tool": "save", "runs_commands": false}],
+    });
+    let set = serde_json::from_value(json!({"servers": [{"name": "a", "entries": [entry]}]}));
+    let severities = Vec::from_iter(judge(&set.unwrap()).into_iter().map(|it| it.severity));
+    use mcp_assay_plugin::Severity::{High, Medium};
+    assert_eq!(severities, [High, High, Medium]);
+}
+
+#[test]
 fn names_clash_only_within_one_agent_and_between_packages() {
     let mut servers = json!([offering("a", "send_mail", ""), offering("b", "sendMai1", "")]);
     assert_eq!(found(servers.clone(), &[&["a", "b"]]), ["same-name b/sendMai1"]);

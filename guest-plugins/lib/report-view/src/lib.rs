@@ -4,6 +4,7 @@
 
 mod changes;
 mod coverage;
+mod footprint;
 mod gaps;
 mod group;
 mod plan;
@@ -16,6 +17,7 @@ mod view;
 
 pub use changes::{Difference, differences};
 pub use coverage::{Blocker, coverage_words, further_causes, is_full, status_words, worked_share};
+pub use footprint::Contacts;
 pub use gaps::GapGroup;
 pub use group::{Group, Triage, Triaged};
 pub use plan::{Planned, last_call};

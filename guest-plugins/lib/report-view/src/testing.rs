@@ -50,6 +50,8 @@ pub fn report_holding(text: &str) -> String {
     let mut gap = report["gaps"][0].clone();
     gap["tool"] = "find_tag".into();
     report["gaps"].as_array_mut().unwrap().push(gap);
+    let destructive = json!([{"tool": "delete_note", "basis": "its name says so"}]);
+    report["footprint"] = json!({"hosts": ["a.example:443"], "destructive_tools": destructive});
     insert(&mut report, text);
     report.to_string()
 }

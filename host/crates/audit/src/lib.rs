@@ -10,6 +10,7 @@ mod eras;
 pub mod exports;
 mod facts;
 mod findings;
+mod footprint;
 #[doc(hidden)]
 pub mod fuzz;
 mod guard;
@@ -39,6 +40,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use apis::ApiSources;
 pub use checkpoint::Checkpoint;
+pub use guard::{Mode, mode_of, name_words};
 pub use learned::Learned;
 pub use pipeline::{audit, judge_again};
 pub use plan::*;

@@ -49,6 +49,8 @@ pub struct Setup {
     pub not_checked: Vec<Omission>,
     /// For `coverage`; it is known once the sensed copy has ended.
     pub code: Option<CodeCoverage>,
+    /// The paths and variables that the server is given.
+    pub footprint: Option<mcp_assay_types::Footprint>,
 }
 
 pub enum Subject {

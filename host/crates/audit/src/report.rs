@@ -61,7 +61,8 @@ pub fn assemble(setup: Setup, started_at: Timestamp, mut results: Option<Results
     report.schema_version = SCHEMA_VERSION;
     report.auditor_version = env!("CARGO_PKG_VERSION").into();
     report.started_at = format!("{started_at:.0}");
-    let Setup { target, sandbox, backend, notices, gaps, not_checked, code } = setup;
+    let Setup { target, sandbox, backend, notices, gaps, not_checked, code, footprint } = setup;
+    report.footprint = footprint;
     (report.target, report.sandbox, report.backend) = (target, sandbox, backend);
     (report.notices, report.gaps, report.not_checked) = (notices, gaps, not_checked);
 
@@ -141,6 +142,7 @@ fn add_results(report: &mut Report, results: Results) {
         seen.insert((entry.check.clone(), entry.tool.clone(), entry.reason.clone()))
     });
     tidy_capabilities(&mut report.capabilities);
+    crate::footprint::add(report, &context.ledger.header, &jobs);
 }
 
 fn is_call(exchange: &Exchange) -> bool {

@@ -82,6 +82,30 @@ pub fn image_target(command: &[String]) -> Result<Option<ImageTarget>> {
 }
 
 impl ImageTarget {
+    /// The flags, with their values, that would let the container out of its confinement.
+    pub fn privileges(&self) -> Vec<String> {
+        let lets_out = |flag: &&Flag| {
+            let value = flag.text().to_lowercase();
+            match flag.name.as_str() {
+                "--privileged" | "--use-api-socket" => value != "false",
+                "--pid" => value == "host",
+                "--cap-add" => value.split(',').any(|name| {
+                    ["all", "sys_admin", "sys_module", "sys_rawio", "dac_read_search"]
+                        .contains(&name.trim_start_matches("cap_"))
+                }),
+                _ => false,
+            }
+        };
+        let written = |flag: &Flag| format!("{} {}", flag.name, flag.text()).trim_end().to_owned();
+        self.flags.iter().filter(lets_out).map(written).collect()
+    }
+
+    /// Each path of the host that it mounts, with its place in the container.
+    pub fn bind_mounts(&self) -> Vec<(&str, &str)> {
+        let volumes = self.flags.iter().filter(|it| it.is(&["--volume", "--mount"])).map(volume);
+        volumes.filter_map(|(source, target, _)| source.zip(target)).collect()
+    }
+
     /// Returns the command line inside the image.
     pub(crate) fn lay_out(self, layout: &mut Layout) -> Result<Vec<String>> {
         layout.image = true;
@@ -135,19 +159,28 @@ impl ImageTarget {
     }
 }
 
-fn pass_volume(layout: &mut Layout, flag: &Flag) -> Result<()> {
-    let (source, target, read_only) = if flag.name == "--mount" {
-        let fields = || flag.text().split(',').map(|f| f.split_once('=').unwrap_or((f, "true")));
+/// The path on the host, the path in the container, and whether it is read-only.
+fn volume(flag: &Flag) -> (Option<&str>, Option<&str>, bool) {
+    let text = flag.text();
+    if flag.name == "--mount" {
+        let fields = || text.split(',').map(|f| f.split_once('=').unwrap_or((f, "true")));
         let field = |names: &[&str]| fields().find(|(name, _)| names.contains(name)).map(|f| f.1);
         let source = field(&["src", "source"]).filter(|_| field(&["type"]) == Some("bind"));
         let read_only = matches!(field(&["ro", "readonly"]), Some("true" | "1"));
-        (source, field(&["dst", "destination", "target"]), read_only)
-    } else {
-        let parts: Vec<&str> = flag.text().split(':').collect();
-        let source = Some(parts[0]).filter(|s| parts.len() > 1 && s.starts_with(['/', '.', '~']));
-        let read_only = parts.get(2).is_some_and(|modes| modes.split(',').any(|mode| mode == "ro"));
-        (source, parts.get(1).or(parts.first()).copied(), read_only)
-    };
+        return (source, field(&["dst", "destination", "target"]), read_only);
+    }
+    let has_drive = matches!(text.as_bytes(), [letter, b':', b'\\' | b'/', rest @ ..]
+        if letter.is_ascii_alphabetic() && rest.windows(2).any(|pair| pair == b":/"));
+    let start = if has_drive { 2 } else { 0 };
+    let Some(end) = text[start..].find(':') else { return (None, Some(text), false) };
+    let (source, rest) = (&text[..start + end], &text[start + end + 1..]);
+    let (target, modes) = rest.split_once(':').unwrap_or((rest, ""));
+    let is_path = has_drive || source.starts_with(['/', '.', '~', '$', '%']);
+    (is_path.then_some(source), Some(target), modes.split(',').any(|mode| mode == "ro"))
+}
+
+fn pass_volume(layout: &mut Layout, flag: &Flag) -> Result<()> {
+    let (source, target, read_only) = volume(flag);
     let Some(target) = target.filter(|target| target.starts_with('/')) else {
         bail!("`{} {}` names no absolute path inside the container", flag.name, flag.text());
     };

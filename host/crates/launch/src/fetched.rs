@@ -81,7 +81,7 @@ pub fn without_versions<'a>(command: &[String], shown: &'a [String]) -> Vec<&'a 
     shown.iter().map(bare).collect()
 }
 
-fn without_version(word: &str) -> &str {
+pub(crate) fn without_version(word: &str) -> &str {
     let is_version = |text: &str| {
         let number = text.trim_start_matches(['^', '~', '<', '>', '=', '!', 'v']);
         RELEASE_TAGS.contains(&text) || number.starts_with(|first: char| first.is_ascii_digit())

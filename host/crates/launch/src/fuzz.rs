@@ -21,7 +21,8 @@ pub fn parse(text: &str) {
 
     let words: Vec<String> = text.split(' ').map(Into::into).collect();
     assert_eq!(shell_words::split(&command::join(&words)).as_ref(), Ok(&words));
-    let _ = (image_target(&words), crate::wasm_command(&words));
+    let _ = (crate::proxy_of(&words), crate::wasm_command(&words));
+    let _ = image_target(&words).map(|it| it.map(|it| (it.privileges(), it.bind_mounts().len())));
     let _ = crate::fetched_by(&words).map(|fetched| fetched.is_pinned());
     crate::without_versions(&words, &words);
     if let Ok(command) = command::unwrap(&words) {

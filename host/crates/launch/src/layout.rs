@@ -6,7 +6,11 @@ use anyhow::{Context, Result, bail, ensure};
 use mcp_assay_sandbox::{EngineInfo, Program, Share, ShareMode, WorldSpec, guest_path::within};
 
 use crate::{
-    Launch, LaunchOptions, MountArg, command::Command, digest::Code, local::runtime, paths, reach,
+    Launch, LaunchOptions, MountArg,
+    command::Command,
+    digest::Code,
+    local::{python, runtime},
+    paths, reach,
 };
 
 /// Code that is larger than this is shown read-only, as every restart would copy it anew.
@@ -238,8 +242,18 @@ impl Layout {
 
     fn find(&self, text: &str) -> Option<PathBuf> {
         let found = [&self.start, &self.cwd].map(|base| paths::absolute(base, text));
-        let is_allowed = |path: &Path| paths::is_really_system(path) || self.is_trusted(path);
+        let is_allowed = |path: &Path| {
+            paths::is_really_system(path) || self.is_trusted(path) || self.is_own_python(path)
+        };
         found.into_iter().find(|path| !text.is_empty() && path.exists() && is_allowed(path))
+    }
+
+    /// Whether `path` is the link from a trusted virtual environment to an installed Python.
+    fn is_own_python(&self, path: &Path) -> bool {
+        let real = paths::real(path);
+        python::environment_of(path).is_some_and(|environment| self.is_trusted(&environment))
+            && paths::name(&real).starts_with("python")
+            && (paths::is_really_system(&real) || runtime::is_installed(&real))
     }
 
     pub fn is_mounted(&self, path: &Path) -> bool {

@@ -17,6 +17,7 @@ mod local;
 mod mount;
 mod npm;
 mod paths;
+mod proxy;
 mod pypi;
 mod reach;
 mod wasmtime;
@@ -30,6 +31,8 @@ pub use fetch::settings::chooses_packages;
 pub use fetched::{Fetched, fetched_by, without_versions};
 use mcp_assay_sandbox::{Engine, Event, Program, Secret, WorldSpec};
 pub use mount::MountArg;
+pub use paths::holds_home;
+pub use proxy::{Proxy, proxy_of};
 pub use wasmtime::{WasmCommand, wasm_command};
 
 use crate::{fetch::Fetcher, layout::Layout};

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     cli::output::{OutputArgs, print},
-    installed::{Entry, Inventory, Launch, short_path},
+    installed::{Entry, Inventory, Launch, known_clients, short_path},
 };
 
 const LIST_VERSION: u32 = 1;
@@ -38,17 +38,25 @@ fn as_json(inventory: &Inventory) -> String {
         problems.map(|(path, cause)| json!({"config": path.to_string_lossy(), "error": cause}));
     let list = json!({
         "schema_version": LIST_VERSION,
-        "servers": inventory.entries.iter().map(describe).collect::<Vec<_>>(),
+        "clients": Vec::from_iter(known_clients().iter().filter(|_| inventory.is_search).map(|it| &it.id)),
+        "servers": dangerous_first(inventory).into_iter().map(describe).collect::<Vec<_>>(),
         "problems": problems.collect::<Vec<_>>(),
     });
     format!("{list:#}\n")
 }
 
+/// First those that open the machine, then those whose tools run unasked.
+fn dangerous_first(inventory: &Inventory) -> Vec<&Entry> {
+    let mut entries = Vec::from_iter(&inventory.entries);
+    entries
+        .sort_by_cached_key(|entry| (entry.wide_grants().is_empty(), entry.dangers().is_empty()));
+    entries
+}
+
 fn describe(entry: &Entry) -> Value {
-    let (command, url, env) = match &entry.launch {
-        Launch::Command { env, .. } => (Some(&entry.shown), None, &env[..]),
-        Launch::Broken(_) => (None, None, &[][..]),
-        _ => (None, entry.shown.first(), &[][..]),
+    let (command, env) = match &entry.launch {
+        Launch::Command { env, .. } => (Some(&entry.shown), &env[..]),
+        _ => (None, &[][..]),
     };
     json!({
         "name": entry.name,
@@ -56,9 +64,11 @@ fn describe(entry: &Entry) -> Value {
         "config": entry.file.path.to_string_lossy(),
         "line": entry.line,
         "project": entry.file.project.as_ref().map(|path| path.to_string_lossy()),
+        "plugin": entry.file.plugin.as_ref().map(|plugin| &plugin.name),
         "enabled": entry.enabled,
+        "dangers": entry.dangers(),
         "command": command,
-        "url": url,
+        "url": entry.shown_url(),
         "env": env.iter().map(|variable| &variable.name).collect::<Vec<_>>(),
         "secrets_in_config": entry.written_secrets,
         "unpinned": entry.unpinned(),
@@ -77,16 +87,18 @@ fn as_text(inventory: &Inventory) -> String {
     let widths = inventory.entries.iter().map(|entry| name(entry).chars().count());
     let width = widths.filter(|width| *width <= 24).max().unwrap_or(0);
     let mut text = String::new();
-    let same_place = |left: &Entry, right: &Entry| {
+    let same_place = |left: &&Entry, right: &&Entry| {
         (&left.file.path, &left.file.project) == (&right.file.path, &right.file.project)
     };
-    for entries in inventory.entries.chunk_by(same_place) {
+    for entries in dangerous_first(inventory).chunk_by(same_place) {
         let file = &entries[0].file;
         let mut place = short_path(&file.path);
         if let Some(project) = file.project.as_ref().filter(|_| !entries[0].is_in_project()) {
             _ = write!(place, ", for {}", project.display());
         }
-        _ = writeln!(text, "{} ({})", printable(&place, 300), file.client.title);
+        let plugin = file.plugin.as_ref().map(|it| format!(", plugin {}", printable(&it.name, 60)));
+        let (title, plugin) = (&file.client.title, plugin.unwrap_or_default());
+        _ = writeln!(text, "{} ({title}{plugin})", printable(&place, 300));
         for entry in entries {
             let target = Some(entry.shown.join(" ")).filter(|target| !target.is_empty());
             let mut label = name(entry);
@@ -100,6 +112,9 @@ fn as_text(inventory: &Inventory) -> String {
     for (_, cause) in &inventory.problems {
         _ = writeln!(text, "! {}\n", printable(cause, 600));
     }
+    if let Some(searched) = inventory.searched().filter(|_| !inventory.entries.is_empty()) {
+        _ = writeln!(text, "{searched}");
+    }
     _ = match inventory.entries.len() {
         0 => writeln!(text, "{}", printable(&inventory.why_empty(), 2000)),
         1 => writeln!(text, "1 server. To audit it, run this again without --list."),
@@ -109,7 +124,7 @@ fn as_text(inventory: &Inventory) -> String {
 }
 
 fn remarks(entry: &Entry) -> Vec<String> {
-    let mut remarks = Vec::new();
+    let mut remarks = Vec::from_iter(entry.dangers().iter().map(|it| format!("!! It {it}.")));
     if !entry.enabled {
         remarks.push("(switched off)".into());
     }

@@ -39,6 +39,7 @@ pub fn strip(report: &mut Report) {
     failures.filter(|it| !public.contains(*it)).for_each(renumber);
     report.tool_changes.clear();
     report.backend.clear();
+    report.footprint = None;
     report.capabilities.clear();
     report.denied.clear();
     report.blocked_calls.clear();

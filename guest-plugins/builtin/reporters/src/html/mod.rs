@@ -30,6 +30,8 @@ pub fn render(report: &View, options: &RenderOptions) -> Vec<u8> {
         ("gaps", "Gaps", sections::gaps(report)),
         ("coverage", "Coverage", coverage::grid(report)),
         ("capabilities", "Capabilities", sections::capabilities(report)),
+        ("destructive", "Tools that can destroy data", sections::destructive(report)),
+        ("hosts", "Hosts", sections::hosts(report)),
         ("checklist", "Checklist", sections::checklist(report)),
         ("unchecked", "Not checked", sections::unchecked(report)),
         ("about", "About this audit", sections::about(report)),

@@ -126,6 +126,23 @@ pub fn capabilities(report: &View) -> Html {
     table(&["Tool", "Can, by design", "Basis", "Detail"], rows)
 }
 
+pub fn destructive(report: &View) -> Html {
+    let rows = report.destructive_tools().into_iter();
+    let rows =
+        rows.map(|(basis, tools)| vec![basis.into(), element("code", listed(&tools, usize::MAX))]);
+    table(&["How that is known", "Tools"], rows)
+}
+
+pub fn hosts(report: &View) -> Html {
+    let rows = report.contacts().into_iter().map(|it| {
+        vec![
+            it.server.unwrap_or(&report.title()).into(),
+            element("code", listed(&it.hosts, usize::MAX)),
+        ]
+    });
+    table(&["Server", "Was seen to contact"], rows)
+}
+
 pub fn checklist(report: &View) -> Html {
     let area = |questions: &[ChecklistEntry]| {
         let items = questions.iter().map(|question| {

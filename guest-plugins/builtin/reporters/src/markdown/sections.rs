@@ -39,6 +39,17 @@ pub fn write(document: &mut Document, report: &View) {
     let columns = ["Tool", "Capability", "Basis", "Detail"];
     document.table("What it can do by design", &columns, rows.collect());
 
+    let rows = report.destructive_tools().into_iter();
+    let rows =
+        rows.map(|(basis, tools)| vec![code(&listed(&tools, document.limit(40))), prose(basis)]);
+    let rows = rows.collect();
+    document.table("Tools that can destroy data", &["Tools", "How that is known"], rows);
+
+    let rows = report.contacts().into_iter().map(|it| {
+        vec![code(it.server.unwrap_or(&report.title())), code(&listed(&it.hosts, usize::MAX))]
+    });
+    document.table("Hosts that it contacts", &["Server", "Hosts"], rows.collect());
+
     let rows = report.penalties.iter();
     let rows = rows.map(|it| vec![format!("−{}", tenths(it.points)), prose(&it.reason)]);
     document.table("Points taken from 10", &["Points", "For"], rows.collect());

@@ -15,6 +15,7 @@ pub fn write(page: &mut Page, report: &View, depth: Depth) {
     plan(page, report, depth);
     changes(page, report, depth);
     capabilities(page, report, depth);
+    footprint(page, report, depth);
     coverage::gaps(page, report, depth);
     if depth == Depth::Full {
         unchecked(page, report);
@@ -98,6 +99,26 @@ fn capabilities(page: &mut Page, report: &View, depth: Depth) {
     }
     if report.capabilities.iter().any(|capability| !capability.observed) {
         page.paragraph(&[("* declared, not seen", Style::DIM)]);
+    }
+}
+
+fn footprint(page: &mut Page, report: &View, depth: Depth) {
+    let (destructive, contacts) = (report.destructive_tools(), report.contacts());
+    if !destructive.is_empty() {
+        page.heading("Tools that can destroy data");
+    }
+    for (basis, tools) in &destructive {
+        let (names, basis) = (listed(tools, limit(depth)), format!("{SEPARATOR}{basis}"));
+        page.row(("-", Style::DIM), 2, &[(&names, Style::PLAIN), (&basis, Style::DIM)]);
+    }
+    if !contacts.is_empty() {
+        page.heading("Hosts that it contacts");
+    }
+    for contacts in &contacts {
+        let server =
+            contacts.server.map(|name| format!("{}: ", clip(name, 120))).unwrap_or_default();
+        let hosts = listed(&contacts.hosts, limit(depth));
+        page.row(("-", Style::DIM), 2, &[(&server, Style::BOLD), (&hosts, Style::PLAIN)]);
     }
 }
 
