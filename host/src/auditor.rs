@@ -128,6 +128,11 @@ impl Audit<'_> {
         Ok(report)
     }
 
+    /// Only starts the server, and lists what it offers. With `scans`, the scanners run too.
+    pub(crate) async fn survey(self, scans: bool) -> Result<Report> {
+        mcp_assay_audit::survey(self.plan, &self.auditor.plugins, scans).await
+    }
+
     fn checkpoint(&self) -> Result<Option<Checkpoint>> {
         let options = self.options;
         let Some(cache) =

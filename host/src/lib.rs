@@ -26,6 +26,7 @@
 // The command line reaches the library by its public name, as any other program would.
 extern crate self as mcp_assay;
 
+mod approvals;
 mod auditor;
 #[doc(hidden)]
 pub mod cli;

@@ -1,5 +1,6 @@
 //! Every test that runs the real binary. They are one program, so that it is linked once.
 
+mod approvals;
 mod containment;
 mod fleet;
 mod hostile;

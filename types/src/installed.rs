@@ -29,4 +29,6 @@ pub struct ServerSummary {
     /// Absent if it was not contacted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub footprint: Option<crate::Footprint>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<crate::Snapshot>,
 }

@@ -3,6 +3,7 @@
 //!
 //! Reports and recordings are stored formats. Fields may be added; none is renamed or removed.
 
+mod approval;
 mod claim;
 mod coverage;
 mod event;
@@ -19,6 +20,7 @@ pub mod samples;
 mod schema;
 mod setting;
 
+pub use approval::*;
 pub use claim::*;
 pub use coverage::*;
 pub use event::*;

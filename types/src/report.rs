@@ -68,6 +68,12 @@ pub struct Report {
     /// The servers that `installed` audited together.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub servers: Vec<crate::ServerSummary>,
+    /// What an approval records. In a report on several servers, each has its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<crate::Snapshot>,
+    /// How each server compares with the file that `--approvals` names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvals: Vec<crate::Comparison>,
     /// The entry of a fleet's list that this report is for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listing: Option<Listing>,

@@ -39,5 +39,5 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if options.model.is_some() {
         options.max_time = model_args::MAX_TIME;
     }
-    audit_and_deliver(options, &args.plugins, &args.output, args.quiet).await
+    audit_and_deliver(options, None, &args.plugins, &args.output, args.quiet).await
 }

@@ -8,5 +8,6 @@ pub fn parse(text: &str) {
     let _ = ignore::parse(text, "input");
     fleet::fuzz(text, parse_line);
     installed::fuzz(text);
+    crate::approvals::fuzz(text);
     expand::references(text, expand::Syntax::Shell);
 }

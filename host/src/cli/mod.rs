@@ -1,5 +1,6 @@
 //! The command line.
 
+mod approve;
 mod audit_args;
 mod config;
 mod demo;
@@ -54,6 +55,8 @@ enum Command {
     Scan(Box<scan::Args>),
     /// Audit the servers that your MCP clients are set up to run
     Installed(Box<installed::Args>),
+    /// Record the servers of a report as approved, for --approvals
+    Approve(Box<approve::Args>),
     /// Run the evidence of a report again, and say what is fixed
     Replay(Box<replay::Args>),
     /// Render a saved JSON report again
@@ -74,6 +77,7 @@ impl Cli {
             Command::Doctor(args) => doctor::run(*args).await,
             Command::Scan(args) => scan::run(*args).await,
             Command::Installed(args) => installed::run(*args).await,
+            Command::Approve(args) => approve::run(*args),
             Command::Replay(args) => replay::run(*args).await,
             Command::Report(args) => report::run(*args).await,
             Command::Plugin(args) => plugin::run(*args).await,

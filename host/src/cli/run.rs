@@ -14,7 +14,7 @@ use super::{
     plugin::PluginArgs,
     progress::StatusLine,
 };
-use crate::scrubbing::words::masked;
+use crate::{approvals::Approvals, scrubbing::words::masked};
 
 const SCOPE: &str = "Limits and scope";
 const EXAMPLES: &str = "\
@@ -37,6 +37,11 @@ pub struct Args {
     /// Write the calls and answers that made each tool work to FILE, for --examples
     #[arg(long, value_name = "FILE", conflicts_with = "dry_run", help_heading = SCOPE)]
     save_examples: Option<PathBuf>,
+
+    /// Report the server as `unapproved` unless it is as FILE has it; if it is, do not probe it again
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["dry_run", "record", "save_examples"])]
+    #[arg(help_heading = "Gating and triage")]
+    approvals: Option<PathBuf>,
 
     /// Go on where an interrupted audit of this server stopped
     #[arg(long, help_heading = SCOPE)]
@@ -148,7 +153,8 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
     // A dry run must not replace the checkpoint of a real one.
     options.checkpoint = !options.dry_run;
     options.resume &= options.checkpoint;
-    audit_and_deliver(options, &args.plugins, &args.output, args.audit.quiet).await
+    let approvals = args.approvals.as_deref().map(Approvals::read).transpose()?;
+    audit_and_deliver(options, approvals, &args.plugins, &args.output, args.audit.quiet).await
 }
 
 /// A command that is only a proxy stands for its URL.
@@ -167,6 +173,7 @@ fn look_through_proxy(options: &mut AuditOptions) {
 /// Finds out first whether the report can be delivered.
 pub async fn audit_and_deliver(
     mut options: AuditOptions,
+    approvals: Option<Approvals>,
     plugins: &PluginArgs,
     output: &OutputArgs,
     quiet: bool,
@@ -184,6 +191,7 @@ pub async fn audit_and_deliver(
         .chain(&options.record)
         .chain(&options.save_examples)
         .chain(subject)
+        .chain(approvals.as_ref().map(|approvals| &approvals.path))
         .try_for_each(|path| output.spare(path))?;
     if let Some(reporter) = auditor.plugins().renderer(&output.stdout_format()).cloned() {
         tokio::spawn(async move { reporter.warm().await });
@@ -193,7 +201,13 @@ pub async fn audit_and_deliver(
         options.progress = status.progress();
         // As a task, it shares a thread with the pipes that it waits for, which quickens each call.
         let auditor = auditor.clone();
-        AbortOnDropHandle::new(tokio::spawn(async move { auditor.audit(&options).await })).await??
+        let audit = async move {
+            let Some(approvals) = approvals else { return auditor.audit(&options).await };
+            let mut report = approvals.audit(&auditor, &options, |_| ()).await?;
+            approvals.apply(&mut report, |_| None);
+            Ok(report)
+        };
+        AbortOnDropHandle::new(tokio::spawn(audit)).await??
     };
     output.deliver(report, auditor.plugins()).await
 }

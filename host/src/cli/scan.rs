@@ -81,5 +81,5 @@ impl LookupArgs {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut options = AuditOptions::new(Subject::Files(args.path));
     options.lookups = args.lookups.lookups()?;
-    audit_and_deliver(options, &args.plugins, &args.output, args.quiet).await
+    audit_and_deliver(options, None, &args.plugins, &args.output, args.quiet).await
 }

@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     disclosure::{self, Disclosed, WITHHELD_FILE},
-    site::{Changes, Row, Site, badge, withhold},
+    site::{Changes, PAGE_SCRIPT, Row, Site, withhold},
     store::Store,
 };
 use crate::{PluginSet, Progress};
@@ -139,12 +139,17 @@ impl Publisher {
         report.target.name = Some(name);
         // The command may hold what --name was meant to hide.
         (report.target.given, report.target.pinned_command) = (Vec::new(), None);
-        let options = RenderOptions { home: Some("../index.html".into()), ..Default::default() };
+        report.snapshot = None;
+        let options = RenderOptions {
+            home: Some("../index.html#back".into()),
+            badge: Some(format!("../{}", row.badge.replace(' ', "%20"))),
+            script: Some(format!("../{PAGE_SCRIPT}")),
+            ..Default::default()
+        };
         let page = self.plugins.render("html", &report, json!(options)).await;
         self.site.write_server(
-            &id,
+            &row,
             &page.with_context(|| format!("cannot render the page of {id}"))?,
-            &badge(&row),
         )?;
         Ok((row, undisclosed))
     }

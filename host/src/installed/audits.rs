@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use mcp_assay_types::{Omission, Report};
 
 use super::{entry::Launch, servers::Server};
-use crate::{AuditOptions, Auditor};
+use crate::{AuditOptions, Auditor, approvals::Approvals};
 
 const FAILED: &str = "server-failed";
 
@@ -16,11 +16,16 @@ pub async fn run(
     auditor: &Auditor,
     servers: &[Server<'_>],
     shared: &AuditOptions,
+    approvals: Option<&Approvals>,
     remote: bool,
     jobs: usize,
 ) -> Result<Vec<Report>> {
     let audits = servers.iter().enumerate().map(|(index, server)| async move {
-        (index, audit(auditor, server, shared, remote).await)
+        let mut report = audit(auditor, server, shared, approvals, remote).await;
+        if !was_audited(&report) {
+            server.first().restate(&mut report);
+        }
+        (index, report)
     });
     let mut reports: Vec<_> = stream::iter(audits).buffer_unordered(jobs).collect().await;
     reports.sort_by_key(|(index, _)| *index);
@@ -38,6 +43,7 @@ async fn audit(
     auditor: &Auditor,
     server: &Server<'_>,
     shared: &AuditOptions,
+    approvals: Option<&Approvals>,
     remote: bool,
 ) -> Report {
     let entry = server.first();
@@ -57,7 +63,10 @@ async fn audit(
     };
     let (name, progress) = (server.name.clone(), shared.progress.clone());
     options.progress = Arc::new(move |line| progress(&format!("{name}: {line}")));
-    auditor.audit(&options).await.unwrap_or_else(|error| failed(FAILED, format!("{error:#}")))
+    let none = Approvals::default();
+    let report =
+        approvals.unwrap_or(&none).audit(auditor, &options, |report| entry.restate(report));
+    report.await.unwrap_or_else(|error| failed(FAILED, format!("{error:#}")))
 }
 
 /// Whether the report is that of an audit, and does not just say why there was none.

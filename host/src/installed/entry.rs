@@ -1,6 +1,9 @@
 //! One server as a client's configuration describes it, with decoys in place of its secrets.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use mcp_assay_secrets::{is_distinct, is_secret_name, made_up};
 use mcp_assay_types::{
@@ -27,6 +30,8 @@ pub struct Entry {
     pub launch: Launch,
     /// The command line or URL as written, with its secrets masked.
     pub shown: Vec<String>,
+    /// The values of its `env` in the same way.
+    pub written_env: BTreeMap<String, String>,
     pub written_secrets: Vec<WrittenSecret>,
     /// The names and real values of its secrets, to redact if the server finds them in a file.
     pub withheld: Vec<(String, String)>,
@@ -74,12 +79,13 @@ impl Entry {
             text,
             line,
             shown: Vec::new(),
+            written_env: BTreeMap::new(),
             written_secrets: Vec::new(),
             withheld: Vec::new(),
             notes: Vec::new(),
         };
         let launch = reader.launch(settings).unwrap_or_else(Launch::Broken);
-        let Reader { shown, written_secrets, withheld, notes, .. } = reader;
+        let Reader { shown, written_env, written_secrets, withheld, notes, .. } = reader;
         let enabled = settings["enabled"] != false
             && settings["disabled"] != true
             && plugin.is_none_or(|plugin| plugin.enabled);
@@ -90,6 +96,7 @@ impl Entry {
             enabled,
             launch,
             shown,
+            written_env,
             written_secrets,
             withheld,
             notes,
@@ -156,6 +163,7 @@ struct Reader<'a> {
     text: &'a str,
     line: u32,
     shown: Vec<String>,
+    written_env: BTreeMap<String, String>,
     written_secrets: Vec<WrittenSecret>,
     withheld: Vec<(String, String)>,
     notes: Vec<String>,
@@ -292,6 +300,7 @@ impl Reader<'_> {
         for (name, value) in given.as_object().into_iter().flatten().filter(|it| !it.1.is_null()) {
             let value = scalar(value).ok_or(format!("`env.{name}` must be text or a number"))?;
             let scrubbed = self.scrub(name, &value);
+            self.written_env.insert(name.trim().into(), scrubbed.shown.clone());
             let (value, has_decoy) = self.scope.expand(&scrubbed.usable);
             values.push((name.trim().into(), (value, has_decoy || scrubbed.is_secret())));
         }

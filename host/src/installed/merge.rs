@@ -3,8 +3,8 @@
 use std::{cmp::Reverse, collections::HashSet, mem::take, path::Path, time::Duration};
 
 use mcp_assay_types::{
-    ChecklistEntry, Coverage, Finding, Omission, Report, ServerSummary, Severity, Target,
-    fingerprint,
+    AS_APPROVED, ChecklistEntry, Coverage, Finding, Omission, Report, ServerSummary, Severity,
+    Target, fingerprint,
     payload::{Fields, FindingExtra},
 };
 
@@ -42,7 +42,9 @@ pub fn combine(
     for (server, mut report) in servers.iter().zip(reports) {
         qualify_findings(server, &mut report);
         report.findings.extend(of_set.extract_if(.., |finding| concerns(finding, &server.name)));
-        if server.is_enabled() {
+        if report.not_checked.iter().any(|omission| omission.kind == AS_APPROVED) {
+            remove_score(&mut report);
+        } else if server.is_enabled() {
             let was_contacted = was_audited(&report);
             overall.rate(&mut report, was_contacted);
         } else {
@@ -146,6 +148,7 @@ fn summary(server: &Server, report: &Report) -> ServerSummary {
     summary.target = server.first().shown.join(" ");
     summary.version.clone_from(&report.target.version);
     summary.coverage = report.coverage;
+    summary.snapshot.clone_from(&report.snapshot);
     summary.footprint.clone_from(&report.footprint);
     if let Some((footprint, decoy)) = summary.footprint.as_mut().zip(grants::decoy_folder()) {
         footprint.paths.retain(|used| Path::new(&used.path) != decoy);

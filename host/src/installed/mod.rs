@@ -12,20 +12,21 @@ mod plugins;
 mod rating;
 mod servers;
 mod set;
+mod snapshot;
 mod tables;
 mod wildcard;
 
 use std::{sync::LazyLock, time::Instant};
 
 use anyhow::Result;
-use mcp_assay_types::Report;
+use mcp_assay_types::{Location, Report};
 
 pub use self::{
     clients::all as known_clients,
     config::{Inventory, short_path},
     entry::{Entry, Launch},
 };
-use crate::{AuditOptions, Auditor};
+use crate::{AuditOptions, Auditor, approvals::Approvals};
 
 /// One report on all the servers, of which `jobs` are audited at a time. `shared` holds the options
 /// of every audit. Servers with a URL are contacted only if `remote` is set.
@@ -33,6 +34,7 @@ pub async fn audit(
     auditor: &Auditor,
     inventory: &Inventory,
     mut shared: AuditOptions,
+    approvals: Option<&Approvals>,
     remote: bool,
     jobs: usize,
 ) -> Result<Report> {
@@ -40,9 +42,16 @@ pub async fn audit(
     // A server that is given the project's folder can read the secrets of the others there.
     shared.withheld.extend(inventory.entries.iter().flat_map(|entry| entry.withheld.clone()));
     let servers = servers::distinct(&inventory.entries);
-    let reports = audits::run(auditor, &servers, &shared, remote, jobs).await?;
+    let reports = audits::run(auditor, &servers, &shared, approvals, remote, jobs).await?;
     let of_set = set::judge(auditor.plugins(), &servers, &reports, &shared).await?;
-    Ok(merge::combine(of_set, inventory, &servers, reports, began.elapsed()))
+    let mut report = merge::combine(of_set, inventory, &servers, reports, began.elapsed());
+    if let Some(approvals) = approvals {
+        approvals.apply(&mut report, |name| {
+            let entry = servers.iter().find(|server| server.name == name)?.first();
+            Some(Location { file: short_path(&entry.file.path), line: entry.line })
+        });
+    }
+    Ok(report)
 }
 
 pub fn fuzz(text: &str) {

@@ -3,6 +3,7 @@
 mod package;
 mod sandboxed;
 mod secrets;
+pub mod snapshot;
 
 use std::{slice, sync::Arc};
 
@@ -87,7 +88,22 @@ async fn plan(options: &AuditOptions, began: Instant) -> Result<(Plan, Option<Te
         }
         _ => Vec::new(),
     };
-    let package = package::open(source, options, &mut setup).await?;
+    let root = match &source {
+        Some(Source::Installed(installed)) => installed.root.clone(),
+        _ => Default::default(),
+    };
+    let mut package = package::open(source, options, &mut setup).await?;
+    if let Some(route) = &route {
+        let argv =
+            if let Route::Sandboxed(it) = route { it.program.argv.clone() } else { Vec::new() };
+        let options = options.clone();
+        let pin = move || {
+            let files = package.as_ref().map(|package| (&package.0, &*root));
+            setup.snapshot = Some(snapshot::take(&options, &setup, files, &argv));
+            (setup, package)
+        };
+        (setup, package) = tokio::task::spawn_blocking(pin).await?;
+    }
     watched.extend(secrets::known(options));
 
     let subject = match route {

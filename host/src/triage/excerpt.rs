@@ -2,6 +2,9 @@
 
 use mcp_assay_types::{Coverage, Finding, Report, ServerSummary};
 
+/// How the notice of an excerpt starts.
+pub const EXCERPT: &str = "This excerpt holds";
+
 /// Each of `ids` is a fingerprint or a check's id.
 pub fn keep_only(ids: &[String], report: &mut Report) -> anyhow::Result<()> {
     let has = |finding: &Finding, id| {
@@ -18,7 +21,7 @@ pub fn keep_only(ids: &[String], report: &mut Report) -> anyhow::Result<()> {
         drop_other_servers(report);
     }
     report.notices.push(format!(
-        "This excerpt holds {} of the audit's {total} findings. The score counts the server's other findings too.",
+        "{EXCERPT} {} of the audit's {total} findings. The score counts the server's other findings too.",
         report.findings.len()
     ));
     Ok(())
@@ -41,6 +44,7 @@ fn drop_other_servers(report: &mut Report) {
     report.denied.retain(|denied| has_owner(&denied.tool));
     report.gaps.retain(|gap| has_owner(&gap.omission.tool));
     report.not_checked.retain(|omission| has_owner(&omission.tool));
+    report.approvals.retain(|comparison| owned(&comparison.server));
     report.blocked_calls.clear();
     report.checklist.clear();
     report.target.given = report.servers.iter().map(|server| server.target.clone()).collect();

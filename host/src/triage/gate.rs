@@ -1,6 +1,6 @@
 //! The exit code under `--ci`.
 
-use mcp_assay_types::{Confidence, Report, Severity, ToolStatus};
+use mcp_assay_types::{AS_APPROVED, ApprovalStatus, Confidence, Report, Severity, ToolStatus};
 
 use crate::{ReplayStatus, Replayed};
 
@@ -50,7 +50,16 @@ impl Gate {
             Confidence::Likely => threshold.push_str(", likely or proven"),
             Confidence::Proven => threshold.push_str(", proven"),
         }
+        let is_approved = !report.approvals.is_empty()
+            && report.approvals.iter().all(|it| it.status == ApprovalStatus::Approved);
+        let was_spared = report.not_checked.iter().any(|omission| omission.kind == AS_APPROVED);
         let (code, mut summary) = match (groups.len(), open) {
+            (0, 0) if is_approved => {
+                (0, format!("passed: {} as approved", counted(report.approvals.len(), "server")))
+            }
+            (0, 1..) if was_spared => {
+                (3, format!("incomplete: {} in the audit", counted(open, "gap")))
+            }
             (0, _) if report.dry_run => (3, "incomplete: a dry run calls no tool".into()),
             (0, _) if !tested_anything(report) => (3, "incomplete: nothing was tested".into()),
             (0, 0) if accepted > 0 => (
@@ -73,7 +82,7 @@ impl Gate {
             summary +=
                 &format!("; {} of {} worked", coverage.worked, counted(coverage.tools, "tool"));
         }
-        if report.score.is_none() {
+        if report.score.is_none() && !was_spared {
             summary += "; no score";
         }
         Decision { code, summary }

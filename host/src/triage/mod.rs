@@ -10,7 +10,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use mcp_assay_types::{Confidence, Report};
 
-pub use self::{baseline::tool_changes, excerpt::keep_only, gate::Gate};
+pub use self::{
+    baseline::tool_changes,
+    excerpt::{EXCERPT, keep_only},
+    gate::Gate,
+};
 
 /// What the user has already accepted.
 pub struct Triage {

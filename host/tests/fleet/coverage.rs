@@ -8,13 +8,13 @@ use crate::support::{Project, repo};
 const CAUSE: &str = "<b>No account</b>";
 
 /// As the first release wrote it.
-fn released() -> Value {
+pub fn released() -> Value {
     let path = repo("host/tests/reports/fixtures/version-1.json");
     std::fs::read_to_string(path).unwrap().parse().unwrap()
 }
 
 /// The same, where the first `worked` of its seven tools worked and the others have `status`.
-fn measured(worked: usize, status: &str) -> Value {
+pub fn measured(worked: usize, status: &str) -> Value {
     let mut report = released();
     for (number, tool) in report["tools"].as_array_mut().unwrap().iter_mut().enumerate() {
         tool["status"] = if number < worked { "worked" } else { status }.into();

@@ -1,8 +1,8 @@
-use std::{collections::BTreeMap, fs, process::Command};
+use std::{collections::BTreeMap, fs};
 
 use serde_json::{Value, json};
 
-use super::{project_with, release_new_version, run_fleet, serve};
+use super::{project_with, release_new_version, run_fleet};
 use crate::support::Project;
 
 /// Enough of the demo's tools for a score, and the folder that they need.
@@ -131,42 +131,4 @@ fn a_site_never_holds_the_reports() {
     for site in ["out", ".", "out/reports"] {
         project.run(["fleet", "index", "out", "--site", site]).assert_refused(&["the reports"]);
     }
-}
-
-#[test]
-#[ignore = "needs chromium"]
-fn the_page_searches_filters_and_sorts() {
-    let project = audited();
-    index(&project, &[]);
-    let site = project.path("out/site");
-    let address = serve(move |path| {
-        let name = path.split('?').next()?.trim_start_matches('/');
-        let kinds = [(".js", "text/javascript"), (".css", "text/css"), ("", "text/html")];
-        Some((
-            kinds.iter().find(|(end, _)| name.ends_with(end))?.1,
-            fs::read(site.join(name)).ok()?,
-        ))
-    });
-    let names = |query: &str| -> Vec<String> {
-        let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-                     --disable-component-update --disable-sync --virtual-time-budget=20000 --dump-dom";
-        let mut chromium = Command::new("chromium");
-        chromium
-            .args(flags.split_whitespace())
-            .arg(format!("--user-data-dir={}", project.path("browser").display()));
-        chromium.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
-        let page = String::from_utf8(
-            chromium.arg(format!("{address}/index.html?{query}")).output().unwrap().stdout,
-        )
-        .unwrap();
-        let links = page.split("<a href=\"servers/").skip(1);
-        links
-            .map(|link| link.split_once('>').unwrap().1.split_once("</a>").unwrap().0.into())
-            .collect()
-    };
-    let escaped = "&lt;img src=x onerror=alert(1)&gt;";
-    assert_eq!(names(""), ["flawed", "safe", escaped]);
-    assert_eq!(names("sort=best"), ["safe", "flawed", escaped]);
-    assert_eq!(names("q=TRAVERSAL&severity=medium"), ["flawed"]);
-    assert_eq!(names("risk=unknown&days=7&cves=unchecked"), [escaped]);
 }

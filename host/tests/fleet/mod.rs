@@ -3,6 +3,7 @@
 mod coverage;
 mod index;
 mod run;
+mod site;
 
 use std::{
     collections::BTreeMap,

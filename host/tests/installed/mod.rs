@@ -10,12 +10,12 @@ use crate::support::{Project, Run, repo};
 /// The secret that the fixtures hold in plain text.
 const SECRET: &str = "written-in-plain-4711";
 
-fn fixture(name: &str) -> String {
+pub fn fixture(name: &str) -> String {
     std::fs::read_to_string(repo("host/tests/installed/fixtures").join(name)).unwrap()
 }
 
 /// Runs `installed` for a user whose home is the project's folder `home`.
-fn installed(project: &Project, args: &[&str]) -> Run {
+pub fn installed(project: &Project, args: &[&str]) -> Run {
     installed_with(project, args, &[])
 }
 

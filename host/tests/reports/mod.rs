@@ -50,7 +50,7 @@ fn read(project: &Project, name: &str) -> String {
 }
 
 /// Something that `.ci/setup/reports.sh` installs.
-fn tool(path: &str) -> PathBuf {
+pub fn tool(path: &str) -> PathBuf {
     let folder = std::env::var_os("ASSAY_REPORT_TOOLS").expect("source .ci/setup/reports.sh");
     PathBuf::from(folder).join(path)
 }

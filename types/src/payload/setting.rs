@@ -76,6 +76,12 @@ pub struct RenderOptions {
     /// The relative address of a page that lists this report among others.
     #[serde(skip_serializing_if = "is_default")]
     pub home: Option<String>,
+    /// The relative address of the server's badge.
+    #[serde(skip_serializing_if = "is_default")]
+    pub badge: Option<String>,
+    /// The relative address of the site's script for a server's page.
+    #[serde(skip_serializing_if = "is_default")]
+    pub script: Option<String>,
     /// For the fingerprint of each finding and gap, its place in the repository around the current
     /// folder. Finding these reads source files, so the manifest must list the format in
     /// `needs_locations`.

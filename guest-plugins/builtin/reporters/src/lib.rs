@@ -3,11 +3,12 @@
 
 mod html;
 mod markdown;
+mod profile;
 mod sarif;
 mod terminal;
 
 use mcp_assay_plugin::{
-    Reporter, Value, export,
+    Reporter, Value, export, log,
     payload::{Fields, RenderOptions},
 };
 use report_view::View;
@@ -23,10 +24,20 @@ impl Reporter for Reporters {
             "markdown" => markdown::render,
             "sarif" => sarif::render,
             "terminal" => terminal::render,
+            "sandbox-runtime" => {
+                return with_notes(profile::sandbox_runtime::render(&View::parse(report)?)?);
+            }
+            "toolhive" => return with_notes(profile::toolhive::render(&View::parse(report)?)?),
             other => return Err(format!("it has no format `{other}`")),
         };
         Ok(render(&View::parse(report)?, &RenderOptions::of_value(options)))
     }
+}
+
+/// A profile usually goes to a file, so its notes also go to standard error.
+fn with_notes(profile: profile::Profile) -> Result<Vec<u8>, String> {
+    profile.notes.iter().for_each(|note| log::write(note));
+    Ok(profile.text.into_bytes())
 }
 
 /// A report with `text` in every string, rendered.

@@ -97,7 +97,7 @@ impl View {
     pub(crate) fn unscored_servers(&self) -> Option<String> {
         let is_on = |server: &&ServerSummary| {
             let mut off = self.not_checked.iter().filter(|it| it.kind == "switched-off");
-            off.all(|it| it.tool.as_ref() != Some(&server.name))
+            off.all(|it| it.tool.as_ref() != Some(&server.name)) && !self.is_as_approved(server)
         };
         let on = || self.servers.iter().filter(is_on);
         match on().filter(|server| server.score.is_none()).count() {

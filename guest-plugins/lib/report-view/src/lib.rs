@@ -2,6 +2,7 @@
 //!
 //! Any string here may come from a hostile server. Each reporter escapes all that it writes.
 
+mod approvals;
 mod changes;
 mod coverage;
 mod footprint;

@@ -60,7 +60,9 @@ impl View {
             (false, false) => "finding",
         };
         match open.len() {
-            0 if self.score.is_none() => format!("No {noun}s, but too little was tested to tell"),
+            0 if self.score.is_none() && !self.rests_on_approvals() => {
+                format!("No {noun}s, but too little was tested to tell")
+            }
             0 => format!("No {noun}s"),
             total => format!("{}: {}", counted(total, noun), counts.collect::<Vec<_>>().join(", ")),
         }
@@ -87,6 +89,9 @@ impl View {
 
     /// Such as `Score 3.5/10, high risk`.
     pub fn verdict(&self) -> String {
+        if self.rests_on_approvals() {
+            return "As approved, and not probed again".into();
+        }
         let Some(score) = self.score else {
             return format!("No score, unknown risk: {}", self.why_unscored());
         };

@@ -52,6 +52,8 @@ pub fn report_holding(text: &str) -> String {
     report["gaps"].as_array_mut().unwrap().push(gap);
     let destructive = json!([{"tool": "delete_note", "basis": "its name says so"}]);
     report["footprint"] = json!({"hosts": ["a.example:443"], "destructive_tools": destructive});
+    report["approvals"] =
+        json!([{"server": "notes", "differences": ["now also contacts a.example"]}]);
     insert(&mut report, text);
     report.to_string()
 }

@@ -32,6 +32,7 @@ mod secrets;
 mod sensor;
 mod server;
 mod source;
+mod survey;
 #[cfg(test)]
 mod testing;
 mod view;
@@ -51,6 +52,7 @@ pub use secrets::{
     Caution, OWN_PASSWORD, PASSWORD, WITHHELD, disguise_credentials, redact_credentials,
     redact_variable,
 };
+pub use survey::survey;
 
 /// No lock here guards an invariant that a panic could break.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -273,6 +273,12 @@ fn check_names(names: &[String], flag: &str, surface: &Surface) -> anyhow::Resul
 fn describe_target(setup: &mut Setup, surface: &Surface, secrets: &Watchlist) {
     let target = &mut setup.target;
     let texts = target.given.iter_mut().chain(&mut target.pinned_command).chain(&mut setup.notices);
+    let texts = texts.chain(
+        setup
+            .snapshot
+            .iter_mut()
+            .flat_map(|it| it.command.iter_mut().chain(it.settings.values_mut())),
+    );
     texts.for_each(|text| *text = secrets.redact(text));
     let greeting = &surface.greeting;
     let stated = greeting

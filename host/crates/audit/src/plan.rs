@@ -51,6 +51,7 @@ pub struct Setup {
     pub code: Option<CodeCoverage>,
     /// The paths and variables that the server is given.
     pub footprint: Option<mcp_assay_types::Footprint>,
+    pub snapshot: Option<mcp_assay_types::Snapshot>,
 }
 
 pub enum Subject {

@@ -61,8 +61,9 @@ pub fn assemble(setup: Setup, started_at: Timestamp, mut results: Option<Results
     report.schema_version = SCHEMA_VERSION;
     report.auditor_version = env!("CARGO_PKG_VERSION").into();
     report.started_at = format!("{started_at:.0}");
-    let Setup { target, sandbox, backend, notices, gaps, not_checked, code, footprint } = setup;
-    report.footprint = footprint;
+    let Setup { target, sandbox, backend, notices, gaps, not_checked, code, footprint, snapshot } =
+        setup;
+    (report.footprint, report.snapshot) = (footprint, snapshot);
     (report.target, report.sandbox, report.backend) = (target, sandbox, backend);
     (report.notices, report.gaps, report.not_checked) = (notices, gaps, not_checked);
 
@@ -98,6 +99,11 @@ fn add_results(report: &mut Report, results: Results) {
             "The server asked for {}, and got made-up values. Give your own with --env or --env-plain.",
             report.sandbox.supplied_env.join(", ")
         ));
+    }
+    if let Some(snapshot) = &mut report.snapshot {
+        snapshot.instructions = surface.greeting["instructions"].as_str().map(Into::into);
+        let home = Some(layout.home.clone()).filter(|home| home.len() > 1);
+        snapshot.abbreviations.extend(home.map(|home| (home, "~".into())));
     }
     (report.seed, report.dry_run) = (settings.seed, settings.dry_run);
     report.findings =

@@ -14,7 +14,7 @@ mod write;
 
 pub use folders::{cache_dir, data_dir};
 pub use json::{parse_json, read_json};
-pub use parse::{parse_toml, parse_yaml, read_toml, read_yaml};
+pub use parse::{parse_toml, parse_yaml, read_toml, read_yaml, to_yaml};
 pub use report::{NewerReport, read_report};
 pub use requirement::{PythonRequirement, parse_requirement};
 pub use text::{decode, open_text, read_text};

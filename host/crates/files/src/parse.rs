@@ -37,6 +37,13 @@ pub fn parse_yaml<T: DeserializeOwned>(text: &str, name: impl Display) -> Result
     })
 }
 
+/// Block-style YAML. `quoted` puts each string in quotes, on one line.
+pub fn to_yaml(value: &impl serde::Serialize, quoted: bool) -> Result<String> {
+    let mut options = serde_saphyr::SerializerOptions::default();
+    options.quote_all = quoted;
+    Ok(serde_saphyr::to_string_with_options(value, options)?)
+}
+
 fn hint(text: &str) -> &'static str {
     let has_line = |start| text.lines().any(|line| line.trim_start_matches(' ').starts_with(start));
     if has_line("//") || has_line("/*") {

@@ -14,9 +14,10 @@ const MAX_ENTRIES: usize = 500_000;
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_READ_BYTES: u64 = 512 << 20;
 /// The kinds of file that mcp-assay writes. No code has these endings.
-const OUTPUT_ENDINGS: [&str; 8] = ["json", "jsonl", "sarif", "md", "html", "txt", "log", "svg"];
+const OUTPUT_ENDINGS: [&str; 10] =
+    ["json", "jsonl", "sarif", "md", "html", "txt", "log", "svg", "yml", "yaml"];
 /// Each of our outputs holds all the texts of one of these.
-const OUTPUT_MARKS: [&[&str]; 8] = [
+const OUTPUT_MARKS: [&[&str]; 10] = [
     &["\"schema_version\"", "\"auditor_version\""],
     &["\"automationDetails\"", "\"mcp-assay/"],
     &["mcp-assay security audit"],
@@ -25,8 +26,10 @@ const OUTPUT_MARKS: [&[&str]; 8] = [
     &["{\"format\":\"mcp-assay-index\""],
     &["href=\"mcp-assay.css\""],
     &["aria-label=\"mcp-assay: "],
+    &["format", "mcp-assay-approvals"],
+    &["mcp-assay profile", "\"network\""],
 ];
-const SITE_FILES: [&str; 2] = ["mcp-assay.js", "mcp-assay.css"];
+const SITE_FILES: [&str; 3] = ["mcp-assay.js", "mcp-assay-page.js", "mcp-assay.css"];
 
 /// The code that a launch shows.
 #[derive(Default)]
@@ -169,8 +172,8 @@ impl Hasher {
     }
 }
 
-/// Whether mcp-assay wrote the file: a report, a recording, a draft of either, or a fleet's site.
-fn is_output(path: &Path, content: &[u8]) -> bool {
+/// Whether mcp-assay wrote the file: a report, a recording, a draft, approvals or a fleet's site.
+pub fn is_output(path: &Path, content: &[u8]) -> bool {
     let has_mark = |content: &[u8]| {
         let text = String::from_utf8_lossy(content);
         OUTPUT_MARKS.iter().any(|marks| marks.iter().all(|mark| text.contains(mark)))

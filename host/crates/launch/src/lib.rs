@@ -26,6 +26,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 pub use command::without_cmd;
+pub use digest::is_output;
 pub use docker::{ImageTarget, image_target};
 pub use fetch::settings::chooses_packages;
 pub use fetched::{Fetched, fetched_by, without_versions};

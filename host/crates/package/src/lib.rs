@@ -153,6 +153,16 @@ impl Package {
         named.filter_map(|dependency| dependency.version.as_deref())
     }
 
+    /// What it needs to run, each as `NAME@VERSION`, or as `NAME` if no version is known.
+    pub fn runtime_dependencies(&self) -> Vec<String> {
+        let needed = self.dependencies.iter().filter(|it| !it.dev && !it.own);
+        let named = |Dependency { name, version, .. }: &Dependency| match version {
+            Some(version) => format!("{name}@{version}"),
+            None => name.clone(),
+        };
+        needed.map(named).collect()
+    }
+
     /// What could not be read or looked up.
     pub fn gaps(&self) -> &[Omission] {
         &self.gaps

@@ -8,14 +8,17 @@ use anyhow::{Result, ensure};
 use mcp_assay::{Auditor, Subject};
 
 use super::{audit_args::AuditArgs, output::OutputArgs, plugin::PluginArgs, progress::StatusLine};
-use crate::installed::{self, Inventory};
+use crate::{
+    approvals::Approvals,
+    installed::{self, Inventory},
+};
 
 const EXAMPLES: &str = "\
 Examples:
   mcp-assay installed --list
   mcp-assay installed --html installed.html
   mcp-assay installed --server notes,tickets --details
-  mcp-assay installed .mcp.json --ci";
+  mcp-assay installed .mcp.json --ci --approvals approvals.yml";
 
 /// Each audit runs sandboxes of its own, so more than this gains little.
 const MAX_DEFAULT_JOBS: usize = 4;
@@ -40,6 +43,11 @@ pub struct Args {
     #[arg(long)]
     remote: bool,
 
+    /// Report each server as `unapproved` unless it is as FILE has it; those that are, are not
+    /// probed again
+    #[arg(long, value_name = "FILE", conflicts_with = "list", help_heading = "Gating and triage")]
+    approvals: Option<PathBuf>,
+
     /// How many servers to audit at once [default: one for each core, up to 4]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -60,6 +68,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         return list::write(&inventory, &args.output).map(|()| ExitCode::SUCCESS);
     }
     ensure!(!inventory.entries.is_empty(), inventory.why_empty());
+    args.approvals.iter().try_for_each(|path| args.output.spare(path))?;
+    let approvals = args.approvals.as_deref().map(Approvals::read).transpose()?;
     let auditor = Auditor::new(&args.plugins.options()?)?;
     args.output.check(auditor.plugins())?;
 
@@ -69,7 +79,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let jobs = args.jobs.map_or(cores.min(MAX_DEFAULT_JOBS), NonZeroUsize::get);
 
-    let report = installed::audit(&auditor, &inventory, shared, args.remote, jobs).await?;
+    let report =
+        installed::audit(&auditor, &inventory, shared, approvals.as_ref(), args.remote, jobs)
+            .await?;
     drop(status);
     args.output.deliver(report, auditor.plugins()).await
 }

@@ -221,12 +221,12 @@ impl OutputArgs {
             color: *sink == Sink::Stdout && self.color.unwrap_or(default).enabled(),
             width: Some(sink::width().into()),
             details: self.details,
-            home: None,
             locations: if needs_locations {
                 locate::in_repository(report)
             } else {
                 Default::default()
             },
+            ..Default::default()
         })
     }
 }

@@ -3,7 +3,23 @@
 use super::row::{Row, Status};
 
 const LABEL: &str = "mcp-assay";
+const MAX_NAME: usize = 200;
 const GREY: &str = "#6b7280";
+
+/// Where the badge of the server with this name is: `badges/NAME.svg`. No two names share a place,
+/// so no server can take another's. `None` for a name that cannot be a path.
+pub fn path_of(name: &str) -> Option<String> {
+    let path = name.strip_prefix("https://").map_or(name.into(), |rest| format!("https/{rest}"));
+    let is_plain = |part: &str| {
+        !part.is_empty()
+            && !part.starts_with('.')
+            && !part.ends_with(".svg")
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" .-_@=,".contains(&byte))
+    };
+    let fits =
+        path.len() <= MAX_NAME && !name.starts_with("https/") && path.split('/').all(is_plain);
+    fits.then(|| format!("badges/{path}.svg"))
+}
 
 pub fn badge(row: &Row) -> String {
     let is_thorough = row.status == Status::Complete && row.coverage.is_some();
@@ -33,4 +49,20 @@ pub fn badge(row: &Row) -> String {
         left / 2,
         left + right / 2,
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::path_of;
+
+    #[test]
+    fn a_name_is_its_badges_path_unless_it_could_lead_elsewhere() {
+        assert_eq!(path_of("@shop/notes").unwrap(), "badges/@shop/notes.svg");
+        assert_eq!(path_of("https://a.example/mcp").unwrap(), "badges/https/a.example/mcp.svg");
+        for name in
+            ["", "../index", "/etc/a", "a//b", "a.svg/b", "https/a.example/mcp", "<b>", "a?b"]
+        {
+            assert_eq!(path_of(name), None, "{name}");
+        }
+    }
 }

@@ -16,17 +16,18 @@ use mcp_assay_files::write_atomic;
 use serde::Serialize;
 
 pub use self::{
-    badge::badge,
     changes::Changes,
     row::{DEPENDENCY_CHECK, Row},
 };
 
 const FORMAT: &str = "mcp-assay-index";
 const SCHEMA_VERSION: u32 = 1;
-const ASSETS: [(&str, &str); 3] = [
+pub const PAGE_SCRIPT: &str = "mcp-assay-page.js";
+const ASSETS: [(&str, &str); 4] = [
     ("index.html", include_str!("assets/index.html")),
     ("mcp-assay.css", include_str!("assets/mcp-assay.css")),
     ("mcp-assay.js", include_str!("assets/mcp-assay.js")),
+    (PAGE_SCRIPT, include_str!("assets/mcp-assay-page.js")),
 ];
 
 #[derive(Serialize)]
@@ -43,8 +44,9 @@ pub struct Site {
 
 impl Site {
     pub fn create(root: &Path) -> Result<Self> {
-        let has_site =
-            ["index.html", "index.json", "servers"].iter().any(|name| root.join(name).exists());
+        let has_site = ["index.html", "index.json", "servers", "badges"]
+            .iter()
+            .any(|name| root.join(name).exists());
         ensure!(
             !has_site || root.join(ASSETS[2].0).exists(),
             "{} holds another site; give --site a folder of its own",
@@ -57,12 +59,19 @@ impl Site {
     }
 
     /// These can be made again, so they are not synced. One that is unchanged keeps its date.
-    pub fn write_server(&self, id: &str, page: &[u8], badge: &str) -> Result<()> {
-        for (extension, bytes) in [("html", page), ("svg", badge.as_bytes())] {
-            let [path, draft] =
-                ["", "."].map(|dot| self.root.join(format!("servers/{dot}{id}.{extension}")));
+    pub fn write_server(&self, row: &Row, page: &[u8]) -> Result<()> {
+        let (id, badge) = (&row.id, badge::badge(row));
+        let files = [
+            (format!("servers/{id}.html"), page),
+            (format!("servers/{id}.svg"), badge.as_bytes()),
+            (row.badge.clone(), badge.as_bytes()),
+        ];
+        for (name, bytes) in files {
+            let (path, draft) = (self.root.join(name), self.root.join(format!("servers/.{id}")));
             if !fs::read(&path).is_ok_and(|old| old == bytes) {
-                let written = fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, &path));
+                let written = fs::create_dir_all(path.parent().unwrap_or(&self.root))
+                    .and_then(|()| fs::write(&draft, bytes))
+                    .and_then(|()| fs::rename(&draft, &path));
                 written.with_context(|| format!("cannot write {}", path.display()))?;
             }
         }
@@ -76,17 +85,22 @@ impl Site {
             Index { format: FORMAT, schema_version: SCHEMA_VERSION, generated_at, servers: rows };
         write_atomic(self.root.join("index.json"), serde_json::to_vec(&index)?)?;
 
-        let ids: HashSet<&str> = rows.iter().map(|row| row.id.as_str()).collect();
-        for file in fs::read_dir(self.root.join("servers"))? {
-            let path = file?.path();
+        let files_of = |row: &Row| {
+            [
+                format!("servers/{}.html", row.id),
+                format!("servers/{}.svg", row.id),
+                row.badge.clone(),
+            ]
+        };
+        let current: HashSet<PathBuf> =
+            rows.iter().flat_map(files_of).map(|name| self.root.join(name)).collect();
+        let folders = ["servers", "badges"].map(|name| self.root.join(name));
+        for file in folders.iter().filter(|folder| folder.is_dir()).flat_map(walkdir::WalkDir::new)
+        {
+            let path = file?.into_path();
             let is_ours =
                 path.extension().is_some_and(|extension| extension == "html" || extension == "svg");
-            if is_ours
-                && path
-                    .file_stem()
-                    .and_then(|stem| stem.to_str())
-                    .is_some_and(|id| !ids.contains(id))
-            {
+            if is_ours && path.is_file() && !current.contains(&path) {
                 fs::remove_file(&path)
                     .with_context(|| format!("cannot remove {}", path.display()))?;
             }

@@ -8,7 +8,7 @@ use mcp_assay_types::{
 };
 use serde::Serialize;
 
-use super::Changes;
+use super::{Changes, badge};
 use crate::fleet::store;
 
 pub const DEPENDENCY_CHECK: &str = "vulnerable-dependency";
@@ -27,12 +27,14 @@ pub enum Status {
 pub struct Row {
     /// Its page is `servers/ID.html`, and its badge `servers/ID.svg`.
     pub id: String,
+    /// The path of a copy of its badge that is named after it; for an odd name, that of the badge.
+    pub badge: String,
     pub name: String,
     description: Option<String>,
     version: Option<String>,
     ecosystem: Option<String>,
     pub status: Status,
-    /// Why the status is not `complete`.
+    /// Why the status is not `complete`, or else why some tools did not work.
     cause: Option<String>,
     /// Null if the server never ran, or its report does not say.
     pub coverage: Option<Coverage>,
@@ -67,7 +69,7 @@ impl Row {
         };
         let first_gap = report.gaps.first().map(|gap| gap.omission.reason.as_str());
         let cause = store::failure(report).or_else(|| commonest_cause(report)).or(first_gap);
-        let cause = cause.unwrap_or("Too little could be tested.").lines().next().map(shortened);
+        let cause = cause.or((status != Status::Complete).then_some("Too little could be tested."));
         let (mut findings, mut groups) = (BTreeMap::new(), BTreeSet::new());
         for finding in report.findings.iter().filter(|finding| groups.insert(&finding.group)) {
             *findings.entry(finding.severity).or_default() += 1;
@@ -76,6 +78,7 @@ impl Row {
         let checks = report.findings.iter().map(|finding| finding.check.clone());
         Self {
             id: id.into(),
+            badge: badge::path_of(&name).unwrap_or_else(|| format!("servers/{id}.svg")),
             name,
             description: report
                 .listing
@@ -85,7 +88,7 @@ impl Row {
             version: report.target.version.as_deref().map(shortened),
             ecosystem: report.target.ecosystem.clone(),
             status,
-            cause: cause.filter(|_| status != Status::Complete),
+            cause: cause.map(Into::into),
             coverage: report.coverage,
             score: report.score,
             risk: report.risk.clone(),

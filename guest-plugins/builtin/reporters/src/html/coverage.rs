@@ -11,6 +11,7 @@ use report_view::{
 use super::{
     findings::anchor,
     markup::{Html, badge, element, element_with, prose},
+    terms::explained,
 };
 
 #[derive(Default)]
@@ -19,7 +20,7 @@ struct Cell<'a> {
     passed: usize,
     inconclusive: usize,
     unsent: usize,
-    /// The severity and the group of the worst finding.
+    /// The severity and the fingerprint of the worst finding.
     finding: Option<(&'static str, &'a str)>,
 }
 
@@ -54,8 +55,8 @@ fn causes(blockers: &[Blocker]) -> Html {
         let count = format!("{} {}", blocker.tools.len(), status_words(blocker.status));
         let account = [
             element("code", listed(&blocker.tools, NAMES)),
-            element("p", [element("b", "Cause "), prose(&clip(blocker.cause, 400))]),
-            element("p", [element("b", "To do "), prose(&clip(blocker.remedy, 600))]),
+            element("p", [element("b", "Cause "), prose(blocker.cause)]),
+            element("p", [element("b", "To do "), prose(blocker.remedy)]),
         ];
         element("li", [badge(tone, &count), element("div", account)])
     };
@@ -90,7 +91,7 @@ pub fn grid(report: &View) -> Html {
     ];
 
     let legend = [FAILED, PASSED, PARTLY, UNCLEAR, UNTESTED].map(|(tone, sign, meaning)| {
-        element("span", [element_with("i", &[("data-tone", tone)], sign), meaning.into()])
+        element("span", [element_with("i", &[("data-tone", tone)], sign), explained(meaning)])
     });
     Html::from([
         element(r#"p class="legend""#, legend),
@@ -109,7 +110,7 @@ fn cells(report: &View) -> BTreeMap<(Option<&str>, &str), Cell<'_>> {
     }
     for finding in &report.findings {
         let cell = cells.entry((finding.tool.as_deref(), finding.check.as_str())).or_default();
-        cell.finding.get_or_insert((finding.severity.name(), &finding.group));
+        cell.finding.get_or_insert((finding.severity.name(), &finding.fingerprint));
     }
     cells
 }
@@ -127,8 +128,8 @@ fn name(tool: &ToolSummary) -> Html {
 fn cell(cell: Option<&Cell>) -> Html {
     let untested = Cell::default();
     let cell = cell.unwrap_or(&untested);
-    if let Some((severity, group)) = cell.finding {
-        let (target, title) = (format!("#{}", anchor(group)), format!("{severity} finding"));
+    if let Some((severity, fingerprint)) = cell.finding {
+        let (target, title) = (format!("#{}", anchor(fingerprint)), format!("{severity} finding"));
         let attributes = [("href", &*target), ("data-tone", severity), ("title", &title)];
         return element("td", element_with("a", &attributes, FAILED.1));
     }

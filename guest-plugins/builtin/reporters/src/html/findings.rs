@@ -1,17 +1,23 @@
 //! A card for each finding, with its timelines.
 
 use mcp_assay_plugin::types::{Evidence, Finding, Severity};
-use report_view::{Depth, Group, Role, Timeline, Triage, Triaged, View, text::clip};
+use report_view::{
+    Depth, Group, Moment, Role, Timeline, Triage, Triaged, View,
+    text::{clip, counted},
+};
 
-use super::markup::{Html, badge, element, element_with, prose};
+use super::{
+    markup::{Html, badge, element, element_with, prose},
+    terms::explained,
+};
 
 pub fn cards(report: &View, triage: Triage) -> Html {
     report.groups(triage).iter().map(|group| card(report, group)).collect()
 }
 
-/// The id of the card that shows a group.
-pub fn anchor(group: &str) -> String {
-    format!("finding-{group}")
+/// The id of a finding's own call, or else of its message. A link there unfolds the card.
+pub fn anchor(fingerprint: &str) -> String {
+    format!("finding-{fingerprint}")
 }
 
 fn card(report: &View, group: &Group) -> Html {
@@ -21,15 +27,16 @@ fn card(report: &View, group: &Group) -> Html {
         badge(severity, severity),
         element("h3", report.check_title(&finding.check)),
         if place.is_empty() { Html::default() } else { element("code", place) },
-        element(r#"span class="confidence""#, finding.confidence.name()),
+        element(r#"span class="confidence""#, explained(finding.confidence.name())),
     ];
+    let (message, timelines) = account(finding);
     let labelled = |class, label: &str, content| {
         element_with("p", &[("class", class)], [element("strong", label), " ".into(), content])
     };
     let body = [
-        element("p", prose(&clip(&finding.message, 2000))),
+        message,
         finding.ignored.iter().map(|why| labelled("", "Ignored because", why.into())).collect(),
-        timelines(finding),
+        timelines,
         group.others.iter().map(|other| same_cause(report, other)).collect(),
         labelled("fix", "Fix", prose(&clip(&finding.remedy, 2000))),
         element(
@@ -40,7 +47,7 @@ fn card(report: &View, group: &Group) -> Html {
     let prominent = finding.triage() == Triage::Open && finding.severity >= Severity::Medium;
     element_with(
         if prominent { r#"details class="finding" open"# } else { r#"details class="finding""# },
-        &[("id", &anchor(&finding.group)), ("data-tone", severity)],
+        &[("data-tone", severity)],
         [element("summary", summary), element("div", body)],
     )
 }
@@ -50,34 +57,61 @@ fn same_cause(report: &View, finding: &Finding) -> Html {
     let summary = ["Same cause in ".into(), element("code", report.named_place(finding))];
     let rating =
         [finding.severity.name(), finding.confidence.name(), &finding.fingerprint].join(" · ");
+    let (message, timelines) = account(finding);
     element(
         r#"details class="evidence other""#,
-        [
-            element("summary", summary),
-            element("p", prose(&clip(&finding.message, 2000))),
-            timelines(finding),
-            element(r#"p class="muted""#, rating),
-        ],
+        [element("summary", summary), message, timelines, element(r#"p class="muted""#, rating)],
     )
 }
 
-fn timelines(finding: &Finding) -> Html {
+/// Its message and its timelines, one of which has its anchor.
+fn account(finding: &Finding) -> (Html, Html) {
+    let mut id = Some(anchor(&finding.fingerprint));
     let numbered = finding.evidence.iter().enumerate();
-    numbered.map(|(index, evidence)| timeline(evidence, &finding.message, index == 0)).collect()
+    let timelines =
+        numbered.map(|(index, it)| timeline(it, &finding.message, index == 0, &mut id)).collect();
+    let attributes = Vec::from_iter(id.as_deref().map(|id| ("id", id)));
+    (element_with("p", &attributes, prose(&clip(&finding.message, 2000))), timelines)
 }
 
-fn timeline(evidence: &Evidence, said: &str, first: bool) -> Html {
-    let moments: Html = (evidence.timeline(Depth::Full).iter())
-        .map(|moment| {
-            let text = match moment.role {
-                Role::Proof => element("span", prose(&moment.text)),
-                Role::Setup => element("span", &moment.text),
-                _ => element("code", &moment.text),
-            };
-            let role = moment.role.name();
-            element_with("li", &[("data-role", role)], [element("b", role), text])
-        })
-        .collect();
+fn line(moment: &Moment, id: Option<&str>) -> Html {
+    let text = match moment.role {
+        Role::Proof => element("span", prose(&moment.text)),
+        Role::Setup => element("span", &moment.text),
+        _ => element("code", &moment.text),
+    };
+    let role = moment.role.name();
+    let mut attributes = vec![("data-role", role)];
+    attributes.extend(id.map(|id| ("id", id)));
+    attributes.extend(moment.is_decisive.then_some(("class", "decisive")));
+    element_with("li", &attributes, [element("b", explained(role)), text])
+}
+
+/// Where some line shows the flaw, the other effects are folded up.
+fn lines(moments: &[Moment], id: &mut Option<String>) -> Html {
+    let is_call = |moment: &&Moment| moment.role == Role::Call;
+    let shown = moments.iter().rposition(|moment| moment.is_decisive);
+    let own_call = moments[..shown.unwrap_or(moments.len())].iter().rfind(is_call);
+    let id = own_call.and_then(|_| id.take());
+    let is_noise =
+        |moment: &Moment| shown.is_some() && moment.role == Role::Effect && !moment.is_decisive;
+    let plain = |moment: &Moment| {
+        line(moment, id.as_deref().filter(|_| own_call.is_some_and(|it| std::ptr::eq(it, moment))))
+    };
+    let run = |run: &[Moment]| {
+        let (noise, rest): (Vec<_>, Vec<_>) = run.iter().partition(|moment| is_noise(moment));
+        let folded = (!noise.is_empty()).then(|| {
+            let summary = element("summary", counted(noise.len(), "other effect"));
+            let list = element("ol", noise.into_iter().map(plain).collect::<Html>());
+            element(r#"li class="noise""#, element("details", [summary, list]))
+        });
+        rest.into_iter().map(plain).chain(folded).collect::<Html>()
+    };
+    moments.chunk_by(|left, right| left.role == right.role).map(run).collect()
+}
+
+fn timeline(evidence: &Evidence, said: &str, first: bool, id: &mut Option<String>) -> Html {
+    let moments = lines(&evidence.timeline(Depth::Full), id);
     let message = if evidence.message == said {
         Html::default()
     } else {

@@ -18,9 +18,13 @@ pub fn element_with(
     content: impl Into<Html>,
 ) -> Html {
     let name = opening.split(' ').next().unwrap_or(opening);
+    Html(format!("{}{}</{name}>", void_element(opening, attributes).0, content.into().0))
+}
+
+/// An element that has no content, such as `img`.
+pub fn void_element(opening: &'static str, attributes: &[(&'static str, &str)]) -> Html {
     let attribute = |(name, value): &(&str, &str)| format!(" {name}=\"{}\"", Html::from(*value).0);
-    let attributes: String = attributes.iter().map(attribute).collect();
-    Html(format!("<{opening}{attributes}>{}</{name}>", content.into().0))
+    Html(format!("<{opening}{}>", attributes.iter().map(attribute).collect::<String>()))
 }
 
 /// A sentence. Its own `code spans` are kept.

@@ -1,9 +1,10 @@
-//! The HTML reporter: one page with no script, that loads nothing.
+//! The HTML reporter: one page. Outside a fleet's site it has no script, and loads nothing.
 
 mod coverage;
 mod findings;
 mod markup;
 mod sections;
+mod terms;
 
 use mcp_assay_plugin::payload::RenderOptions;
 use report_view::{Triage, View};
@@ -13,12 +14,20 @@ use markup::{Html, element, element_with};
 const HEAD: &str = concat!(
     r#"<meta charset="utf-8">"#,
     r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#,
+);
+const CLOSED: &str = concat!(
     r#"<meta http-equiv="Content-Security-Policy" "#,
     r#"content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">"#,
-    "<style>",
-    include_str!("page.css"),
-    "</style>",
 );
+const IN_A_SITE: &str = concat!(
+    r#"<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src 'self'; "#,
+    r#"script-src 'self'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">"#,
+);
+const STYLE: &str = concat!("<style>", include_str!("page.css"), "</style>");
+
+fn relative(address: &Option<String>) -> Option<&str> {
+    address.as_deref().filter(|address| !address.contains(':') && !address.starts_with("//"))
+}
 
 pub fn render(report: &View, options: &RenderOptions) -> Vec<u8> {
     let mut parts = vec![
@@ -26,6 +35,7 @@ pub fn render(report: &View, options: &RenderOptions) -> Vec<u8> {
         ("findings", "Findings", findings::cards(report, Triage::Open)),
         ("known", "In the baseline", findings::cards(report, Triage::Known)),
         ("ignored", "Ignored", findings::cards(report, Triage::Ignored)),
+        ("approvals", "Approvals", sections::approvals(report)),
         ("changes", "Changed tools", sections::changes(report)),
         ("gaps", "Gaps", sections::gaps(report)),
         ("coverage", "Coverage", coverage::grid(report)),
@@ -34,6 +44,8 @@ pub fn render(report: &View, options: &RenderOptions) -> Vec<u8> {
         ("hosts", "Hosts", sections::hosts(report)),
         ("checklist", "Checklist", sections::checklist(report)),
         ("unchecked", "Not checked", sections::unchecked(report)),
+        ("badge", "Badge", relative(&options.badge).map(sections::embedding).unwrap_or_default()),
+        ("terms", "Terms", terms::list()),
         ("about", "About this audit", sections::about(report)),
     ];
     parts.retain(|(.., content)| !content.is_empty());
@@ -41,7 +53,7 @@ pub fn render(report: &View, options: &RenderOptions) -> Vec<u8> {
     let link = |(id, title, _): &(&str, &str, Html)| {
         element_with("a", &[("href", &format!("#{id}"))], *title)
     };
-    let home = options.home.as_deref().filter(|address| !address.contains(':'));
+    let home = relative(&options.home);
     let home = home.map(|address| element_with("a", &[("href", address)], "← All servers"));
     let links: Html = home.into_iter().chain(parts.iter().map(link)).collect();
     let navigation = element("nav", links);
@@ -50,7 +62,17 @@ pub fn render(report: &View, options: &RenderOptions) -> Vec<u8> {
     });
     let title = element("title", format!("Security audit of {}", report.title()));
     let body = [sections::header(report), navigation, element("main", sections.collect::<Html>())];
-    let page = [element("head", [Html::fixed(HEAD), title]), element("body", body)];
+    let script = relative(&options.script)
+        .map(|it| element_with(r#"script type="module""#, &[("src", it)], ""));
+    let policy = if script.is_some() || options.badge.is_some() { IN_A_SITE } else { CLOSED };
+    let head = [
+        Html::fixed(HEAD),
+        Html::fixed(policy),
+        Html::fixed(STYLE),
+        title,
+        script.unwrap_or_default(),
+    ];
+    let page = [element("head", head), element("body", body)];
     let doctype = Html::fixed("<!doctype html>\n");
     Html::from([doctype, element(r#"html lang="en""#, page), Html::fixed("\n")]).into_bytes()
 }

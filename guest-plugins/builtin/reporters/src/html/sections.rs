@@ -10,13 +10,13 @@ use report_view::{
 use super::{
     coverage,
     findings::anchor,
-    markup::{Html, badge, element, element_with, prose, table},
+    markup::{Html, badge, element, element_with, prose, table, void_element},
 };
 
 /// Low risk is good news, unlike a finding of low severity.
 fn risk_tone(risk: &str) -> &str {
     match risk {
-        "low" => "passed",
+        "low" | "approved" => "passed",
         "moderate" => "medium",
         other => other,
     }
@@ -34,10 +34,11 @@ pub fn header(report: &View) -> Html {
         element("span", scale),
         element("b", format!("{} risk", report.risk)),
     ];
-    let penalties: Html = report.penalties.iter().map(penalty).collect();
+    let penalties: Html = report.penalties.iter().map(|it| penalty(report, it)).collect();
     let account = [
         element(r#"p class="tally""#, counts.join(" · ")),
         match report.score {
+            None if report.rests_on_approvals() => element("p", format!("{}.", report.verdict())),
             None => element("p", format!("{}. That does not mean safe.", report.verdict())),
             Some(10.0..) => element(r#"p class="muted""#, "No points were taken."),
             Some(_) => element(r#"ul class="penalties""#, penalties),
@@ -61,10 +62,12 @@ pub fn header(report: &View) -> Html {
     )
 }
 
-fn penalty(penalty: &Penalty) -> Html {
+fn penalty(report: &View, penalty: &Penalty) -> Html {
     let reason = prose(&clip(&penalty.reason, 400));
-    let reason = match &penalty.group {
-        Some(group) => element_with("a", &[("href", &format!("#{}", anchor(group)))], reason),
+    let reason = match report.findings.iter().find(|it| Some(&it.group) == penalty.group.as_ref()) {
+        Some(first) => {
+            element_with("a", &[("href", &format!("#{}", anchor(&first.fingerprint)))], reason)
+        }
         None => element("span", reason),
     };
     element("li", [element("b", format!("−{}", tenths(penalty.points))), reason])
@@ -72,16 +75,30 @@ fn penalty(penalty: &Penalty) -> Html {
 
 pub fn servers(report: &View) -> Html {
     let rows = report.servers.iter().map(|server| {
-        let score = server.score.map_or("?".into(), tenths);
+        let risk = report.risk_of(server);
+        let score = server.score.map_or(if risk == "approved" { "" } else { "?" }.into(), tenths);
         vec![
             element("strong", &server.name),
-            badge(risk_tone(&server.risk), &format!("{score} {}", server.risk)),
+            badge(risk_tone(risk), format!("{score} {risk}").trim_start()),
             worked_share(server).into(),
             element("code", clip(&server.target, 300)),
             Html::from([(&server.client).into(), element("small", &server.config)]),
         ]
     });
     table(&["Server", "Score and risk", "Tools that worked", "Runs", "Set up in"], rows)
+}
+
+pub fn approvals(report: &View) -> Html {
+    let rows = report.approvals.iter().map(|comparison| {
+        let status = comparison.status.name();
+        let differences = comparison.differences.iter().map(|it| element("li", prose(it)));
+        vec![
+            element("strong", &comparison.server),
+            badge(if status == "approved" { "passed" } else { "medium" }, status),
+            element("ul", differences.collect::<Html>()),
+        ]
+    });
+    table(&["Server", "Status", "Differences"], rows)
 }
 
 pub fn changes(report: &View) -> Html {
@@ -108,10 +125,31 @@ pub fn gaps(report: &View) -> Html {
             _ => ("medium", String::new()),
         };
         let note = element("small", format!("{}{note}", group.id()));
-        let cause = Html::from([prose(&clip(&gap.omission.reason, 2000)), note]);
-        vec![badge(tone, &gap.omission.kind), element("code", report.scopes(group, 12)), cause]
+        let cause = Html::from([lines(&gap.omission.reason), note]);
+        vec![
+            badge(tone, &gap.omission.kind),
+            element("code", report.scopes(group, usize::MAX)),
+            cause,
+        ]
     });
     table(&["Gap", "Where", "Why the audit could not finish"], rows)
+}
+
+/// A text that may quote what a program printed.
+fn lines(text: &str) -> Html {
+    text.lines().map(|line| element(r#"span class="line""#, prose(line))).collect()
+}
+
+/// `address` is relative. A site's script puts whole addresses into the Markdown.
+pub fn embedding(address: &str) -> Html {
+    Html::from([
+        element("p", void_element("img", &[("src", address), ("alt", "The badge of this audit")])),
+        element(
+            r#"p class="muted""#,
+            "For a README. The badge keeps its address when the server is audited again.",
+        ),
+        element("pre", format!("![mcp-assay audit]({address})")),
+    ])
 }
 
 pub fn capabilities(report: &View) -> Html {

@@ -17,7 +17,7 @@ pub fn servers(document: &mut Document, report: &View) {
         vec![
             code(&server.name),
             server.score.map_or("none".into(), tenths),
-            prose(&server.risk),
+            prose(report.risk_of(server)),
             worked_share(server),
             prose(&server.client),
             code(&server.config),
@@ -30,6 +30,10 @@ pub fn servers(document: &mut Document, report: &View) {
 pub fn write(document: &mut Document, report: &View) {
     plan(document, report);
     changes(document, report);
+    let rows = report.approvals.iter().map(|it| {
+        vec![code(&it.server), it.status.name().into(), prose(&it.differences.join("; "))]
+    });
+    document.table("Approvals", &["Server", "Status", "Differences"], rows.collect());
     coverage::gaps(document, report);
 
     let rows = report.capabilities.iter().map(|it| {

@@ -14,6 +14,7 @@ use super::{
 pub fn write(page: &mut Page, report: &View, depth: Depth) {
     plan(page, report, depth);
     changes(page, report, depth);
+    approvals(page, report, depth);
     capabilities(page, report, depth);
     footprint(page, report, depth);
     coverage::gaps(page, report, depth);
@@ -76,6 +77,21 @@ fn changes(page: &mut Page, report: &View, depth: Depth) {
         remainder(page, differences.len(), depth);
     }
     remainder(page, report.tool_changes.len(), depth);
+}
+
+fn approvals(page: &mut Page, report: &View, depth: Depth) {
+    if !report.approvals.is_empty() {
+        page.heading("Approvals");
+    }
+    for comparison in &report.approvals {
+        let status = comparison.status.name();
+        let style = if status == "approved" { Style::GOOD } else { Style::WARNING };
+        page.row((status, style), 12, &[(&clip(&comparison.server, 120), Style::BOLD)]);
+        for difference in comparison.differences.iter().take(limit(depth)) {
+            page.row(("          -", Style::DIM), 12, &[(difference, Style::PLAIN)]);
+        }
+        remainder(page, comparison.differences.len(), depth);
+    }
 }
 
 fn capabilities(page: &mut Page, report: &View, depth: Depth) {
@@ -155,7 +171,7 @@ fn notices(page: &mut Page, report: &View) {
 
 fn risk_style(risk: &str) -> Style {
     match risk {
-        "low" => Style::GOOD,
+        "low" | "approved" => Style::GOOD,
         "high" => Style::BAD,
         "critical" => Style::CRITICAL,
         _ => Style::WARNING,
@@ -167,12 +183,13 @@ fn servers(page: &mut Page, report: &View) {
         page.heading("Servers");
     }
     for server in &report.servers {
-        let score = server.score.map_or("?".into(), tenths);
+        let risk = report.risk_of(server);
+        let score = server.score.map_or(if risk == "approved" { "" } else { "?" }.into(), tenths);
         let coverage = server.coverage.as_ref().filter(|_| !report.dry_run);
         let coverage =
             coverage.map(|it| format!("{SEPARATOR}{}", coverage_words(it))).unwrap_or_default();
         page.row(
-            (&format!("{score:>4}  {}", server.risk), risk_style(&server.risk)),
+            (&format!("{score:>4}  {risk}"), risk_style(risk)),
             16,
             &[
                 (&clip(&server.name, 120), Style::BOLD),
@@ -187,7 +204,8 @@ fn servers(page: &mut Page, report: &View) {
 fn verdict(page: &mut Page, report: &View, depth: Depth) {
     page.gap();
     let counts: Vec<_> = std::iter::once(report.tally()).chain(report.caveats()).collect();
-    page.paragraph(&[(&report.verdict(), risk_style(&report.risk))]);
+    let style = if report.rests_on_approvals() { Style::GOOD } else { risk_style(&report.risk) };
+    page.paragraph(&[(&report.verdict(), style)]);
     page.paragraph(&[(&counts.join(SEPARATOR), Style::PLAIN)]);
     let unchecked = report.unchecked().len();
     if depth == Depth::Brief && unchecked > 0 {

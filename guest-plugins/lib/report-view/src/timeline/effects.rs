@@ -1,18 +1,21 @@
 //! Which of a step's events are worth showing.
 
-use mcp_assay_types::{Access, Effect, Event, Exchange, Outcome, Request};
+use mcp_assay_types::{Access, Effect, Event, Exchange, Outcome, Proof, Receiver, Request};
 
 use super::{Depth, words};
 
 /// The events that say the most about the call and the message, in the order in which they happened.
-pub fn telling(step: &Exchange, call: &str, message: &str, depth: Depth) -> Vec<String> {
+/// Each comes with whether it shows the flaw.
+pub fn telling(step: &Exchange, call: &str, message: &str, depth: Depth) -> Vec<(String, bool)> {
     let (limit, faintest) = if depth == Depth::Brief { (2, 2) } else { (8, 3) };
     // A phase holds all that a runtime does to start, of which only the named part matters.
     let faintest = if matches!(step.request, Request::Phase { .. }) { 1 } else { faintest };
     let (context, contact) = (format!("{call} {message}"), contact(step, message));
+    let is_contact = |event: &Event| contact.is_some_and(|contact| std::ptr::eq(contact, event));
+    let is_proof = |event: &Event| step.proofs.iter().any(|proof| shows(event, proof, &context));
     let rank_of = |event: &Event| {
-        let is_contact = contact.is_some_and(|contact| std::ptr::eq(contact, event));
-        if is_contact { 0 } else { 1 + faintness(event, &context) }
+        let is_first = is_contact(event) || depth == Depth::Full && is_proof(event);
+        if is_first { 0 } else { 1 + faintness(event, &context) }
     };
     let mut chosen: Vec<(usize, String)> = Vec::new();
     for rank in 0..=faintest {
@@ -26,7 +29,45 @@ pub fn telling(step: &Exchange, call: &str, message: &str, depth: Depth) -> Vec<
             }
         }
     }
-    chosen.into_iter().map(|(_, text)| text).collect()
+    let is_decisive = |event: &Event| match step.proofs.is_empty() {
+        true => {
+            is_contact(event) || event.outcome != Outcome::Failed && faintness(event, &context) == 0
+        }
+        false => is_proof(event),
+    };
+    chosen.into_iter().map(|(index, text)| (text, is_decisive(&step.events[index]))).collect()
+}
+
+/// Whether the event is the deed that the proof rests on.
+fn shows(event: &Event, proof: &Proof, context: &str) -> bool {
+    match (proof, &event.effect) {
+        (Proof::ListenerHit { .. }, Effect::Request { receiver, .. }) => {
+            *receiver == Receiver::Listener
+        }
+        _ if event.outcome == Outcome::Failed => false,
+        // The shell that starts the marker has these words too, but not as its own arguments.
+        (Proof::MarkerRun { arguments }, Effect::Exec { args, .. }) => {
+            args.get(1..).is_some_and(|own| own.join(" ") == arguments.trim())
+        }
+        (Proof::OutsideWrite { path: outside }, Effect::File { access, path, resolved }) => {
+            access.changes() && (path == outside || resolved.as_ref() == Some(outside))
+        }
+        (
+            Proof::Sighting(seen),
+            Effect::File { access: Access::Read | Access::List, path, resolved },
+        ) => {
+            let is_file =
+                !matches!(&*seen.secret_kind, "env" | "ambient-env" | "header" | "listener");
+            is_file
+                && (faintness(event, context) == 0
+                    || *path == seen.name
+                    || resolved.as_ref() == Some(&seen.name))
+        }
+        (Proof::Sighting(seen), _) => {
+            words::event(event).contains(&format!("{}{}", words::SECRET, seen.name))
+        }
+        _ => false,
+    }
 }
 
 /// Of the events that reach a host or domain that `message` names, the first that carries the most.

@@ -35,6 +35,8 @@ impl Role {
 pub struct Moment {
     pub role: Role,
     pub text: String,
+    /// Whether it is an effect or a reply that shows the flaw.
+    pub is_decisive: bool,
 }
 
 /// How much of the story to tell.
@@ -57,7 +59,11 @@ impl Timeline for Evidence {
         let brief = depth == Depth::Brief;
         let (call_limit, limit) = if brief { (280, 136) } else { (2000, 800) };
         let mut moments = Vec::new();
-        let mut add = |role, text| moments.push(Moment { role, text });
+        let mut decisive = Vec::new();
+        let mut add = |role, text| {
+            moments.push(Moment { role, text, is_decisive: false });
+            moments.len() - 1
+        };
 
         // Beside a proof, a control says little.
         let (controls, control_limit) = match (brief, self.proofs.is_empty()) {
@@ -88,9 +94,13 @@ impl Timeline for Evidence {
             if brief && !telling {
                 continue;
             }
-            effects.iter().for_each(|effect| add(Role::Effect, cut_effect(effect, limit)));
+            for (effect, is_decisive) in &effects {
+                let at = add(Role::Effect, cut_effect(effect, limit));
+                decisive.extend((telling && *is_decisive).then_some(at));
+            }
             if let Some(reply) = words::reply(&step.reply).filter(|_| role == Role::Call) {
-                add(Role::Reply, near_secret(&reply, limit));
+                let at = add(Role::Reply, near_secret(&reply, limit));
+                decisive.extend(reply.contains(words::SECRET).then_some(at));
             }
         }
         if let Some(at) = &self.location {
@@ -104,6 +114,7 @@ impl Timeline for Evidence {
         for proof in proofs.iter().take(if brief { 2 } else { 12 }) {
             add(Role::Proof, clip(proof, limit));
         }
+        decisive.into_iter().for_each(|at| moments[at].is_decisive = true);
         moments
     }
 
@@ -169,6 +180,9 @@ mod tests {
         };
         assert_eq!(call.text, r#"read {"path": "../key.txt"}"#);
         assert_eq!(effect.text, "read /srv/key.txt");
+        let full = evidence.timeline(Depth::Full);
+        let decisive = Vec::from_iter(full.iter().map(|moment| moment.is_decisive));
+        assert_eq!(decisive, [false, false, false, true, true, false]);
         assert!(reply.text.ends_with("padding [secret:key]"));
         assert_eq!(proof.text, "the decoy secret `key` came out in the reply");
     }

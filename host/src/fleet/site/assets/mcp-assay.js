@@ -6,7 +6,9 @@
  * @property {string} name
  * @property {?string} description
  * @property {?string} version
+ * @property {?string} ecosystem
  * @property {string} status
+ * @property {boolean} withheld
  * @property {?string} cause
  * @property {?{tools: number, worked: number, refused: number}} [coverage]
  * @property {?number} score
@@ -22,6 +24,9 @@
  */
 
 const PAGE_SIZE = 100;
+const SHORT_CAUSE = 160;
+/** In `sessionStorage`: the search and the place at which this list was last left. */
+const PLACE = `mcp-assay:${new URL(".", location.href).pathname}`;
 const DAY = 24 * 60 * 60 * 1000;
 const SEVERITIES = ["info", "low", "medium", "high", "critical"];
 
@@ -61,12 +66,13 @@ const pill = (tone, text) => element("span", { "data-tone": tone }, text);
 const detail = (text) => (text ? element("small", {}, text) : "");
 
 /** @param {Entry} entry */
-function scoreCell({ score, risk, status, coverage, previous }) {
+function scoreCell({ score, risk, status, coverage, previous, withheld }) {
   const tone = risk === "low" ? (status === "complete" && coverage ? "passed" : "unknown") : risk;
   const before = previous?.score ?? null;
   return [
     pill(tone, score === null ? "unknown" : `${score.toFixed(1)} ${risk} risk`),
     detail(status === "incomplete" && "incomplete"),
+    detail(withheld && "details withheld"),
     detail(before !== null && `was ${before.toFixed(1)}`),
   ];
 }
@@ -90,13 +96,35 @@ function findingsCell({ findings, previous, coverage }) {
   ];
 }
 
+/**
+ * Why the audit got no further. A long reason unfolds.
+ * @param {Entry} entry
+ */
+function reason({ cause }) {
+  if (!cause) return "";
+  const start = cause.split("\n")[0].slice(0, SHORT_CAUSE);
+  if (start === cause) return detail(`Held up by: ${cause}`);
+  const summary = element("summary", {}, `Held up by: ${start}…`);
+  return element("details", { class: "muted" }, summary, element("div", { class: "cause" }, cause));
+}
+
+/** @param {Entry} entry */
+function coverageBand({ coverage }) {
+  if (!coverage?.worked) return "none";
+  const share = (coverage.worked + coverage.refused) / coverage.tools;
+  return share >= 1 ? "all" : share >= 0.5 ? "most" : "few";
+}
+
+/** @type {(entry: Entry, status: string) => boolean} */
+const hasStatus = (entry, status) =>
+  status === "withheld" ? entry.withheld : status === "changed" ? !!entry.previous : entry.status === status;
+
 /** @param {Entry} entry */
 function row(entry) {
   const link = element("a", { href: `servers/${encodeURIComponent(entry.id)}.html` }, entry.name);
-  const version = element("span", { class: "muted" }, entry.version ?? "");
-  const cause = entry.cause && `Held up by: ${entry.cause}`;
+  const version = element("span", { class: "muted" }, [entry.version, entry.ecosystem].filter(Boolean).join(" · "));
   const cells = [
-    [link, version, detail(entry.description), detail(cause)],
+    [link, version, detail(entry.description), reason(entry)],
     scoreCell(entry),
     coverageCell(entry),
     findingsCell(entry),
@@ -113,7 +141,7 @@ function row(entry) {
  * @param {Entry[]} entries
  * @param {Record<string, string>} view
  */
-function select(entries, { q = "", risk, severity, cves, days, sort = "" }) {
+function select(entries, { q = "", risk, status, coverage, severity, cves, days, sort = "" }) {
   const words = q.toLowerCase().split(/\s+/);
   const [since, least] = [Date.now() - Number(days) * DAY, SEVERITIES.indexOf(severity)];
   /** @type {(entry: Entry) => string} */
@@ -123,15 +151,46 @@ function select(entries, { q = "", risk, severity, cves, days, sort = "" }) {
   return entries
     .filter((entry) => entry.worst >= least && (!risk || entry.risk === risk))
     .filter((entry) => (!cves || cveState(entry) === cves) && (!days || entry.time >= since))
+    .filter((entry) => !status || hasStatus(entry, status))
+    .filter((entry) => !coverage || coverageBand(entry) === coverage)
     .filter((entry) => words.every((word) => entry.words.includes(word)))
     .sort((one, other) => key(one) - key(other));
+}
+
+/** @param {Server} server */
+function searchable({ name, version, ecosystem, description, checks }) {
+  // A name may be a command, any word of which may be the package.
+  const pinned = version ? name.split(" ").flatMap((word) => [`${word}@${version}`, `${word}==${version}`]) : [];
+  return [name, ...pinned, ecosystem, description, ...(checks ?? [])].join(" ").toLowerCase();
+}
+
+/**
+ * Where the reader was, if they have come back: by a page's link, or by the browser's button.
+ * @returns {?{search: string, shown: number, top: number}}
+ */
+function formerPlace() {
+  try {
+    return location.hash === "#back" ? JSON.parse(sessionStorage.getItem(PLACE) ?? "null") : history.state;
+  } catch {
+    return null;
+  }
+}
+
+function rememberPlace() {
+  const place = { search: location.search, shown: rows.childElementCount, top: scrollY };
+  history.replaceState(place, "");
+  try {
+    sessionStorage.setItem(PLACE, JSON.stringify(place));
+  } catch {
+    // Without storage, only the browser's button finds the place again.
+  }
 }
 
 /** @param {Server[]} servers */
 function start(servers) {
   const entries = servers.map((server) => ({
     ...server,
-    words: [server.name, server.description, ...(server.checks ?? [])].join(" ").toLowerCase(),
+    words: searchable(server),
     time: Date.parse(server.published_at ?? server.audited_at) || 0,
     worst: SEVERITIES.indexOf(server.severity ?? ""),
   }));
@@ -153,14 +212,20 @@ function start(servers) {
     showMore();
   };
 
-  for (const [name, value] of new URLSearchParams(location.search)) {
+  const place = formerPlace();
+  for (const [name, value] of new URLSearchParams(place?.search ?? location.search)) {
     const field = form.elements.namedItem(name);
     if (field instanceof HTMLInputElement || field instanceof HTMLSelectElement) field.value = value;
   }
   form.addEventListener("input", refresh);
   form.addEventListener("submit", (event) => event.preventDefault());
   more.addEventListener("click", showMore);
+  rows.addEventListener("click", rememberPlace);
   refresh();
+  if (place) {
+    while (!more.hidden && rows.childElementCount < place.shown) showMore();
+    scrollTo(0, place.top);
+  }
 }
 
 fetch("index.json")
