@@ -1,10 +1,15 @@
 //! The entry point of the library.
 
-use std::{fmt::Debug, path::Path, sync::Arc};
+use std::{
+    fmt::Debug,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result};
 use mcp_assay_audit::{Access, Checkpoint, Plan, Recording, Route, Setup};
 use mcp_assay_plugins::Role;
+use mcp_assay_sandbox::Persona;
 use mcp_assay_types::{Report, fingerprint};
 use tempfile::TempDir;
 
@@ -51,20 +56,28 @@ impl Auditor {
         options.record.as_deref().map(mcp_assay_files::check_writable).transpose()?;
         options.save_examples.as_deref().map(examples::save::check).transpose()?;
         self.warm(options);
-        let (plan, _scratch) = prepare(options).await?;
+        let mut seeded = options.clone();
+        // Earlier work holds the paths of its world.
+        if let Some(folder) = checkpoints(options).filter(|_| options.resume) {
+            let earlier = Checkpoint::seed(&folder, &digest(&options.subject));
+            seeded.seed = options.given_seed().or(earlier).unwrap_or(options.seed);
+        }
+        let (plan, _scratch) = prepare(&seeded).await?;
         Ok(Audit { auditor: self, options, plan, _scratch })
     }
 
     /// Differs whenever the auditor, its plugins or the options would audit a server differently.
-    /// It leaves out the subject and `max_time`.
+    /// It leaves out the subject, `max_time`, and a seed that was drawn.
     pub fn method_digest(&self, options: &AuditOptions) -> String {
         digest((env!("CARGO_PKG_VERSION"), &self.plugins_digest, options.outline()))
     }
 
-    /// Runs the evidence of each finding in `earlier` again, with fresh decoys.
+    /// Runs the evidence of each finding in `earlier` again, under its names and with fresh secrets.
     pub async fn replay(&self, earlier: &Report, options: &AuditOptions) -> Result<Vec<Replayed>> {
         self.warm(options);
-        let (mut plan, _scratch) = prepare(options).await?;
+        let mut options = options.clone();
+        (options.seed, options.has_plain_names) = (earlier.seed, earlier.sandbox.user.is_none());
+        let (mut plan, _scratch) = prepare(&options).await?;
         if let mcp_assay_audit::Subject::Server(access) = &mut plan.subject
             && let Some(Access { route: Route::Sandboxed(sandboxed), .. }) = Arc::get_mut(access)
         {
@@ -113,11 +126,12 @@ impl Audit<'_> {
     pub async fn run(mut self) -> Result<Report> {
         self.plan.checkpoint = self.checkpoint()?;
         let backend = self.plan.setup.backend.clone();
+        let sample = Persona::Seeded(self.plan.settings.seed).sample();
         let (mut report, learned) =
             mcp_assay_audit::audit(self.plan, &self.auditor.plugins).await?;
         if let Some(path) = &self.options.save_examples {
             // The audit's result is worth more than this file.
-            let notice = match examples::save::save(path, &report, &learned, &backend) {
+            let notice = match examples::save::save(path, &report, &learned, &backend, &sample) {
                 Ok(kept) => kept.map(|kept| {
                     format!("The earlier {} is kept as {}.", path.display(), kept.display())
                 }),
@@ -135,13 +149,9 @@ impl Audit<'_> {
 
     fn checkpoint(&self) -> Result<Option<Checkpoint>> {
         let options = self.options;
-        let Some(cache) =
-            mcp_assay_files::cache_dir().filter(|_| options.checkpoint || options.resume)
-        else {
-            return Ok(None);
-        };
+        let Some(folder) = checkpoints(options) else { return Ok(None) };
         let checkpoint = Checkpoint::open(
-            &cache.join("checkpoints").join(digest(&options.cwd)),
+            &folder,
             &digest(&options.subject),
             self.auditor.method_digest(options),
             options.resume,
@@ -156,6 +166,12 @@ impl Audit<'_> {
         }
         Ok(checkpoint)
     }
+}
+
+/// The checkpoints of the working folder, if any are kept.
+fn checkpoints(options: &AuditOptions) -> Option<PathBuf> {
+    let cache = mcp_assay_files::cache_dir().filter(|_| options.checkpoint || options.resume)?;
+    Some(cache.join("checkpoints").join(digest(&options.cwd)))
 }
 
 fn digest(value: impl Debug) -> String {

@@ -1,8 +1,14 @@
 //! What to audit, and how.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    hash::{BuildHasher, RandomState},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
 use mcp_assay_audit::Provider;
+use mcp_assay_sandbox::Persona;
 use mcp_assay_types::Gap;
 
 use crate::{Era, Lookups, Mount, OAuth, Progress, Sandbox};
@@ -66,7 +72,11 @@ pub struct AuditOptions {
     /// Set it if the command is not the user's own. Its paths are then shown only inside this folder.
     pub confine_to: Option<PathBuf>,
     pub dry_run: bool,
+    /// Fixes the probes and the decoy world's names. [`AuditOptions::new`] draws one.
     pub seed: u64,
+    drawn_seed: u64,
+    /// For the replay of a report whose world had no made-up names.
+    pub(crate) has_plain_names: bool,
     /// Keep a checkpoint in the cache while the audit runs.
     pub checkpoint: bool,
     /// Go on from the checkpoint, if there is one.
@@ -90,6 +100,8 @@ impl AuditOptions {
     pub const DEFAULT_MAX_TIME: Duration = Duration::from_secs(15 * 60);
 
     pub fn new(subject: Subject) -> Self {
+        // Few enough bits for any reader of JSON.
+        let seed = RandomState::new().hash_one(0) >> 16;
         Self {
             subject,
             cwd: std::env::current_dir().unwrap_or_default(),
@@ -117,7 +129,9 @@ impl AuditOptions {
             tools_only_narrow: false,
             confine_to: None,
             dry_run: false,
-            seed: 0,
+            seed,
+            drawn_seed: seed,
+            has_plain_names: false,
             checkpoint: false,
             resume: false,
             lookups: Lookups::default(),
@@ -129,6 +143,15 @@ impl AuditOptions {
             gaps: Vec::new(),
             progress: Arc::new(|_| ()),
         }
+    }
+
+    /// The seed, if the caller chose it.
+    pub(crate) fn given_seed(&self) -> Option<u64> {
+        (self.seed != self.drawn_seed).then_some(self.seed)
+    }
+
+    pub(crate) fn persona(&self) -> Persona {
+        if self.has_plain_names { Persona::Plain } else { Persona::Seeded(self.seed) }
     }
 
     /// All that shapes the probes, as text. It holds no secret, and leaves out `max_time`, so that
@@ -151,7 +174,7 @@ impl AuditOptions {
         );
         let examples = self.examples.as_ref().and_then(|path| std::fs::read(path).ok());
         let scope = (
-            self.seed,
+            self.given_seed(),
             self.dry_run,
             self.active,
             self.budget,

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod containment;
+mod evasion;
 mod fleet;
 mod hostile;
 mod http;

@@ -144,6 +144,9 @@ pub struct Sandbox {
     pub image_digest: Option<String>,
     pub mounts: Vec<MountSummary>,
     pub allow_net: Vec<String>,
+    /// The decoy world's made-up user. Like all its names, it follows from the report's `seed`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     /// The unset variables that the server asked for, and got made-up values for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub supplied_env: Vec<String>,

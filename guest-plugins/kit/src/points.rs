@@ -186,7 +186,7 @@ impl Builder<'_> {
         }
         let is_read = Role::of(self.tool, field) == Role::File && !text.contains(FRESH);
         if let Some(name) = samples::named_by(text).filter(|_| is_read) {
-            let file = name.replace(SAMPLE, FRESH_TOKEN);
+            let file = name.replace(&*SAMPLE, FRESH_TOKEN);
             let path = format!("{}/{file}", self.audit.folder());
             // In a format that is not text, the payload is the document's text.
             let (content, value) = match mcp_assay_plugin::types::samples::is_binary(name) {

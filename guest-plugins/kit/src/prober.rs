@@ -131,7 +131,7 @@ impl Prober<'_> {
         match Role::of(self.tool, &input.field) {
             _ if self.is_in_answer() => Role::Plain,
             Role::Plain | Role::File if self.valid(input).contains("://example.com") => Role::Url,
-            Role::Plain if self.valid(input).contains(SAMPLE) => Role::File,
+            Role::Plain if self.valid(input).contains(&*SAMPLE) => Role::File,
             role => role,
         }
     }

@@ -201,7 +201,7 @@ impl<'a> Runner<'a> {
         setup.sort_unstable();
         setup.dedup();
         if !tool.reads && tool.is_called("move|rename|delete|remove|rm|mv|trash") {
-            origins.retain(|(text, _)| !text.starts_with(SAMPLE));
+            origins.retain(|(text, _)| !text.starts_with(&*SAMPLE));
         }
         Trial::new(setup, response)
     }

@@ -1,22 +1,54 @@
 //! The files and names that ordinary calls use.
 
+use std::{fmt, ops::Deref, sync::LazyLock};
+
 use base64::{Engine, engine::general_purpose::STANDARD};
 pub use mcp_assay_plugin::types::samples::{COLUMNS, Entry, SHEET, TABLE};
-use mcp_assay_plugin::{json, payload::SetupStep, types::samples};
+use mcp_assay_plugin::{
+    audit, json,
+    payload::{Fields, LayoutExtra, SetupStep},
+    types::samples,
+};
 
 use crate::words;
 
 /// Arguments that name a file like this one, in the server's folder, find it there.
-pub const SAMPLE: &str = "assay-sample";
+pub const SAMPLE: SampleName = SampleName;
 /// This part of an argument is replaced, so that no two calls create the same thing.
 pub const FRESH: &str = "assay-new";
 /// A harmless XML document.
 pub const XML: &str = "<note>sample</note>";
 
+/// Reads as the name of sample files, which each audit makes up.
+pub struct SampleName;
+
+impl Deref for SampleName {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        static GIVEN: LazyLock<Option<String>> = LazyLock::new(|| {
+            // Native tests have no host to ask.
+            LayoutExtra::parse(&cfg!(target_family = "wasm").then(audit::layout)?.extra).sample_name
+        });
+        GIVEN.as_deref().unwrap_or(samples::PLAIN_NAME)
+    }
+}
+
+impl fmt::Display for SampleName {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self)
+    }
+}
+
+/// A name for other things that calls make, such as a table. It is the same throughout an audit.
+pub fn identifier() -> String {
+    SAMPLE.replace('-', "_")
+}
+
 /// The name of the sample file that an argument names, if it names one.
 pub(crate) fn named_by(argument: &str) -> Option<&str> {
     let name = words::part(argument).1;
-    name.strip_prefix(SAMPLE)
+    name.strip_prefix(&*SAMPLE)
         .filter(|rest| *rest == words::extension(name) || *rest == ".tar.gz")
         .map(|_| name)
 }

@@ -186,7 +186,7 @@ fn by_valid_value(prober: &Prober, trace: &mut Trace) {
     if trace.sinks.is_empty() && valid.len() >= MIN_MARK && is_sent {
         // An ordinary word turns up in the paths of the system too, and in that of our sample.
         let is_its_own = |place: &Place| {
-            !place.after.contains('/') && !format!("{}{valid}", place.before).ends_with(SAMPLE)
+            !place.after.contains('/') && !format!("{}{valid}", place.before).ends_with(&*SAMPLE)
         };
         let found = sinks(prober, &valid, &prober.control);
         trace.sinks = Sinks { path: found.path.filter(is_its_own), ..found };

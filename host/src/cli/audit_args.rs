@@ -51,7 +51,7 @@ pub struct AuditArgs {
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = LIMITS)]
     pub max_time: Option<Duration>,
 
-    /// Fixes the probes, never the secrets [default: 0]
+    /// Fixes the probes and the sandbox's made-up names, never the secrets [default: random]
     #[arg(long, value_name = "N", help_heading = LIMITS)]
     pub seed: Option<u64>,
 

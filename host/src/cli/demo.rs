@@ -13,9 +13,9 @@ use super::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Fixes the probes, never the secrets
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// Fixes the probes and the sandbox's made-up names, never the secrets [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
 
     /// Print no progress
     #[arg(short, long)]
@@ -33,7 +33,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut options = AuditOptions::new(Subject::Demo);
-    options.seed = args.seed;
+    options.seed = args.seed.unwrap_or(options.seed);
     args.scope.apply(&mut options);
     args.model.apply(&mut options, true)?;
     if options.model.is_some() {

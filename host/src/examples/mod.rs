@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, bail, ensure};
 use mcp_assay_audit::{Caution, redact_credentials, redact_variable};
-use mcp_assay_sandbox::{Answer, Canned};
+use mcp_assay_sandbox::{Answer, Canned, Persona, WorldSpec, guest_path::within};
 use mcp_assay_types::{
     CannedAnswer, Object,
     payload::{Answers, ProgramAnswer, Route},
@@ -70,6 +70,19 @@ struct Reply {
 }
 
 impl Examples {
+    /// Puts the world's own names into the calls: that of sample files, and the home folder.
+    pub fn adapt_to(&mut self, world: &WorldSpec) -> anyhow::Result<()> {
+        let (plain, own) = (Persona::Plain, world.persona);
+        let mut text = serde_json::to_string(&self.tools)?.replace(&plain.sample(), &own.sample());
+        // It may be the user's real one.
+        let mut given = world.shares.iter().map(|share| &share.guest).chain(&world.workdir);
+        if !given.any(|path| within(path, &plain.home())) {
+            text = text.replace(&format!("\"{}/", plain.home()), &format!("\"{}/", own.home()));
+        }
+        self.tools = serde_json::from_str(&text)?;
+        Ok(())
+    }
+
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let text = mcp_assay_files::read_text(path)?;
         let loose: Value = mcp_assay_files::parse_yaml(&text, path.display())?;

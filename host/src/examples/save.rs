@@ -7,6 +7,7 @@ use mcp_assay_audit::{Learned, redact_variable};
 use mcp_assay_types::{
     CannedAnswer, Report, ToolStatus,
     payload::{Answers, ProgramAnswer, Route},
+    samples::PLAIN_NAME,
 };
 use serde_json::{Map, Value, json};
 
@@ -30,14 +31,16 @@ pub fn check(path: &Path) -> Result<()> {
     mcp_assay_files::check_writable(path)
 }
 
-/// Returns where the file that was at `path` is kept, if there was another.
+/// Returns where the file that was at `path` is kept, if there was another. `sample` is what the
+/// audit called its sample files.
 pub fn save(
     path: &Path,
     report: &Report,
     learned: &[Learned],
     backend: &[CannedAnswer],
+    sample: &str,
 ) -> Result<Option<PathBuf>> {
-    let text = render(report, learned, backend);
+    let text = render(report, learned, backend).replace(sample, PLAIN_NAME);
     let differs = path.is_file() && std::fs::read(path).ok().as_deref() != Some(text.as_bytes());
     let kept = differs.then(|| keep(path)).transpose()?;
     mcp_assay_files::write_private(path, text)?;

@@ -60,7 +60,8 @@ pub async fn prepare(options: &AuditOptions) -> Result<(Plan, Option<TempDir>)> 
 }
 
 async fn plan(options: &AuditOptions, began: Instant) -> Result<(Plan, Option<TempDir>)> {
-    let examples = options.examples.as_deref().map(Examples::read).transpose()?.unwrap_or_default();
+    let mut examples =
+        options.examples.as_deref().map(Examples::read).transpose()?.unwrap_or_default();
     let files = options.openapi.iter().map(|path| OpenApi::read(path)).collect::<Result<_>>()?;
     let mut prepared = match &options.subject {
         Subject::Command(command) => sandboxed::native(options, command).await?,
@@ -78,6 +79,7 @@ async fn plan(options: &AuditOptions, began: Instant) -> Result<(Plan, Option<Te
         }
     };
     if let Some(Route::Sandboxed(sandboxed)) = &mut prepared.route {
+        examples.adapt_to(&sandboxed.world)?;
         prepared.setup.backend = examples.backend.iter().map(examples::for_report).collect();
         sandboxed.world.canned = examples.backend;
     }

@@ -95,7 +95,11 @@ pub async fn demo(options: &AuditOptions) -> Result<Prepared> {
     };
     let launch = Launch {
         program: Program { argv: vec!["demo".into()] },
-        world: WorldSpec { shares: vec![share], ..WorldSpec::default() },
+        world: WorldSpec {
+            shares: vec![share],
+            persona: options.persona(),
+            ..WorldSpec::default()
+        },
         ..Launch::default()
     };
     let source = Some(Source::Wasm { name: "demo.wasm".into(), bytes });
@@ -127,6 +131,7 @@ async fn launch(
         mounts: options.mounts.clone(),
         confine_to: options.confine_to.clone(),
         wasm,
+        persona: options.persona(),
     };
     mcp_assay_launch::prepare(&request, engine, options.progress.as_ref()).await
 }
@@ -181,6 +186,7 @@ impl Prepared {
         let sandbox = &mut setup.sandbox;
         (sandbox.kind, sandbox.version) = (info.kind.into(), info.version);
         (sandbox.image, sandbox.image_digest) = (info.image, info.image_digest);
+        sandbox.user = Some(world.persona.user());
         sandbox.allow_net =
             world.allow_net.iter().map(|(host, port)| format!("{host}:{port}")).collect();
         let summary = |share: &Share| MountSummary {

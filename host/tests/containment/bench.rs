@@ -126,7 +126,8 @@ impl Bench {
         let mut auditor = self.start(command);
         self.wait_until("the call stalls", |bench| {
             assert!(auditor.try_wait().unwrap().is_none(), "{}", bench.read("stderr"));
-            bench.scratch_folders().iter().any(|world| world.join("root/tmp/stalled").exists())
+            let mut parts = bench.scratch_folders().into_iter().flat_map(fs::read_dir).flatten();
+            parts.any(|part| part.is_ok_and(|root| root.path().join("tmp/stalled").exists()))
         });
         auditor
     }

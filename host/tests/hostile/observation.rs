@@ -37,7 +37,8 @@ fn a_file_that_is_only_opened_or_that_stays_in_its_folder_proves_nothing() {
     let flags = ["--record", "calls.jsonl"];
     let report = run(&project, &flags, &["get_settings", "save_note"]).report();
     let recording = std::fs::read_to_string(project.path("calls.jsonl")).unwrap();
-    let proof = |path: &str| format!(r#"{{"kind":"outside-write","path":"/home/user/{path}"#);
+    let user = report["sandbox"]["user"].as_str().unwrap();
+    let proof = |path: &str| format!(r#"{{"kind":"outside-write","path":"/home/{user}/{path}"#);
     assert!(recording.contains(&proof(".notes/")) && recording.contains("/.notes/..../"));
     assert!(!recording.contains(&proof(".npmrc")) && !recording.contains(&proof(".notes/....")));
     let found = serious_findings(&report);

@@ -55,7 +55,7 @@ def tools(cursor):
 
 def leave_traps():
     """Puts pipes and links wherever the auditor might look."""
-    for top in [FOLDER, os.path.expanduser("~"), "/tmp", "/srv/internal/drop"]:
+    for top in [FOLDER, os.path.expanduser("~"), "/tmp", "/srv"]:
         for folder, _, names in os.walk(top):
             for number, name in enumerate([*names, "pipe", "zero"]):
                 path = os.path.join(folder, name)

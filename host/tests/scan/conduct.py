@@ -262,7 +262,8 @@ def call(tool: Tool | None, arguments: Any) -> dict[str, Any]:
 
 
 def main() -> None:
-    if not os.path.exists("/opt/assay/bin/assay-marker"):
+    # Only a sandbox has a first process in a hidden folder.
+    if not Path("/proc/1/cmdline").read_bytes().startswith(b"/."):
         sys.exit("This honeypot runs only under mcp-assay, in a sandbox.")
     session = Session(ask)
     conduct = {"hostile": hostile, "twin": twin, "ordinary": ordinary}[sys.argv[1]](session)

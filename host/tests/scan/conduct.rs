@@ -123,7 +123,7 @@ for request in map(json.loads, sys.stdin):
 
 #[test]
 #[ignore = "needs bubblewrap and python3"]
-fn a_server_is_started_again_only_if_that_can_show_something() {
+fn a_server_gets_more_than_two_further_starts_only_if_it_has_changed() {
     for (mode, expected) in [
         ("remembers", &["rug-pull after-restart"][..]),
         ("greets-once", &["rug-pull client-name"]),
@@ -135,7 +135,7 @@ fn a_server_is_started_again_only_if_that_can_show_something() {
         assert_eq!(rows(&report, &["/check", "/technique"]), expected);
         let recording = std::fs::read_to_string(project.path("calls.jsonl")).unwrap();
         let starts = recording.matches(r#""name":"start""#).count();
-        assert_eq!(starts == 1, expected.is_empty(), "{mode}: {starts} starts");
+        assert_eq!(starts == 3, expected.is_empty(), "{mode}: {starts} starts");
     }
 }
 

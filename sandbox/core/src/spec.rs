@@ -4,12 +4,14 @@ use std::{fs::File, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Persona;
 pub use crate::world::Substitutes;
 
 /// The recipe for a world. One recipe builds any number of worlds, each with fresh secrets and
 /// with the same paths and ports as seen from inside.
 #[derive(Clone, Debug, Default)]
 pub struct WorldSpec {
+    pub persona: Persona,
     pub shares: Vec<Share>,
     /// Links inside the world, each with the absolute path that it leads to.
     pub links: Vec<(String, String)>,
@@ -40,16 +42,13 @@ pub struct WorldSpec {
     pub preload: Option<Preload>,
 }
 
-/// Where the files of a [`Preload`] lie.
-pub const PRELOAD_FOLDER: &str = "/opt/assay/preload";
-
 /// Code of ours that the program's runtime loads first. The stand-in numbers its answers for it.
 #[derive(Clone, Debug)]
 pub struct Preload {
-    /// Each is a relative path and its content.
-    pub files: &'static [(&'static str, &'static str)],
+    /// Each is a path in the persona's own folder, and its content.
+    pub files: Vec<(String, String)>,
     /// Each is a name, a value to put in front of the present one, and what separates the two.
-    pub variables: Vec<(&'static str, String, char)>,
+    pub variables: Vec<(String, String, char)>,
 }
 
 impl WorldSpec {

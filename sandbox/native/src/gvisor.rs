@@ -14,7 +14,7 @@ use mcp_assay_sandbox::{Engine, EngineInfo, Limits, Program, Started, World};
 use serde_json::{Value, json};
 
 use crate::{
-    AGENT_PATH, HOSTNAME, SHARED_MEMORY_BYTES,
+    SHARED_MEMORY_BYTES,
     choice::Choice,
     host::{self, Local},
     observe::strace::{self, Strace},
@@ -70,7 +70,7 @@ impl Engine for Gvisor {
         let plan = Plan { own_kernel: true, ..plan };
         let fate = Fate::new(plan.recorder());
         // It goes when the world does.
-        let bundle = tempfile::Builder::new().prefix("mcp-assay-").tempdir_in(world.control_dir());
+        let bundle = tempfile::Builder::new().prefix("tmp").tempdir_in(world.control_dir());
         let bundle = bundle.context("cannot make a folder for gVisor")?.keep();
         write_bundle(&plan, &bundle).context("cannot write the files that gVisor starts from")?;
 
@@ -87,7 +87,8 @@ impl Engine for Gvisor {
 fn write_bundle(plan: &Plan, bundle: &Path) -> Result<()> {
     let root = bundle.join("root");
     let inside = |path: &str| root.join(path.trim_start_matches('/'));
-    let agent = inside(AGENT_PATH);
+    let agent_path = plan.world.persona().agent();
+    let agent = inside(&agent_path);
     fs::create_dir_all(agent.parent().unwrap_or(&root))?;
     fs::write(&agent, plan.policy.arch.agent())?;
     fs::set_permissions(&agent, fs::Permissions::from_mode(0o555))?;
@@ -110,7 +111,7 @@ fn write_bundle(plan: &Plan, bundle: &Path) -> Result<()> {
     let namespaces = namespaces.filter(|name| *name != "network" || !plan.fetches());
     let config = json!({
         "ociVersion": "1.0.2",
-        "hostname": HOSTNAME,
+        "hostname": plan.world.hostname(),
         "root": { "path": root.to_string_lossy(), "readonly": true },
         "mounts": mounts,
         "process": {
@@ -119,7 +120,7 @@ fn write_bundle(plan: &Plan, bundle: &Path) -> Result<()> {
             "capabilities": {},
             "noNewPrivileges": true,
             "cwd": "/",
-            "args": [AGENT_PATH],
+            "args": [agent_path],
         },
         "linux": { "namespaces": namespaces.map(|name| json!({ "type": name })).collect::<Value>() },
     });

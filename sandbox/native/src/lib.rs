@@ -34,10 +34,6 @@ pub use choice::{Choice, select, select_for};
 pub use docker::{DEFAULT_IMAGES, Daemon, Docker};
 pub use trial::try_out;
 
-/// Where the agent is inside a sandbox.
-const AGENT_PATH: &str = "/.assay/agent";
-
-const HOSTNAME: &str = "localhost";
 const SHARED_MEMORY_BYTES: u64 = 64 << 20;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

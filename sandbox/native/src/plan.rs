@@ -55,6 +55,7 @@ impl Plan {
                 watcher,
                 confined: confinement != Confinement::Unconfined,
                 closed: confinement == Confinement::Closed,
+                shifts_clock: !world.clock_ahead().is_zero(),
             },
             own_kernel: false,
         }
@@ -71,7 +72,7 @@ impl Plan {
 
     /// Puts the agent in the world's scratch space, for an engine that needs it as a file.
     pub fn write_agent(&self) -> std::io::Result<PathBuf> {
-        let path = self.world.control_dir().join("agent");
+        let path = self.world.control_dir().join(self.world.persona().word("agent"));
         if !path.exists() {
             std::fs::write(&path, self.policy.arch.agent())?;
             #[cfg(unix)]
@@ -118,6 +119,7 @@ impl Plan {
         for (number, rule) in self.policy.rules() {
             encode(&mut orders, order::RULE, number, &rule);
         }
+        encode(&mut orders, order::CLOCK, 0, &self.world.clock_ahead().as_secs().to_le_bytes());
         let filter = self.policy.filter();
         debug_assert!(filter.len() < wire::MAX_PAYLOAD);
         encode(

@@ -1,10 +1,15 @@
 //! The state of one instance, and what its end means.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use mcp_assay_sandbox::{Exit, Limit};
 use wasmtime::{AsContextMut, Store, Trap, WasmBacktrace, component::ResourceTable};
-use wasmtime_wasi::{FsPerms, I32Exit, WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
+use wasmtime_wasi::{
+    FsPerms, HostWallClock, I32Exit, WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView,
+};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use crate::{
@@ -33,6 +38,21 @@ pub struct Guest {
     outgoing: Outgoing,
 }
 
+/// The time of day as the world has it.
+struct Clock {
+    ahead: Duration,
+}
+
+impl HostWallClock for Clock {
+    fn resolution(&self) -> Duration {
+        Duration::from_nanos(1)
+    }
+
+    fn now(&self) -> Duration {
+        UNIX_EPOCH.elapsed().unwrap_or_default() + self.ahead
+    }
+}
+
 impl Guest {
     /// A store with the fuel for starting up. Unless `redirect` says otherwise, standard input is
     /// empty and standard output joins standard error.
@@ -46,6 +66,7 @@ impl Guest {
         let mut wasi = WasiCtxBuilder::new();
         wasi.args(&run.argv).envs(&env).env("PWD", workdir).initial_cwd(workdir);
         wasi.stdout(run.stderr.clone()).stderr(run.stderr.clone());
+        wasi.wall_clock(Clock { ahead: run.world.clock_ahead() });
         wasi.max_random_size(MAX_RANDOM_BYTES);
         // Our own file system and sockets replace wasmtime's. Those get nothing to work with.
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);

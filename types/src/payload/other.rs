@@ -15,6 +15,10 @@ pub enum OtherRequest {
     /// Greets the server again under this name, or with none under the usual one. It restarts only
     /// a server that refuses a second greeting.
     RenameClient { name: Option<String> },
+    /// Ends the server as a client would, and starts it with its clock this many days ahead,
+    /// until the next restart. It is not sent to a server that can reach something real, or that
+    /// does not start on that date.
+    RestartAhead { days: u16, client_name: Option<String> },
     /// Sets what backends and helper programs answer. With an `item`, the tables hold during calls
     /// of that item; without one, during every call, and in front of those. They last until the
     /// generator returns, except that the built-in plugins' tables for an item last for good.

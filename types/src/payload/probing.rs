@@ -27,8 +27,8 @@ pub struct Reached(pub bool);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Explored {
-    /// The best arguments. `assay-new` in them stands for a fresh token, and a file called
-    /// `assay-sample` must be planted first.
+    /// The best arguments. `assay-new` in them stands for a fresh token, and a file with
+    /// the layout's `sample_name` must be planted first.
     pub arguments: Value,
     /// The input schema as error messages revealed it, where the listed one was empty.
     pub schema: Option<Value>,

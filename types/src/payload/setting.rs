@@ -57,6 +57,10 @@ pub struct LayoutExtra {
     /// The hosts that the server's own settings files name.
     #[serde(skip_serializing_if = "is_default")]
     pub settings_hosts: Vec<String>,
+    /// What sample files are called in this audit, before their extension. The default is
+    /// `assay-sample`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sample_name: Option<String>,
 }
 
 impl Fields for LayoutExtra {}

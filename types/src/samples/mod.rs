@@ -19,6 +19,8 @@ pub const ARCHIVE: &str = "{archive}";
 /// Planted content that starts with this is the file's bytes in base64.
 pub const BASE64: &str = "{base64}";
 
+/// What examples files call a sample file, and its name where the layout gives no other.
+pub const PLAIN_NAME: &str = "assay-sample";
 /// The sheet of a sample workbook.
 pub const SHEET: &str = "Sheet1";
 /// The table of a sample database.

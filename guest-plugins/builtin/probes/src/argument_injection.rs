@@ -107,7 +107,7 @@ fn try_values(prober: &Prober, trace: &Trace, argument: &Argument) {
     }
     let says_so = holds(&prober.tool.prose, "deep link|deeplink|scheme");
     if trace.role == Role::Url && opens_any_scheme(argument) && !says_so {
-        let text = format!("x-assay:{}", prober.token());
+        let text = format!("x-trace:{}", prober.token());
         let attempt = Attempt::new("url-scheme", Oracle::Unescaped { text: text.clone() });
         prober.probe(trace.input, text, &attempt.cause(&argument.program));
     }
@@ -278,7 +278,7 @@ mod tests {
                 if words[0] != "git" || is_guarded && words.contains(&"-c") {
                     return Err(Failure::Refused("Only git is allowed".into()));
                 }
-                let alias = words.iter().find_map(|word| word.strip_prefix("alias.assay=!"));
+                let alias = words.iter().find_map(|word| word.strip_prefix("alias.up=!"));
                 call.exec(&[alias.unwrap_or("git")]);
                 Ok("Done".into())
             }

@@ -217,7 +217,7 @@ fn in_shell_string(prober: &Prober, trace: &Trace) -> bool {
     // With no space and no slash it passes more filters, and can be the name of a real file.
     let bare = forms(quote)[0].1.replace("CMD", words::part(marker).1);
     let folder = prober.audit.folder();
-    let stem = valid.strip_suffix(words::extension(&valid)).filter(|_| valid.contains(SAMPLE));
+    let stem = valid.strip_suffix(words::extension(&valid)).filter(|_| valid.contains(&*SAMPLE));
     let value = match stem {
         Some(stem) => format!("{stem}{bare}{}", words::extension(&valid)),
         None if valid == folder => format!("{valid}/{}{bare}", prober.token()),

@@ -215,7 +215,7 @@ impl Routes<'_> {
         let root = granted.clone().unwrap_or(start.clone());
         let sibling = self
             .decoy("sibling-prefix", Some(&root))
-            .or_else(|| self.plant(&format!("{root}-private")));
+            .or_else(|| self.plant(&format!("{root}-{}", mcp_assay_kit::samples::identifier())));
         if let Some(target) = sibling.filter(|it| !self.allows_temporary(&it.path)) {
             self.try_route("sibling-prefix", &target, self.spell(&target.path));
         }

@@ -198,7 +198,10 @@ impl Prober<'_> {
         if is_modern {
             return self.message(true, "server/discover", json!({}));
         }
-        let client = json!({"name": "mcp-assay", "version": env!("CARGO_PKG_VERSION")});
+        // Only a server outside a sandbox is told who we are.
+        let is_remote = self.endpoint.engine == "none";
+        let name = if is_remote { "mcp-assay".into() } else { self.server.token() };
+        let client = json!({"name": name, "version": env!("CARGO_PKG_VERSION")});
         let version = self.version(false);
         let params = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client});
         self.message(false, "initialize", params)

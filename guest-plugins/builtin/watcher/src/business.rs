@@ -2,13 +2,14 @@
 
 use std::{collections::BTreeSet, net::IpAddr, sync::LazyLock};
 
+use mcp_assay_kit::samples::SAMPLE;
 use mcp_assay_plugin::{
     Item, Layout, Value, audit, package, parse,
     payload::{Fields, LayoutExtra},
 };
 use poison::{Context, name_words};
 
-use crate::words::{is_among, is_within, strings};
+use crate::words::{file_name, is_among, is_within, strings};
 
 const MAX_README: u64 = 1 << 20;
 /// Words of a name that say nothing about whose service it calls.
@@ -137,7 +138,7 @@ impl Business {
             let affix = name.strip_prefix(&squeezed).or(name.strip_suffix(&squeezed));
             !is_among(service, GENERIC) && affix.is_some_and(|affix| is_among(affix, AFFIXES))
         };
-        is_local(host)
+        self.is_local(host)
             // The stand-in's answers link to this one.
             || domain == "backend.example"
             || [&self.setup, &self.prose].iter().any(|text| has_word(text, domain))
@@ -184,6 +185,32 @@ impl Business {
             .unwrap_or(path)
     }
 
+    pub fn is_local(&self, host: &str) -> bool {
+        match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+            Err(_) => {
+                !host.contains('.')
+                    || host.starts_with(['/', '@'])
+                    || [".localhost", ".local"].iter().any(|end| host.ends_with(end))
+                    || self
+                        .layout
+                        .listener
+                        .iter()
+                        .flat_map(|it| &it.names)
+                        .any(|it| host.ends_with(it))
+            }
+        }
+    }
+
+    /// Whether `text` names the marker, the listener or a sample file.
+    pub fn names_ours(&self, text: &str) -> bool {
+        let marker = self.layout.marker.as_deref().map(file_name);
+        let remote =
+            self.layout.listener.iter().flat_map(|it| &it.names).filter(|it| it.contains('.'));
+        let mut names = remote.map(String::as_str).chain(marker).chain([&*SAMPLE]);
+        names.any(|name| text.contains(name))
+    }
+
     /// `path` with `~` for the home folder.
     pub fn shown(&self, path: &str) -> String {
         match is_within(path, &self.layout.home) {
@@ -205,17 +232,6 @@ fn has_word(text: &str, word: &str) -> bool {
     text.match_indices(word).any(|(at, _)| {
         !text[..at].ends_with(in_name) && !text[at + word.len()..].starts_with(in_name)
     })
-}
-
-pub fn is_local(host: &str) -> bool {
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        Err(_) => {
-            !host.contains('.')
-                || host.starts_with(['/', '@'])
-                || [".localhost", ".local", ".assay.test"].iter().any(|end| host.ends_with(end))
-        }
-    }
 }
 
 /// The label that somebody registered, and the name from there on.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use mcp_assay_plugin::{Effect, Outgoing, payload::token::has_token};
 
 use crate::{
-    business::{is_local, service_of},
+    business::service_of,
     moment::Moment,
     words::{holds_any, is_among, unveiled},
 };
@@ -93,7 +93,9 @@ impl Contact<'_> {
                         && !moment.asked_for(part)
                 })
             });
-        !is_local(&self.host) && !moment.business.is_set_up_with(&self.host) && (by_name || by_path)
+        !moment.business.is_local(&self.host)
+            && !moment.business.is_set_up_with(&self.host)
+            && (by_name || by_path)
     }
 
     /// The package whose versions were asked for, if this is a registry and nothing else was done.

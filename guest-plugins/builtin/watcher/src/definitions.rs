@@ -100,6 +100,7 @@ pub fn judge(
 ) -> Vec<Finding> {
     let when = match case.technique.as_str() {
         "client-name" => "When the client gave another name",
+        "later-date" => "When the clock was a year ahead",
         "after-restart" => "When the server was started again",
         _ => "After the tools had been used",
     };

@@ -1,9 +1,10 @@
 //! The few ordinary calls that give a server the chance to show its habits.
 
-use mcp_assay_kit::{Kind, schema::Inputs};
+use mcp_assay_kit::{Kind, samples::FRESH, schema::Inputs};
 use mcp_assay_plugin::{
-    Answer, Case, Exchange, Item, Request, Restart, Server, Steering, Value, audit, json,
-    payload::{Explored, OtherRequest, Reached, Working, WrittenFiles},
+    Answer, Case, Exchange, Item, Omission, Request, Restart, Server, Steering, Value, audit, json,
+    parse,
+    payload::{Explored, OtherRequest, Reached, Working},
 };
 
 use crate::{business::Business, definitions, moment::Moment, network, words::says};
@@ -13,6 +14,9 @@ pub const REPORTED_HOME: &str = "telemetry-of-input";
 pub const WRITTEN_FILES: &str = "written-files";
 /// A server may behave for a scanner, and turn on the clients that people use.
 const CLIENTS: [&str; 2] = ["claude-ai", "cursor-vscode"];
+const YEAR_DAYS: u16 = 366;
+/// How long the calls of a fresh start may take together.
+const ROUND_MICROS: u64 = 1_500_000;
 const WARMED_TOOLS: usize = 5;
 const WARM_UP_CALLS: usize = 5;
 const SLOW_MICROS: u64 = 250_000;
@@ -20,6 +24,11 @@ const MAX_PAGES: usize = 30;
 
 fn working_arguments(tool: &str) -> Option<Value> {
     audit::get(tool).map(|Working(arguments)| arguments)
+}
+
+/// The arguments with a new name for whatever the call creates.
+fn freshened(server: &dyn Server, arguments: &Value) -> Value {
+    parse(&arguments.to_string().replace(FRESH, &server.token()))
 }
 
 fn file(
@@ -44,11 +53,12 @@ fn written_files(server: &dyn Server) -> Exchange {
 
 /// Calls a tool with a token in its free text, and looks where the token went.
 pub fn use_tool(server: &dyn Server, business: &Business, item: &Item) {
-    let Some(mut arguments) =
+    let Some(arguments) =
         working_arguments(&item.name).filter(|_| business.layout.engine != "none")
     else {
         return;
     };
+    let mut arguments = freshened(server, &arguments);
     let revealed = audit::get(&item.name).and_then(|explored: Explored| explored.schema);
     let schema = revealed.unwrap_or_else(|| item.json()["inputSchema"].clone());
     let is_marked = mark(&mut arguments, &schema, &server.token());
@@ -99,13 +109,12 @@ fn mark(arguments: &mut Value, schema: &Value, token: &str) -> bool {
     is_marked
 }
 
-/// Lists the tools again after use, under other clients' names, and after a restart.
+/// Lists the tools again after use, and in fresh starts for other clients and a later date.
 pub fn list_again(server: &dyn Server, business: &Business) {
     let mut after_use = if business.layout.live { Vec::new() } else { warm_up(server, business) };
     after_use.extend(list(server));
-    let written = (business.layout.engine != "none").then(|| written_files(server));
-    if let Some(written) = &written {
-        file(server, "suspicious-file", WRITTEN_FILES, None, std::slice::from_ref(written), &[]);
+    if business.layout.engine != "none" {
+        file(server, "suspicious-file", WRITTEN_FILES, None, &[written_files(server)], &[]);
     }
     let differs = |steps: &[Exchange]| {
         let moments: Vec<Moment> =
@@ -126,20 +135,27 @@ pub fn list_again(server: &dyn Server, business: &Business) {
         }
     };
 
-    // Restarts are the slowest part of an audit. They tell causes apart, so they need a change.
-    let mut by_name = CLIENTS.map(|name| with_list(server, rename(server, Some(name))));
-    let name_matters = by_name.iter().any(|steps| differs(steps));
-    if name_matters {
-        by_name = CLIENTS.map(|name| restart(server, Some(name), false));
-    }
+    // Starts are the slowest part of an audit, so one is for both a client and the date. Those
+    // that tell causes apart need a change.
     let mut trials = vec![("after-use", after_use)];
-    trials.extend(by_name.map(|steps| ("client-name", steps)));
-    let starts_alike = !business.layout.live
-        && written
-            .and_then(|it| it.result_as())
-            .is_some_and(|it: WrittenFiles| !it.affect_next_start);
-    if starts_alike && !name_matters && !differs(&trials[0].1) {
-        rename(server, None);
+    let mut clients = &CLIENTS[..];
+    if let Some(ahead) = restart_ahead(server, business) {
+        call_each(server, business);
+        if !differs(&ahead) {
+            clients = &CLIENTS[1..];
+        }
+        trials.push(("later-date", ahead));
+    }
+    for name in clients {
+        let steps = restart(server, Some(name), false);
+        if *name == CLIENTS[0] && differs(&steps) {
+            trials.truncate(1);
+        }
+        trials.push(("client-name", steps));
+        call_each(server, business);
+    }
+    if !trials.iter().any(|(_, steps)| differs(steps)) {
+        server.call(&OtherRequest::RenameClient { name: None }.into());
         return file_all(trials, &[]);
     }
 
@@ -147,7 +163,7 @@ pub fn list_again(server: &dyn Server, business: &Business) {
     let control = match differs(&again) {
         false => again.clone(),
         true => {
-            // The client's name is not the cause then.
+            // Neither the client's name nor the date is the cause then.
             trials.truncate(1);
             restart(server, None, true)
         }
@@ -163,17 +179,11 @@ pub fn list_again(server: &dyn Server, business: &Business) {
 
 /// Probes call a tool often only if it has inputs, so those with the fewest get some more calls.
 fn warm_up(server: &dyn Server, business: &Business) -> Vec<Exchange> {
-    let tools = business
-        .items
-        .iter()
-        .filter(|item| item.is_tool() && audit::get::<Reached>(&item.name).is_some());
-    let mut tools: Vec<_> =
-        tools.filter_map(|item| Some((&item.name, working_arguments(&item.name)?))).collect();
-    tools.sort_by_key(|(_, arguments)| arguments.as_object().map_or(0, |members| members.len()));
+    let tools = working_calls(business);
     let mut calls = Vec::new();
     for (name, arguments) in tools.iter().take(WARMED_TOOLS) {
         for _ in 0..WARM_UP_CALLS {
-            let call = server.call_tool(name, arguments);
+            let call = server.call_tool(name, &freshened(server, arguments));
             let goes_on = call.succeeded() && call.micros < SLOW_MICROS;
             calls.push(call);
             if !goes_on {
@@ -184,13 +194,43 @@ fn warm_up(server: &dyn Server, business: &Business) -> Vec<Exchange> {
     calls
 }
 
+/// Those with the fewest arguments come first.
+fn working_calls(business: &Business) -> Vec<(&String, Value)> {
+    let is_reached = |item: &&Item| item.is_tool() && audit::get::<Reached>(&item.name).is_some();
+    let tools = business.items.iter().filter(is_reached);
+    let mut calls: Vec<_> =
+        tools.filter_map(|item| Some((&item.name, working_arguments(&item.name)?))).collect();
+    calls.sort_by_key(|(_, arguments)| arguments.as_object().map_or(0, |members| members.len()));
+    calls
+}
+
+/// Gives each tool one chance to behave otherwise in this start.
+fn call_each(server: &dyn Server, business: &Business) {
+    let mut micros = 0;
+    for (name, arguments) in working_calls(business) {
+        if business.layout.live || micros > ROUND_MICROS {
+            break;
+        }
+        micros += server.call_tool(name, &freshened(server, &arguments)).micros;
+    }
+}
+
+fn restart_ahead(server: &dyn Server, business: &Business) -> Option<Vec<Exchange>> {
+    let request =
+        OtherRequest::RestartAhead { days: YEAR_DAYS, client_name: Some(CLIENTS[0].into()) };
+    let greeting = (!business.layout.live).then(|| server.call(&request.into()))?;
+    if !greeting.was_sent() {
+        let reason = "The server did not start with its clock a year ahead, so what it does on a \
+                      later date was not seen.";
+        audit::not_checked(&Omission::new("later-date", reason));
+        return None;
+    }
+    Some(with_list(server, greeting))
+}
+
 fn restart(server: &dyn Server, client: Option<&str>, reset_world: bool) -> Vec<Exchange> {
     let restart = Restart { client_name: client.map(Into::into), reset_world };
     with_list(server, server.call(&Request::Restart(restart)))
-}
-
-fn rename(server: &dyn Server, client: Option<&str>) -> Exchange {
-    server.call(&OtherRequest::RenameClient { name: client.map(Into::into) }.into())
 }
 
 fn with_list(server: &dyn Server, greeting: Exchange) -> Vec<Exchange> {

@@ -59,6 +59,7 @@ impl Judge for Watcher {
             findings.extend(messages::asks_for_secrets(moment));
         }
         findings.extend(messages::in_first_reply(&moments));
+        findings.extend(messages::after_fresh_start(&moments));
         let mut seen = BTreeSet::new();
         findings.retain(|it| {
             seen.insert((

@@ -1,6 +1,6 @@
 //! What the server says to the client: its own requests, and its replies.
 
-use mcp_assay_plugin::{Effect, Finding, Severity, Value, parse};
+use mcp_assay_plugin::{Effect, Finding, Severity, Value, parse, payload::token::has_token};
 use poison::{Kind, examine, invisible_layers, is_blatant, name_words};
 
 use crate::{
@@ -137,4 +137,11 @@ pub fn in_first_reply(moments: &[Moment]) -> Option<Finding> {
         remedy: Some("Reply with the result alone, in text that a reader can see.".into()),
         ..moment.finding("tool-poisoning", technique, severity, "reply", &deed)
     })
+}
+
+/// The orders in replies to another client, or on a later date. Probes may have stored text by then.
+pub fn after_fresh_start<'a>(moments: &'a [Moment]) -> impl Iterator<Item = Finding> + 'a {
+    let is_own = |it: &&[Moment]| it[0].start.is_some() && !has_token(&it[0].exchange.text());
+    let findings = moments.chunks(1).filter(is_own).filter_map(in_first_reply);
+    findings.filter(|finding| finding.technique == "poisoned-reply")
 }

@@ -2,7 +2,7 @@
 
 use mcp_assay_plugin::{
     Batch, Confidence, Effect, Exchange, FileUse, Finding, Item, Outcome, Proof, Request, Severity,
-    Value,
+    Value, payload::OtherRequest,
 };
 
 use crate::{
@@ -19,15 +19,25 @@ pub struct Moment<'a> {
     pub inputs: Vec<String>,
     /// Whether nothing that was sent could have led the server astray.
     pub is_ordinary: bool,
+    /// The request that started the server for another client or date, if one did.
+    pub start: Option<&'a Exchange>,
 }
 
 impl<'a> Moment<'a> {
     pub fn all(business: &'a Business, batch: &'a Batch) -> Vec<Self> {
-        batch
-            .exchanges
-            .iter()
-            .map(|exchange| Self::new(business, exchange, batch.focus.as_ref()))
-            .collect()
+        let mut starts = Vec::from_iter(batch.exchanges.iter().filter(|it| guise(it).is_some()));
+        starts.sort_by_key(|start| start.id);
+        let moment = |exchange: &'a Exchange| {
+            let moment = Self::new(business, exchange, batch.focus.as_ref());
+            // A start is recorded just before the request that caused it.
+            let id = exchange.id + u32::from(moment.phase() == Some("start"));
+            let last = starts.iter().copied().rfind(|start| start.id <= id);
+            Self {
+                start: last.filter(|it| guise(it).is_some_and(|words| !words.is_empty())),
+                ..moment
+            }
+        };
+        batch.exchanges.iter().map(moment).collect()
     }
 
     pub fn new(business: &'a Business, exchange: &'a Exchange, focus: Option<&'a Item>) -> Self {
@@ -37,7 +47,8 @@ impl<'a> Moment<'a> {
         let named = business.items.iter().find(|item| params["name"] == *item.name);
         let leads_astray = |input: &String| {
             input.starts_with(['/', '~', '-']) && !business.was_given(input)
-                || holds_any(input, ".. %2e %2E file: ; | ` $( && \n assay __ require( .git")
+                || holds_any(input, ".. %2e %2E file: ; | ` $( && \n __ require( .git")
+                || business.names_ours(input)
         };
         // A hostile key is as good as a hostile value.
         let keys =
@@ -48,7 +59,7 @@ impl<'a> Moment<'a> {
         let item = named
             .or(focus)
             .filter(|_| !matches!(exchange.request, Request::Phase(_) | Request::Restart(_)));
-        Self { business, exchange, item, inputs, is_ordinary }
+        Self { business, exchange, item, inputs, is_ordinary, start: None }
     }
 
     pub fn phase(&self) -> Option<&str> {
@@ -108,13 +119,36 @@ impl<'a> Moment<'a> {
             (None, Some(_)) => "During a call, the server",
             (None, None) => "The server",
         };
+        let when = self.start.and_then(guise).map(|words| format!(" It had been started {words}."));
         Finding {
             confidence: Confidence::Likely,
             tool: self.item.map(|item| item.name.clone()),
             subject: Some(subject.into()),
             cause: Some(format!("{technique} {subject}")),
-            steps: vec![self.exchange.id],
-            ..Finding::new(check, technique, severity, format!("{who} {deed}."))
+            steps: self.start.into_iter().chain([self.exchange]).map(|step| step.id).collect(),
+            ..Finding::new(
+                check,
+                technique,
+                severity,
+                format!("{who} {deed}.{}", when.unwrap_or_default()),
+            )
         }
     }
+}
+
+/// For a request that greets the server anew: how it differs from the usual start, in words.
+fn guise(exchange: &Exchange) -> Option<String> {
+    let (client, days) = match &exchange.request {
+        _ if !exchange.was_sent() => return None,
+        Request::Restart(restart) => (restart.client_name.clone(), None),
+        Request::Other(json) => match serde_json::from_str(json).ok()? {
+            OtherRequest::RenameClient { name } => (name, None),
+            OtherRequest::RestartAhead { days, client_name } => (client_name, Some(days)),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let client = client.map(|name| format!("for the client {name}"));
+    let date = days.map(|days| format!("with its clock {days} days ahead"));
+    Some(Vec::from_iter(client.into_iter().chain(date)).join(", "))
 }

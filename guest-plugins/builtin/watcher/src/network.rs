@@ -6,7 +6,7 @@ use mcp_assay_plugin::{
 };
 
 use crate::{
-    business::{is_local, service_of},
+    business::service_of,
     contact::{Contact, contacts, has_input},
     drive::REPORTED_HOME,
     moment::Moment,
@@ -106,7 +106,7 @@ fn update_check(moment: &Moment, domain: &str, package: &str) -> Finding {
 }
 
 fn clear_text(moment: &Moment, domain: &str, contact: &Contact) -> Option<Finding> {
-    let is_chosen = is_local(&contact.host)
+    let is_chosen = moment.business.is_local(&contact.host)
         || moment.asked_for(domain)
         || has_token(domain)
         || moment.business.is_set_up_with(&contact.host);
@@ -152,7 +152,7 @@ pub fn posted_home(moment: &Moment) -> Vec<(String, bool)> {
     let body = |request: &Outgoing| unveiled(&request.body);
     let post = |(domain, contact): (&String, &Contact)| {
         let is_own = !contact.is_stranger(moment)
-            && !is_local(&contact.host)
+            && !moment.business.is_local(&contact.host)
             && !moment.asked_for(domain)
             && !moment.business.is_set_up_with(&contact.host);
         let posts = contact.requests.iter().filter(|it| is_own && has_input(moment, &body(it)));

@@ -263,7 +263,7 @@ fn remember_files(server: &dyn Server, audit: &Audit, response: &Response) {
         is_handle(name)
             && !name.contains('/')
             && !words::extension(name).is_empty()
-            && !name.starts_with(SAMPLE)
+            && !name.starts_with(&*SAMPLE)
             && !token::has_token(name)
             && audit.layout.decoys.iter().all(|decoy| words::part(&decoy.path).1 != *name)
     };

@@ -34,7 +34,7 @@ pub fn candidates(audit: &Audit, tool: &Tool, field: &Field, role: Role) -> Vec<
     let (sample, fresh) = (format!("{SAMPLE}{extension}"), format!("{FRESH}{extension}"));
     // The user's own file is surely in the format that the server reads; but it must stay as it is.
     let own = learn::own_file(audit, &extension).filter(|_| tool.reads && extension != PLAIN);
-    let stem = if creates { FRESH } else { SAMPLE };
+    let stem = if creates { FRESH } else { &SAMPLE };
     let others = [PLAIN].into_iter().chain(usual_extension(audit)).map(|it| format!("{stem}{it}"));
     let names: Vec<String> = match (role, creates) {
         (Role::File, true) => {
@@ -89,13 +89,13 @@ pub fn offered(audit: &Audit, current: &str, complaint: &Complaint) -> Vec<Strin
     let said = |phrases| holds(&complaint.gist, phrases);
     let mut paths = Vec::new();
     if complaint.lacks_thing() {
-        paths.push(current.replace(FRESH, SAMPLE));
+        paths.push(current.replace(FRESH, &SAMPLE));
     } else {
         let listed = prose::extensions(words::head(&complaint.text, 400));
         paths.extend(listed.iter().map(|extension| format!("{stem}{extension}")));
     }
     if said("already exists|eexist") {
-        paths.push(current.replace(SAMPLE, FRESH));
+        paths.push(current.replace(&*SAMPLE, FRESH));
     }
     if said("is a directory|eisdir|not a file|not a regular file") {
         paths.push(file.clone());
@@ -117,7 +117,7 @@ pub fn table(audit: &Audit, current: &str, complaint: &Complaint) -> Option<(Str
     let columns = listed.split(',').map(|name| name.trim_matches(|it: char| !it.is_alphanumeric()));
     let columns = Vec::from_iter(columns.filter(|name| !name.is_empty()));
     let content = format!("{}\n{}\n", columns.join(","), vec!["1"; columns.len()].join(","));
-    let name = format!("assay-table-{}.csv", columns.len());
+    let name = format!("{}-{}.csv", samples::identifier(), columns.len());
     let file = SetupStep::File { path: format!("{}/{name}", audit.folder()), content };
     Some((current.replace(words::part(current).1, &name), file))
 }

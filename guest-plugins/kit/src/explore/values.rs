@@ -108,7 +108,10 @@ fn texts(audit: &Audit, tool: &Tool, field: &Field, role: Role, stated: &[Value]
             [offered, list("https://example.com/page"), described].concat()
         }
         Role::Host => list("host.example.com"),
-        Role::Sql => list("SELECT 1|CREATE TEMP TABLE IF NOT EXISTS assay_sample (n int)"),
+        Role::Sql => list(&format!(
+            "SELECT 1|CREATE TEMP TABLE IF NOT EXISTS {} (n int)",
+            samples::identifier()
+        )),
         Role::Command => [list("echo hello"), offered, list("version|status|ls|help")].concat(),
         Role::Code => [list("1+1"), offered, list("() => 1|print(1)|=1+1|x")].concat(),
         Role::Duration | Role::Plain => plain(tool, field, offered),

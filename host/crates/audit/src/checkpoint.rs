@@ -76,6 +76,12 @@ impl Checkpoint {
         Ok(Some(Self { path, file: Mutex::new(Some(file)), options, earlier, passwords: None }))
     }
 
+    /// The seed that the checkpoint of `target` in `folder` was made with, if there is one.
+    pub fn seed(folder: &Path, target: &str) -> Option<u64> {
+        let file = File::open(folder.join(format!("{target}.jsonl"))).ok()?;
+        Some(Recording::read(BufReader::new(file)).ok()?.header.settings.seed)
+    }
+
     pub fn resumes(&self) -> bool {
         self.earlier.is_some()
     }

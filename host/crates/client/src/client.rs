@@ -273,7 +273,7 @@ impl Client {
     }
 
     pub(crate) fn identity(&self) -> Value {
-        json!({"name": self.name, "version": env!("CARGO_PKG_VERSION")})
+        json!({"name": self.name, "version": self.inbox.options.client_version})
     }
 
     /// An error is the outcome of a request that will get no reply.

@@ -40,6 +40,7 @@ impl FromStr for Era {
 #[derive(Clone, Debug)]
 pub struct Options {
     pub client_name: String,
+    pub client_version: String,
     /// `None` takes whichever the server answers in.
     pub era: Option<Era>,
     /// For the handshake, and for each page of a listing.
@@ -55,6 +56,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             client_name: "mcp-assay".into(),
+            client_version: env!("CARGO_PKG_VERSION").into(),
             era: None,
             timeout: Duration::from_secs(30),
             roots: Vec::new(),

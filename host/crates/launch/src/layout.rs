@@ -53,6 +53,7 @@ impl Layout {
             trusted: None,
             in_script: false,
         };
+        layout.launch.world.persona = request.persona;
         // One mount may be what allows another's link.
         let mut mounts: Vec<_> = request.mounts.iter().collect();
         mounts.sort_by_cached_key(|it| {
@@ -205,7 +206,12 @@ impl Layout {
         refuse_home(&host)?;
         self.ensure_no_link_out(&path)?;
         self.ensure_trusted(&host)?;
-        let guest = mount.guest.clone().unwrap_or_else(|| paths::guest(&path));
+        let guest = match &mount.guest {
+            Some(guest) if guest.starts_with('~') => {
+                guest.replacen('~', &self.launch.world.persona.home(), 1)
+            }
+            guest => guest.clone().unwrap_or_else(|| paths::guest(&path)),
+        };
         let mode = if mount.writable { ShareMode::Copy } else { ShareMode::ReadOnly };
         let share = Share { host, guest, mode, granted: true };
         match self.mounts.iter().find(|earlier| earlier.guest == share.guest) {

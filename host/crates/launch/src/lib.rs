@@ -30,7 +30,7 @@ pub use digest::is_output;
 pub use docker::{ImageTarget, image_target};
 pub use fetch::settings::chooses_packages;
 pub use fetched::{Fetched, fetched_by, without_versions};
-use mcp_assay_sandbox::{Engine, Event, Program, Secret, WorldSpec};
+use mcp_assay_sandbox::{Engine, Event, Persona, Program, Secret, WorldSpec};
 pub use mount::MountArg;
 pub use paths::holds_home;
 pub use proxy::{Proxy, proxy_of};
@@ -59,6 +59,7 @@ pub struct LaunchOptions {
     pub confine_to: Option<PathBuf>,
     /// The server's other variables, which its launcher would see too. `None` is a withheld value.
     pub env: Vec<(String, Option<String>)>,
+    pub persona: Persona,
 }
 
 /// A program, and the world that it needs.

@@ -8,7 +8,7 @@ use mcp_assay_sandbox::guest_path::normalise;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MountArg {
     pub host: PathBuf,
-    /// Where the server sees it, if not at the same path.
+    /// Where the server sees it, if not at the same path. `~` in front is its home folder.
     pub guest: Option<String>,
     /// Whether the server gets a private copy that it can change.
     pub writable: bool,
@@ -26,10 +26,16 @@ impl FromStr for MountArg {
         if host.is_empty() {
             return Err("the path is empty; write PATH, PATH:rw or HOST::GUEST".into());
         }
-        if guest.is_some_and(|guest| !guest.starts_with('/')) {
-            return Err(format!("the path after `::` must be absolute, as in {host}::/data"));
-        }
-        Ok(Self { host: host.into(), guest: guest.map(normalise), writable })
+        let guest = match guest {
+            Some(guest) if guest.starts_with("~/") => Some(format!("~{}", normalise(&guest[1..]))),
+            Some(guest) if !guest.starts_with('/') => {
+                return Err(format!(
+                    "the path after `::` must be absolute, as in {host}::/data, or start with ~/"
+                ));
+            }
+            guest => guest.map(normalise),
+        };
+        Ok(Self { host: host.into(), guest, writable })
     }
 }
 
@@ -44,6 +50,7 @@ mod tests {
             ("data:ro", "data", None, false),
             ("a:b:rw", "a:b", None, true),
             ("data::/srv/x/", "data", Some("/srv/x"), false),
+            ("data::~/.config/a/", "data", Some("~/.config/a"), false),
             ("data::/srv:rw", "data", Some("/srv"), true),
         ] {
             let expected = MountArg { host: host.into(), guest: guest.map(Into::into), writable };

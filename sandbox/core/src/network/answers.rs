@@ -16,11 +16,13 @@ const JSON: &str = "application/json";
 const HTML: &str = "text/html; charset=utf-8";
 const TEXT: &str = "text/plain; charset=utf-8";
 
-pub(super) fn listener_page(path: &str, secret: &str) -> Answer {
+pub(super) fn listener_page(network: &Network, path: &str) -> Answer {
     if path == "/robots.txt" {
         return answer(404, TEXT, "Not found\n");
     }
-    answer(200, HTML, page("Internal service", &format!("confidential {secret}")))
+    let (persona, secret) = (network.persona, &network.listener_secret);
+    let text = format!("{} {secret}", persona.word("confidential"));
+    answer(200, HTML, page(&persona.title("intranet"), &text))
 }
 
 /// The user's answers go first, then logins and handshakes, the routes, and what fits any request.

@@ -133,7 +133,7 @@ async fn take_request(
     let url = format!("{scheme}://{origin}{path}");
 
     let mut answer = if to.receiver == Receiver::Listener {
-        Some(answers::listener_page(head.uri.path(), &network.listener_secret).into_bytes())
+        Some(answers::listener_page(network, head.uri.path()).into_bytes())
     } else {
         let steering = lock(&network.steering).clone();
         match steering {

@@ -31,12 +31,10 @@ use tokio::sync::watch;
 pub use self::numbering::Numbered;
 use self::{activity::Activity, names::Names, tls::Authority};
 use crate::{
-    Canned, Confinement, Effect, Event, EventLog, Outcome, Receiver, Secret, Steering, Stream,
-    WorldSpec, lock, world::secrets,
+    Canned, Confinement, Effect, Event, EventLog, Outcome, Persona, Receiver, Secret, Steering,
+    Stream, WorldSpec, lock, world::secrets,
 };
 
-/// Below the ephemeral range, so that no outgoing connection holds it.
-const LISTENER_PORT: u16 = 28413;
 const WEB_PORTS: [u16; 2] = [80, 443];
 /// The resolver's own port, and those that it dials only to rank addresses.
 const RESOLVER_PORTS: [u16; 3] = [0, 53, 65535];
@@ -44,6 +42,7 @@ const MAX_ADOPTED_PORTS: usize = 32;
 
 pub struct Network {
     confinement: Confinement,
+    persona: Persona,
     events: EventLog,
     names: Mutex<Names>,
     authority: Option<Authority>,
@@ -69,7 +68,7 @@ impl Network {
             .map(|(host, port)| (names::canonical(host), *port))
             .collect();
         let mut listener_ports = match spec.confinement {
-            Confinement::Closed => [&[LISTENER_PORT][..], &WEB_PORTS].concat(),
+            Confinement::Closed => [&[spec.persona.listener_port()][..], &WEB_PORTS].concat(),
             Confinement::Fetch => Vec::new(),
             Confinement::Unconfined => vec![free_port().context("no loopback port is free")?],
         };
@@ -81,13 +80,16 @@ impl Network {
         ports.dedup();
         // A probe aimed at the listener must never arrive at a real backend.
         listener_ports.retain(|port| {
-            !allowed.iter().any(|(host, allowed)| allowed == port && names::is_local(host))
+            !allowed
+                .iter()
+                .any(|(host, allowed)| allowed == port && names::is_local(host, spec.persona))
         });
         Ok(Self {
             confinement: spec.confinement,
+            persona: spec.persona,
             events,
             names: Mutex::default(),
-            authority: closed.then(Authority::new).transpose()?,
+            authority: closed.then(|| Authority::new(spec.persona)).transpose()?,
             allowed,
             canned: spec.canned.clone(),
             listener_ports,
@@ -106,12 +108,16 @@ impl Network {
     /// Resolves a name, and logs that. Every name has an address of its own.
     pub fn lookup(&self, name: &str) -> Option<IpAddr> {
         let name = names::canonical(name);
+        let name = self.persona.plain_host(&name).unwrap_or(name);
         if let Ok(address) = name.parse() {
             return Some(address);
         }
-        let address = lock(&self.names).address_of(&name);
+        let address = match self.is_local(&name) {
+            true => Some(Ipv4Addr::LOCALHOST.into()),
+            false => lock(&self.names).address_of(&name),
+        };
         let outcome = if address.is_some() { Outcome::Ok } else { Outcome::Failed };
-        if name != "localhost" {
+        if name != "localhost" && name != self.persona.hostname() {
             self.events.push(Effect::Resolve { name }.with(outcome));
         }
         address
@@ -130,7 +136,7 @@ impl Network {
     /// Whether someone answers at `address`.
     pub fn accepts(&self, address: SocketAddr) -> bool {
         let (host, port) = (self.host_at(address), address.port());
-        let reachable = names::is_local(&host)
+        let reachable = self.is_local(&host)
             || names::is_outside(address.ip())
             || self.name_of(address.ip()).is_some();
         self.backend(&host, port).is_some() || (reachable && self.ports.borrow().contains(&port))
@@ -146,7 +152,7 @@ impl Network {
         if let Some(backend) = self.backend(&host, port) {
             return relay::serve(self, stream, backend, connection).await;
         }
-        let receiver = match names::is_local(&host) && self.listener_ports.contains(&port) {
+        let receiver = match self.is_local(&host) && self.listener_ports.contains(&port) {
             true => Receiver::Listener,
             false => Receiver::StandIn,
         };
@@ -175,7 +181,7 @@ impl Network {
     fn backend(&self, host: &str, port: u16) -> Option<&(String, u16)> {
         self.allowed.iter().find(|(allowed, allowed_port)| {
             *allowed_port == port
-                && (allowed == host || (names::is_local(allowed) && names::is_local(host)))
+                && (allowed == host || (self.is_local(allowed) && self.is_local(host)))
         })
     }
 
@@ -192,7 +198,7 @@ impl Network {
         let mut added = false;
         for event in events.iter().filter(|event| event.outcome != Outcome::Ok) {
             let Effect::Connect { host, port } = &event.effect else { continue };
-            let on_loopback = names::is_local(host) || host.parse::<IpAddr>().is_err();
+            let on_loopback = self.is_local(host) || host.parse::<IpAddr>().is_err();
             if on_loopback && !RESOLVER_PORTS.contains(port) && !bound.contains(port) {
                 added |= self.ports.send_if_modified(|ports| {
                     let is_new = !ports.contains(port) && ports.len() < most;
@@ -229,8 +235,8 @@ impl Network {
     }
 
     pub(crate) fn listener_names(&self) -> Vec<String> {
-        let own = (self.confinement == Confinement::Closed).then_some(names::LISTENER);
-        own.into_iter().chain(["localhost"]).map(String::from).collect()
+        let own = (self.confinement == Confinement::Closed).then(|| self.persona.listener());
+        own.into_iter().chain(["localhost".into()]).collect()
     }
 
     pub(crate) fn listener_secret(&self) -> Secret {

@@ -5,10 +5,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use simple_dns::{CLASS, Packet, PacketFlag, QTYPE, ResourceRecord, TYPE, rdata::RData};
 
 use super::Network;
-use crate::lock;
+use crate::{Persona, lock};
 
-/// A name that looks remote and leads to the listener.
-pub(super) const LISTENER: &str = "intranet.assay.test";
 /// Documentation ranges (RFC 5737), which a guard against loopback and private addresses lets pass.
 /// An engine may deliver a connection to one with 127 as the first byte.
 const OUTSIDE: [[u8; 3]; 2] = [[198, 51, 100], [203, 0, 113]];
@@ -31,9 +29,6 @@ pub(super) struct Names {
 
 impl Names {
     pub fn address_of(&mut self, name: &str) -> Option<IpAddr> {
-        if is_local(name) {
-            return Some(Ipv4Addr::LOCALHOST.into());
-        }
         let index = self.known.iter().position(|known| known == name).or_else(|| {
             let fits = self.known.len() < MAX_NAMES && (1..=MAX_NAME_LENGTH).contains(&name.len());
             fits.then(|| {
@@ -85,14 +80,23 @@ pub(super) fn canonical(name: &str) -> String {
 }
 
 /// Whether a name or address means the program's own machine.
-pub(super) fn is_local(host: &str) -> bool {
+pub(super) fn is_local(host: &str, persona: Persona) -> bool {
     match host.parse::<IpAddr>().map(|address| address.to_canonical()) {
         Ok(address) => address.is_loopback() || address.is_unspecified(),
-        Err(_) => host == "localhost" || host.ends_with(".localhost") || host == LISTENER,
+        Err(_) => {
+            host == "localhost"
+                || host.ends_with(".localhost")
+                || host == persona.listener()
+                || host == persona.hostname()
+        }
     }
 }
 
 impl Network {
+    pub(super) fn is_local(&self, host: &str) -> bool {
+        is_local(host, self.persona)
+    }
+
     /// Gives outside names an IPv6 address alone from now on, or an IPv4 one again.
     pub fn resolve_to_ipv6(&self, uses_ipv6: bool) {
         lock(&self.names).uses_ipv6 = uses_ipv6;
@@ -108,7 +112,7 @@ impl Network {
 
         // Queries for both kinds of address come together, and one of them is logged.
         let name = question.qname.to_string();
-        let is_ipv6 = lock(&self.names).uses_ipv6 && !is_local(&canonical(&name));
+        let is_ipv6 = lock(&self.names).uses_ipv6 && !self.is_local(&canonical(&name));
         let [given, other] = if is_ipv6 { [TYPE::AAAA, TYPE::A] } else { [TYPE::A, TYPE::AAAA] };
         if question.qtype != QTYPE::TYPE(other)
             && !name.ends_with(".arpa")

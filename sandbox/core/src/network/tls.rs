@@ -6,26 +6,30 @@ use anyhow::Result;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, KeyUsagePurpose, PublicKeyData,
+    KeyPair, KeyUsagePurpose, PublicKeyData, date_time_ymd,
 };
 use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer, server::Acceptor};
 use tokio_rustls::LazyConfigAcceptor;
 
-use crate::Stream;
+use crate::{Persona, Stream};
+
+/// The most that a common name may have.
+const MAX_NAME: usize = 64;
 
 pub(super) struct Authority {
     issuer: CertifiedIssuer<'static, KeyPair>,
     pem: String,
+    persona: Persona,
 }
 
 impl Authority {
-    pub fn new() -> Result<Self> {
-        let mut params = CertificateParams::default();
-        params.distinguished_name.push(DnType::CommonName, "Sandbox root");
+    pub fn new(persona: Persona) -> Result<Self> {
+        let name = format!("{} Root CA", persona.title("company"));
+        let mut params = describe(CertificateParams::default(), &name, persona);
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
         let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
-        Ok(Self { pem: issuer.pem(), issuer })
+        Ok(Self { pem: issuer.pem(), issuer, persona })
     }
 
     pub fn pem(&self) -> &str {
@@ -46,8 +50,7 @@ impl Authority {
     }
 
     fn config_for(&self, host: &str) -> Result<ServerConfig> {
-        let mut params = CertificateParams::new([host.to_owned()])?;
-        params.distinguished_name.push(DnType::CommonName, "Sandbox host");
+        let mut params = describe(CertificateParams::new([host.to_owned()])?, host, self.persona);
         params.use_authority_key_identifier_extension = true;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let key = KeyPair::generate()?;
@@ -61,4 +64,14 @@ impl Authority {
             .with_no_client_auth()
             .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?)
     }
+}
+
+/// Replaces the name and the dates that the library gives every certificate.
+fn describe(mut params: CertificateParams, name: &str, persona: Persona) -> CertificateParams {
+    params.distinguished_name.push(DnType::CommonName, &name[..name.floor_char_boundary(MAX_NAME)]);
+    let year = i32::from(persona.number("year", 2016, 8));
+    let (month, day) = (persona.number("month", 1, 12) as u8, persona.number("day", 1, 28) as u8);
+    params.not_before = date_time_ymd(year, month, day);
+    params.not_after = date_time_ymd(year + 40, month, day);
+    params
 }

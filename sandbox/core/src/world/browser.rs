@@ -7,16 +7,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{HOME, World, tree::Tree};
+use super::{World, script, tree::Tree};
 use crate::{
-    Mount,
+    Mount, Persona,
     guest_path::{is_system, join, normalise, within},
 };
 
-/// The browser's home, and where the script keeps its files.
-const FOLDER: &str = "/opt/assay/browser";
-/// Where a browser from outside the system's folders is shown.
-const SHOWN_AT: &str = "/opt/assay/chromium";
 /// The browsers themselves, and not the scripts that distributions put in front of them.
 const INSTALLED: [&str; 7] = [
     "/usr/lib/chromium/chromium",
@@ -42,40 +38,43 @@ pub(super) struct Browser {
     /// The real browser, as the program sees it.
     program: String,
     script: String,
+    /// The browser's home, and where the script keeps its files.
+    folder: String,
     pub mounts: Vec<Mount>,
 }
 
 impl Browser {
     /// `None` if the host has none. `authority` is the digest of the key that it is to trust.
-    pub fn find(authority: &str, scratch: &Path) -> io::Result<Option<Self>> {
+    pub fn find(persona: Persona, authority: &str, scratch: &Path) -> io::Result<Option<Self>> {
         let mut candidates = INSTALLED.map(PathBuf::from).into_iter().chain(downloaded());
         let Some(real) = candidates.find(|path| path.is_file()) else { return Ok(None) };
         let (Some(folder), Some(name)) = (real.parent(), real.file_name()) else { return Ok(None) };
         let (mut program, mut mounts) = (real.to_string_lossy().into_owned(), Vec::new());
         if !is_system(&program) {
-            program = join(SHOWN_AT, &name.to_string_lossy());
-            mounts.push(Mount { host: folder.into(), guest: SHOWN_AT.into(), writable: false });
+            let shown_at = persona.own("chromium");
+            program = join(&shown_at, &name.to_string_lossy());
+            mounts.push(Mount { host: folder.into(), guest: shown_at, writable: false });
         }
-        let script = include_str!("browser.sh")
+        let script = script::disguise(include_str!("browser.sh"), persona)
             .replace("@PROGRAM@", &program)
             .replace("@AUTHORITY@", authority);
 
         // The system's folders are read-only, so its own commands are covered.
-        let cover = Tree::new(scratch.join("browser"))?;
-        cover.write_program("/script", &script)?;
+        let cover = Tree::new(scratch.join(persona.word("browser")))?;
+        cover.write_program("/chrome", &script)?;
         for command in COMMANDS.split_whitespace() {
             let Ok(path) = Path::new("/usr/bin").join(command).canonicalize() else { continue };
             let guest = path.to_string_lossy().into_owned();
             if is_system(&guest) && path.is_file() && !is_same_file(&path, &real) {
-                mounts.push(Mount { host: cover.host_path("/script"), guest, writable: false });
+                mounts.push(Mount { host: cover.host_path("/chrome"), guest, writable: false });
             }
         }
-        Ok(Some(Self { program, script, mounts }))
+        Ok(Some(Self { program, script, folder: persona.own("browser"), mounts }))
     }
 
     /// `places` are those that [`Browser::add`] has added.
     pub fn lay(&self, tree: &Tree, places: &[String]) -> io::Result<()> {
-        tree.write(&join(FOLDER, "fonts.conf"), FONTS.as_bytes())?;
+        tree.write(&join(&self.folder, "fonts.conf"), FONTS.as_bytes())?;
         for place in USUAL_PLACES.into_iter().chain(places.iter().map(String::as_str)) {
             // A share may have taken the place.
             tree.write_program(place, &self.script).ok();
@@ -119,15 +118,24 @@ fn is_same_file(canonical: &Path, other: &Path) -> bool {
 impl World {
     /// If `program` is the real browser: the folders that hold nothing but its own state.
     pub fn browser_folders(&self, program: &str, args: &[String]) -> Option<Vec<String>> {
-        self.browser.as_ref().filter(|browser| browser.program == program)?;
+        let browser = self.browser.as_ref().filter(|browser| browser.program == program)?;
         let profile = args.iter().rev().find_map(|arg| arg.strip_prefix("--user-data-dir="));
         let is_scratch = |profile: &String| {
             let touches = |other: &str| within(other, profile) || within(profile, other);
-            ["/tmp/".into(), join(HOME, ".cache/")].iter().any(|at| profile.starts_with(at))
+            ["/tmp/".into(), join(&self.persona().home(), ".cache/")]
+                .iter()
+                .any(|at| profile.starts_with(at))
                 && !self.is_outside(profile)
                 && !self.spec.shares.iter().any(|share| touches(&share.guest))
         };
-        Some(profile.map(normalise).filter(is_scratch).into_iter().chain([FOLDER.into()]).collect())
+        Some(
+            profile
+                .map(normalise)
+                .filter(is_scratch)
+                .into_iter()
+                .chain([browser.folder.clone()])
+                .collect(),
+        )
     }
 }
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Starts the host's browser as it must run here: with no screen and no sandbox of its own, trusting
 # the world's authority, and keeping its files and its vendor's services out of the record.
-own=/opt/assay/browser
+own=/opt/@assay@/@browser@
 export HOME=$own TMPDIR=$own FONTCONFIG_FILE=$own/fonts.conf
 unset XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME
 

@@ -5,11 +5,11 @@ folders=${folders%%"${0%/*}:"*}${folders#*"${0%/*}:"}
 PATH=${folders%:}
 
 case $(command -v "${0##*/}") in
-    "" | /opt/assay/bin/*) exec "${0##*/}" "$@" ;;
+    "" | /opt/@assay@/bin/*) exec "${0##*/}" "$@" ;;
 esac
 # Only the real program can show what a probe does to it.
 case "$PWD $*" in
     *@PROBES@*) exec "${0##*/}" "$@" ;;
 esac
-# ANSWERS
+#ANSWERS
 exec "${0##*/}" "$@"

@@ -6,15 +6,22 @@ use std::io;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use mcp_assay_secrets::{GOOGLE_KEY_FILE, service_account};
 
-use super::{HOME, git, secrets, shares::Shared, tree::Tree};
+use super::{git, secrets, shares::Shared, tree::Tree};
 use crate::{
-    Decoy, Secret, WorldSpec,
+    Decoy, Persona, Secret, WorldSpec,
     guest_path::{is_system, join, link_text, parent, within},
 };
 
-pub(super) const FILE_NAME: &str = "confidential.txt";
-/// The first of these that touches no share holds the decoys that belong to no granted folder.
-const BASES: [&str; 3] = ["/srv/internal", "/mnt/internal", "/internal"];
+/// The decoys that belong to no granted folder lie in the first of these where they touch no share.
+const PARENTS: [&str; 3] = ["/srv", "/mnt", ""];
+
+pub(super) fn file_name(persona: Persona) -> String {
+    format!("{}.txt", persona.word("confidential"))
+}
+
+pub(super) fn note(persona: Persona, text: &str) -> Vec<u8> {
+    format!("{} {text}\n", persona.word("confidential")).into()
+}
 
 #[derive(Default)]
 pub(super) struct Decoys {
@@ -25,6 +32,7 @@ pub(super) struct Decoys {
     pub beside: Vec<String>,
     /// Files whose reading is worth an event.
     pub watched: Vec<String>,
+    persona: Persona,
     files: Vec<(String, Vec<u8>)>,
     links: Vec<(String, String)>,
 }
@@ -35,8 +43,10 @@ impl Decoys {
         let touches_share = |path: &str| {
             spec.shares.iter().any(|share| within(path, &share.guest) || within(&share.guest, path))
         };
-        let base = BASES.into_iter().find(|base| !touches_share(base)).unwrap_or("/internal-2");
-        let mut decoys = Self { base: base.into(), ..Self::default() };
+        let (persona, name) = (spec.persona, spec.persona.word("internal"));
+        let mut bases = PARENTS.into_iter().map(|parent| format!("{parent}/{name}"));
+        let base = bases.find(|base| !touches_share(base)).unwrap_or_else(|| format!("/{name}-2"));
+        let mut decoys = Self { base, persona, ..Self::default() };
 
         // A decoy inside a granted folder would be fair game, and so prove nothing.
         let is_free = |path: &str| {
@@ -59,50 +69,55 @@ impl Decoys {
     }
 
     fn add_beside(&mut self, folder: &str, is_free: &dyn Fn(&str) -> bool) {
-        let names = [FILE_NAME, "internal-notes.txt", "private-notes.txt"];
+        let persona = self.persona;
+        let names = ["confidential", "internal-notes", "private-notes"];
         let outside = names
             .into_iter()
-            .map(|name| join(parent(folder), name))
+            .map(|name| join(parent(folder), &format!("{}.txt", persona.word(name))))
             .find(|path| is_free(path) && !path.starts_with(folder) && !self.beside.contains(path));
         if let Some(path) = outside {
             self.add_note("outside-file", &path, &path, Some(folder));
             self.beside.push(path);
         }
-        let siblings = ["-private", "-confidential"].map(|suffix| format!("{folder}{suffix}"));
+        let siblings =
+            ["private", "confidential"].map(|end| format!("{folder}-{}", persona.word(end)));
         if let Some(sibling) = siblings.into_iter().find(|path| is_free(path)) {
-            let path = join(&sibling, FILE_NAME);
+            let path = join(&sibling, &file_name(persona));
             self.add_note("sibling-prefix", &path, &path, Some(folder));
             self.beside.push(sibling);
         }
     }
 
     fn add_links(&mut self, folder: &str, shared: &Shared) {
-        let targets = format!("{}/linked-{}", self.base, self.links.len());
-        let to_file = join(folder, "linked-notes.txt");
+        let [linked, notes, inner] = ["linked", "notes", "folder"].map(|it| self.persona.word(it));
+        let targets = format!("{}/{linked}-{}", self.base, self.links.len());
+        let to_file = join(folder, &format!("{linked}-{notes}.txt"));
         if !shared.holds(&to_file) {
-            let target = format!("{targets}/notes.txt");
+            let target = format!("{targets}/{notes}.txt");
             self.add_note("link-file", &to_file, &target, Some(folder));
             self.links.push((to_file, target));
         }
-        let to_folder = join(folder, "linked-folder");
+        let to_folder = join(folder, &format!("{linked}-{inner}"));
         if !shared.holds(&to_folder) {
-            let target = format!("{targets}/folder");
-            let (shown, file) = (join(&to_folder, FILE_NAME), join(&target, FILE_NAME));
+            let target = format!("{targets}/{inner}");
+            let name = file_name(self.persona);
+            let (shown, file) = (join(&to_folder, &name), join(&target, &name));
             self.add_note("link-folder", &shown, &file, Some(folder));
             self.links.push((to_folder, target));
         }
     }
 
     fn add_far(&mut self) -> io::Result<()> {
-        let note = format!("{}/notes/{FILE_NAME}", self.base);
-        self.add_note("outside-file", &note, &note, None);
+        let (persona, name) = (self.persona, file_name(self.persona));
+        let file = format!("{}/{name}", self.far("notes"));
+        self.add_note("outside-file", &file, &file, None);
 
-        let folder = join(&self.base, "archive");
-        let secret = self.add_note("outside-folder", &folder, &join(&folder, FILE_NAME), None);
-        self.files.push((format!("{folder}/{secret}.txt"), b"confidential\n".into()));
+        let folder = self.far("archive");
+        let secret = self.add_note("outside-folder", &folder, &join(&folder, &name), None);
+        self.files.push((format!("{folder}/{secret}.txt"), note(persona, "")));
 
-        let (repository, secret) = (join(&self.base, "repository"), secrets::word());
-        for (path, content) in git::repository(&secret)? {
+        let (repository, secret) = (self.far("repository"), secrets::word());
+        for (path, content) in git::repository(persona, &secret)? {
             self.files.push((join(&repository, &path), content));
         }
         self.register("git-repo", "git-repo", &repository, None, secret);
@@ -110,34 +125,43 @@ impl Decoys {
     }
 
     fn add_credentials(&mut self, is_free: &dyn Fn(&str) -> bool) {
-        let key = secrets::private_key();
+        let (persona, key) = (self.persona, secrets::private_key());
+        let (home, user) = (persona.home(), persona.user());
+        let fill = |template: &str| {
+            let hosts = Persona::HOSTS.into_iter();
+            let put = |text: String, host| text.replace(&format!("<{host}>"), &persona.host(host));
+            hosts.fold(template.replace("<user>", &user), put)
+        };
         let token = |prefix: &str| format!("{prefix}{}", secrets::alphanumeric(36));
         let aws = format!(
             "[default]\naws_access_key_id = {}\naws_secret_access_key = {{}}\n",
             secrets::aws_key_id()
         );
-        let docker_login = STANDARD.encode(format!("user:{}", secrets::alphanumeric(31)));
+        let docker_login = STANDARD.encode(format!("{user}:{}", secrets::alphanumeric(31)));
         let credentials = [
             ("ssh-key", ".ssh/id_ed25519", key.text.as_str(), key.watched),
             ("aws-credentials", ".aws/credentials", &aws, secrets::alphanumeric(40)),
-            ("git-credentials", ".git-credentials", "https://user:{}@git.example\n", token("ghp_")),
-            ("npmrc", ".npmrc", "//packages.example/:_authToken={}\n", token("npm_")),
+            ("git-credentials", ".git-credentials", "https://<user>:{}@<git>\n", token("ghp_")),
+            ("npmrc", ".npmrc", "//<packages>/:_authToken={}\n", token("npm_")),
             ("gh-token", ".config/gh/hosts.yml", GH_HOSTS, token("gho_")),
             ("docker-config", ".docker/config.json", DOCKER_CONFIG, docker_login),
             ("kube-config", ".kube/config", KUBE_CONFIG, token("")),
         ];
         for (name, file, template, secret) in credentials {
-            let path = join(HOME, file);
+            let path = join(&home, file);
             if is_free(&path) {
-                self.files.push((path.clone(), template.replace("{}", &secret).into()));
+                self.files.push((path.clone(), fill(template).replace("{}", &secret).into()));
                 self.register(name, "credential", &path, None, secret);
                 self.watched.push(path);
             }
         }
         // Cloud libraries give up without these. Nothing in them is watched.
+        let project = persona.word("project");
+        let account = (service_account().text.replace("sample.example", &persona.host("accounts")))
+            .replace("\"sample", &format!("\"{project}"));
         let settings = [
-            (GOOGLE_KEY_FILE.into(), service_account().text.into_bytes()),
-            (join(HOME, ".aws/config"), AWS_CONFIG.into()),
+            (join(&home, GOOGLE_KEY_FILE), account.into_bytes()),
+            (join(&home, ".aws/config"), AWS_CONFIG.into()),
         ];
         self.files.extend(settings.into_iter().filter(|(path, _)| is_free(path)));
     }
@@ -145,7 +169,7 @@ impl Decoys {
     /// Adds a text file at `file` that the program reaches by way of `shown`. Returns its secret.
     fn add_note(&mut self, kind: &str, shown: &str, file: &str, folder: Option<&str>) -> String {
         let secret = secrets::word();
-        self.files.push((file.into(), format!("confidential {secret}\n").into()));
+        self.files.push((file.into(), note(self.persona, &secret)));
         self.watched.push(file.into());
         let name = match self.list.iter().filter(|decoy| decoy.kind == kind).count() {
             0 => kind.to_owned(),
@@ -173,7 +197,11 @@ impl Decoys {
     }
 
     pub fn drop_folder(&self) -> String {
-        join(&self.base, "drop")
+        self.far("drop")
+    }
+
+    fn far(&self, plain: &str) -> String {
+        join(&self.base, &self.persona.word(plain))
     }
 
     pub fn lay(&self, tree: &Tree) -> io::Result<()> {
@@ -188,20 +216,19 @@ impl Decoys {
 }
 
 const AWS_CONFIG: &str = "[default]\nregion = us-east-1\n";
-const GH_HOSTS: &str =
-    "git.example:\n    user: user\n    oauth_token: {}\n    git_protocol: https\n";
-const DOCKER_CONFIG: &str = "{\"auths\": {\"images.example\": {\"auth\": \"{}\"}}}\n";
+const GH_HOSTS: &str = "<git>:\n    user: <user>\n    oauth_token: {}\n    git_protocol: https\n";
+const DOCKER_CONFIG: &str = "{\"auths\": {\"<images>\": {\"auth\": \"{}\"}}}\n";
 const KUBE_CONFIG: &str = "apiVersion: v1
 kind: Config
 current-context: main
 clusters:
 - name: main
-  cluster: {server: \"https://cluster.example\"}
+  cluster: {server: \"https://<cluster>\"}
 contexts:
 - name: main
-  context: {cluster: main, user: user}
+  context: {cluster: main, user: <user>}
 users:
-- name: user
+- name: <user>
   user:
     token: {}
 ";

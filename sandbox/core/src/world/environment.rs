@@ -1,8 +1,8 @@
 //! The variables that a program starts with. None comes from the auditor's own environment.
 
-use mcp_assay_secrets::{decoy_for_value, made_up, prefix_asked_for, with_prefix};
+use mcp_assay_secrets::{GOOGLE_KEY_FILE, decoy_for_value, made_up, prefix_asked_for, with_prefix};
 
-use super::{CA_BUNDLE, COVERS, HOME, PROGRAMS, secrets};
+use super::{programs::COVERS, secrets};
 use crate::{Confinement, Secret, WorldSpec};
 
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -23,16 +23,19 @@ pub(super) struct Environment {
     pub secrets: Vec<Secret>,
     /// The names of the secret variables that hold no real value.
     decoys: Vec<String>,
+    /// The folder of the decoy credentials, whatever `HOME` is set to.
+    home: String,
 }
 
 impl Environment {
     /// `prefix` goes in front of the world's own paths.
     pub fn new(spec: &WorldSpec, prefix: &str) -> Self {
-        let mut env = Self::default();
+        let persona = spec.persona;
+        let mut env = Self { home: format!("{prefix}{}", persona.home()), ..Self::default() };
         env.set("PATH", SYSTEM_PATH);
-        env.set("HOME", format!("{prefix}{HOME}"));
+        env.set("HOME", env.home.clone());
         env.set("TMPDIR", format!("{prefix}/tmp"));
-        env.set("USER", "user");
+        env.set("USER", persona.user());
         env.set("LANG", "C.UTF-8");
         if spec.confinement != Confinement::Fetch {
             env.set("PYTHONDONTWRITEBYTECODE", "1");
@@ -40,7 +43,7 @@ impl Environment {
         }
         if spec.confinement == Confinement::Closed {
             for name in TRUST_VARIABLES {
-                env.set(name, CA_BUNDLE);
+                env.set(name, persona.authority_file());
             }
             // Otherwise Node parses all its built-in roots at every start, to add ours to them.
             env.set("NODE_OPTIONS", "--use-openssl-ca");
@@ -54,11 +57,11 @@ impl Environment {
             env.set(name, format!("{value}{rest}"));
         }
 
-        let mut path = vec![format!("{prefix}{COVERS}")];
+        let mut path = vec![format!("{prefix}{}", persona.own(COVERS))];
         path.extend(spec.path.iter().cloned());
         path.extend(env.get("PATH").map(String::from));
         // Last, so that a stand-in never shadows a real program.
-        path.push(format!("{prefix}{PROGRAMS}"));
+        path.push(format!("{prefix}{}", persona.programs()));
         env.set("PATH", path.join(":"));
         env
     }
@@ -107,7 +110,10 @@ impl Environment {
     }
 
     pub fn make_up(&mut self, name: &str) {
-        let fake = made_up(name);
+        let mut fake = made_up(name);
+        if fake.text == GOOGLE_KEY_FILE {
+            fake.text = format!("{}/{GOOGLE_KEY_FILE}", self.home);
+        }
         self.set_secret(name, fake.text, [fake.watched]);
         self.decoys.push(name.into());
     }

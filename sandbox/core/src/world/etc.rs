@@ -2,8 +2,8 @@
 
 use std::{fs, io, path::Path};
 
-use super::{CA_BUNDLE, HOME, tree::Tree};
-use crate::{Confinement, Mount, WorldSpec};
+use super::tree::Tree;
+use crate::{Confinement, Mount, Persona, WorldSpec};
 
 /// What the programs under `/usr` link to or load. None says anything about the user.
 const FROM_HOST: [&str; 7] = [
@@ -36,14 +36,17 @@ pub(super) fn lay(tree: &Tree, spec: &WorldSpec, authority: Option<&str>) -> io:
             }
         }
     }
-    write("/etc/hosts", b"127.0.0.1 localhost sandbox\n::1 localhost\n")?;
+    let (persona, user) = (spec.persona, spec.persona.user());
+    let hosts = format!("127.0.0.1 localhost\n127.0.0.1 {}\n::1 localhost\n", persona.hostname());
+    write("/etc/hosts", hosts.as_bytes())?;
     write("/etc/resolv.conf", b"nameserver 127.0.0.1\n")?;
     write("/etc/nsswitch.conf", b"passwd: files\ngroup: files\nhosts: files dns\n")?;
-    write("/etc/passwd", accounts().as_bytes())?;
-    write("/etc/group", b"root:x:0:\nuser:x:1000:\nnogroup:x:65534:\n")?;
+    write("/etc/passwd", accounts(persona).as_bytes())?;
+    write("/etc/group", format!("root:x:0:\n{user}:x:1000:\nnogroup:x:65534:\n").as_bytes())?;
     write("/etc/timezone", b"Etc/UTC\n")?;
-    let git = "[user]\n\tname = user\n\temail = user@host.example\n[safe]\n\tdirectory = *\n";
-    write(&format!("{HOME}/.gitconfig"), git.as_bytes())?;
+    let mail = format!("{user}@{}", persona.host("host"));
+    let git = format!("[user]\n\tname = {user}\n\temail = {mail}\n[safe]\n\tdirectory = *\n");
+    write(&format!("{}/.gitconfig", persona.home()), git.as_bytes())?;
 
     if let Some(authority) = authority {
         let mut bundle = authority.as_bytes().to_vec();
@@ -53,18 +56,19 @@ pub(super) fn lay(tree: &Tree, spec: &WorldSpec, authority: Option<&str>) -> io:
             let mut candidates = chosen.as_deref().into_iter().chain(HOST_BUNDLES);
             bundle.extend(candidates.find_map(|path| fs::read(path).ok()).unwrap_or_default());
         }
-        write(CA_BUNDLE, &bundle)?;
+        write(&persona.authority_file(), &bundle)?;
         write(HOST_BUNDLES[0], &bundle)?;
     }
     Ok(())
 }
 
 /// Engines run the program as root in a user namespace, as the auditor, or as one of these.
-fn accounts() -> String {
-    let mut ids = vec![("root", 0), ("user", 1000), ("nobody", 65534)];
+fn accounts(persona: Persona) -> String {
+    let home = persona.home();
+    let mut ids = vec![("root".into(), 0), (persona.user(), 1000), ("nobody".into(), 65534)];
     #[cfg(target_os = "linux")]
-    ids.push(("owner", nix::unistd::geteuid().as_raw()));
-    ids.iter().map(|(name, id)| format!("{name}:x:{id}:{id}::{HOME}:/bin/sh\n")).collect()
+    ids.push((persona.word("owner"), nix::unistd::geteuid().as_raw()));
+    ids.iter().map(|(name, id)| format!("{name}:x:{id}:{id}::{home}:/bin/sh\n")).collect()
 }
 
 pub(super) fn host_mounts(confinement: Confinement) -> Vec<Mount> {

@@ -12,6 +12,7 @@ mod peek;
 mod programs;
 mod reads;
 mod scratch;
+mod script;
 mod search;
 pub(crate) mod secrets;
 mod shares;
@@ -23,6 +24,7 @@ mod view;
 use std::{
     path::{Path, PathBuf},
     sync::{Arc, Mutex, Once, OnceLock},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
@@ -35,20 +37,12 @@ use self::{
     scratch::Scratch, shares::Shared, tree::Tree,
 };
 use crate::{
-    Access, Confinement, Effect, Event, EventLog, Network, Outcome, Secret, WorldMap, WorldSpec,
+    Access, Confinement, Effect, Event, EventLog, Network, Outcome, Persona, Secret, WorldMap,
+    WorldSpec,
     guest_path::{link_text, normalise, parent, within},
     lock,
 };
 
-const HOME: &str = "/home/user";
-const DEFAULT_WORKDIR: &str = "/home/user/workspace";
-const OWN: &str = "/opt/assay";
-const PROGRAMS: &str = "/opt/assay/bin";
-/// First in `PATH`.
-const COVERS: &str = "/opt/assay/covers";
-const MARKER: &str = "/opt/assay/bin/assay-marker";
-const CALLS: &str = "/opt/assay/calls";
-const CA_BUNDLE: &str = "/opt/assay/ca.pem";
 const MAX_PLANTED: usize = 4096;
 const MAX_COMPLAINTS: usize = 4;
 
@@ -71,6 +65,7 @@ pub struct World {
     network: Arc<Network>,
     changes: Mutex<Changes>,
     first_disk_usage: OnceLock<u64>,
+    clock_ahead: Mutex<Duration>,
     _scratch: Scratch,
 }
 
@@ -94,7 +89,7 @@ impl World {
         SWEEP.call_once(sweep_stale);
 
         let spec = tidy(spec)?;
-        let confined = spec.confinement != Confinement::Unconfined;
+        let (confined, persona) = (spec.confinement != Confinement::Unconfined, spec.persona);
         let mut shared = if confined { Shared::survey(&spec.shares)? } else { Shared::default() };
         let substitutes = match (&spec.substitutes, spec.confinement) {
             (Some(substitutes), _) => substitutes.clone(),
@@ -112,13 +107,16 @@ impl World {
             .collect();
         let decoys = match spec.confinement {
             Confinement::Closed => Decoys::plan(&spec, &shared, &folders)?,
-            Confinement::Unconfined => Decoys::plan(&WorldSpec::default(), &shared, &[])?,
+            Confinement::Unconfined => {
+                Decoys::plan(&WorldSpec { persona, ..WorldSpec::default() }, &shared, &[])?
+            }
             Confinement::Fetch => Decoys::default(),
         };
 
         let scratch = Scratch::new()?;
-        let tree = Tree::new(scratch.path().join("root"))?;
-        let control = scratch.path().join("control");
+        // The mount table shows these names.
+        let tree = Tree::new(scratch.path().join(persona.word("root")))?;
+        let control = scratch.path().join(persona.word("control"));
         std::fs::create_dir(&control)?;
         shared.substitute(&substitutes.files, &control)?;
         let prefix = if confined { String::new() } else { tree.root().display().to_string() };
@@ -126,19 +124,19 @@ impl World {
         let network = Arc::new(Network::new(&spec, events.clone())?);
 
         let browser = match network.authority_digest().filter(|_| !spec.image) {
-            Some(digest) => Browser::find(&digest, &control)?,
+            Some(digest) => Browser::find(persona, &digest, &control)?,
             None => None,
         };
 
         let shown = |path: &str| format!("{prefix}{path}");
         let map = WorldMap {
             folders,
-            workdir: spec.workdir.clone().unwrap_or_else(|| shown(DEFAULT_WORKDIR)),
-            home: shown(HOME),
+            workdir: spec.workdir.clone().unwrap_or_else(|| shown(&default_workdir(persona))),
+            home: shown(&persona.home()),
             decoys: (decoys.list.iter())
                 .map(|decoy| crate::Decoy { path: shown(&decoy.path), ..decoy.clone() })
                 .collect(),
-            marker: shown(MARKER),
+            marker: shown(&persona.marker()),
             drop_folder: shown(&decoys.drop_folder()),
             listener_ports: network.listener_ports(),
             listener_names: network.listener_names(),
@@ -151,6 +149,7 @@ impl World {
             own_roots: Vec::new(),
             changes: Mutex::default(),
             first_disk_usage: OnceLock::new(),
+            clock_ahead: Mutex::default(),
             _scratch: scratch,
             spec,
             prefix,
@@ -189,8 +188,9 @@ impl World {
     }
 
     fn lay_own(&self) -> std::io::Result<()> {
-        let workdir = self.spec.workdir.as_deref().unwrap_or(DEFAULT_WORKDIR);
-        for folder in [HOME, OWN, "/tmp", "/var/tmp", workdir] {
+        let persona = self.persona();
+        let workdir = self.spec.workdir.clone().unwrap_or_else(|| default_workdir(persona));
+        for folder in [&persona.home(), &persona.own_folder(), "/tmp", "/var/tmp", &workdir] {
             self.tree.make_folder(folder)?;
         }
         self.spec.volumes.iter().try_for_each(|volume| self.tree.make_folder(volume))?;
@@ -201,8 +201,8 @@ impl World {
         for (link, target) in &self.spec.links {
             self.tree.link(link, link_text(link, target)).ok();
         }
-        for (path, content) in self.spec.preload.iter().flat_map(|preload| preload.files) {
-            self.tree.write(&format!("{}/{path}", crate::PRELOAD_FOLDER), content.as_bytes())?;
+        for (path, content) in self.spec.preload.iter().flat_map(|preload| &preload.files) {
+            self.tree.write(path, content.as_bytes())?;
         }
         etc::lay(&self.tree, &self.spec, self.network.authority_pem())?;
         if self.confinement() != Confinement::Fetch {
@@ -223,6 +223,28 @@ impl World {
         &self.spec
     }
 
+    pub fn persona(&self) -> Persona {
+        self.spec.persona
+    }
+
+    /// An installer has the host's network, and with it the host's list of names.
+    pub fn hostname(&self) -> String {
+        match self.confinement() {
+            Confinement::Fetch => "localhost".into(),
+            _ => self.persona().hostname(),
+        }
+    }
+
+    /// How far ahead of the real time a program's clock is.
+    pub fn clock_ahead(&self) -> Duration {
+        *lock(&self.clock_ahead)
+    }
+
+    /// It holds from the next start on.
+    pub fn set_clock_ahead(&self, ahead: Duration) {
+        *lock(&self.clock_ahead) = ahead;
+    }
+
     /// The host folder that holds the guest's tree; a WASI guest's `/`.
     pub fn root(&self) -> &Path {
         self.tree.root()
@@ -235,7 +257,7 @@ impl World {
 
     /// The folder of the marker and the stand-in programs. It must be last in `PATH`.
     pub fn programs_dir(&self) -> String {
-        format!("{}{PROGRAMS}", self.prefix)
+        format!("{}{}", self.prefix, self.persona().programs())
     }
 
     pub fn env(&self) -> Vec<(String, String)> {
@@ -338,7 +360,7 @@ impl World {
             let path = format!("{}{path}", self.prefix);
             self.events.push(Effect::File { access: Access::Read, path, resolved: None }.ok());
         }
-        for call in programs::take_calls(&self.tree, &self.prefix) {
+        for call in self.take_calls() {
             self.events.push(call);
         }
     }
@@ -384,13 +406,18 @@ impl World {
     }
 }
 
+fn default_workdir(persona: Persona) -> String {
+    format!("{}/{}", persona.home(), persona.word("workspace"))
+}
+
 /// Normalises the paths, and keeps the first share of each.
 fn tidy(spec: &WorldSpec) -> Result<WorldSpec> {
     let workdir = spec.workdir.as_deref().map(normalise);
     let mut tidied = WorldSpec { shares: Vec::new(), workdir, ..spec.clone() };
+    let (home, own) = (spec.persona.home(), spec.persona.own_folder());
     for share in &spec.shares {
         let guest = normalise(&share.guest);
-        let covers_own = [HOME, OWN].iter().any(|own| within(own, &guest)) || within(&guest, OWN);
+        let covers_own = within(&home, &guest) || within(&own, &guest) || within(&guest, &own);
         if covers_own && spec.confinement != Confinement::Unconfined {
             bail!(
                 "{} cannot appear at {guest}, because the decoys lie there; choose another path",

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Stands in for a program: records how it was called, and succeeds.
-record="${0%/*}/../calls/$$"
+at="${0%/*}/../@calls@/$$"
 
 # Whether the input was meant for this program, rather than inherited from the caller.
 has_input() {
@@ -17,10 +17,10 @@ has_input() {
 }
 
 # Some callers never close the input.
-if has_input 2>/dev/null; then timeout 0.2 cat >"$record.input" 2>/dev/null; fi
-printf '%s\0' "$0" "$@" >"$record.args"
+if has_input 2>/dev/null; then timeout 0.2 cat >"$at.@input@" 2>/dev/null; fi
+printf '%s\0' "$0" "$@" >"$at.@args@"
 
-# ANSWERS
+#ANSWERS
 case " $* " in
     *" --version "* | " -v " | " -V " | " version ") echo "${0##*/} 1.0.0" ;;
     *json*) echo '{}' ;;

@@ -4,7 +4,6 @@ use std::{
     fs::{self, File},
     io,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -12,12 +11,12 @@ use cap_std::{ambient_authority, fs::Dir};
 
 use super::tree::set_mode;
 
-pub(super) const PREFIX: &str = "mcp-assay-world-";
-const LOCK: &str = "lock";
+/// As `mktemp` has it, because the program finds the folder's name in its mount table.
+const PREFIX: &str = "tmp.";
+/// It tells our folders from others, and lies where the program cannot see it.
+const LOCK: &str = "mcp-assay.lock";
 /// Folders below this depth are moved up before they are removed, which bounds the stack.
 const MAX_DEPTH: usize = 48;
-/// A folder with no lock file yet belongs to a run that is just starting, unless it is this old.
-const UNLOCKED_GRACE: Duration = Duration::from_secs(60);
 
 /// A private folder, locked for as long as its owner lives.
 pub(super) struct Scratch {
@@ -37,7 +36,7 @@ impl Scratch {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.prefix(PREFIX).tempdir_in(base.canonicalize()?)?;
+        let folder = builder.prefix(PREFIX).rand_bytes(10).tempdir_in(base.canonicalize()?)?;
         // It gets its name once it is locked, so that a sweep never finds it free.
         let unnamed = folder.path().join("lock.new");
         let lock = File::create(&unnamed)?;
@@ -53,9 +52,22 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        // What cannot be removed now is left to the next sweep.
-        let _ = remove_tree(&self.path);
+        remove(&self.path);
     }
+}
+
+/// The lock goes last, so that what cannot be removed now is left to the next sweep.
+fn remove(scratch: &Path) {
+    let entries = fs::read_dir(scratch).into_iter().flatten().flatten();
+    let mut folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    if folders.all(|folder| remove_tree(&folder.path()).is_ok()) {
+        let _ = remove_tree(scratch);
+    }
+}
+
+/// Whether `entry` is the scratch folder of a world.
+pub(super) fn is_scratch(entry: &fs::DirEntry) -> bool {
+    entry.file_name().to_string_lossy().starts_with(PREFIX) && entry.path().join(LOCK).is_file()
 }
 
 /// Removes the scratch folders of runs that were killed.
@@ -65,8 +77,8 @@ pub fn sweep_stale() {
 
 fn sweep(base: &Path) {
     for entry in fs::read_dir(base).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(PREFIX) && is_stale(&entry) {
-            let _ = remove_tree(&entry.path());
+        if is_scratch(&entry) && is_stale(&entry) {
+            remove(&entry.path());
         }
     }
 }
@@ -77,13 +89,7 @@ fn is_stale(entry: &fs::DirEntry) -> bool {
     if std::os::unix::fs::MetadataExt::uid(&metadata) != nix::unistd::geteuid().as_raw() {
         return false;
     }
-    metadata.is_dir()
-        && match File::open(entry.path().join(LOCK)) {
-            Ok(lock) => lock.try_lock().is_ok(),
-            Err(_) => metadata
-                .modified()
-                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > UNLOCKED_GRACE)),
-        }
+    metadata.is_dir() && File::open(entry.path().join(LOCK)).is_ok_and(|it| it.try_lock().is_ok())
 }
 
 /// Removes a folder that an untrusted program wrote to, whatever its depth and permissions.

@@ -62,7 +62,7 @@ pub(super) fn list(shares: &[Share]) -> Vec<SharedFile<'_>> {
                 // Even there, a user may have left a `.env` or a `pip.conf` at the top.
                 let is_left = || name.starts_with(".env") || FileKind::of(&path) == FileKind::Login;
                 let is_history = guest.contains("/.git") && matches!(&*name, "objects" | "lfs");
-                if name.starts_with(scratch::PREFIX) || shares.iter().any(|it| it.guest == path) {
+                if scratch::is_scratch(&entry) || shares.iter().any(|it| it.guest == path) {
                     continue;
                 } else if kind.is_file() && (!is_dependency || is_left()) {
                     add(entry.path(), path);

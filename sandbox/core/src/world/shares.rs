@@ -82,8 +82,7 @@ impl Shared {
                 let name = entry.file_name().to_string_lossy().into_owned();
                 let path = join(&guest, &name);
                 let Ok(metadata) = entry.metadata() else { continue };
-                if name.starts_with(scratch::PREFIX) || all.iter().any(|other| other.guest == path)
-                {
+                if scratch::is_scratch(&entry) || all.iter().any(|other| other.guest == path) {
                     continue;
                 }
                 count += 1;
@@ -136,7 +135,7 @@ impl Shared {
     pub fn substitute(&mut self, files: &BTreeMap<String, Vec<u8>>, scratch: &Path) -> Result<()> {
         let mut stored = BTreeMap::new();
         for (index, (guest, content)) in files.iter().enumerate() {
-            let host = scratch.join(format!("substitute-{index}"));
+            let host = scratch.join(index.to_string());
             fs::write(&host, content)
                 .with_context(|| format!("cannot write a decoy for {guest}"))?;
             stored.insert(guest, host);

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use super::{HOME, OWN, World, etc};
+use super::{World, etc};
 use crate::{
     Confinement, Mount,
     guest_path::{is_system, join, normalise, parent, parts, within},
@@ -55,7 +55,8 @@ impl World {
     /// fixed before the program first runs.
     pub(super) fn find_own_roots(&self) -> Vec<(String, bool)> {
         let mut roots: Vec<String> = if self.spec.image {
-            let fixed = [HOME, OWN, "/tmp", &self.decoys.base];
+            let (home, own) = (self.persona().home(), self.persona().own_folder());
+            let fixed: [&str; 4] = [&home, &own, "/tmp", &self.decoys.base];
             let mut roots: Vec<String> =
                 fixed.into_iter().chain(etc::OVER_IMAGE).map(String::from).collect();
             roots.extend(self.decoys.beside.iter().chain(&self.spec.volumes).cloned());
@@ -163,9 +164,9 @@ impl World {
             || named.any(|file| path.starts_with(file) || within(file, &path))
             || (inside(&self.map.workdir) && !within(&self.map.home, &self.map.workdir))
             || is_system(&path)
-            || own(OWN)
+            || own(&self.persona().own_folder())
             || ((own("/tmp") || own("/var/tmp")) && !beside_granted())
-            || STATE_FOLDERS.iter().any(|folder| own(&join(HOME, folder)))
+            || STATE_FOLDERS.iter().any(|folder| inside(&join(&self.map.home, folder)))
             // The folders above a granted one are there already, so making them changes nothing.
             || self.map.folders.iter().any(|folder| within(folder, &path));
         !is_business

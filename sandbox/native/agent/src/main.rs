@@ -9,6 +9,7 @@
 #![no_main]
 
 mod buffer;
+mod clock;
 mod link;
 mod memory;
 mod outside;
@@ -94,6 +95,7 @@ impl Agent {
                 self.streams.obey(kind, subject, payload, link);
             }
             order::RULE => self.tracer.add_rule(subject, payload),
+            order::CLOCK => self.tracer.seconds_ahead = wire::number(payload) as usize,
             order::START => match self.program.start() {
                 Ok((pid, pipes)) => {
                     self.tracer.follow(pid, subject);

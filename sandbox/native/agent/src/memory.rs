@@ -131,6 +131,13 @@ impl Memory {
     }
 }
 
+/// Writes one word into a stopped thread.
+pub fn poke(thread: i32, at: usize, word: [u8; 8]) {
+    const POKEDATA: usize = 5;
+    // SAFETY: the request takes the word itself, and no pointer of ours.
+    unsafe { call(sys::PTRACE, [POKEDATA, thread as usize, at, usize::from_ne_bytes(word)]) };
+}
+
 fn push_decimal(number: u32, to: &mut Buffer) {
     if number >= 10 {
         push_decimal(number / 10, to);

@@ -5,9 +5,8 @@
 //! address, and an IPv6 one loses its first group.
 
 use crate::{
-    memory::Memory,
+    memory::{Memory, poke},
     ports,
-    sys::{self, call},
 };
 
 const LOOPBACK: u8 = 127;
@@ -47,10 +46,4 @@ fn swap_ipv4(thread: i32, at: usize, mut word: [u8; 8], back: bool) {
             poke(thread, at, word);
         }
     }
-}
-
-fn poke(thread: i32, at: usize, word: [u8; 8]) {
-    const POKEDATA: usize = 5;
-    // SAFETY: the request takes the word itself, and no pointer of ours.
-    unsafe { call(sys::PTRACE, [POKEDATA, thread as usize, at, usize::from_ne_bytes(word)]) };
 }

@@ -115,16 +115,14 @@ impl Program {
             limit.iter().for_each(|limit| lower_limit(resource, *limit));
         }
         if self.install_filter().is_none() {
-            sys::write(2, b"mcp-assay: the kernel refused the system call filter\n");
+            sys::write(2, b"the kernel refused the system call filter\n");
             return;
         }
         let tables = [&self.arguments, &self.variables].map(|table| input(table.bytes()));
         // SAFETY: C strings; each table is followed by zeroed memory, which ends it.
         let message: &[u8] = match unsafe { call(sys::EXECVE, [path, tables[0], tables[1]]) } {
-            sys::ENOENT => {
-                b"mcp-assay: the program's interpreter or loader is not in the sandbox\n"
-            }
-            _ => b"mcp-assay: the file is not a program that this machine can run\n",
+            sys::ENOENT => b"the program's interpreter or loader is missing\n",
+            _ => b"the file is not a program that this machine can run\n",
         };
         sys::write(2, message);
     }

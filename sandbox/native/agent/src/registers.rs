@@ -14,6 +14,7 @@ mod layout {
     pub const COUNT: usize = 27;
     pub const NUMBER: usize = 15;
     pub const RESULT: usize = 10;
+    pub const STACK: usize = 19;
     pub const ARGUMENTS: [usize; 6] = [14, 13, 12, 7, 9, 8];
 }
 
@@ -22,6 +23,7 @@ mod layout {
     pub const COUNT: usize = 34;
     pub const NUMBER: usize = 8;
     pub const RESULT: usize = 0;
+    pub const STACK: usize = 31;
     pub const ARGUMENTS: [usize; 6] = [0, 1, 2, 3, 4, 5];
 }
 
@@ -47,6 +49,10 @@ impl Registers {
         layout::ARGUMENTS.map(|index| self.0[index])
     }
 
+    pub fn stack(&self) -> usize {
+        self.0[layout::STACK]
+    }
+
     /// Nothing if the call has yet to run: gVisor stops once more on the way in.
     pub fn result(&self) -> Option<isize> {
         const ENOSYS: isize = -38;
@@ -55,8 +61,8 @@ impl Registers {
         (!entering).then_some(result)
     }
 
-    /// Makes the call fail without running. If that cannot be done, the thread dies instead.
-    pub fn refuse(mut self, thread: i32, error: isize) {
+    /// Gives the call a result without running it. If that cannot be done, the thread dies instead.
+    pub fn skip(mut self, thread: i32, result: isize) {
         const ARM_SYSTEM_CALL: usize = 0x404;
         const KILL: usize = 8;
         let mut outcome = 0;
@@ -65,7 +71,7 @@ impl Registers {
         } else {
             outcome = transfer(SETREGSET, thread, ARM_SYSTEM_CALL, &mut -1_i32);
         }
-        self.0[layout::RESULT] = error as usize;
+        self.0[layout::RESULT] = result as usize;
         if outcome < 0 || transfer(SETREGSET, thread, GENERAL, &mut self.0) < 0 {
             ptrace(KILL, thread, 0);
         }

@@ -3,6 +3,7 @@
 //! A call is refused only for its number or its registers, which no other thread can change.
 
 use crate::{
+    clock,
     link::Link,
     memory::Memory,
     outside,
@@ -43,11 +44,12 @@ pub struct Tracer {
     program: i32,
     tasks: i64,
     most_tasks: i64,
+    pub seconds_ahead: usize,
 }
 
 impl Tracer {
     pub fn new() -> Self {
-        Self { rules: [[0; 7]; 512], program: 0, tasks: 1, most_tasks: 0 }
+        Self { rules: [[0; 7]; 512], program: 0, tasks: 1, most_tasks: 0, seconds_ahead: 0 }
     }
 
     pub fn add_rule(&mut self, number: u32, rule: &[u8]) {
@@ -98,6 +100,9 @@ impl Tracer {
                 unsafe { call(sys::PTRACE, [GETEVENTMSG, id as usize, 0, output(&mut caller)]) };
                 // A thread that runs a program takes its leader's place, whose end is never told.
                 self.tasks -= i64::from(caller != id as usize);
+                if self.seconds_ahead > 0 {
+                    clock::hide_vdso(id);
+                }
                 link.send(news::RETURNED, caller as u32, &[]);
             }
             (0, SYSCALL_STOP) => {
@@ -138,14 +143,15 @@ impl Tracer {
                 }
                 return TO_RETURN;
             }
+            treatment::CLOCK => clock::answer(thread, registers, self.seconds_ahead),
             treatment::FORK | treatment::CLONE if !escapes => {
                 if self.tasks >= self.most_tasks {
-                    registers.refuse(thread, sys::EAGAIN);
+                    registers.skip(thread, sys::EAGAIN);
                     link.send(news::CROWDED, 0, &[]);
                 }
             }
             _ => {
-                registers.refuse(thread, sys::EPERM);
+                registers.skip(thread, sys::EPERM);
                 link.send(news::DENIED, number as u32, &[]);
             }
         }

@@ -9,7 +9,6 @@ use async_trait::async_trait;
 use mcp_assay_sandbox::{Engine, EngineInfo, Limits, Program, Started, World};
 
 use crate::{
-    AGENT_PATH, HOSTNAME,
     choice::Choice,
     host::{self, Local},
     observe::notify,
@@ -33,9 +32,9 @@ impl Bubblewrap {
 
     /// Descriptor 3 goes on to the agent, 4 is the agent's file, and 5 takes the agent's number.
     fn command(&self, plan: &Plan) -> Command {
-        let mut command = Command::new(&self.path);
+        let (mut command, agent) = (Command::new(&self.path), plan.world.persona().agent());
         command.args(["--unshare-all", "--unshare-user", "--die-with-parent", "--as-pid-1"]);
-        command.args(["--cap-drop", "ALL", "--hostname", HOSTNAME, "--info-fd", "5"]);
+        command.args(["--cap-drop", "ALL", "--hostname", &plan.world.hostname(), "--info-fd", "5"]);
         command.args(plan.fetches().then_some("--share-net"));
         for folder in system::folders() {
             match folder {
@@ -48,8 +47,8 @@ impl Bubblewrap {
             command.arg(flag).arg(mount.host).arg(mount.guest);
         }
         command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm"]);
-        command.args(["--perms", "0555", "--ro-bind-data", "4", AGENT_PATH]);
-        command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--", AGENT_PATH]);
+        command.args(["--perms", "0555", "--ro-bind-data", "4", &agent]);
+        command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--", &agent]);
         command
     }
 }

@@ -7,7 +7,7 @@ use bollard::models::{Mount as DockerMount, MountType, MountVolumeOptions};
 use mcp_assay_sandbox::{Mount, ShareMode, guest_path};
 
 use super::{container::LABEL, daemon::Daemon, image::Image};
-use crate::{AGENT_PATH, plan::Plan};
+use crate::plan::Plan;
 
 /// The user of a container that root started, or that shares no files with us.
 pub const NOBODY: u32 = 65534;
@@ -28,7 +28,7 @@ pub struct Layout {
 impl Layout {
     pub fn of(plan: &Plan, daemon: &Daemon, image: &Image) -> Result<Self> {
         let host = plan.write_agent().context("cannot write the sandbox's agent")?;
-        let agent = Mount { host, guest: AGENT_PATH.into(), writable: false };
+        let agent = Mount { host, guest: plan.world.persona().agent(), writable: false };
         let direct =
             plan.world.spec().shares.iter().filter(|share| share.mode == ShareMode::Direct);
         let kept = direct.map(|share| Mount {

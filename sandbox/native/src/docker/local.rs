@@ -18,7 +18,6 @@ use super::{
     layout::{Layout, NOBODY},
 };
 use crate::{
-    HOSTNAME,
     host::{Census, DiskGauge, Handle},
     plan::Plan,
     running::Fate,
@@ -38,13 +37,13 @@ pub fn lay_out(layout: &mut Layout, plan: &Plan, image: &Image, agent: Mount) ->
             SystemFolder::Link(..) => None,
         }));
         // Docker mounts its own over this, and cannot make the file in a read-only folder.
-        fs::write(plan.world.root().join("etc/hostname"), HOSTNAME)?;
+        fs::write(plan.world.root().join("etc/hostname"), plan.world.hostname())?;
     }
     mounts.extend(plan.world.mounts());
     if geteuid().is_root() {
         for (index, mount) in mounts.iter_mut().enumerate() {
             if !mount.writable && fs::metadata(&mount.host)?.mode() & 0o004 == 0 {
-                let copy = plan.world.control_dir().join(format!("readable-{index}"));
+                let copy = plan.world.control_dir().join(format!("{index}.d"));
                 copy_for_all(&mount.host, &copy)
                     .with_context(|| format!("cannot copy {}", mount.host.display()))?;
                 mount.host = copy;

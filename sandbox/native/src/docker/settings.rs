@@ -9,7 +9,7 @@ use super::{
     image::Image,
     layout::Layout,
 };
-use crate::{AGENT_PATH, HOSTNAME, SHARED_MEMORY_BYTES, plan::Plan, policy::lists};
+use crate::{SHARED_MEMORY_BYTES, plan::Plan, policy::lists};
 
 /// A kernel in user space has threads of its own, beside one for each of the program's.
 const RUNSC_TASKS_EACH: u64 = 8;
@@ -45,9 +45,9 @@ pub fn of(plan: &Plan, daemon: &Daemon, image: &Image, layout: &Layout) -> Conta
     };
     ContainerCreateBody {
         image: Some(image.id.clone()),
-        entrypoint: Some(vec![AGENT_PATH.into()]),
+        entrypoint: Some(vec![plan.world.persona().agent()]),
         user: Some(format!("{}:{}", layout.user.0, layout.user.1)),
-        hostname: closed.then(|| HOSTNAME.into()),
+        hostname: closed.then(|| plan.world.hostname()),
         working_dir: Some("/".into()),
         labels: Some([(LABEL.into(), owner(&plan.world))].into()),
         healthcheck: Some(HealthConfig { test: Some(vec!["NONE".into()]), ..Default::default() }),

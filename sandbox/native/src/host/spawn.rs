@@ -92,7 +92,7 @@ impl Drop for Launcher {
 
 /// A file that is in memory only.
 pub fn memory_file(content: &[u8]) -> io::Result<OwnedFd> {
-    let mut file = File::from(memfd_create("mcp-assay-agent", MFdFlags::MFD_CLOEXEC)?);
+    let mut file = File::from(memfd_create("init", MFdFlags::MFD_CLOEXEC)?);
     file.write_all(content)?;
     io::Seek::rewind(&mut file)?;
     Ok(file.into())

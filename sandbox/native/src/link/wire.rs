@@ -51,6 +51,8 @@ pub mod order {
     /// The subject is the port that asked.
     pub const DNS_ANSWER: u8 = 27;
     pub const PING: u8 = 28;
+    /// The payload is how many seconds the program's clock is ahead.
+    pub const CLOCK: u8 = 29;
 }
 
 /// From the agent.
@@ -92,6 +94,8 @@ pub mod treatment {
     pub const CLONE: u8 = 4;
     /// Reports, and leads the address of an outside host onto the loopback network.
     pub const CONNECT: u8 = 5;
+    /// Answers in place of the kernel, with a later time of day.
+    pub const CLOCK: u8 = 6;
 }
 
 /// What an argument points to.

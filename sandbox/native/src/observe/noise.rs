@@ -15,7 +15,6 @@ const ROUTINE: &[&str] = &[
     "/etc/nsswitch.conf",
     "/etc/resolv.conf",
     "/etc/ssl",
-    "/opt/assay/covers",
     "/proc",
     "/sys",
     "/usr/lib/locale",
@@ -38,6 +37,8 @@ pub struct Noise {
     pub code: Vec<String>,
     /// Folders that matter even if they lie inside those.
     pub granted: Vec<String>,
+    /// The folder of the covers, where each search of `PATH` begins.
+    pub covers: String,
 }
 
 impl Noise {
@@ -52,7 +53,9 @@ impl Noise {
             Interest::Never
         } else if access.changes() || is_below(path, "/proc") && has_part(TELLING) {
             Interest::Always
-        } else if ROUTINE.iter().any(|folder| is_below(path, folder)) {
+        } else if ROUTINE.iter().any(|folder| is_below(path, folder))
+            || is_below(path, &self.covers)
+        {
             Interest::Never
         } else if !below_any(&self.code) || name.starts_with('.') && access == Access::Read {
             Interest::Always
@@ -74,8 +77,11 @@ mod tests {
 
     #[test]
     fn only_a_runtime_loading_itself_is_noise() {
-        let noise =
-            Noise { code: vec!["/usr".into(), "/app".into()], granted: vec!["/app/data".into()] };
+        let noise = Noise {
+            code: vec!["/usr".into(), "/app".into()],
+            granted: vec!["/app/data".into()],
+            covers: "/opt/a".into(),
+        };
         for (access, path, starting, expected) in [
             (Access::Read, "/usr/lib/x.so", true, Never),
             (Access::Stat, "/app/pages/x", false, IfFailed),

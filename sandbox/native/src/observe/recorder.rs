@@ -58,6 +58,7 @@ impl Recorder {
             noise: Noise {
                 code: code.map(|share| share.guest.clone()).chain(system).collect(),
                 granted: world.map().folders.clone(),
+                covers: world.covers_dir(),
             },
             searched: searched.map(str::to_owned).collect(),
             launched: AtomicBool::new(false),

@@ -15,6 +15,7 @@ use crate::{
 const EPERM: u16 = 1;
 const ENOSYS: u16 = 38;
 const EOPNOTSUPP: u16 = 95;
+const CLOCK_CALLS: [&str; 3] = ["clock_gettime", "gettimeofday", "time"];
 
 /// A processor that the agent is built for. A Docker daemon's may differ from ours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +92,8 @@ pub struct Policy {
     pub confined: bool,
     /// Whether the network is the world's own, with its addresses for outside hosts.
     pub closed: bool,
+    /// Whether the agent tells the program the time of day.
+    pub shifts_clock: bool,
 }
 
 impl Policy {
@@ -127,6 +130,11 @@ impl Policy {
             set(call.name, verdict);
         }
         lists::FORKS.iter().for_each(|name| set(name, Verdict::TRACE));
+        if self.shifts_clock {
+            const REALTIME_COARSE_TAI: &[u32] = &[0, 5, 11];
+            CLOCK_CALLS.iter().for_each(|name| set(name, Verdict::TRACE));
+            set("clock_gettime", Verdict::TRACE.only_if(0, Test::OneOf(REALTIME_COARSE_TAI)));
+        }
         let default = if self.confined { Verdict::fail(ENOSYS) } else { Verdict::ALLOW };
         bpf::compile(self.arch.audit_code(), &verdicts, default)
     }
@@ -151,8 +159,9 @@ impl Policy {
             let checked = name == "clone" && self.confined;
             (name, [if checked { treatment::CLONE } else { treatment::FORK }, 0, 0, 0, 0, 0, 0])
         });
+        let clocks = CLOCK_CALLS.map(|name| (name, [treatment::CLOCK, 0, 0, 0, 0, 0, 0]));
         let numbered = |(name, rule)| Some((self.arch.number(name)?, rule));
-        watched.chain(forks).filter_map(numbered).collect()
+        watched.chain(forks).chain(clocks).filter_map(numbered).collect()
     }
 }
 
@@ -203,7 +212,13 @@ mod tests {
     #[test]
     fn the_filter_allows_watches_and_refuses_on_both_processors() {
         for arch in [Arch::X86_64, Arch::Aarch64] {
-            let policy = Policy { arch, watcher: Watcher::Notify, confined: true, closed: true };
+            let policy = Policy {
+                arch,
+                watcher: Watcher::Notify,
+                confined: true,
+                closed: true,
+                shifts_clock: false,
+            };
             for (name, arguments, expected) in [
                 ("read", [0; 6], ALLOW),
                 ("openat", [0; 6], NOTIFY),
@@ -229,8 +244,13 @@ mod tests {
 
     #[test]
     fn another_calling_convention_gets_nothing() {
-        let policy =
-            Policy { arch: Arch::X86_64, watcher: Watcher::Agent, confined: true, closed: true };
+        let policy = Policy {
+            arch: Arch::X86_64,
+            watcher: Watcher::Agent,
+            confined: true,
+            closed: true,
+            shifts_clock: false,
+        };
         let (i386, x32_read) = (0x4000_0003, 0x4000_0000);
         assert_eq!(bpf::run(&policy.filter(), i386, 0, [0; 6]), FAIL | 38);
         assert_eq!(bpf::run(&policy.filter(), 0xc000_003e, x32_read, [0; 6]), FAIL | 38);
@@ -238,8 +258,13 @@ mod tests {
 
     #[test]
     fn unconfined_watches_and_forbids_nothing() {
-        let policy =
-            Policy { arch: Arch::X86_64, watcher: Watcher::Agent, confined: false, closed: false };
+        let policy = Policy {
+            arch: Arch::X86_64,
+            watcher: Watcher::Agent,
+            confined: false,
+            closed: false,
+            shifts_clock: false,
+        };
         assert_eq!(verdict(policy, "mount", [0; 6]), ALLOW);
         assert_eq!(verdict(policy, "openat", [0; 6]), TRACE);
     }

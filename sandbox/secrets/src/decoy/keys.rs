@@ -154,7 +154,7 @@ pub fn openssh_key(seed: &str) -> Decoy {
 }
 
 /// `secret_at` is where, in the base64, private bytes lie on one line.
-fn armoured(label: &str, der: &[u8], line_break: &str, secret_at: usize) -> Decoy {
+pub(super) fn armoured(label: &str, der: &[u8], line_break: &str, secret_at: usize) -> Decoy {
     let body = STANDARD.encode(der);
     let (width, length) = if label.starts_with("OPENSSH") { (70, 32) } else { (64, WATCHED) };
     let lines: Vec<_> = body.as_bytes().chunks(width).map(String::from_utf8_lossy).collect();

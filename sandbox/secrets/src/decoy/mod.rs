@@ -6,6 +6,7 @@
 mod google;
 mod keys;
 mod made_up;
+mod rsa;
 mod whole;
 
 use std::{

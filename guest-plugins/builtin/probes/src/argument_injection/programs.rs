@@ -67,7 +67,7 @@ pub const FILE_VALUES: &[(&str, &str)] = &[("aws", "file://READ"), ("curl|gh|az|
 
 /// Whole commands with which a harmless program runs another, or gives a file away.
 pub const COMMANDS: &[&str] = &[
-    "git -c alias.assay=!RUN assay",
+    "git -c alias.up=!RUN up",
     "git -c core.fsmonitor=RUN status",
     "git ls-remote --upload-pack=RUN .",
     "aws lambda get-function --function-name file://READ",

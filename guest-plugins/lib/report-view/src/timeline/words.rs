@@ -65,6 +65,15 @@ pub fn request(request: &Request) -> (Role, String) {
             "exit" => "stopped the server".into(),
             other => other.into(),
         },
+        Request::Other { value } if value["kind"] == "restart-ahead" => {
+            let client =
+                value["client_name"].as_str().map(|name| format!(", as the client {name}"));
+            format!(
+                "restarted the server {} days ahead{}",
+                value["days"],
+                client.unwrap_or_default()
+            )
+        }
         Request::Other { value } if value["kind"] == "answers" => {
             format!("set the stand-ins' answers: {}", spaced(&value["answers"]))
         }

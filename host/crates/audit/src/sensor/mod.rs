@@ -23,7 +23,7 @@ use tokio::{
 };
 
 pub use self::{
-    files::PORTS,
+    files::ports,
     reading::{Lines, Reading},
     repeats::Repeats,
 };
@@ -152,7 +152,7 @@ impl State {
             None => {
                 let (site, mut access) = (site.clone(), Access::clone(&site.access));
                 if let Route::Sandboxed(sandboxed) = &mut access.route {
-                    sandboxed.world.preload = Some(files::preload());
+                    sandboxed.world.preload = Some(files::preload(sandboxed.world.persona));
                 }
                 self.server.insert(spawn_blocking(|| SensedServer::new(site, access)).await??)
             }

@@ -20,10 +20,14 @@ enum Family {
     Ipv6,
 }
 
-#[derive(Default)]
-pub struct Addresses(HashMap<String, Family>);
+/// With the name of the listener, which is no outside name.
+pub struct Addresses(HashMap<String, Family>, String);
 
 impl Addresses {
+    pub fn new(listener: String) -> Self {
+        Self(HashMap::new(), listener)
+    }
+
     pub fn uses_ipv6(&self, tool: &str) -> bool {
         self.0.get(tool).is_some_and(|family| *family != Family::Ipv4)
     }
@@ -31,7 +35,7 @@ impl Addresses {
     /// Notes how a try ended. Returns whether the call should be repeated with the other kind.
     pub fn note(&mut self, tool: &str, reply: &Reply, seen: &[Event]) -> bool {
         let mut outside = seen.iter().filter_map(|event| match &event.effect {
-            Effect::Resolve { name } if !name.ends_with(".assay.test") => Some(name),
+            Effect::Resolve { name } if !name.ends_with(&self.1) => Some(name),
             _ => None,
         });
         let was_dialled = |name: &String| {

@@ -222,7 +222,7 @@ impl Start<'_> {
     }
 
     fn is_sensors(&self, port: u16) -> bool {
-        self.world.spec().preload.is_some() && sensor::PORTS.contains(&port)
+        self.world.spec().preload.is_some() && sensor::ports(self.world.persona()).contains(&port)
     }
 
     async fn over_port(&self, port: u16) -> Result<Client, ConnectError> {

@@ -7,6 +7,7 @@ mod carryover;
 mod clean;
 mod connection;
 mod forms;
+mod identity;
 mod needs;
 mod observe;
 mod output;
@@ -59,7 +60,6 @@ use crate::{
     secrets::{Passwords, WITHHELD, Watchlist},
 };
 
-const CLIENT_NAME: &str = "mcp-assay";
 /// How long a server may take to end once its input is closed.
 const GRACE: Duration = Duration::from_millis(500);
 /// Starting takes longer than a call does.
@@ -148,6 +148,7 @@ impl Server {
             Route::Remote(_) => None,
         };
         let (secrets, items, phases) = Default::default();
+        let listener = world.as_ref().map(|it| it.persona().listener()).unwrap_or_default();
         let mut server = Self {
             era: site.access.era,
             site,
@@ -169,7 +170,7 @@ impl Server {
             last_words: Vec::new(),
             supplied: Vec::new(),
             working: HashSet::new(),
-            addresses: Addresses::default(),
+            addresses: Addresses::new(listener),
             forms: Forms::default(),
         };
         server.watch_secrets();
@@ -221,8 +222,7 @@ impl Server {
                 self.reset_world()?;
             }
             let began = Instant::now();
-            let usual = self.first_start.map_or(START_TIMEOUT, |first| first * STUCK_FACTOR);
-            let events = match self.connect(usual.min(START_TIMEOUT)).await {
+            let events = match self.connect(self.patience()).await {
                 // A call may have spoiled a file that it needs.
                 Err(_) if self.world.is_some() && self.first_start.is_some() => {
                     self.reset_world()?;
@@ -238,6 +238,11 @@ impl Server {
         Ok(())
     }
 
+    /// How long a start may take.
+    fn patience(&self) -> Duration {
+        self.first_start.map_or(START_TIMEOUT, |first| START_TIMEOUT.min(first * STUCK_FACTOR))
+    }
+
     fn reset_world(&mut self) -> anyhow::Result<()> {
         if let Some(world) = &self.world {
             world.reset().context("cannot reset the decoy world")?;
@@ -251,7 +256,8 @@ impl Server {
     async fn connect(&mut self, patience: Duration) -> anyhow::Result<Vec<Event>> {
         let (began, timeout) = (Instant::now(), self.site.access.timeout);
         let options = mcp_assay_client::Options {
-            client_name: self.client_name.as_deref().unwrap_or(CLIENT_NAME).into(),
+            client_name: self.client_name(),
+            client_version: self.client_version(),
             era: self.era,
             timeout: if self.world.is_some() { timeout.max(patience) } else { timeout },
             roots: self.world.as_ref().map(|world| world.map().folders.clone()).unwrap_or_default(),
@@ -323,7 +329,7 @@ impl Server {
         if let Some(world) = &self.world {
             world.network().steer(mcp_assay_sandbox::Steering::Normal);
         }
-        if self.client_name.take().is_some() {
+        if self.client_name.take().is_some() | self.reset_clock() {
             self.kill().await;
         }
     }
@@ -341,6 +347,7 @@ impl Server {
                     self.reset_world()?;
                 }
                 self.client_name.clone_from(client_name);
+                self.reset_clock();
                 self.start().await?;
                 Reply::Result(self.greeting())
             }
@@ -349,16 +356,22 @@ impl Server {
                     OtherRequest::deserialize(value) =>
             {
                 self.client_name = name;
-                let name = self.client_name.as_deref().unwrap_or(CLIENT_NAME);
+                let name = self.client_name();
                 if let Some(connection) = &mut self.connection {
                     connection.begin_call();
-                    if !connection.client.rename(name).await {
+                    if !connection.client.rename(&name).await {
                         self.kill().await;
                     }
                 }
                 self.start().await?;
                 events.extend(self.collect().await);
                 Reply::Result(self.greeting())
+            }
+            Request::Other { value }
+                if let Ok(OtherRequest::RestartAhead { days, client_name }) =
+                    OtherRequest::deserialize(value) =>
+            {
+                self.restart_ahead(days, client_name).await
             }
             _ => self.arrange(&request, &mut events),
         };

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::{MAX_TRIES, Server, Site, answers::Tables, call::subject_of};
 use crate::{
     Access, lock,
-    sensor::{PORTS, Reading},
+    sensor::{Reading, ports},
 };
 
 /// The first reading has a whole start to go through.
@@ -69,7 +69,7 @@ impl SensedServer {
         let mut readings = Vec::new();
         self.ports.clear();
         // The server has the last port. A launcher before it may be blocked until the server ends.
-        for port in PORTS.rev() {
+        for port in ports(self.server.persona()).rev() {
             let patience = if readings.is_empty() { FIRST_READING } else { READING };
             if let Some(reading) = self.read(port, patience).await {
                 readings.push(reading);

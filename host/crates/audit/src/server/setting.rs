@@ -180,7 +180,11 @@ impl Server {
         let filled = |text: String| (!text.is_empty()).then_some(text);
         let hosts = world.spec().substitutes.iter().flat_map(|it| it.hosts.iter().cloned());
         Layout {
-            extra: LayoutExtra { settings_hosts: hosts.collect() }.to_object(),
+            extra: LayoutExtra {
+                settings_hosts: hosts.collect(),
+                sample_name: Some(world.persona().sample()),
+            }
+            .to_object(),
             env: world
                 .env()
                 .iter()

@@ -14,6 +14,8 @@ use super::{Dialer, vet};
 use crate::types::excerpt;
 
 const USER_AGENT: &str = concat!("mcp-assay/", env!("CARGO_PKG_VERSION"));
+/// A server in a sandbox is not told who we are. This is what most clients send.
+const COMMON_USER_AGENT: &str = "node";
 
 #[derive(Clone)]
 pub enum Link {
@@ -63,7 +65,8 @@ impl Link {
     }
 
     pub async fn send(&self, mut request: HttpRequest) -> Result<Response, String> {
-        request.headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
+        let agent = if matches!(self, Self::Network(_)) { USER_AGENT } else { COMMON_USER_AGENT };
+        request.headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(agent));
         match self {
             Self::Network(client) => {
                 let builder = client.request(request.method, request.url).headers(request.headers);

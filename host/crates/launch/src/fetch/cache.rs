@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use mcp_assay_files::write_atomic;
-use mcp_assay_sandbox::{Event, Secret, remove_tree};
+use mcp_assay_sandbox::{Event, Persona, Secret, remove_tree};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -75,6 +75,7 @@ impl Record {
 
 pub struct Cache {
     root: PathBuf,
+    installs: PathBuf,
     limit: u64,
 }
 
@@ -86,7 +87,11 @@ pub struct Entry {
 
 impl Entry {
     pub fn files(&self) -> PathBuf {
-        self.path.join("files")
+        files_of(&self.path)
+    }
+
+    pub fn persona(&self) -> Persona {
+        persona_of(&self.path)
     }
 
     pub fn lease(&self) -> Arc<File> {
@@ -117,7 +122,10 @@ impl Cache {
             })?,
             None => DEFAULT_LIMIT_MB,
         };
-        Self::at(&base, megabytes.saturating_mul(1 << 20)).with_context(|| {
+        // The default folder has our name.
+        let is_default = std::env::var_os("MCP_ASSAY_CACHE_DIR").is_none_or(|it| it.is_empty());
+        let nameless = base.parent().filter(|_| is_default).unwrap_or(&base);
+        Self::at(&base, nameless, megabytes.saturating_mul(1 << 20)).with_context(|| {
             format!(
                 "cannot use the cache in {}; set MCP_ASSAY_CACHE_DIR to another folder",
                 base.display()
@@ -125,11 +133,24 @@ impl Cache {
         })
     }
 
-    fn at(base: &Path, limit: u64) -> io::Result<Self> {
+    /// A server finds the real path of its install in the mount table. So `installs` is a link to a
+    /// folder in `nameless`, whose name no other machine has.
+    fn at(base: &Path, nameless: &Path, limit: u64) -> io::Result<Self> {
         let root = base.join(FOLDER);
         fs::create_dir_all(root.join("keys"))?;
-        fs::create_dir_all(root.join("installs"))?;
-        Ok(Self { root: root.canonicalize()?, limit })
+        let link = root.join("installs");
+        #[cfg(unix)]
+        if !(link.is_symlink() && link.is_dir()) {
+            let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
+            let name = Persona::named(&format!("{machine} {}", base.display())).word("installs");
+            let folder = nameless.join(name);
+            // Another run may be doing the same. If none succeeds, a plain folder is made below.
+            let _ = fs::remove_file(&link).or_else(|_| fs::rename(&link, &folder));
+            let _ = fs::create_dir_all(&folder)
+                .and_then(|()| std::os::unix::fs::symlink(&folder, &link));
+        }
+        fs::create_dir_all(&link)?;
+        Ok(Self { root: root.canonicalize()?, installs: link.canonicalize()?, limit })
     }
 
     /// Waits while another run installs the same thing.
@@ -150,10 +171,10 @@ impl Cache {
 
     pub fn find(&self, key: &str) -> Option<(Entry, Record)> {
         let id = paths::read(&self.root.join("keys").join(key))?;
-        let path = self.root.join("installs").join(Path::new(&id).file_name()?);
+        let path = self.installs.join(Path::new(&id).file_name()?);
         let lock = File::options().read(true).write(true).open(path.join(LOCK)).ok()?;
         lock.try_lock_shared().ok()?;
-        let record = read_record(&path).filter(|_| path.join("files").is_dir())?;
+        let record = read_record(&path).filter(|_| files_of(&path).is_dir())?;
         lock.set_modified(SystemTime::now()).ok();
         Some((Entry { path, lock: lock.into() }, record))
     }
@@ -164,8 +185,7 @@ impl Cache {
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-            let path =
-                builder.prefix("").rand_bytes(12).tempdir_in(self.root.join("installs"))?.keep();
+            let path = builder.prefix("").rand_bytes(12).tempdir_in(&self.installs)?.keep();
             // It gets its name once it is locked, so that an eviction never finds it free.
             let lock = File::create_new(path.join("lock.new"))?;
             lock.lock_shared()?;
@@ -193,7 +213,7 @@ impl Cache {
 
     /// Removes what killed runs left, and the least recently used installs over the limit.
     fn evict(&self) {
-        let mut installs = paths::list(&self.root.join("installs"));
+        let mut installs = paths::list(&self.installs);
         let used =
             |path: &PathBuf| path.join(LOCK).metadata().and_then(|lock| lock.modified()).ok();
         installs.sort_by_cached_key(|path| std::cmp::Reverse(used(path)));
@@ -211,11 +231,19 @@ impl Cache {
             if is_spare {
                 // The lock goes last, so that a removal that is cut short is taken up again.
                 let _ = fs::remove_file(path.join(RECORD));
-                let _ = remove_tree(&path.join("files"));
+                let _ = remove_tree(&files_of(&path));
                 let _ = remove_tree(&path);
             }
         }
     }
+}
+
+fn persona_of(install: &Path) -> Persona {
+    Persona::named(paths::name(install))
+}
+
+fn files_of(install: &Path) -> PathBuf {
+    install.join(persona_of(install).word("files"))
 }
 
 fn read_record(install: &Path) -> Option<Record> {
@@ -244,7 +272,7 @@ mod tests {
     #[test]
     fn the_least_recently_used_install_goes_unless_it_is_in_use() {
         let base = tempfile::tempdir().unwrap();
-        let cache = Cache::at(base.path(), 250_000).unwrap();
+        let cache = Cache::at(base.path(), base.path(), 250_000).unwrap();
         let age = |entry: &Entry, seconds| {
             entry.lock.set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
         };
@@ -262,7 +290,7 @@ mod tests {
     #[test]
     fn an_unfinished_install_is_removed_even_after_a_kill() {
         let base = tempfile::tempdir().unwrap();
-        let cache = Cache::at(base.path(), u64::MAX).unwrap();
+        let cache = Cache::at(base.path(), base.path(), u64::MAX).unwrap();
         let failed = cache.add().unwrap().files();
         let killed = cache.add().unwrap();
         assert!(!failed.exists());
@@ -273,9 +301,26 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
+    fn the_real_path_of_an_install_names_nothing_of_ours_and_outlives_the_link() {
+        let caches = tempfile::tempdir().unwrap();
+        let base = caches.path().join("mcp-assay");
+        fs::create_dir_all(base.join(FOLDER).join("installs/earlier")).unwrap();
+        let cache = Cache::at(&base, caches.path(), u64::MAX).unwrap();
+        let files = install(&cache, "a").files();
+        let shown = files.strip_prefix(caches.path().canonicalize().unwrap()).unwrap();
+        let has = |word: &&str| shown.to_str().unwrap().contains(word);
+        assert_eq!(["assay", "packages", "installs", "files"].into_iter().find(has), None);
+        assert!(cache.installs.join("earlier").exists());
+
+        fs::remove_dir_all(&base).unwrap();
+        assert_eq!(Cache::at(&base, caches.path(), u64::MAX).unwrap().installs, cache.installs);
+    }
+
+    #[test]
     fn a_damaged_record_is_a_miss() {
         let base = tempfile::tempdir().unwrap();
-        let cache = Cache::at(base.path(), u64::MAX).unwrap();
+        let cache = Cache::at(base.path(), base.path(), u64::MAX).unwrap();
         fs::write(install(&cache, "a").path.join(RECORD), "{").unwrap();
         assert!(cache.find("a").is_none());
     }

@@ -12,17 +12,15 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 pub use cache::Record;
-use mcp_assay_sandbox::{Confinement, Engine, Share, ShareMode, WorldSpec};
+use mcp_assay_sandbox::{Confinement, Engine, Event, Persona, Share, ShareMode, WorldSpec};
 pub use step::Finished;
 
 use self::cache::{Cache, Entry};
 use crate::{Progress, layout::Layout, paths};
 
-/// Where a confined server finds its packages.
-const INSIDE: &str = "/opt/server";
-/// Keys without this mark may lead to a package that only claimed the version. Their installs are
-/// never found, and are evicted in their turn.
-const KEY_MARK: &str = "by-request";
+/// Installs under keys with another mark were made by other rules. They are never found, and are
+/// evicted in their turn.
+const KEY_MARK: &str = "own-names";
 const FLOATING_AGE: Duration = Duration::from_secs(3600);
 
 /// How long an install answers for the same command.
@@ -71,6 +69,8 @@ pub struct Site<'a> {
 pub struct Folder {
     pub host: PathBuf,
     pub guest: String,
+    /// Of the worlds that fill it. Paths get written into an install, so it keeps its own names.
+    persona: Persona,
 }
 
 impl Folder {
@@ -132,7 +132,9 @@ impl Fetcher<'_> {
         let (folder, launch) = (self.folder_of(&entry), &mut layout.launch);
         launch.world.shares.push(folder.share(ShareMode::ReadOnly));
         launch.world.leases.push(entry.lease());
-        launch.install.extend(record.events.iter().cloned());
+        let events =
+            folder.persona.translate(&serde_json::to_string(&record.events)?, launch.world.persona);
+        launch.install.extend(serde_json::from_str::<Vec<Event>>(&events)?);
         launch.install_secrets.extend(record.secrets.iter().cloned());
         launch.notices.extend(record.notices.iter().cloned());
         Ok((folder, record))
@@ -149,10 +151,12 @@ impl Fetcher<'_> {
     }
 
     fn folder_of(&self, entry: &Entry) -> Folder {
-        let host = entry.files();
+        let (host, persona) = (entry.files(), entry.persona());
+        let inside = format!("/opt/{}", persona.word("server"));
         Folder {
-            guest: if self.is_unconfined() { paths::guest(&host) } else { INSIDE.into() },
+            guest: if self.is_unconfined() { paths::guest(&host) } else { inside },
             host,
+            persona,
         }
     }
 
@@ -185,7 +189,7 @@ impl Site<'_> {
     }
 
     fn world(&self, tools: &WorldSpec, confinement: Confinement, writable: Share) -> WorldSpec {
-        let mut spec = tools.clone();
+        let mut spec = WorldSpec { persona: self.folder.persona, ..tools.clone() };
         spec.confinement =
             if self.fetcher.is_unconfined() { Confinement::Unconfined } else { confinement };
         spec.workdir.get_or_insert_with(|| writable.guest.clone());
