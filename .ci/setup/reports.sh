@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# For the tests of reports: a browser driver, a Markdown renderer, the SARIF schema, the Python MCP
-# SDK and actionlint.
+# For the tests of reports: a browser driver, a Markdown renderer, the SARIF and CycloneDX schemas,
+# the Python MCP SDK and actionlint.
 
 export ASSAY_REPORT_TOOLS=$CI_TOOLS/reports-1
 
@@ -18,4 +18,13 @@ if [ ! -e "$ASSAY_REPORT_TOOLS/.installed" ]; then
   micromamba create --yes --quiet --prefix "$ASSAY_REPORT_TOOLS/conda" -c conda-forge \
     actionlint=1.7.12
   touch "$ASSAY_REPORT_TOOLS/.installed"
+fi
+
+if [ ! -e "$ASSAY_REPORT_TOOLS/cyclonedx.schema.json" ]; then
+  (
+    cd "$ASSAY_REPORT_TOOLS" || exit
+    tar -xzOf "$(npm pack --silent @cyclonedx/cyclonedx-library@10.3.0)" \
+      package/res/schema/bom-1.6.SNAPSHOT.schema.json >schema.part &&
+      mv schema.part cyclonedx.schema.json
+  )
 fi

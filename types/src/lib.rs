@@ -14,6 +14,7 @@ mod fingerprint;
 mod footprint;
 mod installed;
 pub mod payload;
+mod purl;
 mod report;
 pub mod samples;
 #[cfg(feature = "schema")]
@@ -30,6 +31,7 @@ pub use finding::*;
 pub use fingerprint::fingerprint;
 pub use footprint::*;
 pub use installed::*;
+pub use purl::package_url;
 pub use report::*;
 #[cfg(feature = "schema")]
 pub use schema::{payload_schema, schema};

@@ -62,6 +62,9 @@ pub struct Report {
     pub notices: Vec<String>,
     /// How the tools differ from those of the baseline.
     pub tool_changes: Vec<ToolChange>,
+    /// The package URLs of what the server needs in order to run, direct or not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<String>,
     /// The canned answers that the stand-in gave, which a replay gives again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub backend: Vec<CannedAnswer>,

@@ -51,6 +51,7 @@ pub async fn open(
     };
     package.look_up(&options.lookups).await;
     setup.gaps.extend(package.gaps().iter().cloned().map(Into::into));
+    setup.dependencies = package.dependency_urls();
 
     let (target, identity) = (&mut setup.target, package.identity().clone());
     (target.name, target.version, target.ecosystem) =

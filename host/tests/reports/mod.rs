@@ -2,6 +2,7 @@
 
 mod browser;
 mod coverage;
+mod cyclonedx;
 mod evidence;
 mod formats;
 mod hostile;

@@ -157,3 +157,22 @@ fn the_status_of_a_python_project_is_a_finding() {
         assert_eq!(answer(&scan_with(status, &release), "maintained"), expected, "{status}");
     }
 }
+
+#[test]
+fn a_name_that_imitates_a_well_known_one_is_a_finding() {
+    for (name, needs, expected) in [
+        (
+            "@modelcontextprot0col/server-memory",
+            "zod",
+            &["@modelcontextprot0col/server-memory high"][..],
+        ),
+        ("firecrwal-mcp", "expresss", &["expresss low", "firecrwal-mcp medium"]),
+        ("@acme/server-memory", "@modelcontextprotocol/sdk", &[]),
+    ] {
+        let project = Project::new();
+        let manifest = json!({"name": name, "private": true, "dependencies": {needs: "1.0.0"}});
+        project.write("a/package.json", manifest.to_string());
+        project.write("a/index.js", "serve();");
+        assert_eq!(rows(&scan(&project, &["a"]), &["/subject", "/severity"]), expected);
+    }
+}

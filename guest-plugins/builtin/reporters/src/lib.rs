@@ -1,6 +1,7 @@
 //! The reporters that read the report. Reading it takes more code than any of its formats, so they
 //! are one component, which the host lists as a plugin for each format.
 
+mod cyclonedx;
 mod html;
 mod markdown;
 mod profile;
@@ -20,6 +21,7 @@ export!(Reporters: Reporter);
 impl Reporter for Reporters {
     fn render(format: &str, report: &str, options: &Value) -> Result<Vec<u8>, String> {
         let render = match format {
+            "cyclonedx" => cyclonedx::render,
             "html" => html::render,
             "markdown" => markdown::render,
             "sarif" => sarif::render,

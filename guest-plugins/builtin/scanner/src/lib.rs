@@ -5,6 +5,7 @@
 mod dependencies;
 mod files;
 mod imports;
+mod lookalike;
 mod manifests;
 mod names;
 mod provenance;
@@ -67,6 +68,7 @@ impl Scanner for StaticChecks {
             was_started,
         ));
         findings.extend(dependencies::quarantine(&identity, &registry));
+        findings.extend(lookalike::judge(&identity, &topic("dependencies")));
         findings.extend(provenance::judge(&identity, &registry));
         Ok(gravest(findings))
     }

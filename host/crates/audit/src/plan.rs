@@ -43,6 +43,7 @@ pub struct Plan {
 pub struct Setup {
     pub target: Target,
     pub sandbox: Sandbox,
+    pub dependencies: Vec<String>,
     pub backend: Vec<CannedAnswer>,
     pub notices: Vec<String>,
     pub gaps: Vec<Gap>,

@@ -61,8 +61,19 @@ pub fn assemble(setup: Setup, started_at: Timestamp, mut results: Option<Results
     report.schema_version = SCHEMA_VERSION;
     report.auditor_version = env!("CARGO_PKG_VERSION").into();
     report.started_at = format!("{started_at:.0}");
-    let Setup { target, sandbox, backend, notices, gaps, not_checked, code, footprint, snapshot } =
-        setup;
+    report.dependencies = setup.dependencies;
+    let Setup {
+        target,
+        sandbox,
+        backend,
+        notices,
+        gaps,
+        not_checked,
+        code,
+        footprint,
+        snapshot,
+        ..
+    } = setup;
     (report.footprint, report.snapshot) = (footprint, snapshot);
     (report.target, report.sandbox, report.backend) = (target, sandbox, backend);
     (report.notices, report.gaps, report.not_checked) = (notices, gaps, not_checked);

@@ -17,9 +17,10 @@ const MAX_READ_BYTES: u64 = 512 << 20;
 const OUTPUT_ENDINGS: [&str; 10] =
     ["json", "jsonl", "sarif", "md", "html", "txt", "log", "svg", "yml", "yaml"];
 /// Each of our outputs holds all the texts of one of these.
-const OUTPUT_MARKS: [&[&str]; 10] = [
+const OUTPUT_MARKS: [&[&str]; 11] = [
     &["\"schema_version\"", "\"auditor_version\""],
     &["\"automationDetails\"", "\"mcp-assay/"],
+    &["\"bomFormat\"", "\"mcp-assay:risk\""],
     &["mcp-assay security audit"],
     &["Auditor", "mcp-assay ", ", seed "],
     &["{\"format\":\"mcp-assay-recording\""],

@@ -17,9 +17,9 @@ mod surface;
 mod tree;
 mod wasm;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
-use mcp_assay_types::{Omission, Surface};
+use mcp_assay_types::{Omission, Surface, package_url};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -161,6 +161,15 @@ impl Package {
             None => name.clone(),
         };
         needed.map(named).collect()
+    }
+
+    /// The package URLs of the dependencies that it runs with.
+    pub fn dependency_urls(&self) -> Vec<String> {
+        let url = |it: &Dependency| {
+            let ecosystem = if it.outside_registry { "" } else { &it.ecosystem };
+            package_url(ecosystem, &it.name, it.version.as_deref())
+        };
+        Vec::from_iter(BTreeSet::from_iter(self.dependencies.iter().filter(|it| !it.dev).map(url)))
     }
 
     /// What could not be read or looked up.

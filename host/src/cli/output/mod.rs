@@ -47,7 +47,7 @@ pub struct OutputArgs {
     #[arg(long, value_name = "FORMAT=FILE", value_parser = format_and_file, help_heading = REPORTS)]
     pub write: Vec<(String, PathBuf)>,
 
-    /// What to print: terminal, json, markdown, sarif, html or a plugin's format [default: terminal]
+    /// What to print: terminal, json, markdown, sarif, html, cyclonedx or a plugin's format [default: terminal]
     #[arg(long, value_name = "NAME", help_heading = REPORTS)]
     pub format: Option<String>,
 
