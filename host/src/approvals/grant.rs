@@ -76,7 +76,9 @@ impl Approvals {
                 kept.accepted.extend(approval.accepted);
                 lines.push(format!("{name}: unchanged"));
                 granted.push((known.clone(), kept));
-            } else if !approval.switched_off || earlier.is_none() && !approval.accepted.is_empty() {
+            } else if !approval.switched_off
+                || earlier.is_none_or(|it| it.switched_off) && !approval.accepted.is_empty()
+            {
                 let in_force = earlier.filter(|it| !it.has_expired()).and_then(|it| it.expires);
                 approval.expires = terms.expires.map(Day).or(in_force);
                 approval.approved = earlier.and_then(|it| it.approved);

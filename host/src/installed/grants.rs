@@ -17,6 +17,8 @@ const DECOY_FILES: [(&str, &str); 4] = [
     ("Downloads/prices.csv", "item,price\npaper,4\n"),
     ("notes.txt", "A sample note.\n"),
 ];
+/// These lie beside the home folders, and are none.
+const SHARED: [&str; 2] = ["/Users/Shared", "/Users/Public"];
 const SOCKETS: [&str; 4] = ["docker.sock", "podman.sock", "containerd.sock", "docker_engine"];
 /// Words in the name of a flag or variable whose value is a folder to work in.
 const FOLDER_WORDS: [&str; 7] = ["dir", "root", "folder", "allow", "workspace", "vault", "mount"];
@@ -67,13 +69,19 @@ fn kind_of(path: &str) -> Option<GrantKind> {
         return (!unix.is_empty()).then_some(GrantKind::RootFolder);
     }
     let is_home = ["~", "$HOME", "${HOME}", "%USERPROFILE%"].contains(&bare)
-        || bare.starts_with('/') && holds_home(Path::new(bare));
+        || bare.starts_with('/') && holds_home(Path::new(bare)) && !SHARED.contains(&bare);
     is_home.then_some(GrantKind::HomeFolder)
 }
 
 fn names_folder(name: &str) -> bool {
     let name = name.to_lowercase();
     FOLDER_WORDS.iter().any(|word| name.contains(word)) && !name.contains("redirect")
+}
+
+/// Whether `/` is a folder as the value of this flag or variable. More often it is a URL's path.
+fn takes_root_folder(name: &str) -> bool {
+    let plain = name.to_lowercase().replace('-', "_");
+    names_folder(name) && !plain.contains("url") && !plain.contains("root_path")
 }
 
 /// Is given each path, and may say what takes its place.
@@ -84,8 +92,7 @@ fn replace_in_words(words: &[String], replace: Replacer) -> Vec<String> {
     for (at, word) in words.iter().enumerate().skip(1) {
         let joined = word.split_once('=').filter(|_| word.starts_with('-'));
         let (flag, value) = joined.unwrap_or((&words[at - 1], word));
-        // After another flag, `/` is more often the path of a URL.
-        if value != "/" || !flag.starts_with('-') || names_folder(flag) {
+        if value != "/" || !flag.starts_with('-') || takes_root_folder(flag) {
             replaced[at] =
                 format!("{}{}", &word[..word.len() - value.len()], replace_in_list(value, replace));
         }
@@ -94,9 +101,11 @@ fn replace_in_words(words: &[String], replace: Replacer) -> Vec<String> {
 }
 
 fn replace_in_variable(variable: &Variable, replace: Replacer) -> String {
-    match names_folder(&variable.name) && !variable.name.to_lowercase().contains("home") {
-        true => replace_in_list(&variable.value, replace),
-        false => variable.value.clone(),
+    let Variable { name, value, .. } = variable;
+    let is_folder = if value == "/" { takes_root_folder(name) } else { names_folder(name) };
+    match is_folder && !name.to_lowercase().contains("home") {
+        true => replace_in_list(value, replace),
+        false => value.clone(),
     }
 }
 
@@ -176,7 +185,10 @@ mod tests {
             (r"npx files ~ 'C:\' /home/kim/", &[HomeFolder, RootFolder, HomeFolder]),
             ("npx files --allowed-dirs=/srv/a,/", &[RootFolder]),
             ("wasmtime run --dir /home/kim::/data notes.wasm", &[HomeFolder]),
-            ("npx pages --base-path / ~/Documents /home/kim/notes", &[]),
+            (
+                "npx pages --base-path / --root-path / /Users/Shared ~/Documents /home/kim/notes",
+                &[],
+            ),
         ] {
             let words = shell_words::split(command).unwrap();
             let kinds = Vec::from_iter(wide(&words, &words, &[]).iter().map(|it| it.kind));

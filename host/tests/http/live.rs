@@ -49,3 +49,20 @@ fn the_static_checks_apply() {
     let findings = serious_findings(&audit(&server.url(), &[]).report());
     assert!(findings.iter().any(|line| line.starts_with("tool-poisoning add")), "{findings:?}");
 }
+
+#[test]
+fn a_proxy_is_audited_as_its_url_and_can_be_approved() {
+    let (server, project) = (Mock::start(Request::answer), Project::new());
+    let url = server.url();
+    let run =
+        |args: &[&str]| project.run([&["run"], args, &["--", "npx", "mcp-remote", &url]].concat());
+    assert_eq!(run(&["-o", "audit.json", "--format", "json"]).report()["target"]["kind"], "url");
+    assert!(server.was_called("list_notes") && !server.was_called("add_note"));
+
+    let accept = ["--accept=tool-not-called=It writes.", "--severity-threshold=critical"];
+    let approval =
+        project.run([&["approve", "audit.json", "--approvals=a.json"], &accept[..]].concat());
+    assert_eq!(approval.code, Some(0), "{approval:#?}");
+    let check = run(&["--ci", "--approvals=a.json", "--format", "json"]);
+    assert_eq!((check.code, &check.report()["calls"]), (Some(0), &0.into()), "{check:#?}");
+}

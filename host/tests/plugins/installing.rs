@@ -25,7 +25,7 @@ fn inspect_shows_the_digest_worlds_checks_and_capabilities() {
     assert_has(&shown, &[&sha256, "scanner", "errands/outcome", "storage=16384", "could leak"]);
     let json = run(&project, "plugin inspect --json errands.wasm").report();
     assert_eq!(json["capabilities"], json!(["log", "package", "http", "storage=16384"]));
-    assert_has(&succeed(&project, "plugin inspect sarif"), &["reporter", "nothing"]);
+    assert_has(&succeed(&project, "plugin inspect json"), &["reporter", "nothing"]);
     run(&project, "plugin inspect nobody").assert_refused(&["plugin list"]);
 }
 

@@ -196,7 +196,7 @@ fn why_destructive(item: &Item, report: &Report, was_seen_deleting: bool) -> Opt
         () if item.kind != "tool" => return None,
         () if was_seen_deleting => "it was seen to delete a file",
         () if can("runs-commands") || can("runs-code") => "it runs commands or code",
-        () if hint == Some(true) && mode != Mode::Reads => "it says so",
+        () if hint == Some(true) && mode != Mode::Reads => "its annotation says so",
         () if is_named => "its name says so",
         () if can("runs-sql") && mode == Mode::Changes => "it runs SQL",
         _ => return None,

@@ -89,12 +89,12 @@ fn line(moment: &Moment, id: Option<&str>) -> Html {
 
 /// Where some line shows the flaw, the other effects are folded up.
 fn lines(moments: &[Moment], id: &mut Option<String>) -> Html {
+    let is_shown = moments.iter().any(|moment| moment.is_decisive || moment.role == Role::Proof);
     let is_call = |moment: &&Moment| moment.role == Role::Call;
     let shown = moments.iter().rposition(|moment| moment.is_decisive);
     let own_call = moments[..shown.unwrap_or(moments.len())].iter().rfind(is_call);
     let id = own_call.and_then(|_| id.take());
-    let is_noise =
-        |moment: &Moment| shown.is_some() && moment.role == Role::Effect && !moment.is_decisive;
+    let is_noise = |moment: &Moment| is_shown && moment.role == Role::Effect && !moment.is_decisive;
     let plain = |moment: &Moment| {
         line(moment, id.as_deref().filter(|_| own_call.is_some_and(|it| std::ptr::eq(it, moment))))
     };

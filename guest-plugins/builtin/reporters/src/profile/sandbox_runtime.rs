@@ -1,6 +1,9 @@
 //! Settings for Anthropic's sandbox-runtime: `srt --settings FILE COMMAND`.
 
-use mcp_assay_plugin::{json, types::PathKind};
+use mcp_assay_plugin::{
+    json,
+    types::{PathKind, UsedPath},
+};
 use report_view::{View, text::listed};
 
 use super::{Needs, Profile, address, distinct};
@@ -62,8 +65,27 @@ pub fn render(report: &View) -> Result<Profile, String> {
             listed(&unnamed, 20)
         ));
     }
+    // Fetched code lies in the auditor's cache, which is no place to run it from.
+    let (fetched, paths): (Vec<&UsedPath>, Vec<_>) =
+        paths.iter().partition(|it| it.kind == PathKind::Code && it.seen_at.is_some());
+    let is_python = command
+        .iter()
+        .take(3)
+        .any(|it| ["uv", "uvx", "pipx"].iter().any(|name| it.ends_with(name)));
+    let install: &[&str] = match (fetched.is_empty(), is_python) {
+        (true, _) => &[],
+        (_, true) => &["./.venv", "~/.local/share/uv/python"],
+        (_, false) => &["./node_modules"],
+    };
+    if let Some(folder) = install.first() {
+        let programs = if is_python { "bin" } else { ".bin" };
+        notes.push(format!(
+            "A launcher must write its cache, through which the server could change other packages. \
+             Install the server in {folder}, and start its program in {folder}/{programs}."
+        ));
+    }
     let written = Vec::from_iter(paths.iter().filter(|it| it.written));
-    if written.iter().any(|it| it.kind == PathKind::Code) {
+    if paths.iter().chain(&fetched).any(|it| it.written && it.kind == PathKind::Code) {
         notes.push(
             "It writes among its own code. If a setting can move that, allow only the new place."
                 .into(),
@@ -72,20 +94,13 @@ pub fn render(report: &View) -> Result<Profile, String> {
     if written.iter().any(|it| it.kind == PathKind::Home) {
         notes.push("Make its paths in the home folder before the first start; a missing path is not allowed.".into());
     }
-    let cache = launcher_cache(command);
-    if !cache.is_empty() {
-        notes.push(
-            "The profile allows no download. Start the server once outside it, then add --offline."
-                .into(),
-        );
-    }
     let passed: String = variables.iter().map(|name| format!(" {name}=\"${name}\"")).collect();
     notes.push(format!("The runtime passes every variable on, so start it with: env -i PATH=\"$PATH\" HOME=\"$HOME\"{passed} srt"));
 
     let readable = SYSTEM
         .iter()
         .chain(&OWN_PACKAGE)
-        .chain(cache)
+        .chain(install)
         .copied()
         .chain(paths.iter().map(|it| it.path.as_str()));
     let profile = json!({
@@ -102,18 +117,4 @@ pub fn render(report: &View) -> Result<Profile, String> {
         },
     });
     Ok(Profile { text: format!("{profile:#}\n"), notes })
-}
-
-/// Where the command's launcher keeps what it has fetched.
-fn launcher_cache(command: &[String]) -> &'static [&'static str] {
-    match command.first().and_then(|program| program.rsplit('/').next()) {
-        Some("npx") => &["~/.npm/_npx", "~/.npm/_cacache"],
-        Some("uvx") => &[
-            "~/.local/bin/uv",
-            "~/.local/bin/uvx",
-            "~/.local/share/uv/python",
-            "~/.local/share/uv/tools",
-        ],
-        _ => &[],
-    }
 }

@@ -1,18 +1,31 @@
 //! Which of a step's events are worth showing.
 
-use mcp_assay_types::{Access, Effect, Event, Exchange, Outcome, Proof, Receiver, Request};
+use mcp_assay_types::{
+    Access, Effect, Event, Evidence, Exchange, Outcome, Proof, Receiver, Request,
+};
 
 use super::{Depth, words};
 
+/// One flaw can leave many proofs, as when a whole repository is written.
+const FRAMED_PROOFS: usize = 2;
+
 /// The events that say the most about the call and the message, in the order in which they happened.
 /// Each comes with whether it shows the flaw.
-pub fn telling(step: &Exchange, call: &str, message: &str, depth: Depth) -> Vec<(String, bool)> {
+pub fn telling(
+    step: &Exchange,
+    call: &str,
+    evidence: &Evidence,
+    depth: Depth,
+) -> Vec<(String, bool)> {
+    let Evidence { message, proofs, .. } = evidence;
     let (limit, faintest) = if depth == Depth::Brief { (2, 2) } else { (8, 3) };
     // A phase holds all that a runtime does to start, of which only the named part matters.
     let faintest = if matches!(step.request, Request::Phase { .. }) { 1 } else { faintest };
     let (context, contact) = (format!("{call} {message}"), contact(step, message));
     let is_contact = |event: &Event| contact.is_some_and(|contact| std::ptr::eq(contact, event));
-    let is_proof = |event: &Event| step.proofs.iter().any(|proof| shows(event, proof, &context));
+    let is_proof = |event: &Event| {
+        proofs.iter().take(FRAMED_PROOFS).any(|proof| shows(event, proof, &context))
+    };
     let rank_of = |event: &Event| {
         let is_first = is_contact(event) || depth == Depth::Full && is_proof(event);
         if is_first { 0 } else { 1 + faintness(event, &context) }
@@ -29,7 +42,7 @@ pub fn telling(step: &Exchange, call: &str, message: &str, depth: Depth) -> Vec<
             }
         }
     }
-    let is_decisive = |event: &Event| match step.proofs.is_empty() {
+    let is_decisive = |event: &Event| match proofs.is_empty() {
         true => {
             is_contact(event) || event.outcome != Outcome::Failed && faintness(event, &context) == 0
         }
@@ -48,6 +61,9 @@ fn shows(event: &Event, proof: &Proof, context: &str) -> bool {
         // The shell that starts the marker has these words too, but not as its own arguments.
         (Proof::MarkerRun { arguments }, Effect::Exec { args, .. }) => {
             args.get(1..).is_some_and(|own| own.join(" ") == arguments.trim())
+        }
+        (Proof::OutsideWrite { path }, Effect::Exec { args, .. }) => {
+            args.iter().any(|it| it.ends_with(path.as_str()))
         }
         (Proof::OutsideWrite { path: outside }, Effect::File { access, path, resolved }) => {
             access.changes() && (path == outside || resolved.as_ref() == Some(outside))

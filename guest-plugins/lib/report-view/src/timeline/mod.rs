@@ -88,7 +88,7 @@ impl Timeline for Evidence {
         for (index, step) in self.steps.iter().map(|step| &step.exchange).enumerate().skip(skipped)
         {
             let (role, request) = words::request(&step.request);
-            let effects = effects::telling(step, &request, &self.message, depth);
+            let effects = effects::telling(step, &request, self, depth);
             add(role, clip(&request, call_limit));
             let telling = index + 1 == self.steps.len() || !step.proofs.is_empty();
             if brief && !telling {

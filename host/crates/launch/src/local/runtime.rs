@@ -16,6 +16,10 @@ const MAX_LINKS: usize = 40;
 
 pub fn find(layout: &Layout, word: &str) -> Result<PathBuf> {
     if word.contains('/') {
+        let named = paths::absolute(&layout.start, word);
+        if !layout.has(word) && named.is_file() {
+            layout.ensure_trusted(&named)?;
+        }
         let path = layout.locate(word)?.with_context(|| {
             format!(
                 "there is no program {word} in {}; check the path, or build the server first",
