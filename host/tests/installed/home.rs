@@ -80,10 +80,10 @@ const OTHERS: [&str; 23] = [
 #[test]
 fn every_server_is_listed_and_the_dangerous_ones_come_first() {
     let windows = |text: &str| format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
-    let savers: [&dyn Fn(&str) -> Vec<u8>; 3] =
-        [&|text| text.into(), &|text| windows(text).into(), &|text| {
-            windows(text).encode_utf16().flat_map(u16::to_le_bytes).collect()
-        }];
+    type Saver<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let savers: [Saver; 3] = [&|text| text.into(), &|text| windows(text).into(), &|text| {
+        windows(text).encode_utf16().flat_map(u16::to_le_bytes).collect()
+    }];
     for save in savers {
         let mut found = listed(&furnish(save)).into_iter().map(|server| label(&server));
         for expected in [&DANGEROUS[..], &UNASKED, &OTHERS] {

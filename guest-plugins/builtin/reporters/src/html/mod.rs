@@ -85,7 +85,17 @@ mod tests {
     /// Every character that gives the page its structure.
     fn structure(text: &str) -> String {
         let output = crate::rendered("html", text, &Value::Null);
-        let page = output.replace("<code>", "").replace("</code>", "");
+        // Our own markup that depends on what a text says.
+        let varying = [
+            "<code>",
+            "</code>",
+            "<br>",
+            r#" class="decisive""#,
+            r#"<li class="noise"><details><summary>"#,
+            "</summary><ol>",
+            "</ol></details></li>",
+        ];
+        let page = varying.iter().fold(output, |page, markup| page.replace(markup, ""));
         page.matches(|it| matches!(it, '<' | '>' | '"' | '\'') || is_hidden(it)).collect()
     }
 

@@ -137,7 +137,7 @@ pub fn gaps(report: &View) -> Html {
 
 /// A text that may quote what a program printed.
 fn lines(text: &str) -> Html {
-    text.lines().map(|line| element(r#"span class="line""#, prose(line))).collect()
+    text.lines().flat_map(|line| [Html::fixed("<br>"), prose(line)]).skip(1).collect()
 }
 
 /// `address` is relative. A site's script puts whole addresses into the Markdown.
