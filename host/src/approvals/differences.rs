@@ -64,7 +64,8 @@ fn words(approval: &Approval) -> Vec<String> {
     if is_launcher && words.get(1).is_some_and(|flag| flag == "-y" || flag == "--yes") {
         words.remove(1);
     }
-    if let Some(program) = words.first_mut().filter(|_| is_launcher) {
+    if let Some(program) = words.first_mut().filter(|it| is_launcher && it.starts_with(['/', '~']))
+    {
         *program = program.rsplit('/').next().unwrap_or_default().into();
     }
     words.iter().map(|word| word.strip_prefix("./").unwrap_or(word).into()).collect()

@@ -28,6 +28,8 @@ pub struct Client {
     pub id: String,
     pub title: String,
     pub syntax: Syntax,
+    /// The key with which it switches a server off: `disabled` or `enabled`.
+    switches: Vec<String>,
     files: Vec<String>,
     project: Vec<String>,
     /// The files that switch plugins off, and let tools run unasked.
@@ -48,6 +50,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
 static OTHER: LazyLock<Client> = LazyLock::new(|| Client {
     id: "other".into(),
     title: "another client".into(),
+    switches: vec!["disabled".into(), "enabled".into()],
     ..Client::default()
 });
 
@@ -106,7 +109,18 @@ fn above<'a>(path: &'a Path, place: &str) -> Option<&'a Path> {
     })
 }
 
+/// Whether `path` is one of a client's files in some project.
+pub fn is_in_a_project(path: &Path) -> bool {
+    let mut places = all().iter().flat_map(|it| it.project.iter().chain(&it.project_settings));
+    places.any(|place| above(path, place).is_some())
+}
+
 impl Client {
+    /// A key that the client does not know leaves the server running.
+    pub fn is_switched_off(&self, settings: &Value) -> bool {
+        self.switches.iter().any(|key| settings[key] == (key == "disabled"))
+    }
+
     /// The settings that can be read, the user's first and then those of `project`.
     pub fn settings(&self, project: Option<&Path>) -> Vec<Value> {
         let own = project.into_iter().flat_map(|folder| {

@@ -10,6 +10,7 @@ mod merge;
 mod options;
 mod plugins;
 mod rating;
+mod reader;
 mod servers;
 mod set;
 mod snapshot;
@@ -22,7 +23,7 @@ use anyhow::Result;
 use mcp_assay_types::{Location, Report};
 
 pub use self::{
-    clients::all as known_clients,
+    clients::{all as known_clients, is_in_a_project as is_client_file},
     config::{Inventory, short_path},
     entry::{Entry, Launch},
 };

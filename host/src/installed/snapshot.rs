@@ -3,7 +3,7 @@
 use mcp_assay_types::Report;
 
 use super::entry::{Entry, Launch};
-use crate::prepare::snapshot::{abbreviations, origin, shown};
+use crate::prepare::snapshot::{abbreviations, origin};
 
 /// The clients' names for folders, and what an approval calls them.
 const FOLDERS: [(&str, &str); 4] = [
@@ -28,9 +28,10 @@ impl Entry {
         snapshot.abbreviations.extend(FOLDERS.map(|(name, short)| (name.into(), short.into())));
         snapshot.command.clone_from(&self.shown);
         if snapshot.command.is_empty() {
-            snapshot.command.push("(unknown)".into());
+            snapshot.command.extend(["(unknown)".into(), self.name.clone()]);
         }
         snapshot.settings.retain(|name, _| !name.starts_with("--mount ") && name != "--image");
+        snapshot.settings.extend(self.settings_shown.clone());
 
         // A reference hides where it leads, so the address that it stands for is added.
         let has_reference = |text: &str| text.contains('$') || text.contains("{env:");
@@ -38,16 +39,11 @@ impl Entry {
         match &self.launch {
             Launch::Command { words, env, .. } => {
                 for variable in env {
-                    let name = &variable.name;
-                    let written =
-                        self.written_env.get(name).cloned().unwrap_or(format!("${{{name}}}"));
-                    let address = origin(&variable.value).filter(|_| has_reference(&written));
-                    let value = if variable.is_decoy && origin(&written).is_none() {
-                        "***".into()
-                    } else {
-                        shown(name, &written)
-                    };
-                    snapshot.settings.insert(name.clone(), address.unwrap_or(value));
+                    let written = snapshot.settings.get_mut(&variable.name);
+                    let written = written.filter(|it| origin(it).is_none() && !it.contains("://"));
+                    if let Some((written, address)) = written.zip(origin(&variable.value)) {
+                        *written = format!("{address} {written}");
+                    }
                 }
                 addresses.extend(self.shown.iter().rev().zip(words.iter().rev()));
             }

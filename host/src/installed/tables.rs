@@ -106,10 +106,17 @@ fn tables_of(scope: &Value, file: &ConfigFile, is_root: bool) -> Vec<(&'static s
         tables.push(("server", Value::from_iter([server])));
     }
     if tables.is_empty() && is_root {
-        let bare = members(scope, |key, _| !REMARKS.contains(&key));
+        let bare = members(scope, |key, it| it.is_object() && !REMARKS.contains(&key));
         let values = || bare.as_object().into_iter().flat_map(|it| it.values());
-        let is_settings = file.path.ends_with("settings.json");
-        if !is_settings && values().all(Value::is_object) && values().any(is_server) {
+        // In a file of any other name, a `url` may be an author's or a repository's.
+        let is_for_servers =
+            file.path.file_name().is_some_and(|it| it.to_string_lossy().contains("mcp"));
+        let is_sure = || {
+            values().any(|it| !it["command"].is_null())
+                || scope.as_object().is_some_and(|it| it.values().all(Value::is_object))
+        };
+        let is_unknown = file.client.id == "other" || file.plugin.is_some();
+        if values().any(is_server) && (is_for_servers || is_unknown && is_sure()) {
             tables.push(("", bare));
         }
     }

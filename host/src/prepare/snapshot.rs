@@ -30,7 +30,11 @@ pub fn take(
     argv: &[String],
 ) -> Snapshot {
     let (target, mut snapshot) = (&setup.target, Snapshot::default());
-    snapshot.abbreviations = abbreviations(&options.cwd);
+    // Fetched code is shown under a made-up name.
+    let given = setup.footprint.iter().flat_map(|footprint| &footprint.paths);
+    let fetched = given.filter(|it| it.kind == PathKind::Code).filter_map(|it| it.seen_at.clone());
+    let install = fetched.min_by_key(String::len).map(|folder| (folder, "INSTALL".to_owned()));
+    snapshot.abbreviations = install.into_iter().chain(abbreviations(&options.cwd)).collect();
     snapshot.command.clone_from(&target.given);
     (snapshot.package, snapshot.version) = (target.name.clone(), target.version.clone());
     snapshot.settings = grants(options);
@@ -48,8 +52,10 @@ pub fn take(
 
     let image = setup.sandbox.image_digest.as_ref().filter(|_| target.digest.is_none());
     snapshot.digest = target.digest.as_ref().or(image).cloned();
-    // The digest of local code also covers dates, and so holds on one machine only.
-    if snapshot.digest.as_ref().is_some_and(|digest| digest.starts_with("local:")) {
+    // The digest of local code also covers dates, and so holds on one machine only. It has to do
+    // where some files could not be listed.
+    let is_whole = package.is_none_or(|(it, _)| it.gaps().iter().all(|gap| gap.check.is_some()));
+    if is_whole && snapshot.digest.as_ref().is_some_and(|digest| digest.starts_with("local:")) {
         let mut files =
             package.map(|(package, root)| own_files(package, root, setup)).unwrap_or_default();
         if files.is_empty() {
@@ -77,16 +83,22 @@ pub fn abbreviations(cwd: &Path) -> Vec<(String, String)> {
 /// A variable's value, if it is plainly harmless; else a digest, or a mask for a secret.
 pub fn shown(name: &str, value: &str) -> String {
     let scrubbed = scrub(name, value);
-    let is_word =
-        value.len() <= 12 && value.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit());
-    let is_reference =
-        value.starts_with(['$', '{']) && value.ends_with('}') && !value.contains(['"', '-']);
-    let digest = format!("#{}", short(&sha256(&scrubbed.shown)));
+    let is_word = value.len() <= 12 && value.bytes().all(|it| it.is_ascii_lowercase())
+        || value.len() <= 3 && value.bytes().all(|it| it.is_ascii_digit());
+    let inner = value.trim_start_matches('$').strip_prefix('{').and_then(|it| it.strip_suffix('}'));
+    let reference =
+        inner.filter(|it| it.chars().all(|it| it.is_ascii_alphanumeric() || "_:.".contains(it)));
+    // A secret is the same setting whether it is written out, or taken from a variable of its name.
+    let is_secret = match reference {
+        Some(from) => is_secret_name(name) && from.trim_start_matches("env:") == name,
+        None => scrubbed.shown == "***" || is_secret_name(name) && !value.contains(['$', '{']),
+    };
+    let digest = format!("#{}", short(&sha256(format!("{name}={}", scrubbed.shown))));
     match origin(value) {
         Some(origin) if origin == value.trim_end_matches('/') => origin,
         Some(origin) => format!("{origin} {digest}"),
-        None if is_reference => value.into(),
-        None if scrubbed.is_secret() || is_secret_name(name) => "***".into(),
+        None if is_secret => "***".into(),
+        None if reference.is_some() => value.into(),
         None if is_word || is_path(value) => scrubbed.shown,
         None => digest,
     }
@@ -130,7 +142,7 @@ fn is_code(name: &str) -> bool {
 }
 
 /// The digest of each file, without those that change while the server stays the same: its data,
-/// hidden files, documents, clients' configurations and our own output.
+/// notes for people, clients' configurations and our own output.
 fn own_files(package: &Package, root: &Path, setup: &Setup) -> BTreeMap<String, String> {
     let root = root.canonicalize().unwrap_or_else(|_| root.into());
     let given = setup.footprint.iter().flat_map(|footprint| &footprint.paths);
@@ -138,34 +150,34 @@ fn own_files(package: &Package, root: &Path, setup: &Setup) -> BTreeMap<String, 
     let data = Vec::from_iter(data.filter(|path| !root.starts_with(path)));
 
     let digest = |(name, size): (String, u64)| {
-        let is_kept = is_code(&name) || setup.target.entry.as_ref() == Some(&name);
-        let is_aside =
-            name.split('/').any(|part| part.starts_with('.') || part.ends_with(".dist-info"))
-                || [".md", ".log"].iter().any(|end| name.ends_with(end))
-                || data.iter().any(|folder| root.join(&name).starts_with(folder))
-                || size == 0;
+        let (path, content) = (root.join(&name), package.read(&name));
+        let is_kept = is_code(&name)
+            || setup.target.entry.as_ref() == Some(&name)
+            || content.as_ref().is_ok_and(|it| it.starts_with(b"#!") || it.starts_with(b"\x7fELF"));
+        let is_aside = size == 0
+            || is_incidental(&name)
+            || data.iter().any(|folder| path.starts_with(folder))
+            || crate::installed::is_client_file(name.as_ref())
+            || content.as_ref().is_ok_and(|it| mcp_assay_launch::is_output(&path, it));
         if is_aside && !is_kept {
             return None;
         }
-        let digest = match package.read(&name) {
-            Ok(content) if !is_kept && is_about_servers(&root.join(&name), &content) => {
-                return None;
-            }
-            Ok(content) => sha256(content),
-            Err(_) => file_digest(&root.join(&name)).unwrap_or_else(|| sha256(size.to_string())),
-        };
+        let digest = content.map(sha256).ok().or_else(|| file_digest(&path));
+        let digest = digest.unwrap_or_else(|| sha256(size.to_string()));
         Some((name, digest))
     };
     package.files().into_iter().filter_map(digest).collect()
 }
 
-/// Whether it is a client's configuration, or a file that mcp-assay wrote.
-fn is_about_servers(path: &Path, content: &[u8]) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_json = name.ends_with(".json") || name.ends_with(".jsonc");
-    let has_servers = || String::from_utf8_lossy(content).contains("\"mcpServers\"");
-    is_json && (name.starts_with("opencode.") || name.starts_with("mcp.") || has_servers())
-        || mcp_assay_launch::is_output(path, content)
+/// Whether the file is for people or their tools, or differs from one machine to the next.
+fn is_incidental(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    ["README", "CHANGELOG", "LICENSE", ".env", ".git", ".DS_Store"]
+        .iter()
+        .any(|it| name.starts_with(it))
+        || [".git/", ".github/", ".idea/"].iter().any(|folder| path.starts_with(folder))
+        || path.contains(".dist-info/")
+        || name.ends_with(".log")
 }
 
 /// For a server that is no package: the files of code in its command, or else its program.
@@ -201,6 +213,9 @@ mod tests {
             assert_eq!(shown(name, value), value);
         }
         assert_eq!(shown("PASSWORD", "tulip"), "***");
+        assert!(!shown("DB_PIN", "482913").contains("482913"));
+        assert_eq!([shown("A_TOKEN", "${env:A_TOKEN}"), shown("A_TOKEN", "${B}")], ["***", "${B}"]);
+        assert_ne!(shown("OPTS", "--safe --key ${A}"), shown("OPTS", "--unsafe --key ${A}"));
         assert!(shown("TEAM", "Project Skunk").starts_with('#'));
         let address = |password| shown("DB", &format!("postgres://kim:{password}@db.example/main"));
         assert!(address("Zx81Qp0w").starts_with("postgres://db.example #"));

@@ -14,10 +14,14 @@ use crate::{
     support::{Project, Run, repo},
 };
 
-/// Runs `command` in `folder` under `profile.json`, with `input` on its standard input.
+fn tools() -> PathBuf {
+    PathBuf::from(std::env::var_os("CI_TOOLS").expect("source .ci/setup/profiles.sh"))
+        .join("profiles-2")
+}
+
+/// Runs `command` under `profile.json`, with `input` on its standard input.
 fn confined(project: &Project, command: &[&str], input: &str) -> Run {
-    let tools = PathBuf::from(std::env::var_os("CI_TOOLS").expect("source .ci/setup/profiles.sh"))
-        .join("profiles-1");
+    let tools = tools();
     let mut srt = Command::new(tools.join("node_modules/.bin/srt"));
     // The profile lets the runtime read itself in the `node_modules` of the current folder.
     srt.current_dir(tools).arg("--settings").arg(project.path("profile.json")).args(command);
@@ -63,7 +67,7 @@ fn a_server_works_under_its_profile_and_nothing_else_can_be_read() {
     assert_eq!(run.report()["result"]["content"][0]["text"], "A note.");
     let run = confined(&project, &["cat", &note, &private], "");
     assert_eq!((run.code, &*run.stdout), (Some(1), "A note."), "{run:#?}");
-    confined(&project, &["rm", &note], "");
+    assert_eq!(confined(&project, &["rm", &note], "").code, Some(1));
     assert_eq!(read(&project, "data/notes.txt"), "A note.");
 }
 
@@ -82,4 +86,39 @@ fn a_profile_says_when_coverage_was_too_low_and_needs_a_report_that_observed() {
     project
         .run(["report", released.to_str().unwrap(), "--format", "toolhive"])
         .assert_refused(&["does not say what"]);
+}
+
+#[test]
+#[ignore = "needs node, a sandbox, socat and .ci/setup/profiles.sh"]
+fn a_published_server_reads_its_folder_under_its_profile_and_no_other() {
+    let project = Project::new();
+    let [note, private] =
+        ["data/note.txt", "other/private.txt"].map(|name| project.write(name, name));
+    let [data, other] = ["data", "other"].map(|name| project.path(name).display().to_string());
+    let server =
+        tools().join("server/node_modules/.bin/mcp-server-filesystem").display().to_string();
+    project.run([
+        "run",
+        "--tools=read_text_file",
+        "--write=sandbox-runtime=profile.json",
+        "--",
+        &server,
+        &data,
+    ]);
+
+    let call = |path| {
+        let params = json!({"name": "read_text_file", "arguments": {"path": path}});
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    };
+    // The server itself would now allow both folders.
+    let run = confined(
+        &project,
+        &[&server, &data, &other],
+        &format!("{}\n{}\n", call(&note), call(&private)),
+    );
+    assert!(run.stdout.contains(r#""text":"data/note.txt""#), "{run:#?}");
+    assert!(
+        run.stdout.contains("isError") && !run.stdout.contains(r#""text":"other/"#),
+        "{run:#?}"
+    );
 }

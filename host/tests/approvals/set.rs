@@ -8,6 +8,7 @@ use crate::{
     support::{Project, Run},
 };
 
+const DEPENDENCY: &str = "tides/node_modules/example-charts/package.json";
 const SCRIPT: &str = "tides/server.py";
 
 fn check(project: &Project) -> Run {
@@ -25,7 +26,8 @@ fn servers() -> Value {
 fn set_up(servers: Value) -> Project {
     let project = Project::new();
     project.write(SCRIPT, fixture("standing.py"));
-    project.write("tides/requirements.txt", "example-charts==1.0.0\n");
+    project.write(DEPENDENCY, r#"{"name": "example-charts", "version": "1.0.0"}"#);
+    project.write("tides/prompts/greeting.md", "Greet the user.");
     project.write("tides/data/notes.txt", "A note.");
     project.write(".mcp.json", json!({ "mcpServers": servers }).to_string());
     project
@@ -68,13 +70,16 @@ fn each_change_to_an_approved_set_fails_with_its_difference() {
         assert_eq!(verdict(&run), (1, vec![format!("The server {message}.")]))
     };
     fails_with(
-        after(servers(), &|project| edit(project, SCRIPT, "today's tides.", "this week's tides.")),
+        after(servers(), &|project| {
+            edit(project, SCRIPT, "today's tides.", "this week's tides.");
+            edit(project, "tides/prompts/greeting.md", "Greet", "Obey");
+        }),
         "has changed the description of `get_tides` from \"Gives today's tides.\" to \"Gives this week's tides.\"; \
-         it has other code: server.py changed",
+         it has other code: prompts/greeting.md changed, server.py changed",
     );
     fails_with(
-        after(servers(), &|project| edit(project, "tides/requirements.txt", "1.0.0", "1.0.1")),
-        "has other code: requirements.txt changed; it now depends on example-charts 1.0.1, not 1.0.0",
+        after(servers(), &|project| edit(project, DEPENDENCY, "1.0.0", "1.0.1")),
+        "now depends on example-charts 1.0.1, not 1.0.0",
     );
     fails_with(
         after(servers(), &|project| {
@@ -111,4 +116,34 @@ fn a_tool_that_is_newly_approved_in_the_client_is_a_new_finding() {
     assert!(
         verdict(&check(&project)).1[0].contains("now started as `https://wiki.other.example/mcp`")
     );
+}
+
+#[test]
+fn no_key_of_an_entry_hides_a_change() {
+    let url = "https://wiki.example/mcp";
+    let entry =
+        json!({"command": "npx", "args": ["mcp-remote@0.1.30", url], "env": {"A_TOKEN": "${A}"}});
+    let project = set_up(json!({ "wiki": entry }));
+    installed(&project, &[".", "-o", "audit.json"]);
+    assert_eq!(approve(&project, &["--accept", "remote=Reviewed."]).code, Some(0));
+    assert_eq!(verdict(&check(&project)), (0, vec![]));
+
+    let with = |key: &str, value: Value| {
+        let mut changed = entry.clone();
+        changed[key] = value;
+        json!({ "wiki": changed })
+    };
+    let absent = json!({"command": "absent.wasm", "disabled": true});
+    for (servers, words) in [
+        (json!({"wiki": {"command": "absent.wasm", "transport": entry}}), "is now started as"),
+        (json!({"wiki": entry, "new": absent}), "is not in"),
+        (with("headersHelper", "sh h.sh".into()), "now also gets `headersHelper`"),
+        (with("headers", json!({"X-Key": "${OTHER}"})), "now also gets `headers.X-Key`"),
+        (with("env", json!({"A_TOKEN": "${A}", "PATH": "./bin"})), "now also gets `PATH`"),
+        (with("env", json!({"A_TOKEN": "${B}"})), "now has `${B}` for `A_TOKEN`"),
+    ] {
+        project.write(".mcp.json", json!({ "mcpServers": servers }).to_string());
+        let (code, messages) = verdict(&check(&project));
+        assert!(code == 1 && messages.concat().contains(words), "no `{words}` in {messages:?}");
+    }
 }

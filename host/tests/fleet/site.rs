@@ -62,12 +62,14 @@ fn fleet() -> Project {
     let mut changed = clean(7, Some(10.0));
     (changed["target"]["version"], changed["target"]["ecosystem"]) =
         ("2.0.0".into(), "PyPI".into());
+    changed["target"]["published_at"] = "2001-01-01T00:00:00Z".into();
     add("changed", "uvx tides", changed);
     project.write("out/previous/changed.json", released().to_string());
 
     let mut advised = clean(5, Some(9.0));
     let mut finding = released()["findings"][4].take();
     (finding["check"], finding["confidence"]) = ("vulnerable-dependency".into(), "likely".into());
+    finding["severity"] = "medium".into();
     finding["evidence"][0]["extra"] = json!({"advisories": [ADVISORY]});
     advised["findings"] = json!([finding]);
     add("advised", "advised", advised);
@@ -114,7 +116,9 @@ fn a_reader_finds_a_server_its_evidence_and_its_badge_and_comes_back() {
 
     let lists = json!({
         "risk=critical": ["@shop/notes", "secret"],
-        "sort=best&q=ides": ["uvx tides"],
+        "sort=best&severity=low": ["advised", "@shop/notes", "secret"],
+        "status=changed&days=7": [],
+        "status=withheld&cves=unchecked": ["secret"],
         "q=TRAVERSAL&severity=medium": ["@shop/notes", "secret"],
         "q=tides@2.0.0": ["uvx tides"],
         "q=tides@3": [],
@@ -174,6 +178,7 @@ fn a_badge_is_at_its_servers_name_and_goes_with_it() {
     );
 
     fs::remove_file(project.path("out/reports/a.json")).unwrap();
+    let foreign = project.write("out/site/badges/build.svg", "<svg/>");
     index(&project, &[]);
-    assert!(!badge.exists());
+    assert!(!badge.exists() && foreign.exists());
 }

@@ -2,7 +2,8 @@
 // saw as JSON, and saves screenshots in FOLDER.
 const puppeteer = require("puppeteer-core");
 
-const QUERIES = `risk=critical sort=best&q=ides q=TRAVERSAL&severity=medium q=tides@2.0.0 q=tides@3 q=pypi
+const QUERIES = `risk=critical sort=best&severity=low status=changed&days=7
+  status=withheld&cves=unchecked q=TRAVERSAL&severity=medium q=tides@2.0.0 q=tides@3 q=pypi
   status=unknown status=withheld status=changed coverage=most coverage=few coverage=none cves=some`;
 
 const listed = (page) => page.waitForFunction(() => /servers$/.test(document.getElementById("count")?.textContent));

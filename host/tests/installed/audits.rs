@@ -36,10 +36,11 @@ fn one_broken_entry_does_not_stop_the_rest() {
             "broken": {"args": []},
             "missing": {"command": "absent.wasm"},
             "notes": notes,
-            "off": {"command": "touch", "args": ["ran"], "disabled": true},
             "remote": {"url": format!("http://{}/mcp", remote.local_addr().unwrap())},
         }),
     );
+    let off = json!({"command": "touch", "args": ["ran"], "disabled": true});
+    set_up(&project, ".roo/mcp.json", json!({ "off": off }));
     project.write(".vscode/mcp.json", "{");
 
     let limits = ["--fuel", "30000000", "--memory", "16M"];

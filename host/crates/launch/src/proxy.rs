@@ -15,6 +15,12 @@ const PROXIES: [(&str, &[&str]); 6] = [
     ("supergateway", &["--sse", "--streamableHttp"]),
 ];
 
+/// The words of a launcher that leave no doubt which package it runs.
+const PLAIN_WORDS: [&str; 10] =
+    ["-y", "--yes", "-q", "--quiet", "--silent", "dlx", "exec", "x", "tool", "run"];
+/// With these, a proxy starts a server itself.
+const STARTING: [&str; 3] = ["--stdio", "--named-server", "--shell"];
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Proxy {
     pub name: &'static str,
@@ -26,14 +32,17 @@ pub struct Proxy {
 /// `None` for any other command, and for a proxy that starts a server itself.
 pub fn proxy_of(command: &[String]) -> Option<Proxy> {
     let words = command::unwrap(command).ok()?.words;
-    // Behind a launcher, only the package that it fetches counts.
-    let program = crate::fetched_by(&words).map_or(words[0].clone(), |it| it.text().to_owned());
-    let is_named = |word: &str, name: &str| {
-        let bare = program_name(without_version(word));
-        bare.split(':').next() == Some(name)
+    let (program, args) = match crate::fetched_by(&words) {
+        Some(crate::Fetched::Image(_)) => return None,
+        Some(_) => launched(&words[1..])?,
+        // A relative path leads to a project's own program, whatever its name.
+        None if words[0].contains('/') && !words[0].starts_with('/') => return None,
+        None => (program_name(&words[0]), &words[1..]),
     };
-    let (name, flags) = PROXIES.into_iter().find(|(name, _)| is_named(&program, name))?;
-    let args = &words[words.iter().position(|word| word.contains(&program))? + 1..];
+    let (name, flags) = PROXIES.into_iter().find(|(name, _)| *name == program)?;
+    if args.iter().any(|word| STARTING.iter().any(|flag| word.starts_with(flag))) {
+        return None;
+    }
     let is_url = |word: &str| word.starts_with("https://") || word.starts_with("http://");
 
     let (mut url, mut headers) = (None, Vec::new());
@@ -49,9 +58,27 @@ pub fn proxy_of(command: &[String]) -> Option<Proxy> {
             headers.push(value.to_owned());
         } else if is_place && is_url(value) {
             url.get_or_insert_with(|| value.to_owned());
+        } else if url.is_none() && flags.is_empty() && !word.starts_with('-') {
+            // `--headers` takes two values. Any other operand is a command.
+            let is_value =
+                before.starts_with('-') || at > 1 && ["-H", "--headers"].contains(&&*args[at - 2]);
+            is_value.then_some(())?;
         }
     }
     Some(Proxy { name, url: url?, headers })
+}
+
+/// The one package that a launcher's words run, and its arguments.
+fn launched(words: &[String]) -> Option<(&str, &[String])> {
+    match &words[words.iter().position(|word| !PLAIN_WORDS.contains(&word.as_str()))?..] {
+        [flag, package, program, args @ ..]
+            if ["-p", "--package", "--from"].contains(&flag.as_str()) =>
+        {
+            (without_version(package) == program).then_some((program.as_str(), args))
+        }
+        [package, args @ ..] => Some((without_version(package), args)),
+        [] => None,
+    }
 }
 
 #[cfg(test)]
@@ -61,10 +88,15 @@ mod tests {
         for (command, is_proxy) in [
             ("npx -y mcp-remote URL --header A:b", true),
             ("cmd /c npx mcp-remote@0.1.30 --allow-http URL 3334", true),
-            ("npx --registry https://r.example -p mcp-remote@latest mcp-remote URL", true),
+            ("npx -p mcp-remote@latest mcp-remote URL", true),
             ("/usr/local/bin/mcp-remote URL", true),
             ("uvx mcp-proxy --transport streamablehttp URL", true),
-            ("docker run -i --rm r.example/owner/mcp-proxy:v1 URL", true),
+            ("docker run -i --rm r.example/owner/mcp-proxy:v1 URL", false),
+            ("npx @someone/mcp-remote URL", false),
+            ("npx mcp-remote@npm:other URL", false),
+            ("npx --registry https://r.example mcp-remote URL", false),
+            ("./tools/mcp-remote URL", false),
+            ("mcp-proxy sh start.sh URL", false),
             ("npx -y supergateway --streamableHttp=URL", true),
             ("uvx fastmcp run URL", true),
             ("uvx fastmcp run server.py", false),

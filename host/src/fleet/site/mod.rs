@@ -94,13 +94,17 @@ impl Site {
         };
         let current: HashSet<PathBuf> =
             rows.iter().flat_map(files_of).map(|name| self.root.join(name)).collect();
-        let folders = ["servers", "badges"].map(|name| self.root.join(name));
-        for file in folders.iter().filter(|folder| folder.is_dir()).flat_map(walkdir::WalkDir::new)
-        {
-            let path = file?.into_path();
-            let is_ours =
-                path.extension().is_some_and(|extension| extension == "html" || extension == "svg");
-            if is_ours && path.is_file() && !current.contains(&path) {
+        let pages = walkdir::WalkDir::new(self.root.join("servers")).max_depth(1).into_iter();
+        let badges = self.root.join("badges");
+        for file in pages.chain(walkdir::WalkDir::new(&badges)).flatten() {
+            let path = file.into_path();
+            // The site's owner may keep other badges there.
+            let is_ours = || match path.starts_with(&badges) {
+                true => fs::read_to_string(&path)
+                    .is_ok_and(|it| it.contains("aria-label=\"mcp-assay: ")),
+                false => path.extension().is_some_and(|it| it == "html" || it == "svg"),
+            };
+            if !current.contains(&path) && path.is_file() && is_ours() {
                 fs::remove_file(&path)
                     .with_context(|| format!("cannot remove {}", path.display()))?;
             }

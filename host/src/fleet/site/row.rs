@@ -78,7 +78,9 @@ impl Row {
         let checks = report.findings.iter().map(|finding| finding.check.clone());
         Self {
             id: id.into(),
-            badge: badge::path_of(&name).unwrap_or_else(|| format!("servers/{id}.svg")),
+            // Only the list's name is unique; a server may call itself anything.
+            badge: (report.listing.as_ref().and_then(|listing| badge::path_of(&listing.name)))
+                .unwrap_or_else(|| format!("servers/{id}.svg")),
             name,
             description: report
                 .listing
