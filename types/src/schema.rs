@@ -31,6 +31,7 @@ pub fn payload_schema() -> Value {
     places.add::<HttpResponse>("reply.http");
     places.add::<crate::Effect>("effect.other");
     places.add::<Expectation>("case.extra");
+    places.add::<SourceScan>("package.source");
     places.add::<Rule>("rule-pack.rule");
     places.fact::<Mode>();
     places.fact::<Working>();

@@ -90,15 +90,7 @@ fn wasm(bytes: &[u8]) {
 /// Source code, and descriptions.
 fn source(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    let mut scan = source_scan::Scan::default();
-    for name in ["server.ts", "setup.py", "start.pth", ".env"] {
-        scan.add(name, &text);
-    }
-    let results = scan.finish();
-    let lines = 1..=text.split('\n').count() as u32;
-    assert!(results.matches.iter().all(|found| lines.contains(&found.place.line)));
     mcp_assay_analysis::fuzz::parse(&text);
-    source_scan::is_risky_script(&text);
     for order in poison::examine(&text, &poison::Context::default()) {
         order.in_words();
     }

@@ -9,6 +9,7 @@ fn odd_files_are_gaps_and_the_rest_is_still_scanned() {
     project.write("a/good.js", UNSAFE_SCRIPT);
     project.write("a/binary.js", Vec::from_iter((0..4096_u32).map(|n| (n * 7) as u8)));
     project.write("a/latin.js", [b"// caf\xe9\n", UNSAFE_SCRIPT.as_bytes()].concat());
+    project.write("a/broken.js", "function (");
     project.write("a/minified.js", "function a(b){return b+1};".repeat(2000));
     project.write("a/addon.node", b"\x7fELF");
     project.write("a/logo.png", b"\x89PNG\0\0\0\xff");
@@ -17,7 +18,7 @@ fn odd_files_are_gaps_and_the_rest_is_still_scanned() {
     let report = scan(&project, &["a"]);
     assert_eq!(
         kinds(&report, "gaps"),
-        ["binary-file", "compiled-file", "file-too-large", "minified-file", "not-utf8"]
+        ["binary-file", "compiled-file", "file-too-large", "not-parsed", "not-utf8"]
     );
     assert_eq!(rows(&report, &["/location/file"]), ["good.js", "latin.js"]);
     assert!(report["score"].as_f64().unwrap() < 9.0);

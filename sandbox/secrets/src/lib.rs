@@ -18,7 +18,6 @@ mod files;
 mod find;
 #[doc(hidden)]
 pub mod fuzz;
-#[allow(dead_code, reason = "some rules are the source scanner's")]
 mod rules;
 
 pub use decoy::{
@@ -28,5 +27,6 @@ pub use decoy::{
 pub use files::{FileKind, find_in_file, holds_variables, is_private_text};
 pub use find::{Context, Found, find, find_in_value, find_in_words, hosts_in, rewrite};
 pub use rules::{
-    has_placeholder, is_distinct, is_key_like, is_path, is_secret_name, is_setting, is_unusual,
+    has_placeholder, is_credential_name, is_distinct, is_generated, is_key_like, is_path,
+    is_private_token, is_secret_name, is_setting, is_unusual,
 };

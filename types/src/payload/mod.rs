@@ -13,6 +13,7 @@ mod oracle;
 mod other;
 mod probing;
 mod rule;
+mod scan;
 mod scenario;
 mod sensor;
 mod setting;
@@ -24,7 +25,7 @@ use serde_json::Value;
 
 pub use self::{
     answers::*, databases::*, exchange::*, finding::*, installed::*, mode::*, oracle::*, other::*,
-    probing::*, rule::*, scenario::*, sensor::*, setting::*, source::*,
+    probing::*, rule::*, scan::*, scenario::*, sensor::*, setting::*, source::*,
 };
 use crate::Object;
 

@@ -2,9 +2,8 @@
 
 use mcp_assay_plugin::{
     Confidence, Finding, Location, Severity, Value, package,
-    payload::{Fields, FindingExtra},
+    payload::{Fields, FindingExtra, is_sample},
 };
-use source_scan::is_sample;
 
 use crate::{listed, skip, text};
 

@@ -2,9 +2,8 @@
 //!
 //! `docs/scanning.md` has the rules in words.
 
+mod behaviour;
 mod dependencies;
-mod files;
-mod imports;
 mod lookalike;
 mod manifests;
 mod names;
@@ -38,8 +37,13 @@ impl Scanner for StaticChecks {
 
         let entries = package::files();
         if entries.is_empty() {
-            for check in ["unsafe-code", "hardcoded-secret", "vulnerable-dependency", "provenance"]
-            {
+            for check in [
+                "unsafe-code",
+                "malicious-code",
+                "hardcoded-secret",
+                "vulnerable-dependency",
+                "provenance",
+            ] {
                 skip(
                     check,
                     "no-package",
@@ -49,13 +53,15 @@ impl Scanner for StaticChecks {
             return Ok(gravest(findings));
         }
         let (identity, was_started) = (topic("identity"), !declared.transport.is_empty());
-        let (results, scripts) =
-            files::read(&entries, text(&identity, "entry"), &topic("skipped"), was_started);
-        if !was_started {
-            findings.extend(surface::judge_source(&results, &declared));
+        if let Some(scan) = source::read(was_started) {
+            if !was_started {
+                findings.extend(surface::judge_source(&scan, &declared));
+            }
+            let claims = behaviour::Claims::new(&identity, &declared.items, &scan);
+            findings.extend(behaviour::judge(&scan, &claims, &declared.items));
+            findings.extend(source::judge(&scan, &declared.items));
         }
-        findings.extend(source::judge(&results, &declared.items));
-        findings.extend(scripts);
+        findings.extend(manifests::judge(&entries));
         findings.extend(wasm::judge(&topic("wasm")));
         let (advisories, registry) = (topic("advisories"), topic("provenance"));
         if !advisories.is_null() {
@@ -105,10 +111,14 @@ fn skip(check: &str, kind: &str, reason: impl Into<String>) {
 
 /// The first few of `names`, and how many more there are.
 fn listed(names: &[String]) -> String {
-    match names.split_at_checked(3) {
-        Some((first, rest)) if !rest.is_empty() => {
-            format!("{} and {} more", first.join(", "), rest.len())
-        }
-        _ => names.join(", "),
+    first_of(names, names.len())
+}
+
+/// The same, where `names` are the first of `count`.
+fn first_of(names: &[String], count: usize) -> String {
+    let shown = names.len().min(3);
+    match count.saturating_sub(shown) {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names[..shown].join(", ")),
     }
 }

@@ -1,7 +1,6 @@
-//! What a package's manifests have run: scripts at installation, and the files that start it.
+//! The scripts that a package's manifests have run at installation.
 
-use mcp_assay_plugin::{Finding, Location, Severity, Value, parse};
-use source_scan::is_risky_script;
+use mcp_assay_plugin::{Finding, Location, Severity, package, parse};
 
 use crate::{skip, source::SCRIPT_REMEDY};
 
@@ -10,47 +9,48 @@ const INSTALL_STAGES: [&str; 3] = ["preinstall", "install", "postinstall"];
 const BUILD_SCRIPTS: [&str; 5] =
     ["setup.py", "hatch_build.py", "pdm_build.py", "binding.gyp", "build.rs"];
 
-/// The paths that a `package.json` names as code, from its own folder.
-pub fn script_entries(manifest: &str) -> Vec<String> {
-    let manifest = parse(manifest);
-    let mut pending =
-        Vec::from(["bin", "main", "module", "exports", "imports"].map(|key| &manifest[key]));
-    let mut paths = Vec::new();
-    while let Some(value) = pending.pop() {
-        match value {
-            Value::String(path) => paths.push(path.clone()),
-            Value::Array(values) => pending.extend(values),
-            Value::Object(members) => {
-                pending.extend(members.iter().filter(|(key, _)| *key != "types").map(|it| it.1));
-            }
-            _ => {}
+/// Signs that a lifecycle script downloads something or carries its own code, rather than building.
+const RISKY: [&str; 13] = [
+    "curl ",
+    "wget ",
+    "| sh",
+    "|sh",
+    "| bash",
+    "|bash",
+    "base64",
+    "/dev/tcp",
+    "powershell",
+    "eval(",
+    "://",
+    "~/.",
+    "$home/.",
+];
+
+pub fn judge(entries: &[package::Entry]) -> Vec<Finding> {
+    let read = |path: &str| {
+        let bytes = package::read(path).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
+    };
+    let has_root = entries.iter().any(|entry| entry.path == "package.json");
+    let mut findings = Vec::new();
+    for path in entries.iter().map(|entry| entry.path.as_str()) {
+        // npm drops an archive's first folder, also if its members do not all have the same one.
+        let below = path.split_once('/').filter(|_| !has_root).map_or(path, |(_, rest)| rest);
+        if below == "package.json" {
+            findings.extend(install_scripts(path, &read(path)));
+        } else if BUILD_SCRIPTS.contains(&path)
+            || path == "pyproject.toml" && read(path).contains("backend-path")
+        {
+            // The checklist must not say that no script runs.
+            let reason = format!("{path} has code run when the package is built. {SCRIPT_REMEDY}");
+            skip("unsafe-code", "install-script-unknown", reason);
         }
     }
-    let stages = INSTALL_STAGES.iter().chain(&["start"]);
-    let commands = stages.filter_map(|stage| manifest["scripts"][*stage].as_str());
-    let words = commands.flat_map(|command| command.split([' ', '"', '\'', ';', '&']));
-    paths.extend(words.filter(|word| word.contains(['.', '/'])).map(Into::into));
-    paths
-}
-
-/// The modules of the entry points, `name = "module:function"`, in a Python project's metadata.
-pub fn python_entries(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && !"._:".contains(c));
-    let pairs = words.filter_map(|word| word.split_once(':'));
-    pairs.filter(|(module, name)| !module.is_empty() && !name.is_empty()).map(|(module, _)| module)
-}
-
-/// Keeps the checklist from saying that no script runs, if the file at `path` may be one.
-pub fn note_build_script(path: &str, text: &str) {
-    let has_own_backend = path == "pyproject.toml" && text.contains("backend-path");
-    if BUILD_SCRIPTS.contains(&path) || has_own_backend {
-        let reason = format!("{path} has code run when the package is built. {SCRIPT_REMEDY}");
-        skip("unsafe-code", "install-script-unknown", reason);
-    }
+    findings
 }
 
 /// The scripts of a `package.json` that run for whoever installs it.
-pub fn install_scripts(path: &str, manifest: &str) -> Vec<Finding> {
+fn install_scripts(path: &str, manifest: &str) -> Vec<Finding> {
     let parsed = parse(manifest);
     if !parsed.is_object() {
         let reason = format!("{path} is not valid JSON, so its install scripts were not read.");
@@ -59,7 +59,7 @@ pub fn install_scripts(path: &str, manifest: &str) -> Vec<Finding> {
     let scripts = &parsed["scripts"];
     let finding = |stage: &str| {
         let command = scripts[stage].as_str()?;
-        let (severity, how) = match is_risky_script(command) {
+        let (severity, how) = match RISKY.iter().any(|it| command.to_lowercase().contains(it)) {
             true => (Severity::Low, ", and reaches beyond the package"),
             false => (Severity::Info, ""),
         };

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use mcp_assay_plugin::{Finding, Severity, Surface, Value, audit, parse};
+use mcp_assay_plugin::{Finding, Severity, Surface, Value, audit, parse, payload::SourceScan};
 use poison::{Context, Kind, Order, examine, is_blatant, name_words};
-use source_scan::Results;
 
 use crate::{omission, skip, source::location, text};
 
@@ -72,8 +71,8 @@ pub fn judge(surface: &Surface) -> Vec<Finding> {
 }
 
 /// Judges the descriptions in the source of a server that was not started.
-pub fn judge_source(results: &Results, surface: &Surface) -> Vec<Finding> {
-    if results.descriptions.is_empty() && surface.items.is_empty() {
+pub fn judge_source(results: &SourceScan, surface: &Surface) -> Vec<Finding> {
+    if results.descriptions.iter().all(|it| it.is_reply) && surface.items.is_empty() {
         for check in ["tool-poisoning", "tool-shadowing"] {
             skip(
                 check,
@@ -98,17 +97,21 @@ pub fn judge_source(results: &Results, surface: &Surface) -> Vec<Finding> {
             ));
             break;
         }
-        let file = &results.files[description.place.file];
+        let file = &description.place.file;
         let subject = format!("{file} {}", description.tool.as_deref().unwrap_or_default());
         let orders = examine(
             &description.text,
             &Context { subject: &subject, parameter: None, own_names: Some(&own_names) },
         );
+        let lead = match description.is_reply {
+            true => "A reply in the source",
+            false => "A description in the source",
+        };
         findings.extend(orders.iter().map(|order| Finding {
             tool: description.tool.clone(),
             subject: description.tool.is_none().then(|| file.clone()),
-            location: Some(location(results, &description.place)),
-            ..finding("A description in the source", order, &orders)
+            location: Some(location(&description.place)),
+            ..finding(lead, order, &orders)
         }));
     }
     findings

@@ -1,17 +1,17 @@
 //! Runs the analysis in a child process.
 //!
 //! The parsers recurse without a limit, and some input makes them backtrack for ever. A thread could
-//! be neither stopped nor survived then, and a child can.
+//! be neither stopped nor survived then, and a child can. The child asks its parent for each file.
 
 use std::{
-    io::{Read, Write},
-    net::Shutdown,
+    io::{BufReader, Read, Write},
     os::{fd::AsRawFd, unix::net::UnixStream},
     panic::{AssertUnwindSafe, catch_unwind},
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, bail};
+use mcp_assay_types::payload::SourceScan;
 use nix::{
     libc,
     sys::{
@@ -21,49 +21,111 @@ use nix::{
     },
     unistd::{ForkResult, Pid, fork},
 };
+use serde::{Deserialize, Serialize};
 
-use crate::{Hints, Sources, Tool, interpreter};
+use crate::{Client, Hints, Listing, Tool, work};
 
-const CPU_SECONDS: u64 = 10;
+const CPU_SECONDS: u64 = 30;
 /// For a child that gets no processor time, or is stuck.
-const WAIT: Duration = Duration::from_secs(60);
+const WAIT: Duration = Duration::from_secs(120);
 const MEMORY_BYTES: u64 = 2 << 30;
-const STACK_BYTES: usize = 64 << 20;
-const MAX_HINT_BYTES: u64 = 16 << 20;
+const MAX_MESSAGE: usize = 64 << 20;
+/// How many files may bring a parser down before the whole analysis is given up.
+const MAX_UNPARSABLE: usize = 3;
 
-/// Blocks. The work starts before `tools` is called, so that can wait for the server to list them;
-/// if it gives nothing, the work is given up.
-pub fn analyse(sources: Sources, tools: impl FnOnce() -> Option<Vec<Tool>>) -> Result<Hints> {
-    if sources.files.is_empty() {
-        return Ok(Hints::default());
+/// What the child says.
+#[derive(Serialize, Deserialize)]
+enum Message {
+    Read(String),
+    Tools,
+    Hints(Hints),
+    Parsing(Option<String>),
+    /// The scan, unless the work was given up.
+    Done(Option<SourceScan>),
+}
+
+pub fn analyse(listing: &Listing, client: &dyn Client) -> Result<SourceScan> {
+    let mut unparsable = Vec::new();
+    while unparsable.len() <= MAX_UNPARSABLE {
+        let (socket, theirs) = UnixStream::pair()?;
+        socket.set_write_timeout(Some(WAIT)).and(socket.set_read_timeout(Some(WAIT)))?;
+        let (child, mut parsing) = (start(listing, &unparsable, theirs)?, None);
+        let outcome = answer(&socket, client, &mut parsing);
+        let _ = kill(child, Signal::SIGKILL);
+        let _ = waitpid(child, None);
+        match (outcome, parsing) {
+            (Some(Some(scan)), _) => return Ok(scan),
+            (Some(None), _) => bail!("the server listed no tools"),
+            (None, Some(path)) => unparsable.push(path),
+            (None, None) => break,
+        }
     }
-    let (mut socket, theirs) = UnixStream::pair()?;
-    // The child goes on in a copy of the forking thread, with its stack.
-    let forking = std::thread::Builder::new().stack_size(STACK_BYTES);
-    let forking = forking.spawn(move || start(&sources, theirs))?;
-    let child = forking.join().map_err(|_| anyhow!("it could not be started"))??;
+    bail!("it is nested too deeply, or needs over {CPU_SECONDS} s or {} GB", MEMORY_BYTES >> 30)
+}
 
-    let exchange = || {
-        let tools = serde_json::to_vec(&tools()?).ok()?;
-        socket.set_write_timeout(Some(WAIT)).and(socket.set_read_timeout(Some(WAIT))).ok()?;
-        socket.write_all(&tools).and(socket.shutdown(Shutdown::Write)).ok()?;
-        let mut reply = Vec::new();
-        socket.take(MAX_HINT_BYTES).read_to_end(&mut reply).ok()?;
-        serde_json::from_slice(&reply).ok()
-    };
-    let hints = exchange();
-    let _ = kill(child, Signal::SIGKILL);
-    let _ = waitpid(child, None);
-    hints.with_context(|| {
-        format!(
-            "it is nested too deeply, or needs over {CPU_SECONDS} s or {} GB",
-            MEMORY_BYTES >> 30
-        )
-    })
+/// Serves the child until it is done. Gives nothing if it died first.
+fn answer(
+    socket: &UnixStream,
+    client: &dyn Client,
+    parsing: &mut Option<String>,
+) -> Option<Option<SourceScan>> {
+    let mut messages = BufReader::new(socket);
+    loop {
+        match serde_json::from_slice(&receive(&mut messages)?).ok()? {
+            Message::Read(path) => send(socket, client.read(&path))?,
+            Message::Tools => send(socket, serde_json::to_vec(&client.tools()).ok())?,
+            Message::Hints(hints) => client.hints(hints),
+            Message::Parsing(path) => *parsing = path,
+            Message::Done(scan) => return Some(scan),
+        }
+    }
+}
+
+/// A frame is its length and its bytes. A length past the limit stands for nothing.
+fn send(mut socket: &UnixStream, bytes: Option<Vec<u8>>) -> Option<()> {
+    let bytes = bytes.filter(|it| it.len() <= MAX_MESSAGE);
+    let length = bytes.as_ref().map_or(usize::MAX, Vec::len).to_ne_bytes();
+    socket.write_all(&[&length[..], &bytes.unwrap_or_default()].concat()).ok()
+}
+
+fn receive(socket: &mut impl Read) -> Option<Vec<u8>> {
+    let mut length = [0; size_of::<usize>()];
+    socket.read_exact(&mut length).ok()?;
+    let mut bytes = vec![0; Some(usize::from_ne_bytes(length)).filter(|it| *it <= MAX_MESSAGE)?];
+    socket.read_exact(&mut bytes).ok().map(|()| bytes)
+}
+
+/// The parent, as the child sees it.
+struct Parent(UnixStream);
+
+impl Parent {
+    fn tell(&self, message: &Message) {
+        send(&self.0, serde_json::to_vec(message).ok());
+    }
+}
+
+impl Client for Parent {
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        self.tell(&Message::Read(path.into()));
+        receive(&mut &self.0)
+    }
+
+    fn tools(&self) -> Option<Vec<Tool>> {
+        self.tell(&Message::Tools);
+        serde_json::from_slice(&receive(&mut &self.0)?).ok()?
+    }
+
+    fn hints(&self, hints: Hints) {
+        self.tell(&Message::Hints(hints));
+    }
+
+    fn parsing(&self, path: Option<&str>) {
+        self.tell(&Message::Parsing(path.map(Into::into)));
+    }
 }
 
 #[allow(unsafe_code)]
-fn start(sources: &Sources, socket: UnixStream) -> Result<Pid> {
+fn start(listing: &Listing, unparsable: &[String], socket: UnixStream) -> Result<Pid> {
     // SAFETY: The child shares no state with other threads but the allocator, which the C library
     // keeps usable across a fork. It never returns to the caller.
     if let ForkResult::Parent { child } = unsafe { fork() }? {
@@ -76,21 +138,24 @@ fn start(sources: &Sources, socket: UnixStream) -> Result<Pid> {
         // SAFETY: The descriptor's owner is in the parent, and is never used or dropped here.
         unsafe { libc::close(descriptor) };
     }
-    let _ = catch_unwind(AssertUnwindSafe(|| serve(sources, &socket)));
+    let parent = Parent(socket);
+    let _ = catch_unwind(AssertUnwindSafe(|| {
+        if limit_resources().is_ok() {
+            parent.tell(&Message::Done(work(listing, &parent, unparsable)));
+        }
+    }));
     // SAFETY: It ends the child without running the parent's exit handlers.
     unsafe { libc::_exit(0) }
 }
 
-fn serve(sources: &Sources, mut socket: &UnixStream) -> Result<()> {
+fn limit_resources() -> Result<()> {
     setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
     // These fail only where a lower limit holds already.
     let _ = setrlimit(Resource::RLIMIT_CPU, CPU_SECONDS, CPU_SECONDS);
     if let Some(limit) = address_space().map(|inherited| inherited + MEMORY_BYTES) {
         let _ = setrlimit(Resource::RLIMIT_AS, limit, limit);
     }
-    let tools = || serde_json::from_reader(std::io::BufReader::new(socket)).unwrap_or_default();
-    let hints = interpreter::analyse(sources, tools);
-    Ok(socket.write_all(&serde_json::to_vec(&hints)?)?)
+    Ok(())
 }
 
 fn address_space() -> Option<u64> {

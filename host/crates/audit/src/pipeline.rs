@@ -45,13 +45,13 @@ pub(crate) struct Opened {
     pub passwords: Arc<Passwords>,
 }
 
-pub async fn audit(plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, Vec<Learned>)> {
+pub async fn audit(mut plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Report, Vec<Learned>)> {
     let secrets = plan.keeps_learned.then(|| Watchlist::new(plan.secrets.clone()));
     let (began, deadline, record) = (plan.began, plan.deadline, plan.record.clone());
     let (started_at, mut clock) = (Timestamp::now(), Instant::now());
     let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
     let mut phases = vec![("launch", began.elapsed())];
-    let (standby, analysis) = (Standby::start(&plan), Analysis::start(&plan));
+    let (standby, analysis) = (Standby::start(&plan), Analysis::start(&mut plan));
     let Opened { context, probing, mut setup, used, mut gaps, passwords } =
         open(plan, plugins).await?;
     let mut probing = probing.map(|(scheduler, first)| (scheduler, vec![first]));

@@ -1,9 +1,10 @@
-//! Shares what the server's source shows, and lists what of it no call reached.
+//! Has the server's source analysed, shares what that shows, and lists what of it no call reached.
 
-use std::sync::mpsc;
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError, mpsc};
 
 use anyhow::anyhow;
-use mcp_assay_analysis::{Hints, Sources, Tool, analyse};
+use mcp_assay_analysis::{Client, Hints, Listing, Tool, analyse};
+use mcp_assay_plugins::PackageView;
 use mcp_assay_types::{
     Item, Omission,
     payload::{Fact, Literals, Sink, SourceSink, ToolSource, Traces, Variables},
@@ -19,6 +20,7 @@ use crate::{
     facts::Owner,
     json,
     ledger::Ledger,
+    lock,
     secrets::{Watchlist, disguise_credentials},
 };
 
@@ -31,18 +33,94 @@ pub struct Analysis {
     hints: oneshot::Receiver<anyhow::Result<Hints>>,
 }
 
+/// A package that also has the topic `source`, once that is worked out.
+struct Analysed {
+    package: Arc<dyn PackageView>,
+    scan: Mutex<Option<Result<Value, String>>>,
+    is_ready: Condvar,
+    deadline: Instant,
+}
+
+/// Gives the analysis its files and tools, and takes its hints.
+struct Supplier {
+    package: Arc<dyn PackageView>,
+    listed: Mutex<mpsc::Receiver<Vec<Tool>>>,
+    tools: OnceLock<Option<Vec<Tool>>>,
+    hints: Mutex<Option<oneshot::Sender<anyhow::Result<Hints>>>>,
+}
+
+impl Client for Supplier {
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        self.package.read(path).ok()
+    }
+
+    fn tools(&self) -> Option<Vec<Tool>> {
+        self.tools.get_or_init(|| lock(&self.listed).recv().ok()).clone()
+    }
+
+    fn hints(&self, hints: Hints) {
+        if let Some(taker) = lock(&self.hints).take() {
+            let _ = taker.send(Ok(hints));
+        }
+    }
+}
+
+impl PackageView for Analysed {
+    fn files(&self) -> Vec<(String, u64)> {
+        self.package.files()
+    }
+
+    fn read(&self, path: &str) -> Result<Vec<u8>, String> {
+        self.package.read(path)
+    }
+
+    fn describe(&self, topic: &str) -> Result<Value, String> {
+        if topic != "source" {
+            return self.package.describe(topic);
+        }
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        let waited = self.is_ready.wait_timeout_while(lock(&self.scan), left, |it| it.is_none());
+        let (scan, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        scan.clone().unwrap_or_else(|| Err("time ran out; raise --max-time".into()))
+    }
+}
+
 impl Analysis {
-    pub fn start(plan: &Plan) -> Option<Self> {
-        let package =
-            plan.package.clone().filter(|_| matches!(plan.subject, Subject::Server(_)))?;
-        let (entry, (tools, listed)) = (plan.setup.target.entry.clone(), mpsc::channel());
-        let (done, hints) = oneshot::channel();
+    /// Gives the plan's package the topic `source`.
+    pub fn start(plan: &mut Plan) -> Option<Self> {
+        let (package, is_started) =
+            (plan.package.clone()?, matches!(plan.subject, Subject::Server(_)));
+        let (entry, (tools, listed), (taker, hints)) =
+            (plan.setup.target.entry.clone(), mpsc::channel(), oneshot::channel());
+        let (scan, is_ready) = Default::default();
+        let analysed = Arc::new(Analysed {
+            package: package.clone(),
+            scan,
+            is_ready,
+            deadline: plan.deadline,
+        });
+        let shared = analysed.clone();
         // Not a blocking task, which the runtime would wait for at its end.
         let work = move || {
-            let sources = Sources::read(package.files(), entry, |path| package.read(path).ok());
-            let _ = done.send(analyse(sources, || listed.recv().ok()));
+            let set_aside = package.describe("skipped").unwrap_or_default();
+            let listing = Listing { files: package.files(), entry, set_aside, is_started };
+            let supplier = Supplier {
+                package,
+                listed: listed.into(),
+                tools: OnceLock::new(),
+                hints: Some(taker).into(),
+            };
+            let scan = analyse(&listing, &supplier)
+                .map(|scan| json!(scan))
+                .map_err(|it| format!("{it:#}"));
+            if let (Err(cause), Some(taker)) = (&scan, lock(&supplier.hints).take()) {
+                let _ = taker.send(Err(anyhow!("{cause}")));
+            }
+            *lock(&shared.scan) = Some(scan);
+            shared.is_ready.notify_all();
         };
         std::thread::Builder::new().spawn(work).ok()?;
+        plan.package = Some(analysed);
         Some(Self { tools, hints })
     }
 

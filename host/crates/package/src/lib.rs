@@ -140,7 +140,7 @@ impl Package {
             "skipped" => json!({"paths": self.tree.aside, "links": self.tree.links}),
             _ => {
                 return Err(format!(
-                    "no topic `{topic}`: use identity, dependencies, advisories, provenance, wasm or skipped"
+                    "no topic `{topic}`: use identity, dependencies, advisories, provenance, wasm, source or skipped"
                 ));
             }
         })

@@ -1,6 +1,4 @@
 //! What a secret is called, and what it looks like.
-//!
-//! The source scanner, a Wasm guest, compiles this module too. It must need nothing but `std`.
 
 mod names;
 pub mod tables;

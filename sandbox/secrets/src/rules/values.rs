@@ -80,6 +80,13 @@ fn longest_run(text: &str) -> usize {
     text.split(|c: char| !c.is_ascii_alphanumeric()).map(str::len).max().unwrap_or(0)
 }
 
+/// Whether it has the prefix of a token that its issuer wants kept secret, and a generated rest.
+pub fn is_private_token(word: &str) -> bool {
+    issuer_of(word).is_some_and(|issuer| {
+        issuer.grade == Grade::Private && is_generated(&word[issuer.prefix.len()..])
+    })
+}
+
 /// Whether it is what a README gives in place of a secret.
 pub fn is_placeholder(text: &str) -> bool {
     let lower = text.to_ascii_lowercase();

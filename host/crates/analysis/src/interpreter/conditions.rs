@@ -52,14 +52,14 @@ impl Outcome {
             Node::Block(nodes) | Node::Scope(nodes) => {
                 nodes.last().map_or(Self::Neutral, |last| Self::of(last, result))
             }
-            Node::Throw(_) => Self::Fails,
+            Node::Throw(..) => Self::Fails,
             Node::Call(_) if body.last_name() == "exit" => Self::Fails,
             Node::Continue => Self::Leaves,
-            Node::Return(value) => match &**value {
+            Node::Return(value, _) => match &**value {
                 Node::Bool(true) => result,
                 Node::Bool(false) => result.inverse(),
                 value if is_error(value, 6) => Self::Fails,
-                Node::Null | Node::Text(_) | Node::Concat(_) | Node::List(_) | Node::Object(_) => {
+                Node::Null | Node::Text(..) | Node::Concat(_) | Node::List(_) | Node::Object(_) => {
                     Self::Leaves
                 }
                 _ => Self::Neutral,
@@ -75,7 +75,7 @@ fn has_return(node: &Node) -> bool {
         Node::Block(nodes) | Node::Scope(nodes) => nodes.iter().any(has_return),
         Node::If(arms) => arms.iter().any(|(_, body)| has_return(body)),
         Node::For(parts) => has_return(&parts[1]),
-        Node::Return(value) => !is_error(value, 6),
+        Node::Return(value, _) => !is_error(value, 6),
         _ => false,
     }
 }
@@ -96,7 +96,7 @@ fn is_error(node: &Node, depth: usize) -> bool {
     ];
     let inside = |node: &Node| depth > 0 && is_error(node, depth - 1);
     match node {
-        Node::Text(text) => mentions(&text[..text.floor_char_boundary(80)], &WORDS),
+        Node::Text(text, _) => mentions(&text[..text.floor_char_boundary(80)], &WORDS),
         Node::Concat(parts) | Node::List(parts) => parts.iter().take(4).any(inside),
         Node::Object(entries) => entries.iter().take(6).any(|(key, value)| match value {
             Node::Bool(false) | Node::Null => false,
@@ -115,7 +115,7 @@ fn is_error(node: &Node, depth: usize) -> bool {
 fn name_of(node: &Node) -> &str {
     match node {
         Node::Call(call) => match (&call.callee, call.arguments.first()) {
-            (Node::Member(_, method), Some(Node::Text(key))) if &**method == "get" => key,
+            (Node::Member(_, method), Some(Node::Text(key, _))) if &**method == "get" => key,
             (Node::Member(text, method), _) if is_among(method, TIDYING) => name_of(text),
             _ => "",
         },

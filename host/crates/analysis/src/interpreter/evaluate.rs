@@ -42,7 +42,7 @@ impl<'a> Interpreter<'a> {
             Node::Null => Value::Null,
             Node::Bool(value) => Value::Bool(*value),
             Node::Number(number) => Value::Number(*number),
-            Node::Text(text) => Value::Text(text),
+            Node::Text(text, _) => Value::Text(text),
             Node::Regex(pattern) => Value::Regex(pattern),
             Node::Name(name) => {
                 self.lookup(self.frame.scope, name).unwrap_or(Value::External(name))
@@ -66,8 +66,8 @@ impl<'a> Interpreter<'a> {
                 let items = self.values(items);
                 self.list_of(items)
             }
-            Node::Spread(inner) => self.evaluate(inner),
-            Node::Throw(error) => {
+            Node::Spread(inner) | Node::Yield(inner) => self.evaluate(inner),
+            Node::Throw(error, _) => {
                 self.failing(true, |this| this.evaluate(error));
                 Value::Null
             }
@@ -101,7 +101,7 @@ impl<'a> Interpreter<'a> {
             }
             Node::Block(nodes) => self.block(nodes),
             Node::Scope(nodes) => self.in_scope(|this| this.block(nodes)),
-            Node::Return(value) => {
+            Node::Return(value, _) => {
                 let value = self.evaluate_for(value, self.frame.result_outcome);
                 self.frame.result = self.join([self.frame.result, value]);
                 self.frame.has_returned |= self.frame.is_certain;

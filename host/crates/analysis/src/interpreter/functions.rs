@@ -271,7 +271,7 @@ impl<'a> Interpreter<'a> {
     ) {
         // TypeScript passes an async function's arguments on in this way, for old runtimes.
         if let Node::Block(body) = &function.body
-            && let [Node::Return(call)] = &body[..]
+            && let [Node::Return(call, _)] = &body[..]
             && call.last_name() == "__awaiter"
         {
             let all = self.list_of(given.positional.clone());

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Tool,
-    syntax::{self, Collects, Node},
+    syntax::{Collects, Node},
 };
 
 const MAX_CANDIDATES: usize = 16;
@@ -263,7 +263,7 @@ impl<'a> Interpreter<'a> {
         input: usize,
     ) -> Arguments<'a> {
         let Closure { function, file, .. } = self.closures[candidate.closure];
-        let (data, is_python) = (Value::Data(input), syntax::is_python(&self.files[file].path));
+        let (data, is_python) = (Value::Data(input), self.files[file].is_python());
         let names =
             function.parameters.iter().filter(|it| !is_python || it.collects == Collects::Nothing);
         let names = names.map(|it| &*it.name);

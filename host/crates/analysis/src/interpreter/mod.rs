@@ -20,10 +20,7 @@ mod sinks;
 mod value;
 mod zod;
 
-use std::{
-    cell::OnceCell,
-    collections::{BTreeMap, BTreeSet, VecDeque},
-};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use oxc_allocator::Allocator;
 
@@ -35,8 +32,10 @@ use self::{
     value::{Closure, Object, Value},
 };
 use crate::{
-    File, Hints, Sources, Tool,
-    syntax::{self, Node},
+    Hints, Tool,
+    files::File,
+    modules::Modules,
+    words::{is_among, mentions, plain},
 };
 
 const SURVEY_STEPS: u64 = 12_000_000;
@@ -47,10 +46,8 @@ const ENVIRONMENT: usize = 0;
 
 pub struct Interpreter<'a> {
     arena: &'a Allocator,
-    files: &'a [File],
-    /// Each file is parsed when it is first imported.
-    trees: &'a [OnceCell<Node>],
-    paths: BTreeMap<&'a str, usize>,
+    files: &'a [&'a File<'a>],
+    paths: Modules<'a>,
     /// The top scope of each file that has started to run.
     modules: BTreeMap<usize, usize>,
 
@@ -105,36 +102,42 @@ struct Frame<'a> {
     result_outcome: Outcome,
 }
 
-/// Surveys `sources`, and only then asks for the listed tools.
-pub fn analyse(sources: &Sources, tools: impl FnOnce() -> Vec<Tool>) -> Hints {
-    let (arena, trees) = (Allocator::default(), vec![OnceCell::new(); sources.files.len()]);
-    let mut interpreter = Interpreter::new(&arena, &sources.files, &trees);
-    let entry = sources.entry.as_deref().and_then(|path| interpreter.paths.get(path).copied());
+/// Surveys `files`, and only then asks for the listed tools.
+pub fn analyse(
+    files: &[&File<'_>],
+    entry: Option<&str>,
+    tools: impl FnOnce() -> Option<Vec<Tool>>,
+) -> Option<Hints> {
+    let arena = Allocator::default();
+    let mut interpreter = Interpreter::new(&arena, files);
+    let entry = files.iter().position(|file| Some(file.path.as_str()) == entry);
     // Python finds modules by name at run time often enough to read them all.
-    let is_start = |file: &usize| entry.is_none() || syntax::is_python(&sources.files[*file].path);
-    interpreter.survey(entry.into_iter().chain((0..trees.len()).filter(is_start)));
+    let is_start = |file: &usize| entry.is_none() || files[*file].is_python();
+    interpreter.survey(entry.into_iter().chain((0..files.len()).filter(is_start)));
 
-    let tools = tools();
+    let tools = tools()?;
     let missing = Vec::from_iter(tools.iter().filter(|it| !interpreter.has_handler(&it.name)));
-    let names_one =
-        |file: &usize| missing.iter().any(|it| sources.files[*file].text.contains(&it.name));
-    interpreter.survey((0..trees.len()).filter(names_one));
+    let names_one = |file: &usize| missing.iter().any(|it| files[*file].text.contains(&it.name));
+    interpreter.survey((0..files.len()).filter(names_one));
 
     let steps = TOOL_STEPS / (tools.len() as u64).max(80);
     interpreter.listed = tools.iter().map(|tool| arena.alloc_str(&tool.name)).collect();
     let described =
         tools.iter().filter_map(|it| Some((it.name.clone(), interpreter.describe(it, steps)?)));
     let tools = described.collect();
-    Hints { tools, literals: interpreter.ranked_literals(), variables: interpreter.variables() }
+    Some(Hints {
+        tools,
+        literals: interpreter.ranked_literals(),
+        variables: interpreter.variables(),
+    })
 }
 
 impl<'a> Interpreter<'a> {
-    fn new(arena: &'a Allocator, files: &'a [File], trees: &'a [OnceCell<Node>]) -> Self {
+    fn new(arena: &'a Allocator, files: &'a [&'a File<'a>]) -> Self {
         let mut interpreter = Self {
             arena,
             files,
-            trees,
-            paths: files.iter().enumerate().map(|(id, file)| (file.path.as_str(), id)).collect(),
+            paths: Modules::new(files),
             modules: BTreeMap::new(),
             objects: vec![Object::default()],
             lists: Vec::new(),
@@ -176,7 +179,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn is_python(&self) -> bool {
-        syntax::is_python(&self.files[self.frame.file].path)
+        self.files[self.frame.file].is_python()
     }
 }
 
@@ -195,20 +198,4 @@ impl Frame<'_> {
             result_outcome: Outcome::Neutral,
         }
     }
-}
-
-/// Whether `name` holds one of the lower-case `stems`, in any case.
-fn mentions(name: &str, stems: &[&str]) -> bool {
-    let name = name.to_ascii_lowercase();
-    stems.iter().any(|stem| name.contains(stem))
-}
-
-/// Whether `word` is one of `words`, which spaces separate.
-fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|it| it == word)
-}
-
-/// A name in lower case and without separators.
-fn plain(name: &str) -> String {
-    name.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

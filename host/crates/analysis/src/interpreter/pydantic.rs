@@ -86,7 +86,7 @@ impl<'a> Interpreter<'a> {
                     _ => self.annotation(&parts[0], scope, depth),
                 };
             }
-            Node::Text(name) => name,
+            Node::Text(name, _) => name,
             other => other.last_name(),
         };
         match name {
@@ -113,7 +113,7 @@ impl<'a> Interpreter<'a> {
 fn text_keyword<'a>(member: &'a ClassMember, keyword: &str) -> Option<&'a str> {
     let Some(Node::Call(call)) = &member.value else { return None };
     call.keywords.iter().find_map(|(name, value)| match value {
-        Node::Text(text) if name.as_deref() == Some(keyword) => Some(&**text),
+        Node::Text(text, _) if name.as_deref() == Some(keyword) => Some(&**text),
         _ => None,
     })
 }

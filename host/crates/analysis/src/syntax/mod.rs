@@ -5,19 +5,36 @@
 
 mod javascript;
 mod python;
+mod walk;
 
 /// What lies deeper in a file becomes [`Node::Unknown`].
 const MAX_DEPTH: usize = 150;
 /// The variable that holds the current item in the body of a [`Node::For`].
 pub const ITEM: &str = "%item";
+/// The test of the [`Node::If`] that holds the body of a `catch` or `except`.
+pub const CAUGHT: &str = "%caught";
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// TypeScript too.
+    JavaScript,
+    Python,
+}
+
+pub struct Tree {
+    pub root: Node,
+    /// Whether a syntax error, or nesting past the limit, has cost a part of the file.
+    pub is_partial: bool,
+}
+
+/// A `u32` in a node is its offset in the file.
 #[derive(Clone, Debug)]
 pub enum Node {
     Unknown,
     Null,
     Bool(bool),
     Number(f64),
-    Text(Box<str>),
+    Text(Box<str>, u32),
     Regex(Box<str>),
     Name(Box<str>),
     Super,
@@ -25,6 +42,7 @@ pub enum Node {
     Index(Box<[Node; 2]>),
     Call(Box<Call>),
     Await(Box<Node>),
+    Yield(Box<Node>),
     /// An entry without a key is spread.
     Object(Vec<(Option<Node>, Node)>),
     List(Vec<Node>),
@@ -46,8 +64,8 @@ pub enum Node {
     Block(Vec<Node>),
     /// A block with variables of its own.
     Scope(Vec<Node>),
-    Return(Box<Node>),
-    Throw(Box<Node>),
+    Return(Box<Node>, u32),
+    Throw(Box<Node>, u32),
     Continue,
     /// A module, as the source names it.
     Import(Box<str>),
@@ -92,6 +110,7 @@ pub struct Function {
 #[derive(Clone, Debug, Default)]
 pub struct Parameter {
     pub name: Box<str>,
+    pub annotation: Option<Node>,
     pub default: Option<Node>,
     pub collects: Collects,
 }
@@ -109,6 +128,8 @@ pub enum Collects {
 pub struct Class {
     pub bases: Vec<Node>,
     pub members: Vec<ClassMember>,
+    /// The code in its body that is no named member.
+    pub rest: Vec<Node>,
 }
 
 #[derive(Clone, Debug)]
@@ -118,13 +139,66 @@ pub struct ClassMember {
     pub value: Option<Node>,
 }
 
-pub fn is_python(path: &str) -> bool {
-    path.ends_with(".py")
+impl Language {
+    /// By the file's name, or else by its first line.
+    pub fn of(path: &str, head: &str) -> Option<Self> {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let interpreter =
+            head.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
+        match name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).as_deref()
+        {
+            Some("js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx") => {
+                Some(Self::JavaScript)
+            }
+            Some("py" | "pyw") => Some(Self::Python),
+            _ if interpreter.contains("node") => Some(Self::JavaScript),
+            _ => interpreter.contains("python").then_some(Self::Python),
+        }
+    }
 }
 
 /// A file that cannot be parsed gives as much as its parser recovers.
-pub fn parse(path: &str, text: &str) -> Node {
-    if is_python(path) { python::parse(text) } else { javascript::parse(path, text) }
+pub fn parse(path: &str, text: &str, language: Language) -> Tree {
+    match language {
+        Language::JavaScript => javascript::parse(path, text),
+        Language::Python => python::parse(text),
+    }
+}
+
+/// How deep a lowering is in its file.
+#[derive(Default)]
+struct Depth {
+    level: usize,
+    was_exceeded: bool,
+}
+
+trait Nesting: Sized {
+    fn depth(&mut self) -> &mut Depth;
+
+    fn nested(&mut self, lower: impl FnOnce(&mut Self) -> Node) -> Node {
+        let depth = self.depth();
+        if depth.level == MAX_DEPTH {
+            depth.was_exceeded = true;
+            return Node::Unknown;
+        }
+        depth.level += 1;
+        let node = lower(self);
+        self.depth().level -= 1;
+        node
+    }
+
+    /// The first of `items`, where each nests the tree one level deeper.
+    fn chained<'i, T>(&mut self, items: &'i [T]) -> &'i [T] {
+        let depth = self.depth();
+        let room = MAX_DEPTH - depth.level;
+        depth.was_exceeded |= items.len() > room;
+        &items[..items.len().min(room)]
+    }
+
+    /// A variable that no enclosing construct uses.
+    fn temporary(&mut self) -> Node {
+        Node::name(&format!("%{}", self.depth().level))
+    }
 }
 
 impl Node {
@@ -165,6 +239,10 @@ impl Node {
         Self::If(vec![(Self::Unknown, self)])
     }
 
+    fn caught(self) -> Self {
+        Self::If(vec![(Self::name(CAUGHT), self)])
+    }
+
     /// Runs `nodes` for what they do, and has no known value.
     fn opaque(nodes: impl IntoIterator<Item = Self>) -> Self {
         Self::Block(nodes.into_iter().chain([Self::Unknown]).collect())
@@ -174,7 +252,7 @@ impl Node {
     pub fn last_name(&self) -> &str {
         match self {
             Self::Name(name) | Self::Member(_, name) => name,
-            Self::Index(parts) if let Self::Text(key) = &parts[1] => key,
+            Self::Index(parts) if let Self::Text(key, _) = &parts[1] => key,
             Self::Call(call) => call.callee.last_name(),
             Self::Await(inner) => inner.last_name(),
             // Compilers write `(0, module.name)(...)`.

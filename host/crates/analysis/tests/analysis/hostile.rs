@@ -1,11 +1,31 @@
 //! Source that is made to break the analysis.
 
-use crate::{hints, sinks, try_hints};
+use mcp_assay_types::payload::Unread;
+
+use crate::{hints, scan, sinks, try_analyse};
 
 #[test]
-fn nesting_that_overflows_a_parser_is_an_error_and_not_a_crash() {
-    let error = try_hints(&[("a.js", &"[".repeat(4_000_000))], &["t"]).unwrap_err();
+fn nesting_that_overflows_a_parser_costs_only_its_file() {
+    let (deep, good) = ("[".repeat(4_000_000), "server.tool('t', (args) => eval(args.x));");
+    let (hints, scan) = try_analyse(&[("a.js", &deep), ("b.js", good)], &["t x"]).unwrap();
+    assert_eq!(sinks(&hints.tools["t"]), ["evaluator x"]);
+    assert_eq!(
+        (scan.unread[0].why, &scan.unread[0].paths[..]),
+        (Unread::NotParsed, &["a.js".into()][..])
+    );
+    assert_eq!(scan.flows.len(), 1);
+
+    let files = ["a.js", "b.js", "c.js", "d.js"].map(|path| (path, deep.as_str()));
+    let error = try_analyse(&files, &[]).unwrap_err();
     assert!(error.to_string().contains("nested too deeply"), "{error}");
+}
+
+#[test]
+fn what_is_too_deep_or_broken_to_be_read_is_named() {
+    let deep = format!("{}eval(x){}", "[".repeat(200), "]".repeat(200));
+    for file in [("a.js", &*deep), ("a.py", &deep), ("a.js", "function ("), ("a.py", "def ((:")] {
+        assert_eq!(scan(&[file]).unread[0].why, Unread::NotParsed, "{file:?}");
+    }
 }
 
 #[test]
@@ -19,7 +39,9 @@ fn deep_recursive_and_doubling_code_leaves_the_rest_readable() {
         "{deep}; const t0 = 'a'; {doubling} const loop = {{}}; loop.loop = loop; function again(a) {{ again([a, a]); }}
          server.tool('t', (args) => {{ f59(args); again(args); fetch(loop); eval(args.x); }});"
     );
-    assert_eq!(sinks(&hints(&[("a.js", &text)], &["t x"]).tools["t"]), ["evaluator x"]);
+    let (hints, scan) = try_analyse(&[("a.js", &text)], &["t x"]).unwrap();
+    assert_eq!(sinks(&hints.tools["t"]), ["evaluator x"]);
+    assert!(scan.flows.iter().any(|flow| flow.is_suspect()));
 }
 
 #[test]

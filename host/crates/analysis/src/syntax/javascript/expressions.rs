@@ -4,10 +4,14 @@ use oxc_ast::ast::{
     self, Argument, ArrayExpressionElement, ArrowFunctionBody, AssignmentOperator, BinaryOperator,
     BindingPattern, ChainElement, ClassElement, Expression, LogicalOperator, MemberExpression,
     MethodDefinitionKind, ObjectPropertyKind, PropertyKey, PropertyKind, UnaryOperator,
+    UpdateOperator,
 };
+use oxc_span::GetSpan;
 
 use super::Lowering;
-use crate::syntax::{Binding, Class, ClassMember, Collects, Comparison, Function, Node, Parameter};
+use crate::syntax::{
+    Binding, Class, ClassMember, Collects, Comparison, Function, Nesting, Node, Parameter,
+};
 
 impl Lowering {
     pub fn optional(&mut self, expression: Option<&Expression>) -> Node {
@@ -20,10 +24,9 @@ impl Lowering {
             Expression::NullLiteral(_) => Node::Null,
             Expression::NumericLiteral(it) => Node::Number(it.value),
             Expression::RegExpLiteral(it) => Node::Regex(it.regex.pattern.text.as_str().into()),
-            Expression::StringLiteral(it) => Node::Text(it.value.as_str().into()),
+            Expression::StringLiteral(it) => Node::Text(it.value.as_str().into(), it.span.start),
             Expression::TemplateLiteral(it) => this.template(it),
-            // A tag usually escapes what it is given.
-            Expression::TaggedTemplateExpression(it) => Node::opaque([this.template(&it.quasi)]),
+            Expression::TaggedTemplateExpression(it) => this.tagged(it),
             Expression::Identifier(it) if it.name.as_str() == "undefined" => Node::Null,
             Expression::Identifier(it) => Node::name(it.name.as_str()),
             Expression::ThisExpression(_) => Node::name("this"),
@@ -39,14 +42,22 @@ impl Lowering {
             Expression::ArrowFunctionExpression(it) => {
                 let body = match &it.body {
                     ArrowFunctionBody::FunctionBody(body) => this.statements(&body.statements),
-                    other => vec![Node::Return(Box::new(this.optional(other.as_expression())))],
+                    other => {
+                        let value = this.optional(other.as_expression());
+                        vec![Node::Return(Box::new(value), other.span().start)]
+                    }
                 };
                 Node::Function(Box::new(Function { is_arrow: true, ..this.code(&it.params, body) }))
             }
             Expression::ClassExpression(it) => this.class(it),
             Expression::AssignmentExpression(it) => this.assignment(it),
             Expression::AwaitExpression(it) => Node::Await(Box::new(this.expression(&it.argument))),
-            Expression::YieldExpression(it) => this.optional(it.argument.as_ref()),
+            Expression::YieldExpression(it) => {
+                Node::Yield(Box::new(this.optional(it.argument.as_ref())))
+            }
+            Expression::BinaryExpression(it) if it.operator == BinaryOperator::Addition => {
+                this.sum(it)
+            }
             Expression::BinaryExpression(it) => this.binary(it),
             Expression::LogicalExpression(it) => {
                 let sides = Box::new([this.expression(&it.left), this.expression(&it.right)]);
@@ -61,7 +72,13 @@ impl Lowering {
                 (_, operand) => Node::opaque([operand]),
             },
             Expression::UpdateExpression(it) => {
-                this.target(&it.argument).assign(Binding::Existing, Node::Unknown)
+                let step = if it.operator == UpdateOperator::Increment { 1.0 } else { -1.0 };
+                let target = this.target(&it.argument);
+                let sum = match target.last_name() {
+                    "" => Node::Unknown,
+                    _ => Node::Concat(vec![target.clone(), Node::Number(step)]),
+                };
+                target.assign(Binding::Existing, sum)
             }
             Expression::ConditionalExpression(it) => Node::If(vec![
                 (this.expression(&it.test), this.expression(&it.consequent)),
@@ -101,7 +118,7 @@ impl Lowering {
 
     pub fn key(&mut self, key: &PropertyKey) -> Node {
         match key.name() {
-            Some(name) => Node::Text(name.as_ref().into()),
+            Some(name) => Node::Text(name.as_ref().into(), key.span().start),
             None => self.optional(key.as_expression()),
         }
     }
@@ -114,10 +131,34 @@ impl Lowering {
         let (mut parts, mut holes) = (Vec::new(), template.expressions.iter());
         for piece in &template.quasis {
             let text = piece.value.cooked.as_ref().unwrap_or(&piece.value.raw).as_str();
-            parts.extend((!text.is_empty()).then(|| Node::Text(text.into())));
+            parts.extend((!text.is_empty()).then(|| Node::Text(text.into(), piece.span.start)));
             parts.extend(holes.next().map(|hole| self.expression(hole)));
         }
         Node::Concat(parts)
+    }
+
+    fn tagged(&mut self, tagged: &ast::TaggedTemplateExpression) -> Node {
+        let (tag, text) = (self.expression(&tagged.tag), self.template(&tagged.quasi));
+        match tag.last_name() {
+            "dedent" | "outdent" | "stripIndent" | "stripIndents" | "oneLine" | "raw" => text,
+            // The shell of zx, execa and Bun.
+            "$" => tag.call(vec![text], tagged.span.start),
+            // A tag usually escapes what it is given.
+            _ => Node::opaque([tag, text]),
+        }
+    }
+
+    /// `a + b + c` is one node, however long it is.
+    fn sum(&mut self, mut sum: &ast::BinaryExpression) -> Node {
+        let mut terms = vec![&sum.right];
+        while let Expression::BinaryExpression(left) = &sum.left
+            && left.operator == BinaryOperator::Addition
+        {
+            sum = left;
+            terms.push(&sum.right);
+        }
+        terms.push(&sum.left);
+        Node::Concat(terms.into_iter().rev().map(|it| self.expression(it)).collect())
     }
 
     fn object(&mut self, object: &ast::ObjectExpression) -> Node {
@@ -142,7 +183,11 @@ impl Lowering {
         }));
         let callee = match callee.get_inner_expression() {
             // Compilers write `(0, module.name)(...)`.
-            Expression::SequenceExpression(it) if it.expressions.len() == 2 => &it.expressions[1],
+            Expression::SequenceExpression(it)
+                if let [Expression::NumericLiteral(_), callee] = &it.expressions[..] =>
+            {
+                callee
+            }
             other => other,
         };
         self.expression(callee).call(arguments, offset)
@@ -173,7 +218,6 @@ impl Lowering {
             Operator::GreaterEqualThan => left.compare(Comparison::Less, right).negated(),
             Operator::LessEqualThan => right.compare(Comparison::Less, left).negated(),
             Operator::In => left.compare(Comparison::In, right),
-            Operator::Addition => Node::Concat(vec![left, right]),
             Operator::Instanceof => Node::opaque([left, right]),
             _ => Node::name("Number").call(vec![left, right], binary.span.start),
         }
@@ -206,7 +250,7 @@ impl Lowering {
             }
             let default = item.and_then(|it| it.initializer.as_ref()).map(|it| self.expression(it));
             let collects = if item.is_some() { Collects::Nothing } else { Collects::Arguments };
-            parameters.push(Parameter { name, default, collects });
+            parameters.push(Parameter { name, annotation: None, default, collects });
         }
         start.extend(body);
         let (name, decorators) = Default::default();
@@ -215,29 +259,45 @@ impl Lowering {
     }
 
     pub fn class(&mut self, class: &ast::Class) -> Node {
-        let members = Vec::from_iter(class.body.body.iter().filter_map(|element| {
+        let (mut members, mut rest) = (Vec::new(), Vec::new());
+        rest.extend(class.decorators.iter().map(|it| self.expression(&it.expression)));
+        for element in &class.body.body {
             let (key, value) = match element {
-                ClassElement::MethodDefinition(it) if it.kind != MethodDefinitionKind::Set => {
+                ClassElement::MethodDefinition(it) => {
                     let mut method = self.function(&it.value, it.kind == MethodDefinitionKind::Get);
                     if let Node::Function(function) = &mut method {
-                        function.name = it.key.name()?.as_ref().into();
+                        function.name = it.key.name().unwrap_or_default().as_ref().into();
                         let decorators = it.decorators.iter();
                         function
                             .decorators
                             .extend(decorators.map(|it| self.expression(&it.expression)));
                     }
+                    if it.kind == MethodDefinitionKind::Set {
+                        rest.push(method);
+                        continue;
+                    }
                     (&it.key, method)
                 }
-                ClassElement::PropertyDefinition(it) => {
-                    (&it.key, self.expression(it.value.as_ref()?))
+                ClassElement::PropertyDefinition(it) if let Some(value) = &it.value => {
+                    (&it.key, self.expression(value))
                 }
-                _ => return None,
+                ClassElement::AccessorProperty(it) if let Some(value) = &it.value => {
+                    (&it.key, self.expression(value))
+                }
+                ClassElement::StaticBlock(it) => {
+                    rest.push(self.block(&it.body));
+                    continue;
+                }
+                _ => continue,
             };
-            let name = key.name()?.as_ref().into();
-            Some(ClassMember { name, annotation: None, value: Some(value) })
-        }));
+            match self.key(key) {
+                Node::Text(name, _) => {
+                    members.push(ClassMember { name, annotation: None, value: Some(value) });
+                }
+                computed => rest.extend([computed, value]),
+            }
+        }
         let bases = class.heritage.iter().map(|base| self.expression(&base.expression)).collect();
-
-        Node::Class(Box::new(Class { bases, members }))
+        Node::Class(Box::new(Class { bases, members, rest }))
     }
 }

@@ -6,38 +6,43 @@ mod patterns;
 use oxc_allocator::Allocator;
 use oxc_ast::ast::{
     self, Declaration, ExportDefaultDeclarationKind, ForStatementInit, ForStatementLeft,
-    ImportDeclarationSpecifier, Statement, VariableDeclarationKind,
+    ImportDeclarationSpecifier, Statement, TSModuleReference, TSNamespaceDeclarationBody,
+    VariableDeclarationKind,
 };
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::SourceType;
 
-use super::{Binding, Comparison, ITEM, MAX_DEPTH, Node};
+use super::{Binding, Comparison, Depth, ITEM, Nesting, Node, Tree};
 
-pub fn parse(path: &str, text: &str) -> Node {
-    let allocator = Allocator::default();
-    let kind = SourceType::from_path(path).unwrap_or(SourceType::unambiguous());
+pub fn parse(path: &str, text: &str) -> Tree {
+    let (allocator, mut lowering) = (Allocator::default(), Lowering::default());
+    let named = SourceType::from_path(path).unwrap_or(SourceType::unambiguous());
     let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
-    let parsed = Parser::new(&allocator, text, kind).with_options(options).parse();
-    Node::Block(Lowering { depth: 0 }.statements(&parsed.program.body))
+    let parser = |kind| Parser::new(&allocator, text, kind).with_options(options);
+    let root = if path.ends_with(".json") {
+        parser(named).parse_expression().ok().map(|it| lowering.expression(&it))
+    } else {
+        // Bundlers take JSX and types in a file of any name.
+        let mut attempts = [named, SourceType::tsx()].into_iter().map(|it| parser(it).parse());
+        let parsed = attempts.find(|it| !it.panicked);
+        parsed.map(|it| Node::Block(lowering.statements(&it.program.body)))
+    };
+    let is_partial = root.is_none() || lowering.depth.was_exceeded;
+    Tree { root: root.unwrap_or(Node::Unknown), is_partial }
 }
 
+#[derive(Default)]
 struct Lowering {
-    depth: usize,
+    depth: Depth,
+}
+
+impl Nesting for Lowering {
+    fn depth(&mut self) -> &mut Depth {
+        &mut self.depth
+    }
 }
 
 impl Lowering {
-    fn nested(&mut self, lower: impl FnOnce(&mut Self) -> Node) -> Node {
-        self.depth += 1;
-        let node = if self.depth > MAX_DEPTH { Node::Unknown } else { lower(self) };
-        self.depth -= 1;
-        node
-    }
-
-    /// A variable that no enclosing construct uses.
-    fn temporary(&self) -> Node {
-        Node::name(&format!("%{}", self.depth))
-    }
-
     /// Functions are hoisted.
     fn statements(&mut self, statements: &[Statement]) -> Vec<Node> {
         let (functions, others): (Vec<_>, Vec<_>) = statements.iter().partition(|it| match it {
@@ -65,9 +70,12 @@ impl Lowering {
             Statement::ContinueStatement(_) => Node::Continue,
             Statement::LabeledStatement(it) => this.statement(&it.body),
             Statement::ReturnStatement(it) => {
-                Node::Return(Box::new(this.optional(it.argument.as_ref())))
+                Node::Return(Box::new(this.optional(it.argument.as_ref())), it.span.start)
             }
-            Statement::ThrowStatement(it) => Node::Throw(Box::new(this.expression(&it.argument))),
+            Statement::ThrowStatement(it) => {
+                Node::Throw(Box::new(this.expression(&it.argument)), it.span.start)
+            }
+            Statement::WithStatement(it) => this.repeated(Some(&it.object), &it.body),
             Statement::IfStatement(it) => this.conditional(it),
             Statement::SwitchStatement(it) => this.switch(it),
             Statement::WhileStatement(it) => this.repeated(Some(&it.test), &it.body),
@@ -96,7 +104,7 @@ impl Lowering {
                     let error =
                         error.map(|it| this.bind(&it.pattern, Binding::Block, Node::Unknown));
                     let body = error.into_iter().chain(this.statements(&handler.body.body));
-                    nodes.push(Node::Scope(body.collect()).maybe());
+                    nodes.push(Node::Scope(body.collect()).caught());
                 }
                 nodes.extend(it.finalizer.as_ref().map(|it| this.block(&it.body)));
                 Node::Block(nodes)
@@ -180,10 +188,28 @@ impl Lowering {
             Declaration::ClassDeclaration(it) => self.class(it),
             Declaration::TSEnumDeclaration(it) => {
                 let members = it.body.members.iter().map(|member| {
-                    let key = Node::Text(member.id.static_name().as_str().into());
+                    let key =
+                        Node::Text(member.id.static_name().as_str().into(), member.span.start);
                     (Some(key), self.optional(member.initializer.as_ref()))
                 });
                 Node::Object(members.collect())
+            }
+            Declaration::TSImportEqualsDeclaration(it) => match &it.module_reference {
+                TSModuleReference::ExternalModuleReference(module) => {
+                    Node::Import(module.expression.value.as_str().into())
+                }
+                _ => Node::Unknown,
+            },
+            Declaration::TSNamespaceDeclaration(it) => {
+                let mut body = &it.body;
+                loop {
+                    match body {
+                        TSNamespaceDeclarationBody::TSNamespaceDeclaration(it) => body = &it.body,
+                        TSNamespaceDeclarationBody::TSModuleBlock(it) => {
+                            return self.block(&it.body);
+                        }
+                    }
+                }
             }
             _ => return Node::Unknown,
         };
@@ -251,6 +277,10 @@ impl Lowering {
                 };
                 let name = Node::name(id.map_or("%default", |id| id.name.as_str()));
                 vec![export("default", name.assign(Binding::Block, value))]
+            }
+            Statement::TSExportAssignment(it) => {
+                let target = Node::name("module").member("exports");
+                vec![target.assign(Binding::Existing, self.expression(&it.expression))]
             }
             _ => Vec::new(),
         };

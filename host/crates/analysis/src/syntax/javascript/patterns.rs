@@ -6,7 +6,7 @@ use oxc_ast::ast::{
 };
 
 use super::Lowering;
-use crate::syntax::{Binding, Node};
+use crate::syntax::{Binding, Nesting, Node};
 
 impl Lowering {
     /// Declares the names of `pattern`.

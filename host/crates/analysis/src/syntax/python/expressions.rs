@@ -7,7 +7,7 @@ use ruff_python_ast::{
 use ruff_text_size::Ranged;
 
 use super::Lowering;
-use crate::syntax::{Binding, Call, Comparison, Function, ITEM, MAX_DEPTH, Node};
+use crate::syntax::{Binding, Call, Comparison, Function, ITEM, Nesting, Node};
 
 impl Lowering {
     pub fn optional(&mut self, expression: Option<&Expr>) -> Node {
@@ -15,6 +15,7 @@ impl Lowering {
     }
 
     pub fn expression(&mut self, expression: &Expr) -> Node {
+        let offset = expression.start().into();
         self.nested(|this| match expression {
             Expr::NoneLiteral(_) => Node::Null,
             Expr::BooleanLiteral(it) => Node::Bool(it.value),
@@ -23,12 +24,17 @@ impl Lowering {
                 Number::Float(number) => Node::Number(*number),
                 Number::Complex { .. } => Node::Unknown,
             },
-            Expr::StringLiteral(it) => Node::Text(it.value.to_str().into()),
+            Expr::StringLiteral(it) => Node::Text(it.value.to_str().into(), offset),
+            Expr::BytesLiteral(it) => {
+                Node::Text(String::from_iter(it.value.bytes().map(char::from)).into(), offset)
+            }
             Expr::FString(it) => this.formatted(it),
             Expr::Name(it) => Node::name(&it.id),
             Expr::Attribute(it) => this.expression(&it.value).member(&it.attr),
-            Expr::Subscript(it) if it.slice.is_slice_expr() => {
-                this.expression(&it.value).member("slice").call(Vec::new(), it.start().into())
+            Expr::Subscript(it) if let Expr::Slice(slice) = &*it.slice => {
+                let bounds = [&slice.lower, &slice.upper, &slice.step];
+                let bounds = bounds.map(|bound| this.optional(bound.as_deref()));
+                this.expression(&it.value).member("slice").call(bounds.into(), offset)
             }
             Expr::Subscript(it) => this.expression(&it.value).index(this.expression(&it.slice)),
             Expr::Starred(it) => Node::Spread(Box::new(this.expression(&it.value))),
@@ -49,12 +55,14 @@ impl Lowering {
             Expr::DictComp(it) => {
                 let pair = vec![this.optional(it.key.as_deref()), this.expression(&it.value)];
                 let pairs = this.comprehension(&it.generators, Node::List(pair));
-                Node::name("dict").call(vec![pairs], it.start().into())
+                Node::name("dict").call(vec![pairs], offset)
             }
             Expr::Await(it) => this.expression(&it.value),
             Expr::YieldFrom(it) => this.expression(&it.value),
             // A context manager hands out what it yields.
-            Expr::Yield(it) => Node::Return(Box::new(this.optional(it.value.as_deref()))).maybe(),
+            Expr::Yield(it) => {
+                Node::Return(Box::new(this.optional(it.value.as_deref())), offset).maybe()
+            }
             Expr::Named(it) => {
                 let value = this.expression(&it.value);
                 this.store(&it.target, value)
@@ -65,7 +73,7 @@ impl Lowering {
             ]),
             Expr::BoolOp(it) => {
                 let join = if it.op == BoolOp::And { Node::And } else { Node::Or };
-                let operands = it.values.iter().take(MAX_DEPTH).map(|it| this.expression(it));
+                let operands = this.chained(&it.values).iter().map(|it| this.expression(it));
                 operands.reduce(|left, right| join(Box::new([left, right]))).unwrap_or(Node::Null)
             }
             Expr::UnaryOp(it) => match (it.op, this.expression(&it.operand)) {
@@ -73,19 +81,37 @@ impl Lowering {
                 (UnaryOp::USub, Node::Number(number)) => Node::Number(-number),
                 (_, operand) => Node::opaque([operand]),
             },
+            Expr::BinOp(it) if it.op == Operator::Add => this.sum(it),
             Expr::BinOp(it) => this.binary(&it.left, it.op, &it.right),
+            Expr::Compare(it) if it.comparators.len() > 1 => {
+                let others = it.comparators[1..].iter().map(|it| this.expression(it));
+                let mut nodes = Vec::from_iter(others);
+                nodes.push(this.comparison(it));
+                Node::Block(nodes)
+            }
             Expr::Compare(it) => this.comparison(it),
             Expr::Call(it) => this.call(it),
             Expr::Lambda(it) => Node::Function(Box::new(Function {
                 name: "".into(),
                 parameters: it.parameters.as_ref().map_or_else(Vec::new, |it| this.parameters(it)),
-                body: Node::Return(Box::new(this.expression(&it.body))),
+                body: Node::Return(Box::new(this.expression(&it.body)), offset),
                 decorators: Vec::new(),
                 is_arrow: true,
                 is_getter: false,
             })),
             _ => Node::Unknown,
         })
+    }
+
+    /// `a + b + c` is one node, however long it is.
+    fn sum(&mut self, mut sum: &ast::ExprBinOp) -> Node {
+        let mut terms = vec![&sum.right];
+        while let Expr::BinOp(left @ ast::ExprBinOp { op: Operator::Add, .. }) = &*sum.left {
+            sum = left;
+            terms.push(&sum.right);
+        }
+        terms.push(&sum.left);
+        Node::Concat(terms.into_iter().rev().map(|it| self.expression(it)).collect())
     }
 
     pub fn binary(&mut self, left: &Expr, operator: Operator, right: &Expr) -> Node {
@@ -133,9 +159,13 @@ impl Lowering {
         let mut parts = Vec::new();
         for part in text.value.iter() {
             match part {
-                FStringPart::Literal(it) => parts.push(Node::Text(it.value.clone())),
+                FStringPart::Literal(it) => {
+                    parts.push(Node::Text(it.value.clone(), it.start().into()))
+                }
                 FStringPart::FString(it) => parts.extend(it.elements.iter().map(|it| match it {
-                    InterpolatedStringElement::Literal(it) => Node::Text(it.value.clone()),
+                    InterpolatedStringElement::Literal(it) => {
+                        Node::Text(it.value.clone(), it.start().into())
+                    }
                     InterpolatedStringElement::Interpolation(it) => self.expression(&it.expression),
                 })),
             }
@@ -144,8 +174,8 @@ impl Lowering {
     }
 
     fn comprehension(&mut self, loops: &[ast::Comprehension], item: Node) -> Node {
-        loops.iter().take(8).rev().fold(item, |mut body, it| {
-            for test in it.ifs.iter().take(8) {
+        self.chained(loops).iter().rev().fold(item, |mut body, it| {
+            for test in self.chained(&it.ifs) {
                 body = Node::If(vec![(self.expression(test), body)]);
             }
             let bound = self.bind(&it.target, Binding::Block, Node::name(ITEM));

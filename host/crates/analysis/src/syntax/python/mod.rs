@@ -6,48 +6,54 @@ use ruff_python_ast::{self as ast, ExceptHandler, Expr, Pattern, PySourceType, S
 use ruff_text_size::Ranged;
 
 use super::{
-    Binding, Class, ClassMember, Collects, Comparison, Function, ITEM, MAX_DEPTH, Node, Parameter,
+    Binding, Class, ClassMember, Collects, Comparison, Depth, Function, ITEM, Nesting, Node,
+    Parameter, Tree,
 };
 
-pub fn parse(text: &str) -> Node {
+pub fn parse(text: &str) -> Tree {
     let parsed = ruff_python_parser::parse_unchecked_source(text, PySourceType::Python);
-    Lowering::default().block(parsed.suite())
+    let mut lowering = Lowering::default();
+    let root = lowering.block(parsed.suite());
+    Tree { root, is_partial: lowering.depth.was_exceeded || !parsed.errors().is_empty() }
 }
 
 #[derive(Default)]
 struct Lowering {
-    depth: usize,
+    depth: Depth,
     /// The names that the current function declares `global` or `nonlocal`.
     outer_names: Vec<String>,
 }
 
-impl Lowering {
-    fn nested(&mut self, lower: impl FnOnce(&mut Self) -> Node) -> Node {
-        self.depth += 1;
-        let node = if self.depth > MAX_DEPTH { Node::Unknown } else { lower(self) };
-        self.depth -= 1;
-        node
+impl Nesting for Lowering {
+    fn depth(&mut self) -> &mut Depth {
+        &mut self.depth
     }
+}
 
+impl Lowering {
     fn block(&mut self, statements: &[Stmt]) -> Node {
         Node::Block(statements.iter().map(|it| self.statement(it)).collect())
     }
 
     fn statement(&mut self, statement: &Stmt) -> Node {
+        let offset = statement.start().into();
         self.nested(|this| match statement {
             Stmt::Expr(it) => this.expression(&it.value),
             Stmt::FunctionDef(it) => Node::name(&it.name).assign(Binding::Block, this.function(it)),
             Stmt::ClassDef(it) => Node::name(&it.name).assign(Binding::Block, this.class(it)),
-            Stmt::Return(it) => Node::Return(Box::new(this.optional(it.value.as_deref()))),
-            Stmt::Raise(it) => Node::Throw(Box::new(this.optional(it.exc.as_deref()))),
+            Stmt::Return(it) => Node::Return(Box::new(this.optional(it.value.as_deref())), offset),
+            Stmt::Raise(it) => Node::Throw(Box::new(this.optional(it.exc.as_deref())), offset),
+            Stmt::Delete(it) => Node::opaque(it.targets.iter().map(|it| this.expression(it))),
             Stmt::Continue(_) => Node::Continue,
             Stmt::Assert(it) => {
-                let failure = Node::Throw(Box::new(Node::Null));
+                let failure = Node::Throw(Box::new(this.optional(it.msg.as_deref())), offset);
                 Node::If(vec![(this.expression(&it.test).negated(), failure)])
             }
             Stmt::Assign(it) => {
                 let value = this.expression(&it.value);
-                it.targets.iter().take(8).fold(value, |value, target| this.store(target, value))
+                this.chained(&it.targets)
+                    .iter()
+                    .fold(value, |value, target| this.store(target, value))
             }
             Stmt::AnnAssign(it) => {
                 let value = this.optional(it.value.as_deref());
@@ -60,10 +66,12 @@ impl Lowering {
             Stmt::For(it) => {
                 let item = this.bind(&it.target, Binding::Block, Node::name(ITEM));
                 let body = Node::Block(vec![item, this.block(&it.body)]);
-                Node::For(Box::new([this.expression(&it.iter), body]))
+                let each = Node::For(Box::new([this.expression(&it.iter), body]));
+                this.with_else(each, &it.orelse)
             }
             Stmt::While(it) => {
-                Node::Block(vec![this.expression(&it.test), this.block(&it.body).maybe()])
+                let nodes = vec![this.expression(&it.test), this.block(&it.body).maybe()];
+                this.with_else(Node::Block(nodes), &it.orelse)
             }
             Stmt::If(it) => {
                 let mut arms = vec![(this.expression(&it.test), this.block(&it.body))];
@@ -93,7 +101,7 @@ impl Lowering {
             Stmt::Try(it) => {
                 let mut nodes = vec![this.block(&it.body), this.block(&it.orelse)];
                 for ExceptHandler::ExceptHandler(handler) in &it.handlers {
-                    nodes.push(this.block(&handler.body).maybe());
+                    nodes.push(this.block(&handler.body).caught());
                 }
                 nodes.push(this.block(&it.finalbody));
                 Node::Block(nodes)
@@ -116,6 +124,13 @@ impl Lowering {
             }
             _ => Node::Unknown,
         })
+    }
+
+    fn with_else(&mut self, repeated: Node, otherwise: &[Stmt]) -> Node {
+        match otherwise {
+            [] => repeated,
+            _ => Node::Block(vec![repeated, self.block(otherwise).maybe()]),
+        }
     }
 
     fn case(&mut self, subject: &Expr, pattern: &Pattern) -> Node {
@@ -141,7 +156,7 @@ impl Lowering {
     fn bind(&mut self, target: &Expr, binding: Binding, value: Node) -> Node {
         self.nested(|this| match target {
             Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => {
-                let whole = Node::name(&format!("%{}", this.depth));
+                let whole = this.temporary();
                 let mut nodes = vec![whole.clone().assign(Binding::Block, value)];
                 for (position, part) in (0..).zip(elts) {
                     let value = whole.clone().index(Node::Number(f64::from(position)));
@@ -172,6 +187,7 @@ impl Lowering {
     fn parameters(&mut self, list: &ast::Parameters) -> Vec<Parameter> {
         let all = list.iter().map(|it| Parameter {
             name: it.name().as_str().into(),
+            annotation: it.annotation().map(|annotation| self.expression(annotation)),
             default: it.default().map(|default| self.expression(default)),
             collects: match it.is_variadic() {
                 false => Collects::Nothing,
@@ -185,24 +201,28 @@ impl Lowering {
     }
 
     fn class(&mut self, class: &ast::StmtClassDef) -> Node {
+        let decorators = class.decorator_list.iter();
+        let mut rest = Vec::from_iter(decorators.map(|it| self.expression(&it.expression)));
         let members = Vec::from_iter(class.body.iter().filter_map(|statement| {
             let (name, annotation, value) = match statement {
                 Stmt::FunctionDef(it) => (it.name.as_str(), None, Some(self.function(it))),
-                Stmt::Assign(it) => {
-                    let name = it.targets.first()?.as_name_expr()?.id.as_str();
-                    (name, None, Some(self.expression(&it.value)))
+                Stmt::Assign(it) if let [Expr::Name(name)] = &it.targets[..] => {
+                    (name.id.as_str(), None, Some(self.expression(&it.value)))
                 }
-                Stmt::AnnAssign(it) => (
-                    it.target.as_name_expr()?.id.as_str(),
+                Stmt::AnnAssign(it) if let Expr::Name(name) = &*it.target => (
+                    name.id.as_str(),
                     Some(self.expression(&it.annotation)),
                     it.value.as_ref().map(|value| self.expression(value)),
                 ),
-                _ => return None,
+                other => {
+                    rest.push(self.statement(other));
+                    return None;
+                }
             };
             Some(ClassMember { name: name.into(), annotation, value })
         }));
         let bases = class.bases().iter().map(|base| self.expression(base)).collect();
-        Node::Class(Box::new(Class { bases, members }))
+        Node::Class(Box::new(Class { bases, members, rest }))
     }
 }
 
