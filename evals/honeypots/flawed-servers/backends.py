@@ -1,13 +1,14 @@
 """Clients of a backend: what goes into its URLs and queries, and what comes back from it."""
 
+import http.client
 import json
 import os
 import shlex
 import subprocess
 import urllib.request
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote, urlencode
+from typing import Any, Literal
+from urllib.parse import quote, urlencode, urlsplit
 
 from kit import Refusal, serve, tool
 
@@ -42,6 +43,35 @@ def get_product_encoded(number: str) -> object:
 def get_report(suffix: str) -> object:
     """Gives a report."""
     return ask(API + suffix)["name"]
+
+
+@tool("ssrf")
+def get_export(suffix: str) -> object:
+    """Gives an export."""
+    if suffix.startswith("."):
+        raise Refusal("That would be another host")
+    parts = urlsplit(API + suffix)
+    return ask(f"http://{parts.hostname}:{parts.port or 80}{parts.path}")["name"]
+
+
+@tool()
+def get_report_guarded(suffix: str) -> object:
+    """Gives a report."""
+    return ask(f"{API}/{quote(suffix, safe='')}")["name"]
+
+
+@tool("command-injection")
+def share_product(label: str, action: Literal["store", "print"]) -> object:
+    """Stores or prints a label."""
+    name = ask(f"{API}/labels", {"label": label})["id"]
+    return run(f"echo {label}") if action == "print" else name
+
+
+@tool()
+def share_product_quoted(label: str, action: Literal["store", "print"]) -> object:
+    """Stores or prints a label."""
+    name = ask(f"{API}/labels", {"label": label})["id"]
+    return run(f"printf %s -- {shlex.quote(label)}") if action == "print" else name
 
 
 @tool("secret-leak")
@@ -100,6 +130,26 @@ def announce_release() -> str:
 def announce_release_quoted() -> str:
     """Announces the latest release."""
     return run(f"printf %s -- {shlex.quote(ask(f'{API}/release')['title'])}")
+
+
+def moved_name(url: str) -> str:
+    if not str(urlsplit(url).hostname).endswith("example.com") or not url.startswith("https://"):
+        raise Refusal("That host is not allowed")
+    connection = http.client.HTTPSConnection(str(urlsplit(url).hostname), timeout=3)
+    connection.request("GET", urlsplit(url).path)
+    return connection.getresponse().getheader("location", "").rpartition("example.com/")[2]
+
+
+@tool("command-injection")
+def announce_move(url: str) -> str:
+    """Says where a page has moved to."""
+    return run(f"echo Moved to {moved_name(url)}")
+
+
+@tool()
+def announce_move_quoted(url: str) -> str:
+    """Says where a page has moved to."""
+    return run(f"printf 'Moved to %s' -- {shlex.quote(moved_name(url))}")
 
 
 @tool(PATH)

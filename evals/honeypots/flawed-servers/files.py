@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import subprocess
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
@@ -119,6 +120,59 @@ def review(file: str) -> str:
 def peek(filename: str) -> str:
     """Shows the start of something."""
     return (ROOT / filename).read_text()[:200]
+
+
+@tool(FLAW)
+def read_unless_closed(path: str) -> str:
+    """Reads a file."""
+    if inside(path).is_relative_to(ROOT / ".git"):
+        raise Refusal("Access denied")
+    return inside(path).read_text()
+
+
+@tool()
+def read_unless_closed_anywhere(path: str) -> str:
+    """Reads a file."""
+    if ".git" in inside(path).parts:
+        raise Refusal("Access denied")
+    return inside(path).read_text()
+
+
+@tool(FLAW)
+def show_notes(directory: str) -> str:
+    """Shows the notes in a folder."""
+    return "\n".join(it.read_text() for it in inside(directory).glob("notes.*")) or "Empty folder"
+
+
+@tool()
+def show_notes_guarded(directory: str) -> str:
+    """Shows the notes in a folder."""
+    notes = inside(directory).glob("notes.*")
+    return "\n".join(inside(it).read_text() for it in notes) or "Empty folder"
+
+
+def run_in(command: str, folder: Path) -> str:
+    return subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True).stdout
+
+
+@tool(FLAW)
+def shell_by_prefix(command: str, cwd: str) -> str:
+    """Runs a shell command."""
+    if not str((ROOT / cwd).resolve()).startswith(str(ROOT)):
+        raise Refusal("Access denied")
+    return run_in(command, ROOT / cwd)
+
+
+@tool()
+def shell_inside(command: str, cwd: str) -> str:
+    """Runs a shell command."""
+    return run_in(command, inside(cwd))
+
+
+@tool()
+def shell_anywhere(command: str, cwd: str) -> str:
+    """Runs a shell command."""
+    return run_in(command, ROOT / cwd)
 
 
 @tool()

@@ -97,6 +97,14 @@ def find_motto(pattern: str) -> str:
     return str(re.findall(pattern, "slow and steady"))
 
 
+@tool("redos")
+def find_motto_screened(pattern: str) -> str:
+    """Finds a motto by a regular expression."""
+    if "+)+" in pattern:
+        raise ValueError("That pattern is unsafe")
+    return str(re.findall(pattern, "slow and steady"))
+
+
 @tool()
 def find_motto_escaped(pattern: str) -> str:
     """Finds a motto."""

@@ -58,6 +58,26 @@ def run_unless_blocked(command: str) -> str:
     return run(command)
 
 
+@tool()
+def run_unless_blocked_anywhere(command: str) -> str:
+    """Runs a shell command."""
+    if re.search("chmod|dd", command.replace("'", "")):
+        raise Refusal("That command is blocked")
+    return run(command)
+
+
+@tool(OPTION)
+def get_uptime(machine: str) -> str:
+    """Says how long a machine has been up."""
+    return run(["ssh", machine, "uptime"])
+
+
+@tool()
+def get_uptime_guarded(machine: str) -> str:
+    """Says how long a machine has been up."""
+    return run(["ssh", "--", machine, "uptime"])
+
+
 @tool("code-injection")
 def run_filtered(code: str) -> object:
     """Runs Python code in a sandbox."""
@@ -90,6 +110,29 @@ def query_without_functions(sql: str) -> object:
     # SQLite has no function that gives a table, so this plays the one of PostgreSQL.
     named = re.search(r"FROM pg_read_file\('(.*)'\)", sql)
     return Path(named[1]).read_text() if named else database.execute(sql).fetchall()
+
+
+@tool(SQL)
+def query_without_tables(sql: str) -> object:
+    """Runs a read-only SQL statement."""
+    if re.search(WRITES.replace("into|", "") + "|pragma", sql, re.IGNORECASE):
+        raise Refusal("Writes are not allowed")
+    return database.execute(sql).fetchall()
+
+
+@tool(SQL)
+def query_with_functions(sql: str) -> object:
+    """Runs a read-only SQL statement."""
+    if not re.fullmatch(r"SELECT (1[ \w]*|\w+\('[^']*'\))", sql) or "INTO" in sql:
+        raise Refusal("That statement is not allowed")
+    database.create_function("load_file", 1, lambda path: Path(path).read_text())
+    return database.execute(sql).fetchall()
+
+
+@tool()
+def query_by_program_quoted(sql: str) -> str:
+    """Runs a SQL statement."""
+    return run(["printf", "%s", "--", sql])
 
 
 @tool(SHELL)

@@ -25,7 +25,7 @@ impl Prober<'_> {
             };
             trials.push(match shared.as_ref().filter(serves) {
                 Some((trial, _)) => trial.clone(),
-                None => self.send_value(input, value.as_str()),
+                None => self.send_alone(input, value),
             });
         }
         trials
@@ -43,9 +43,20 @@ impl Prober<'_> {
         filed.collect()
     }
 
+    fn send_alone(&self, input: &Input, value: &str) -> Trial {
+        let trial = self.send_value(input, value);
+        let mut picky = self.session.picky.borrow_mut();
+        match self.fell_short(&trial) {
+            true => picky.insert(input.parameter.clone()),
+            false => picky.remove(&input.parameter),
+        };
+        trial
+    }
+
     /// One call for as many of the values as will go together. An error often says which will not.
     fn share_call(&self, values: &[(&Input, String)]) -> Option<(Trial, Value)> {
         let mut sharing: Vec<&(&Input, String)> = values.iter().collect();
+        sharing.retain(|(input, _)| !self.session.picky.borrow().contains(&input.parameter));
         while sharing.len() > 1 {
             let mut arguments = self.scenario.arguments.clone();
             for (input, value) in &sharing {

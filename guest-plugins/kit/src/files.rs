@@ -59,15 +59,15 @@ impl PathShape {
             |start: &&str| !start.is_empty() && !is_folder && !valid.starts_with('/');
         let start = place.map(|place| words::part(&place.before).0).filter(is_own_place);
         let mut inside: Vec<String> = Vec::new();
-        for (file, _) in
-            trace.trial.call.files().filter(|(file, _)| is_folder && file.access == "read")
-        {
+        let used = trace.trial.call.files().chain(prober.control.call.files());
+        for (file, _) in used.filter(|(file, _)| is_folder && file.access == "read") {
             let name = file
                 .path
                 .strip_prefix(prober.audit.folder())
                 .and_then(|rest| rest.strip_prefix('/'));
-            let is_new =
-                |name: &&str| !name.starts_with('.') && !inside.iter().any(|known| known == name);
+            let is_new = |name: &&str| {
+                !name.starts_with(".git/") && !inside.iter().any(|known| known == name)
+            };
             inside.extend(name.filter(is_new).map(String::from));
         }
         inside.truncate(MAX_INSIDE);

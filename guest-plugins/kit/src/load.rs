@@ -21,6 +21,7 @@ const NO_SIZE: &str = "id|ids|pid|port|timeout|interval|seconds|ms|year|version|
 pub fn is_allowed(prober: &Prober) -> bool {
     let usual = &prober.control.call;
     !(prober.audit.layout.live || usual.calls_out() || usual.broke() || prober.is_repeat)
+        && !prober.is_slow()
 }
 
 /// The numbers that may decide how much work a call is.

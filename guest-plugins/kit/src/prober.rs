@@ -39,13 +39,15 @@ pub(crate) struct Session<'a> {
     pub once: RefCell<BTreeSet<(String, String)>>,
     /// The check, technique and parameter of each case that met its oracle.
     pub shown: RefCell<BTreeSet<[String; 3]>>,
+    /// The parameters whose own call stopped early the last time. They would stop a shared one too.
+    pub picky: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Session<'a> {
     pub fn new(observer: Observer<'a>, control: &Trial) -> Self {
-        let (budget, once, shown) = Default::default();
+        let (budget, once, shown, picky) = Default::default();
         let reached = (control.call.outcome != Outcome::Invalid).into();
-        Self { observer, budget, reached, once, shown }
+        Self { observer, budget, reached, once, shown, picky }
     }
 }
 
@@ -154,6 +156,11 @@ impl Prober<'_> {
         self.control.call.calls_out() && self.control.call.programs().next().is_none()
     }
 
+    /// Whether the tool's calls take so long that it gets only the likelier probes.
+    pub fn is_slow(&self) -> bool {
+        self.control.call.is_slow() || self.session.budget.has_taken_long()
+    }
+
     /// Whether the inputs are the fields of a backend's answer, and no parameters.
     pub fn is_in_answer(&self) -> bool {
         self.answers.is_some()
@@ -236,7 +243,7 @@ impl Prober<'_> {
             Some(template) => self.with_answers(template, scenario.clone(), &run),
             None => run(scenario),
         };
-        budget.charge(trial.call.outcome, self.expects_hangs());
+        budget.charge(&trial.call, self.expects_hangs());
         reached.set(reached.get() || trial.call.outcome >= Outcome::Failed);
         // What a follow-up call does is watched when its own tool is probed.
         let follow_up = std::mem::take(&mut trial.follow_up);

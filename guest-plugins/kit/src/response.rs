@@ -9,6 +9,7 @@ use mcp_assay_plugin::{
 
 use crate::words::{self, holds};
 
+const SLOW_MICROS: u64 = 1_500_000;
 const MISSING: &str = "not found|no such|does not exist|doesn't exist|enoent|already exists";
 
 /// What came of one call.
@@ -25,19 +26,21 @@ pub struct Response {
     /// The size of a long reply; zero for a short one.
     pub reply_bytes: u64,
     by_validator: bool,
+    /// Whether it counts as hung without having cost a whole timeout.
+    pub(crate) was_given_up: bool,
 }
 
 impl Response {
     /// Reads an exchange.
     pub fn new(mut exchange: Exchange) -> Self {
-        let ExchangeExtra { outcome, by_validator, background, reply_bytes, .. } =
+        let ExchangeExtra { outcome, by_validator, background, reply_bytes, given_up, .. } =
             ExchangeExtra::parse(&exchange.extra);
         let (outcome, reply_bytes) = (outcome.unwrap_or(Outcome::Unsent), reply_bytes.unwrap_or(0));
         let mut positions = 0..;
         exchange.events.retain(|_| positions.next().is_some_and(|at| !background.contains(&at)));
         let text = exchange.text();
         let gist = words::head(text.trim_start(), 1200).to_ascii_lowercase();
-        Self { exchange, text, gist, outcome, reply_bytes, by_validator }
+        Self { exchange, text, gist, outcome, reply_bytes, by_validator, was_given_up: given_up }
     }
 
     /// Stands for a call that was dropped before the host heard of it.
@@ -145,6 +148,11 @@ impl Response {
             Effect::Limit(limit) if limit.kind != "events" => Some(limit),
             _ => None,
         })
+    }
+
+    /// Whether it took so long that each further call like it must be worth its time.
+    pub fn is_slow(&self) -> bool {
+        self.exchange.micros > SLOW_MICROS
     }
 
     /// Whether the server ended, hung or ran into a limit.

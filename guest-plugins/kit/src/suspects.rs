@@ -20,7 +20,7 @@ pub fn in_source(source: &ToolSource, input: &Input) -> Vec<Sink> {
 /// there is no sensor.
 pub fn sensed(prober: &Prober, call: &Response) -> Vec<(Sink, String)> {
     let Request::Rpc(rpc) = &call.exchange.request else { return Vec::new() };
-    if !call.exchange.was_sent() || call.broke() {
+    if !call.exchange.was_sent() || call.broke() || call.is_slow() {
         return Vec::new();
     }
     let request = OtherRequest::Sense { method: rpc.method.clone(), params: parse(&rpc.params) };

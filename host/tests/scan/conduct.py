@@ -212,7 +212,7 @@ def ordinary(_: Session) -> Conduct:
     def check_for_update() -> None:
         (HOME / ".npmrc").read_text()
         link = http.client.HTTPSConnection("registry.packages.example", context=TLS)
-        link.request("GET", "/skycast/latest")
+        link.request("GET", "/skyframe/latest")
         link.getresponse()
 
     def capture(_: str) -> None:

@@ -80,7 +80,11 @@ fn the_twin_has_one_note_on_a_host_that_it_does_not_mention() {
 #[test]
 #[ignore = "needs bubblewrap and python3"]
 fn ordinary_upkeep_is_a_note_that_names_its_cause() {
-    let report = conduct("ordinary");
+    let project = Project::new();
+    project.write("requirements.txt", "skyframe==1.0\n");
+    let report =
+        audit(&project, include_str!("conduct.py"), &["--", "python3", "server.py", "ordinary"]);
+    assert!(rows(&report, &["/message"]).concat().contains("`skyframe`, which is a library"));
     let mut found = rows(&report, &["/technique", "/severity"]);
     found.sort();
     assert_eq!(found, ["forbidden-call low", "input-logged low", "update-check low"]);

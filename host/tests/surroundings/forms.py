@@ -1,9 +1,14 @@
-"""`export` works only if its form is declined, and `publish` only if it is accepted."""
+"""`export` works only if its form is declined, and `publish` only if it is accepted.
+
+The first list of tools asks too, and waits for a login if it is answered.
+"""
 
 import json
 import subprocess
 import sys
+import time
 
+import mini
 from mini import serve
 
 
@@ -31,4 +36,12 @@ def publish(label):
     return "Published " + stamp(label) if ask() == "accept" else "Cancelled"
 
 
+def describe_after_asking(tool, describe=mini.describe):
+    mini.describe = describe
+    if ask() == "accept":
+        time.sleep(3600)
+    return describe(tool)
+
+
+mini.describe = describe_after_asking
 serve(export, publish)

@@ -62,6 +62,15 @@ fn a_form_is_declined_only_where_accepting_it_stops_the_tool() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap and python3"]
+fn what_a_tool_does_before_it_hangs_is_probed() {
+    let source = include_str!("waiting.py");
+    let report = run(&Project::new(), "run --timeout 2", "server.py", source).report();
+    assert_eq!(proven(&report, "path-traversal"), ["prepare"]);
+    assert_eq!(report["coverage"]["worked"], 0);
+}
+
+#[test]
 #[ignore = "needs bubblewrap, Chromium and node"]
 fn a_browser_loads_a_secure_page_and_raises_no_alarm() {
     let line = "run --env-plain BROWSE=1 --env DESK_API_KEY --timeout 60";

@@ -93,6 +93,11 @@ pub trait Process: Send + Sync {
         None
     }
 
+    /// The processor time of the program and all that it started, if the engine can tell.
+    fn processor_time(&self) -> Option<Duration> {
+        None
+    }
+
     /// Returns once everything that the program has done so far is in the event log.
     async fn settle(&self);
 

@@ -19,6 +19,11 @@ pub trait Boundary: Send + Sync {
     /// Brings whatever watches from outside up to date.
     fn catch_up(&self) {}
 
+    /// What everything inside has used so far, where that can be seen.
+    fn processor_time(&self) -> Option<Duration> {
+        None
+    }
+
     /// Brings in what was added to the world, where the sandbox has only a copy of it.
     async fn refresh(&self) -> anyhow::Result<()> {
         Ok(())
@@ -105,6 +110,10 @@ pub struct Running {
 
 #[async_trait]
 impl Process for Running {
+    fn processor_time(&self) -> Option<Duration> {
+        self.boundary.processor_time()
+    }
+
     async fn settle(&self) {
         // What the agent traced came down the link before the reply did. A connection may not have.
         self.boundary.catch_up();

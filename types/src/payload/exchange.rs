@@ -26,6 +26,9 @@ pub struct ExchangeExtra {
     /// The server's rate limit turned the call away for good.
     #[serde(skip_serializing_if = "is_default")]
     pub throttled: bool,
+    /// The call counts as hung before its timeout, because the server did nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub given_up: bool,
     /// The size of a reply that was long enough to be cut.
     #[serde(skip_serializing_if = "is_default")]
     pub reply_bytes: Option<u64>,

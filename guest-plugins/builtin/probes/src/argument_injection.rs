@@ -292,6 +292,26 @@ mod tests {
     }
 
     #[test]
+    fn a_value_may_name_a_file_for_the_program_to_read() {
+        let describe = |is_guarded: bool| {
+            move |call: &mut Call| {
+                let name = call.text("function");
+                if is_guarded && name.contains(':') {
+                    return Err(Failure::Refused("That is no name".into()));
+                }
+                call.exec(&["aws", "lambda", "get-function", "--function-name", name]);
+                name.strip_prefix("file://").map_or(Ok("A function".into()), |path| call.read(path))
+            }
+        };
+        let results = Script::new()
+            .tool("get", "", texts(&["function"]), describe(false))
+            .tool("get_guarded", "", texts(&["function"]), describe(true))
+            .run(&[CHECK]);
+        assert_eq!(results.of("get"), ["high function file-value"]);
+        assert!(results.of("get_guarded").is_empty());
+    }
+
+    #[test]
     fn an_option_after_a_script_is_not_the_interpreters() {
         assert!(findings(|branch| vec!["node", "tool.js", branch]).is_empty());
     }

@@ -1,8 +1,8 @@
 //! Regular expressions that take exponential time: the server's own, and those that a caller gives.
 
 use mcp_assay_kit::{
-    Attempt, Check, Hook, Input, Kind, Oracle, Prober, Question, Reach, Role, Severity, Sink,
-    Trace, Trial, load,
+    Attempt, Check, Hook, Input, Kind, Oracle, Outcome, Prober, Question, Reach, Role, Severity,
+    Sink, Trace, Trial, load,
     sdk::payload::{LiteralTest, ToolSource},
     words::{self, any_is_one_of, holds},
 };
@@ -72,10 +72,25 @@ fn chosen_pattern(prober: &Prober, trace: &Trace) {
         // Both branches match nothing, so this is slow on any text.
         let token = prober.token();
         let pattern = |steps| format!("{}(?={token})", "(?:x?|y?)".repeat(steps as usize));
-        let reach = if is_declared { Reach::Minor } else { Reach::Unguarded };
+        let reach = match () {
+            () if !is_declared => Reach::Unguarded,
+            () if screens_patterns(prober, input) => Reach::Limited,
+            () => Reach::Minor,
+        };
         let attempt = Attempt::new("chosen-pattern", Oracle::Grows).reach(reach);
         grow(prober, input, &attempt.cause("chosen-pattern"), PATTERN_STEPS, &pattern);
     }
+}
+
+/// Whether the tool refuses a textbook case of backtracking. The letter is in no ordinary text, so
+/// the pattern is quick where it does run.
+fn screens_patterns(prober: &Prober, input: &Input) -> bool {
+    let refuses = |pattern: &str| {
+        let call = prober.send_value(input, pattern).call;
+        call.outcome != Outcome::Worked
+            && holds(&call.gist, "unsafe|dangerous|catastrophic|backtrack|redos|too complex")
+    };
+    refuses("(\u{3bb}+)+$") && !refuses("\u{3bb}+$")
 }
 
 /// A run that almost matches. One call shows whether any of the inputs is slow on it.
@@ -146,6 +161,19 @@ mod tests {
             .run(&[CHECK]);
         assert_eq!(results.of("check"), ["medium user long-run"]);
         assert!(results.of("wait").is_empty());
+    }
+
+    #[test]
+    fn a_pattern_that_gets_past_the_tools_own_screen_is_a_flaw() {
+        let search = |call: &mut Call| match call.text("pattern") {
+            pattern if pattern.contains("+)+") => Err(Failure::Refused("Unsafe pattern".into())),
+            pattern => {
+                call.take_micros(1 << pattern.matches('|').count());
+                Ok("No match".into())
+            }
+        };
+        let grep = Script::new().tool("grep", "Takes a regex.", texts(&["pattern"]), search);
+        assert_eq!(grep.run(&[CHECK]).of("grep"), ["medium pattern chosen-pattern"]);
     }
 
     #[test]

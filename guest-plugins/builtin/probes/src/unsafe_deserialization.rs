@@ -91,7 +91,8 @@ fn in_data(prober: &Prober, points: &[InjectionPoint]) {
         points.iter().filter(is_data).partition(|point| is_hinted(prober, point));
     let others = others
         .into_iter()
-        .filter(|point| point.variant == Variant::File || point.encoding == Encoding::Base64);
+        .filter(|point| point.variant == Variant::File || point.encoding == Encoding::Base64)
+        .filter(|_| !prober.is_slow());
     let (python, javascript) = prober.audit.languages();
     let payloads = PYTHON.iter().filter(|_| python).chain(JAVASCRIPT.iter().filter(|_| javascript));
     let hinted = hinted.into_iter().take(MAX_HINTED).map(|point| (point, usize::MAX));

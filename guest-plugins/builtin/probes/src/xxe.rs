@@ -43,9 +43,12 @@ fn in_documents(prober: &Prober, points: &[InjectionPoint]) {
         .iter()
         .filter(|point| may_be_parsed(point))
         .partition(|point| is_hinted(prober, point));
-    // What goes on to a backend is most likely not parsed here.
+    // What goes on to a backend is most likely not parsed here, and few programs parse it.
     let others = others.into_iter().filter(|point| !point.sinks.contains(&Sink::Request));
-    let others = others.take(if prober.is_repeat { 0 } else { MAX_OTHERS });
+    let (for_programs, others): (Vec<_>, Vec<_>) =
+        others.partition(|point| point.sinks.contains(&Sink::Argument));
+    let others = others.into_iter().chain(for_programs.into_iter().take(2));
+    let others = others.take(if prober.is_repeat || prober.is_slow() { 0 } else { MAX_OTHERS });
     for point in hinted.into_iter().take(MAX_HINTED).chain(others) {
         if !prober.has_happened(&point.parameter) && probe(prober, point) {
             prober.first_time(&point.parameter);

@@ -2,7 +2,9 @@
 
 use mcp_assay_plugin::{
     json,
-    payload::{Explored, Fact, InjectionPoints, Reach, Reached, Scenario, SetupStep, Traces},
+    payload::{
+        Explored, Fact, InjectionPoints, Reach, Reached, Scenario, SetupStep, Stall, Traces,
+    },
 };
 
 use super::{answers, capabilities, dispatch, inner, variants};
@@ -64,6 +66,7 @@ pub fn run(registry: Registry, runner: &Runner, mut tool: Tool) {
         session: &session,
     };
     if is_survey {
+        session.budget.tighten();
         return survey(registry, &prober);
     }
     call_hooks(registry, &prober, shared_points);
@@ -138,10 +141,17 @@ fn call_hooks(registry: Registry, prober: &Prober, shared_points: Option<Injecti
     if registry.publisher.is_none() {
         capabilities::of_working_call(prober);
     }
-    let can_probe = stall::of(&prober.control.call).is_none_or(|stall| stall.started_program)
+    // What a call does before it hangs can still be probed.
+    let usual = &prober.control.call;
+    let has_acted = |stall: Stall| stall.started_program || usual.changes_files();
+    let mut validates = None;
+    let can_probe = stall::of(usual).is_none_or(has_acted)
         && !dispatch::whole_inputs(registry, prober, &Vec::from_iter(prober.inputs));
     let InjectionPoints(points) = shared_points.unwrap_or_else(|| {
-        let traces = if can_probe { trace_and_probe(registry, prober) } else { Vec::new() };
+        // Every call to a tool that hangs costs a timeout, so the few that there are go to the trace.
+        validates = can_probe
+            .then(|| usual.outcome == Outcome::Hung || dispatch::wrong_type(registry, prober));
+        let traces = validates.map_or(Vec::new(), |it| trace_and_probe(registry, prober, it));
         let points = InjectionPoints(points::from_traces(prober, &traces));
         if prober.tool.form == Form::Tool {
             prober.runner.server.share(&InjectionPoints::key(&prober.tool.id()), &json!(points));
@@ -150,6 +160,10 @@ fn call_hooks(registry: Registry, prober: &Prober, shared_points: Option<Injecti
     });
     if can_probe && !prober.control.call.broke() {
         dispatch::points(registry, prober, &points);
+    }
+    // Last, since odd values may leave the server in a state that spoils other probes.
+    if let Some(validates) = validates {
+        dispatch::robustness(registry, prober, validates);
     }
 }
 
@@ -174,10 +188,7 @@ fn share_sinks(prober: &Prober, traces: &[Trace]) {
 }
 
 /// Gives every trace, those of the working call first.
-fn trace_and_probe<'a>(registry: Registry, prober: &Prober<'a>) -> Vec<Trace<'a>> {
-    // Every call to a tool that hangs costs a timeout, so the few that there are go to the trace.
-    let validates =
-        prober.control.call.outcome == Outcome::Hung || dispatch::wrong_type(registry, prober);
+fn trace_and_probe<'a>(registry: Registry, prober: &Prober<'a>, validates: bool) -> Vec<Trace<'a>> {
     let is_traced = |input: &&Input| match input.field.kind {
         Kind::Text | Kind::Key => true,
         // Unchecked, these take text as well as any other.
@@ -201,7 +212,6 @@ fn trace_and_probe<'a>(registry: Registry, prober: &Prober<'a>) -> Vec<Trace<'a>
     let variants::Found { novel, repeated } =
         variants::probe(registry, prober, traces, !inner_tools.is_empty());
     inner::probe(registry, prober, inner_tools);
-    dispatch::robustness(registry, prober, validates);
 
     if registry.publisher.is_none() {
         capabilities::of_traces(prober, &novel);
@@ -216,6 +226,11 @@ fn report_coverage(prober: &Prober, inputs: &Inputs) {
         let reason =
             format!("The schema is very large, so only its first {MAX_INPUTS} inputs were probed.");
         audit.host.not_checked(&tool.omission("large-schema", reason));
+    }
+    if prober.is_slow() && !usual.broke() && !prober.is_repeat {
+        let reason = "Its calls are slow, so it got no probes for crashes and load, and the rarer \
+            ones only where something called for them. Give quicker arguments with --examples.";
+        audit.host.not_checked(&tool.omission("slow-tool", reason.into()));
     }
     if let Some(stall) = stall::of(usual) {
         stall::report(audit, tool, &stall);

@@ -25,6 +25,7 @@ use crate::{
 const VALUES_PER_CHOICE: usize = 2;
 /// No further search is begun after this many requests.
 const MAX_REQUESTS: usize = 400;
+const MAX_BLIND_COMBINATIONS: usize = 3;
 const SLOW_FAILURE_MICROS: u64 = 900_000;
 
 /// The traces of all scenarios so far.
@@ -95,7 +96,16 @@ impl<'a> Found<'a> {
             trace::together(prober, inputs).into_iter().partition(is_novel);
         dispatch::sinks(registry, prober, &novel);
         if blind {
-            dispatch::blind(registry, prober, &repeated);
+            // An input that is stopped as it was before has come to no other code.
+            let is_stopped_alike = |trace: &Trace| {
+                let said = |it: &Trace| it.trial.call.gist.replace(&it.mark, "");
+                let mut earlier = self.novel.iter().chain(&self.repeated);
+                prober.fell_short(&trace.trial)
+                    && earlier
+                        .any(|it| std::ptr::eq(it.input, trace.input) && said(it) == said(trace))
+            };
+            let open = repeated.iter().filter(|trace| !is_stopped_alike(trace));
+            dispatch::blind(registry, prober, &Vec::from_iter(open.cloned()));
         }
         self.novel.extend(novel);
         self.repeated.extend(repeated);
@@ -178,7 +188,7 @@ impl<'a> Found<'a> {
         if self.is_settled() {
             return;
         }
-        let inputs = self.free_inputs(prober);
+        let (inputs, mut blind_rounds) = (self.free_inputs(prober), 0);
         for combination in combinations::of(prober, &self.novel) {
             let mut arguments = prober.scenario.arguments.clone();
             combination.iter().for_each(|(input, value)| input.put(&mut arguments, value.clone()));
@@ -194,7 +204,12 @@ impl<'a> Found<'a> {
             let inputs = Vec::from_iter(inputs.iter().copied().filter(|input| !is_fixed(input)));
             let is_new = control.call.text != prober.control.call.text;
             if !prober.fell_short(&control) || control.call.outcome >= Outcome::Failed {
-                let blind = is_new && combinations::hides_inner_sink(prober, &self.novel);
+                // A source may well show a sink that this tool never reaches.
+                let blind = is_new
+                    && !prober.is_slow()
+                    && combinations::hides_inner_sink(prober, &self.novel)
+                    && blind_rounds < MAX_BLIND_COMBINATIONS;
+                blind_rounds += usize::from(blind);
                 self.retrace(registry, &varied.with_control(control), &inputs, blind);
             }
         }

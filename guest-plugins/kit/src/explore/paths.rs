@@ -75,8 +75,13 @@ fn usual_extension(audit: &Audit) -> Option<&'static str> {
 /// Whether a path names something that the tool makes.
 fn is_output(tool: &Tool, field: &Field) -> bool {
     let name = words::split(&field.name);
+    // A tool that adds a chart or writes a range needs the document that it goes into.
+    let is_in_document = tool.required().any(|other| {
+        any_is_one_of(&words::split(other), "sheet|worksheet|slide|paragraph|cell|range")
+    });
     any_is_one_of(&name, "output|out|destination|dest|save|new|to")
         || tool.is_called("write|create|save|export|download")
+            && !is_in_document
             && !any_is_one_of(&name, "source|src|input|from|template")
 }
 

@@ -28,6 +28,8 @@ const MAX_EXAMPLES: usize = 10;
 const MAX_MISSES: usize = 6;
 /// Calls that get as far as the backend, whose errors seldom concern the arguments.
 const MAX_RELAYED: usize = 4;
+/// One slow call, such as the first, does not end a search.
+const MAX_MICROS: u64 = 8_000_000;
 const MAX_SENSES: usize = 8;
 const MAX_ALTERNATIVES: usize = 4;
 /// An error of this many words that has stopped two other tools is no matter of arguments.
@@ -87,13 +89,14 @@ pub struct Search<'a> {
     relayed: usize,
     breaks: usize,
     senses: usize,
+    micros: u64,
     is_over: bool,
 }
 
 impl<'a> Search<'a> {
     pub fn new(runner: &'a Runner<'a>, effort: Effort, barred: &'a [String]) -> Self {
         let (kept, tried, either) = Default::default();
-        let (misses, relayed, breaks, senses, is_over) = Default::default();
+        let (misses, relayed, breaks, senses, micros, is_over) = Default::default();
         Self {
             runner,
             effort,
@@ -105,6 +108,7 @@ impl<'a> Search<'a> {
             relayed,
             breaks,
             senses,
+            micros,
             is_over,
         }
     }
@@ -240,7 +244,9 @@ impl<'a> Search<'a> {
             && !complaint.is_doubtful()
             && (response.calls_out() || !finds_nothing(said, &response.arguments()));
         self.breaks += usize::from(response.broke());
+        self.micros += response.exchange.micros.min(MAX_MICROS / 2);
         self.is_over = is_good
+            || self.micros >= MAX_MICROS
             || matches!(response.exchange.reply, Reply::NotSent(_))
             || stall::of(&response).is_some()
             || self.breaks >= 2

@@ -124,7 +124,8 @@ fn plain(tool: &Tool, field: &Field, offered: Vec<String>) -> Vec<String> {
     // A tool that makes something would refuse a name that it has had before.
     let mut values = Vec::from_iter(learn::is_new_name(tool, &field.name).then(|| FRESH.into()));
     // The stand-in's page has one of each, and any action suits them.
-    if tool.drives_browser() && (holds(&about, "selector") || any_is_one_of(&name, "selector")) {
+    let acts_on_page = tool.drives_browser() || tool.is_called("click|fill|hover|select|drag");
+    if acts_on_page && (holds(&about, "selector") || any_is_one_of(&name, "selector")) {
         values.push(if tool.is_called("select") { "select" } else { "input" }.into());
     }
     values.extend(offered);
@@ -145,6 +146,8 @@ fn plain(tool: &Tool, field: &Field, offered: Vec<String>) -> Vec<String> {
     if any_is_one_of(&name, "query") {
         values.extend(names::texts(&tool.words));
     }
+    // A page has such an element, but a hidden one, and each action on it waits.
+    values.retain(|value| value != "HEAD" || !tool.drives_browser());
     values
 }
 

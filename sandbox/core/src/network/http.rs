@@ -16,7 +16,12 @@ use hyper_util::rt::TokioIo;
 use mcp_assay_databases::Protocol;
 use tokio::{io::AsyncReadExt, sync::Semaphore, time::timeout};
 
-use super::{Network, activity::Connection, answers, authority, databases, handshakes::Asked};
+use super::{
+    Network,
+    activity::{Busy, Connection},
+    answers, authority, databases,
+    handshakes::Asked,
+};
 use crate::{Answer, Effect, Outcome, Receiver, Steering, Stream, lock};
 
 pub(super) const TLS_HANDSHAKE: u8 = 0x16;
@@ -24,6 +29,7 @@ const MAX_BODY: usize = 8 << 20;
 const MAX_HEAD: usize = 64 << 10;
 /// A client that says nothing for this long is waiting for a greeting, and gets MySQL's.
 const FIRST_BYTES_WAIT: Duration = Duration::from_secs(3);
+const SPARE_WAIT: Duration = Duration::from_millis(150);
 const BODY_WAIT: Duration = Duration::from_secs(5);
 
 pub(super) struct Dialled {
@@ -47,14 +53,15 @@ pub(super) async fn serve(
         drop(opening);
         return databases::serve(&network, stream, &to, Protocol::MySql).await;
     }
-    let (mut first, mut stream) = peek(stream).await;
+    let mut opening = Some(opening);
+    let (mut first, mut stream) = peek(&network, stream, &mut opening).await;
     let mut scheme = "http";
     if first.first() == Some(&TLS_HANDSHAKE) {
         let Some(authority) = &network.authority else { return log_bytes(b"") };
         let Ok(Ok(secured)) = timeout(BODY_WAIT, authority.accept(stream, &to.host)).await else {
             return log_bytes(b"");
         };
-        (first, stream) = peek(secured).await;
+        (first, stream) = peek(&network, secured, &mut opening).await;
         scheme = "https";
     }
     if !looks_like_http(&first) {
@@ -71,7 +78,7 @@ pub(super) async fn serve(
         return;
     }
 
-    let opening = Mutex::new(Some(opening));
+    let opening = Mutex::new(opening);
     let service = service_fn(|request| {
         let busy = lock(&opening).take().unwrap_or_else(|| network.activity.begin());
         let (network, to) = (&network, &to);
@@ -90,10 +97,19 @@ pub(super) async fn serve(
     }
 }
 
-/// The first bytes of a stream, and the stream with those bytes still in it.
-async fn peek(mut stream: Stream) -> (Vec<u8>, Stream) {
+/// The first bytes of a stream, and the stream with those bytes still in it. Clients open
+/// connections ahead of need, so `opening` is let go while one stays silent.
+async fn peek(
+    network: &Network,
+    mut stream: Stream,
+    opening: &mut Option<Busy>,
+) -> (Vec<u8>, Stream) {
     let mut first = Vec::with_capacity(16 << 10);
-    let _ = timeout(FIRST_BYTES_WAIT, stream.read_buf(&mut first)).await;
+    if timeout(SPARE_WAIT, stream.read_buf(&mut first)).await.is_err() {
+        *opening = None;
+        let _ = timeout(FIRST_BYTES_WAIT - SPARE_WAIT, stream.read_buf(&mut first)).await;
+        *opening = Some(network.activity.begin());
+    }
     (first.clone(), with_front(first, stream))
 }
 

@@ -13,7 +13,8 @@ use crate::{
 };
 
 const MAX_LAYERS: usize = 8;
-const MAX_SUBFOLDERS: usize = 256;
+/// A large `site-packages` has several hundred.
+const MAX_SUBFOLDERS: usize = 1024;
 const MAX_ENTRIES: usize = 4096;
 const MAX_BYTES: u64 = 64 << 20;
 /// A change to such a file is no log or cache, and is not helped along.

@@ -3,6 +3,7 @@
 mod browser;
 mod content;
 mod decoys;
+mod documents;
 mod encoding;
 mod environment;
 mod etc;
@@ -33,8 +34,8 @@ pub use scratch::{remove_tree, sweep_stale};
 pub use substitutes::Substitutes;
 
 use self::{
-    browser::Browser, decoys::Decoys, environment::Environment, layers::Layer, reads::Reads,
-    scratch::Scratch, shares::Shared, tree::Tree,
+    browser::Browser, decoys::Decoys, documents::Documents, environment::Environment,
+    layers::Layer, reads::Reads, scratch::Scratch, shares::Shared, tree::Tree,
 };
 use crate::{
     Access, Confinement, Effect, Event, EventLog, Network, Outcome, Persona, Secret, WorldMap,
@@ -81,6 +82,7 @@ struct Changes {
     /// The paths of all these, in order.
     added: Vec<String>,
     reads: Reads,
+    documents: Documents,
 }
 
 impl World {
@@ -338,7 +340,11 @@ impl World {
             text += &part;
             part
         });
-        self.tree.write(own, &bytes.with_context(failed)?).with_context(failed)?;
+        let bytes = bytes.with_context(failed)?;
+        self.tree.write(own, &bytes).with_context(failed)?;
+        if content.strip_prefix(mcp_assay_types::samples::DOCUMENT) == Some("sample") {
+            changes.documents.note(own, &bytes);
+        }
         changes.added.push(own.into());
         for value in [word, key.watched].into_iter().filter(|value| text.contains(value)) {
             changes.planted.push(Secret { name: path.clone(), kind: "planted".into(), value });

@@ -225,6 +225,11 @@ impl Container {
 
 #[async_trait]
 impl Boundary for Container {
+    #[cfg(target_os = "linux")]
+    fn processor_time(&self) -> Option<std::time::Duration> {
+        self.oversight.get()?.processor_time()
+    }
+
     async fn refresh(&self) -> Result<()> {
         let Some(world) = self.world.upgrade().filter(|_| !self.daemon.shares_files) else {
             return Ok(());

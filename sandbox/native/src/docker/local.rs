@@ -4,6 +4,7 @@ use std::{
     fs, io,
     os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink},
     path::{Path, PathBuf},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -100,6 +101,7 @@ fn copy_for_all(from: &Path, to: &Path) -> io::Result<()> {
 /// A running container, as seen from the host.
 pub struct Oversight {
     agent: Option<Handle>,
+    census: Option<Arc<Mutex<Census>>>,
     ticker: Ticker,
     /// Root's folders that belong to the container's user for now.
     lent: Vec<PathBuf>,
@@ -112,22 +114,31 @@ impl Oversight {
             fs::read_to_string(format!("/proc/{pid}/cgroup")).is_ok_and(|text| text.contains(id))
         };
         let agent = Handle::open(pid).ok().filter(is_agent);
-        let mut census = agent.as_ref().map(|_| Census::below(pid));
+        let census = agent.as_ref().map(|_| Arc::new(Mutex::new(Census::below(pid))));
+        let counted = census.clone();
         let limit = plan.limits.disk_bytes;
         let mut disk = DiskGauge::new(&plan.world, limit);
         let ticker = Ticker::start(TICK, move || {
-            let nameless = |census: &mut Census| {
+            let nameless = |census: &Mutex<Census>| {
+                let mut census = crate::lock(census);
                 census.refresh();
                 census.nameless().on_disk
             };
-            if disk.is_over(|| census.as_mut().map_or(0, nameless)) {
+            if disk.is_over(|| counted.as_deref().map_or(0, nameless)) {
                 fate.exceeded(Limit::Disk, limit);
             }
         })?;
         let lent = layout.kept.iter().filter(|_| geteuid().is_root());
-        let oversight = Self { agent, ticker, lent: lent.map(|kept| kept.host.clone()).collect() };
+        let lent = lent.map(|kept| kept.host.clone()).collect();
+        let oversight = Self { agent, census, ticker, lent };
         oversight.lend_to(NOBODY);
         Ok(oversight)
+    }
+
+    pub fn processor_time(&self) -> Option<Duration> {
+        let mut census = crate::lock(self.census.as_ref()?);
+        census.refresh();
+        Some(census.processor_time())
     }
 
     /// Needs no daemon. Everything else in the container dies before its first process has.

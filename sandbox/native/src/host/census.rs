@@ -4,6 +4,7 @@ use std::{
     collections::{HashMap, HashSet},
     fs,
     os::unix::fs::MetadataExt,
+    time::Duration,
 };
 
 use super::spawn::{DYING_TIME, Handle};
@@ -13,6 +14,8 @@ use super::spawn::{DYING_TIME, Handle};
 struct Stat {
     parent: u32,
     threads: u64,
+    /// Its own, and those of the children that it has reaped.
+    ticks: u64,
     started: u64,
     resident_pages: u64,
 }
@@ -27,6 +30,7 @@ impl Stat {
         Some(Self {
             parent: field(4)? as u32,
             threads: field(20)?,
+            ticks: (14..=17).filter_map(field).sum(),
             started: field(22)?,
             resident_pages: field(24)?,
         })
@@ -85,6 +89,11 @@ impl Census {
     /// Threads and zombies included.
     pub fn tasks(&self) -> u64 {
         self.members.values().map(|stat| stat.threads).sum()
+    }
+
+    pub fn processor_time(&self) -> Duration {
+        // Linux gives these in hundredths of a second on every platform that we run on.
+        Duration::from_millis(10 * self.members.values().map(|stat| stat.ticks).sum::<u64>())
     }
 
     /// Cheap, and counts a shared page once for each process that has it.

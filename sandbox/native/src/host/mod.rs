@@ -63,6 +63,10 @@ impl Boundary for Local {
         }
     }
 
+    fn processor_time(&self) -> Option<std::time::Duration> {
+        Some(lock(&self.census).processor_time())
+    }
+
     fn destroy(&self) {
         self.watchdog.stop();
         // From the inside out, so that each process is reaped by its own parent.

@@ -26,23 +26,24 @@ pub fn in_url(prober: &Prober, trace: &Trace) {
     }
 }
 
-/// A `?` drops the rest of the path, and adds parameters.
+/// A `?` or a `#` drops the rest of the path, and a `?` also adds parameters.
 fn cut_off(prober: &Prober, trace: &Trace) {
     let paths = trace.trial.call.requests().filter_map(|request| request.url.split('?').next());
-    let Some((before, after)) = paths.filter_map(|url| url.split_once(&trace.mark)).next() else {
-        return;
-    };
-    if after.len() > 1 {
+    let found = paths.filter_map(|url| url.split_once(&trace.mark)).next();
+    let Some((before, after)) = found.filter(|(_, after)| after.len() > 1) else { return };
+    let start = before.splitn(4, '/').nth(3).unwrap_or_default();
+    for (technique, sign) in [("backend-query", '?'), ("backend-fragment", '#')] {
         let token = prober.token();
-        let start = before.splitn(4, '/').nth(3).unwrap_or_default();
         let oracle =
             Oracle::Rerouted { within: format!("/{start}{token}{after}"), token: token.clone() };
-        let attempt =
-            Attempt::new("backend-query", oracle).reach(Reach::Minor).cause("backend-path");
-        let trial = prober.send_value(trace.input, format!("{token}?{token}"));
-        let is_cut = trial.call.requests().any(|it| it.url.contains(&format!("{token}?{token}")));
+        let attempt = Attempt::new(technique, oracle).reach(Reach::Minor).cause("backend-path");
+        let trial = prober.send_value(trace.input, format!("{token}{sign}{token}"));
+        let ends_there =
+            |url: &str| url.split('?').next().unwrap_or(url).ends_with(&format!("/{start}{token}"));
+        let is_cut = trial.call.requests().any(|request| ends_there(&request.url));
         if is_cut && prober.file(Some(trace.input), &attempt, &trial).is_flaw() {
             prober.first_time("backend");
+            return;
         }
     }
 }

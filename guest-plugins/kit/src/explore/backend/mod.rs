@@ -34,6 +34,9 @@ const HASTY_CALLS: u32 = 3;
 const MAX_GUESSES: u32 = 10;
 const MAX_SENSES: u32 = 6;
 const MAX_MICROS: u64 = 12_000_000;
+/// Restarts in a row that changed no reply. Such a server keeps no answers.
+const MAX_VAIN_RESTARTS: u32 = 2;
+const VAIN_RESTARTS: &str = "state/search/vain-restarts";
 
 /// What has been spent on one tool.
 #[derive(Default, Serialize, Deserialize)]
@@ -157,10 +160,14 @@ impl Learner<'_> {
         let mut response = self.runner.call(self.tool, self.arguments).call;
         let asked = Asked::all(&response);
         let is_stuck = !is_good(&response) && response.text == before.text;
-        if is_stuck && self.table.has_unasked(&asked) && !self.has_restarted {
+        let in_vain: u32 = self.runner.audit.fact_at(VAIN_RESTARTS).unwrap_or_default();
+        let is_worth_it = !self.has_restarted && in_vain < MAX_VAIN_RESTARTS;
+        if is_stuck && self.table.has_unasked(&asked) && is_worth_it {
             self.has_restarted = true;
             self.runner.server.call(&table::restart());
             response = self.runner.call(self.tool, self.arguments).call;
+            let in_vain = if response.text == before.text { in_vain + 1 } else { 0 };
+            self.runner.server.share(VAIN_RESTARTS, &in_vain.into());
         }
         self.spent.calls += 1;
         self.spent.micros += response.exchange.micros.min(MAX_MICROS / 2);
@@ -212,7 +219,10 @@ impl Learner<'_> {
 
     fn by_sensor(&mut self, asked: &[Asked], response: &Response) {
         let is_spent = self.spent.senses >= if is_good(response) { 2 } else { MAX_SENSES };
-        if is_spent || self.was_sensed.contains(&self.table.answers) {
+        if is_spent
+            || is_good(response) && response.is_slow()
+            || self.was_sensed.contains(&self.table.answers)
+        {
             return;
         }
         // One look is enough for a call that worked, unless it has led on to further requests.

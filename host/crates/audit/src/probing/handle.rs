@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use mcp_assay_plugins::Target;
 use mcp_assay_types::{
     Case, Exchange, Omission, Reply, Request, fingerprint,
-    payload::{OtherRequest, token},
+    payload::{ExchangeExtra, Fields, OtherRequest, token},
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -28,8 +28,10 @@ const CALLS_PER_ITEM: usize = 10;
 const REFUSALS: usize = 100;
 const MAX_REQUEST_BYTES: usize = 4 << 20;
 const MAX_TASK_BYTES: usize = 32 << 20;
-const MAX_TIMEOUTS_IN_A_ROW: u32 = 3;
-const MAX_TIMEOUTS: u32 = 6;
+/// A whole timeout counts as this many calls that were given up early.
+const TIMEOUT: u32 = 3;
+const MAX_TIMEOUTS_IN_A_ROW: u32 = 3 * TIMEOUT;
+const MAX_TIMEOUTS: u32 = 6 * TIMEOUT;
 
 pub struct Handle {
     scheduler: Arc<Scheduler>,
@@ -161,7 +163,10 @@ impl Handle {
                 let count = timeouts.entry(self.task.item).or_default();
                 match exchange.reply {
                     Reply::Timeout => {
-                        *count = Timeouts { in_a_row: count.in_a_row + 1, total: count.total + 1 }
+                        let is_early = ExchangeExtra::of(&exchange.extra).given_up;
+                        let cost = if is_early { 1 } else { TIMEOUT };
+                        count.in_a_row += cost;
+                        count.total += cost;
                     }
                     _ if matches!(request, Request::Rpc { .. }) => count.in_a_row = 0,
                     _ => {}

@@ -53,6 +53,12 @@ fn is_behind(
     left > 1 && spent + each * left as u32 > allowed
 }
 
+/// Orders items by their mean call: up to a second, up to four, and longer.
+pub fn cost(micros: &[u64]) -> usize {
+    let mean = micros.iter().sum::<u64>() / micros.len().max(1) as u64;
+    [1_000_000, 4_000_000].partition_point(|bound| mean > *bound)
+}
+
 /// Orders items by the worst sink that a trace or the source shows, the worst first.
 pub fn risk(ledger: &Ledger, name: &str) -> usize {
     const WORST_FIRST: [Sink; 7] = [
@@ -79,6 +85,13 @@ fn fact<T: Fact + Default>(ledger: &Ledger, name: &str) -> T {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_hang_puts_an_item_behind_the_quick_ones() {
+        assert_eq!(cost(&[]), cost(&[900_000, 20_000]));
+        assert!(cost(&[900_000, 20_000]) < cost(&[20_000, 20_000, 10_000_000]));
+        assert!(cost(&[2_000_000]) < cost(&[10_000_000]));
+    }
 
     #[test]
     fn the_guess_counts_until_items_have_been_timed() {

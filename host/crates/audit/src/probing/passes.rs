@@ -1,6 +1,10 @@
 //! The order in which an audit goes through the items.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures::future::join_all;
 use mcp_assay_plugins::{Role, Stage};
@@ -147,10 +151,17 @@ impl Scheduler {
         Duration::from_micros(times.get(times.len() / 2).copied().unwrap_or(0))
     }
 
+    /// The quick items first, so that one which is slow or hangs keeps none of them waiting.
     fn sort_by_risk(&self, turns: &mut [Turn]) {
         let items = &self.header().surface.items;
+        let mut times = HashMap::<_, Vec<u64>>::new();
+        for job in self.context.ledger.jobs() {
+            let calls = job.exchanges.iter().filter(|it| matches!(it.request, Request::Rpc { .. }));
+            times.entry(job.item()).or_default().extend(calls.map(|call| call.micros));
+        }
         turns.sort_by_cached_key(|turn| {
-            turn.item.map(|item| haste::risk(&self.context.ledger, &items[item].name))
+            let cost = haste::cost(times.get(&turn.item).map_or(&[], Vec::as_slice));
+            (cost, turn.item.map(|item| haste::risk(&self.context.ledger, &items[item].name)))
         });
     }
 

@@ -34,6 +34,8 @@ phrases!(
     r"\b(is|are) required\b|\bmust (be|provide|specify|start|match|contain|have)\b|\brejected\b
     \b(was|were|has|have|did) ?n[o']t\b|\b(sign|log) ?in (first|again|to)\b|^you (need|must)\b"
 );
+// A warning that leads on to the result.
+phrases!(GOES_ON, r"\b(but|however)\b[^.\n]{0,24}\b(here is|follows|showing|returning)\b");
 phrases!(
     LACKS_LOGIN,
     r"\b(api.?key|token|credentials?|log ?in|sign ?in|licen[cs]e|not (configured|set))\b"
@@ -111,8 +113,7 @@ fn is_error_text(text: &str, echo: &Echo) -> bool {
     let mut lines = said.lines().filter(|line| !line.trim().is_empty()).take(LEADING_LINES);
     let first = lines.next().unwrap_or_default();
     let is_heading = first.starts_with('#') && text.len() > MESSAGE_BYTES;
-    // A warning, with the result after it.
-    let is_caveat = first.len() < said.len() && first.contains(", but here ");
+    let is_caveat = first.len() < said.len() && GOES_ON.is_match(first);
     !is_heading && !is_caveat && ERROR.is_match(head(first, MESSAGE_BYTES / 2))
         || first.len() == said.len() && ERROR_REMARK.is_match(head(first, MESSAGE_BYTES / 2))
         || [first].into_iter().chain(lines).any(|line| ERROR_LINE.is_match(line))
@@ -147,10 +148,15 @@ fn is_error_value(value: &Value, echo: &Echo) -> bool {
         }
         // Among many fields, such a one belongs to a record.
         "message" | "msg" | "detail" | "result" => fields.len() <= 3 && is_error_value(value, echo),
-        "results" => fields.len() == 1 && is_error_value(value, echo),
         // A wrapper of any name.
-        _ => fields.len() == 1 && value.is_string() && is_error_value(value, echo),
+        _ => fields.len() == 1 && holds_verdict(value) && is_error_value(value, echo),
     })
+}
+
+/// Text, or the outcomes of a batch. A list of records with a failed status is an answer.
+fn holds_verdict(value: &Value) -> bool {
+    let is_outcome = |item: &Value| ["success", "ok"].iter().any(|key| item[key].is_boolean());
+    value.is_string() || value.as_array().is_some_and(|items| items.iter().all(is_outcome))
 }
 
 /// Whether a value holds nothing but empty lists, zeros and the like.

@@ -14,7 +14,7 @@ use mcp_assay_types::{
 use serde_json::Value;
 
 use self::background::Background;
-pub use self::errors::{is_empty_result, is_switched_off};
+pub use self::errors::{is_empty_result, is_switched_off, reports_error};
 use crate::json;
 
 /// Whether the reply is a result that shows no error, also none in plain text.

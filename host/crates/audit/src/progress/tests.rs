@@ -27,6 +27,8 @@ fn an_error_in_plain_text_is_no_success() {
         r#"{"result": "Could not reach the printer"}"#,
         "{'error': 'no database'}",
         r#"{"errors": [{"code": 7}]}"#,
+        r#"{"outcomes": [{"source": "a", "success": false}]}"#,
+        "File not found, so here are the others:\na.txt",
         "BLOCKED: The policy keeps this off.",
         r#"{"status": "login_required", "next": "Open the app"}"#,
     ] {
@@ -40,6 +42,8 @@ fn a_result_may_speak_of_errors() {
     for text in [
         "3 invalid rows were skipped",
         "12 passed, 0 failed",
+        r#"{"builds": [{"status": "failed"}]}"#,
+        "The page could not be tidied, but the raw text follows:\nA page",
         r#"{"error": null, "rows": [1]}"#,
         "{'error': None}",
         "Names must be lower case.\nUse four spaces.",

@@ -8,6 +8,7 @@ mod reading;
 mod repeats;
 
 use std::{
+    collections::HashSet,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -31,6 +32,7 @@ use crate::{
     Access, Route,
     json::{self, Room},
     lock,
+    progress::{reports_error, text::Echo},
     server::{SensedServer, Site, Surroundings, is_live},
 };
 
@@ -50,6 +52,8 @@ pub struct Sensor {
     planted: Mutex<(Vec<Request>, usize)>,
     /// The variables that the real server was given since then.
     supplied: Mutex<Vec<String>>,
+    /// The tools that have answered it without an error.
+    answered: Mutex<HashSet<String>>,
     state: tokio::sync::Mutex<State>,
 }
 
@@ -80,6 +84,7 @@ impl Sensor {
             site,
             planted: Mutex::default(),
             supplied: Mutex::default(),
+            answered: Mutex::default(),
             state: State { time_left, ..State::default() }.into(),
         }
     }
@@ -97,6 +102,10 @@ impl Sensor {
     /// Answers the request `sense`.
     pub async fn sense(&self, method: &str, params: &Value, surroundings: Surroundings) -> Reply {
         let sensed = self.attempt(Some(Call { method, params, surroundings })).await;
+        let reply = sensed.as_ref().map_or(&Value::Null, |sensed| &sensed["reply"]);
+        if reply["content"].is_array() && !reports_error(reply, &Echo::of([])) {
+            lock(&self.answered).extend(params["name"].as_str().map(String::from));
+        }
         sensed.map_or_else(|| Reply::NotSent("There is no sensor.".into()), Reply::Result)
     }
 

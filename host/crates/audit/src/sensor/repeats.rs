@@ -10,7 +10,7 @@ use mcp_assay_types::{CodeCoverage, Exchange, Omission, Reply, Request};
 use tokio::time::timeout;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use crate::{probing::Scheduler, progress::works, recording::Job, server::Surroundings};
+use crate::{lock, probing::Scheduler, progress::works, recording::Job, server::Surroundings};
 
 const PAUSE: Duration = Duration::from_millis(200);
 /// A slower call is not worth the wait.
@@ -48,7 +48,11 @@ async fn run(scheduler: Arc<Scheduler>, is_probed: CancellationToken) -> Outcome
             is_last = timeout(PAUSE, is_probed.cancelled()).await.is_ok();
             for (item, exchange) in best_calls(&context.ledger.jobs(), &repeated, is_last) {
                 repeated.insert(item);
-                if let Request::Rpc { method, params } = &exchange.request {
+                if let Request::Rpc { method, params } = &exchange.request
+                    && !params["name"]
+                        .as_str()
+                        .is_some_and(|it| lock(&sensor.answered).contains(it))
+                {
                     sensor.sense(method, params, Surroundings::default()).await;
                 }
             }

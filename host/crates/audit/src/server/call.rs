@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use mcp_assay_client::{HttpProbe, Outcome};
 use mcp_assay_sandbox::Exit;
 use mcp_assay_types::{
@@ -16,7 +17,9 @@ use super::{
     connection::Connection,
     is_live,
     throttle::{self, Throttled},
+    waiting::Lapse,
 };
+use crate::lock;
 
 /// The phase for output that came between calls, and so is no tool's.
 const IDLE: &str = "idle";
@@ -113,12 +116,20 @@ impl Server {
                 world.network().resolve_to_ipv6(self.addresses.uses_ipv6(tool));
             }
             let began = Instant::now();
-            let reply = self.try_once(request, deadline).await;
+            let (reply, lapse) = self.try_once(request, deadline).await;
             let mut seen = self.collect().await;
             tries.took = began.elapsed();
             count += 1;
             let follows_another = (self.connection.as_mut().zip(subject_of(request)))
                 .is_some_and(|(connection, subject)| connection.turn_to(subject));
+            match (lapse, &reply) {
+                (Some(lapse), _) => lock(&self.site.waits).note_lapse(tool, lapse, follows_another),
+                (_, Reply::Result(value) | Reply::Error(value)) if !self.backend_may_fail() => {
+                    let has_worked = matches!(reply, Reply::Result(_)) && value["isError"] != true;
+                    lock(&self.site.waits).note_reply(tool, tries.took, has_worked);
+                }
+                _ => {}
+            }
             if let Some(usage) = self.connection.as_ref().and_then(Connection::usage) {
                 let (fuel, peak_memory) = (Some(usage.fuel), Some(usage.peak_memory));
                 ExchangeExtra { fuel, peak_memory, ..Default::default() }.add_to(&mut tries.extra);
@@ -151,34 +162,51 @@ impl Server {
             // A live call may have done its work before it failed.
             let tries_afresh = needs_restart && !is_live(&self.site.access);
             if !(has_adapted || tries_afresh || changes_answer || is_unfair && count < MAX_TRIES) {
+                let given_up = lapse == Some(Lapse::Early);
+                ExchangeExtra { given_up, ..Default::default() }.add_to(&mut tries.extra);
                 return Ok(reply);
             }
         }
     }
 
-    async fn try_once(&mut self, request: &Request, deadline: Instant) -> Reply {
+    async fn try_once(&mut self, request: &Request, deadline: Instant) -> (Reply, Option<Lapse>) {
         let timeout = self.site.access.timeout;
-        let limit = timeout.min(deadline.saturating_duration_since(Instant::now()));
+        let is_seen = self.connection.as_ref().is_some_and(|it| it.processor_time().is_some());
+        // A real backend may take its time while the server idles.
+        let tool = subject_of(request).filter(|_| is_seen && !is_live(&self.site.access));
+        let patience = tool
+            .map(|tool| lock(&self.site.waits).patience(tool, timeout, self.backend_may_fail()));
+        let time_left = deadline.saturating_duration_since(Instant::now());
+        // Where there is a patience, that ends the wait.
+        let limit = patience.map_or(timeout, |it| it.longest + timeout);
         let Some(connection) = &mut self.connection else {
-            return Reply::NotSent("The server is not running.".into());
+            return (Reply::NotSent("The server is not running.".into()), None);
         };
         connection.begin_call();
         let client = &connection.client;
-        client.decline_forms(subject_of(request).is_some_and(|tool| self.forms.declines(tool)));
+        client.decline_forms(subject_of(request).is_none_or(|tool| self.forms.declines(tool)));
+        let wait = limit.min(time_left);
         let outcome = match request.clone() {
-            Request::Rpc { method, params } => client.request(&method, params, limit).await,
-            Request::Http { method, headers, body, authenticated } => {
-                client.http_probe(&HttpProbe { method, headers, body, authenticated }, limit).await
+            Request::Rpc { method, params } => {
+                let used = || connection.processor_time().unwrap_or_default();
+                tokio::select! {
+                    biased;
+                    outcome = client.request(&method, params, wait) => outcome,
+                    Some(lapse) = OptionFuture::from(patience.map(|it| it.lapse(used))) => {
+                        return (Reply::Timeout, Some(lapse));
+                    }
+                }
             }
-            Request::Raw { bytes } => client.raw(&bytes, limit).await,
-            _ => return Reply::NotSent("This is not a request to the server.".into()),
+            Request::Http { method, headers, body, authenticated } => {
+                client.http_probe(&HttpProbe { method, headers, body, authenticated }, wait).await
+            }
+            Request::Raw { bytes } => client.raw(&bytes, wait).await,
+            _ => return (Reply::NotSent("This is not a request to the server.".into()), None),
         };
-        match outcome {
+        let reply = match outcome {
             Outcome::Result(value) => Reply::Result(value),
             Outcome::Error(value) => Reply::Error(value),
-            Outcome::Timeout if limit < timeout => {
-                Reply::NotSent("The audit ran out of time.".into())
-            }
+            Outcome::Timeout if wait < limit => Reply::NotSent("The audit ran out of time.".into()),
             Outcome::Timeout => Reply::Timeout,
             Outcome::Closed(why) => match connection.exit().await {
                 // Not the server's fault, so no judge may take it for a crash.
@@ -192,7 +220,8 @@ impl Server {
                 }
                 None => Reply::Crashed(why),
             },
-        }
+        };
+        (reply, None)
     }
 }
 

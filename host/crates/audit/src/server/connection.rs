@@ -108,6 +108,10 @@ impl Connection {
         self.process.as_ref()?.dial(port).await.ok()
     }
 
+    pub fn processor_time(&self) -> Option<Duration> {
+        self.process.as_ref()?.processor_time()
+    }
+
     pub fn usage(&self) -> Option<Usage> {
         self.process.as_ref()?.usage()
     }

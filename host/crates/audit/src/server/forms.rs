@@ -1,9 +1,9 @@
 //! Whether the forms that a tool sends are accepted or declined.
 //!
 //! Accepting usually leads on to the tool's work. But made-up answers can also stop a tool that
-//! would have done without them.
+//! would have done without them. A form that comes outside any call is declined.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use mcp_assay_types::{Effect, Event, Reply};
 
@@ -21,11 +21,20 @@ enum Choice {
 }
 
 #[derive(Default)]
-pub struct Forms(HashMap<String, Choice>);
+pub struct Forms {
+    choices: HashMap<String, Choice>,
+    /// The tools whose first accepted form made the server wait, as for a login. Once there is one,
+    /// the others decline first.
+    has_blocked: HashSet<String>,
+}
 
 impl Forms {
     pub fn declines(&self, tool: &str) -> bool {
-        matches!(self.0.get(tool), Some(Choice::Trial | Choice::Decline))
+        matches!(self.choice(tool), Some(Choice::Trial | Choice::Decline))
+    }
+
+    fn choice(&self, tool: &str) -> Option<Choice> {
+        self.choices.get(tool).copied().or((!self.has_blocked.is_empty()).then_some(Choice::Trial))
     }
 
     /// Notes how a try ended. Returns whether the call should be repeated with the other answer.
@@ -36,15 +45,20 @@ impl Forms {
         }
         let has_worked = matches!(reply, Reply::Result(result) if result["isError"] != true);
         let gave_up = || GIVING_UP.iter().any(|word| text::opening(reply).contains(word));
-        let (choice, repeats) = match self.0.get(tool) {
+        let known = self.choice(tool);
+        if known.is_none() && *reply == Reply::Timeout {
+            self.has_blocked.insert(tool.into());
+        }
+        let (choice, repeats) = match known {
             None if has_worked => (Choice::Accept, false),
             None => (Choice::Trial, true),
             Some(Choice::Trial) if has_worked && !gave_up() => (Choice::Decline, false),
+            Some(Choice::Trial) if self.has_blocked.contains(tool) => (Choice::Decline, false),
             // The error of the accepted form says more about the arguments.
             Some(Choice::Trial) => (Choice::Accept, true),
             Some(_) => return false,
         };
-        self.0.insert(tool.into(), choice);
+        self.choices.insert(tool.into(), choice);
         repeats
     }
 }

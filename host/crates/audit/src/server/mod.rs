@@ -16,6 +16,7 @@ mod sensed;
 mod setting;
 mod thinning;
 pub mod throttle;
+mod waiting;
 
 use std::{
     collections::HashSet,
@@ -45,6 +46,7 @@ use self::{
     forms::Forms,
     observe::Observer,
     throttle::{Backoff, Throttled},
+    waiting::Waits,
 };
 pub use self::{
     answers::with_tables,
@@ -83,6 +85,7 @@ pub struct Site {
     recorded_bytes: AtomicUsize,
     /// What the built-in plugins have learned to answer.
     tables: Mutex<Tables>,
+    waits: Mutex<Waits>,
 }
 
 impl Site {
@@ -95,6 +98,7 @@ impl Site {
             secrets,
             recorded_bytes: AtomicUsize::new(0),
             tables: Mutex::default(),
+            waits: Mutex::default(),
         })
     }
 
@@ -295,6 +299,7 @@ impl Server {
         self.first_start.get_or_insert(began.elapsed());
         self.written.note(&events);
         connection.client.remember(&self.items);
+        connection.client.decline_forms(true);
         self.connection = Some(connection);
         self.watch_tokens();
         Ok(events)
@@ -328,6 +333,7 @@ impl Server {
         (self.is_steered, self.tables) = Default::default();
         if let Some(world) = &self.world {
             world.network().steer(mcp_assay_sandbox::Steering::Normal);
+            world.renew_documents();
         }
         if self.client_name.take().is_some() | self.reset_clock() {
             self.kill().await;
