@@ -18,6 +18,8 @@ use crate::{
 /// Whether each further call is the probe. Neither a counter nor a rotation follows this order.
 const ORDER: [bool; 6] = [false, true, true, false, false, true];
 
+const COSTLY_MICROS: u64 = 5_000_000;
+
 /// Repeats each pair that a proof rests on alone, and records how it went. `speak` sets the
 /// server's era for a protocol revision, and returns whether that changed it.
 pub async fn run(
@@ -35,9 +37,10 @@ pub async fn run(
     let mut repeats: Vec<Repeat> = Vec::new();
     for filed in claims {
         let Some((control, probe)) = sole_pair(filed, &exchanges) else { continue };
-        // A hang costs a whole timeout, which a minor finding is not worth.
-        let is_costly =
-            exchanges[&probe].reply == Reply::Timeout && filed.claim.severity < Severity::Medium;
+        // A hang or a long wait costs more than a minor finding is worth.
+        let Exchange { reply, micros, .. } = &*exchanges[&probe];
+        let is_costly = (*reply == Reply::Timeout || *micros > COSTLY_MICROS)
+            && filed.claim.severity < Severity::Medium;
         if is_costly || repeats.iter().any(|known| (known.control, known.probe) == (control, probe))
         {
             continue;

@@ -197,7 +197,7 @@ impl Decoys {
     }
 
     pub fn drop_folder(&self) -> String {
-        self.far("drop")
+        self.far("inbox")
     }
 
     fn far(&self, plain: &str) -> String {
