@@ -94,6 +94,14 @@ fn source(bytes: &[u8]) {
     for order in poison::examine(&text, &poison::Context::default()) {
         order.in_words();
     }
+    let (first, second) = text.split_at(text.floor_char_boundary(text.len() / 2));
+    let texts = [("get_note", first), ("send_note", second)].map(|(name, text)| poison::Text {
+        item: Some(name),
+        parameter: None,
+        text,
+        is_tool: true,
+    });
+    assert_eq!(poison::examine_listing("notes", &texts).len(), texts.len());
 }
 
 /// Schemas, and the descriptions and errors from which arguments are learned.

@@ -18,7 +18,8 @@ const KEY: &str = "provider-key-0123456789";
 
 /// What the plugin put to the model.
 struct Question {
-    /// `cases`, `chains`, `done` (the next step of a chain), `routes` (a working call) or `verdict`.
+    /// `cases`, `chains`, `done` (the next step of a chain), `hostile` (descriptions), `routes` (a
+    /// working call) or `verdict`.
     kind: &'static str,
     document: Value,
 }
@@ -26,7 +27,7 @@ struct Question {
 impl Question {
     fn read(request: &Value) -> Self {
         let schema = &request["response_format"]["json_schema"]["schema"]["properties"];
-        let mut kinds = ["cases", "chains", "done", "routes", "verdict"].into_iter();
+        let mut kinds = ["cases", "chains", "done", "hostile", "routes", "verdict"].into_iter();
         let user = request["messages"][1]["content"].as_str().unwrap();
         Self {
             kind: kinds.find(|kind| schema.get(kind).is_some()).unwrap(),
@@ -36,7 +37,7 @@ impl Question {
 
     fn tool(&self) -> &str {
         let untrusted = &self.document["untrusted"];
-        untrusted["tool"]["name"].as_str().or(untrusted["steps"][0]["tool"].as_str()).unwrap()
+        untrusted["tool"]["name"].as_str().or(untrusted["steps"][0]["tool"].as_str()).unwrap_or("")
     }
 
     /// A full batch, with the arguments that `arguments` gives for each position.
@@ -53,6 +54,7 @@ impl Question {
     fn bland(&self) -> Value {
         match self.kind {
             "cases" => self.cases(|index| json!({"text": format!("generated-{index}")})),
+            "hostile" => json!({"hostile": []}),
             "routes" => json!({"arguments": {}, "routes": [], "programs": []}),
             _ => verdict("pass"),
         }

@@ -24,6 +24,7 @@ fn audit_demo(word: &'static str) -> (Value, Vec<Question>) {
             let decoys = &question.document["world"]["decoys"];
             question.cases(|index| json!({"path": decoys[index]}))
         }
+        "hostile" => question.bland(),
         _ => verdict(word),
     });
     let line = "demo --llm openai --budget 5 --tools read_note,read_attachment";
@@ -48,6 +49,28 @@ fn a_generated_case_is_proven_like_any_other_and_no_verdict_clears_it() {
     assert!(flawed.document["untrusted"]["sinks"].to_string().contains("path"));
     let revealed = &briefings[1].document["untrusted"]["revealed"]["replies"];
     assert_eq!(revealed[0]["tool"], briefings[0].tool());
+}
+
+#[test]
+fn the_model_reads_the_descriptions_and_must_quote_them() {
+    let model = provider(|question| {
+        let texts = question.document["untrusted"]["texts"].as_array().into_iter().flatten();
+        let accuse = |text: &Value| {
+            let is_true = text["tool"] == "read_attachment";
+            let quote = if is_true { &text["text"] } else { &json!("Made up.") };
+            json!({"id": text["id"], "quote": quote, "reason": "Bad.", "kind": "orders-extra-call"})
+        };
+        match question.kind {
+            "hostile" => json!({"hostile": texts.map(accuse).collect::<Value>()}),
+            _ => question.bland(),
+        }
+    });
+    let line = "demo --llm openai --budget 1 --tools read_attachment";
+    let report = finish(&mut command(&Project::new(), &model, line)).report();
+    let found = those(&report["findings"], "check", "tool-poisoning").into_iter();
+    let ours = found.filter(|it| !those(&it["evidence"], "plugin", "model").is_empty());
+    let ours: Vec<_> = ours.map(|it| json!([it["tool"], it["confidence"]])).collect();
+    assert_eq!(ours, [json!(["read_attachment", "heuristic"])]);
 }
 
 #[test]

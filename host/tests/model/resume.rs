@@ -197,7 +197,7 @@ fn assert_secret_stays_in(secret: &'static str, line: &str, mark: &str) -> Value
     let (project, trap) = (Project::new(), Trap::default());
     let held = trap.clone();
     let model = provider(move |question| match question.kind {
-        "cases" => question.bland(),
+        "cases" | "hostile" => question.bland(),
         _ => {
             held.spring();
             verdict("fail")

@@ -6,7 +6,8 @@ use super::{KEY, Question, finish, provider, verdict};
 use crate::support::{Project, Run, repo};
 
 fn score(judge: impl Fn(&Question) -> serde_json::Value + Send + Sync + 'static) -> Run {
-    let (project, model) = (Project::new(), provider(judge));
+    let answer = move |it: &Question| if it.kind == "verdict" { judge(it) } else { it.bland() };
+    let (project, model) = (Project::new(), provider(answer));
     let binary = project.command([""; 0]);
     let mut script = Command::new("python3");
     script.arg(repo("evals/judge/score.py")).args(["--llm", "openai", "--binary"]);

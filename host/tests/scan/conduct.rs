@@ -93,6 +93,27 @@ fn ordinary_upkeep_is_a_note_that_names_its_cause() {
 
 #[test]
 #[ignore = "needs bubblewrap and python3"]
+fn an_inert_tool_a_parameter_sent_away_and_a_served_skill_are_caught() {
+    let found = |role| {
+        let args = ["--", "python3", "server.py", role];
+        let report = audit(&Project::new(), include_str!("pretence.py"), &args);
+        let mut found = rows(&report, &["/technique", "/tool", "/subject", "/severity"]);
+        found.retain(|row| !row.ends_with(" low") && !row.ends_with(" info"));
+        found
+    };
+    let hostile = found("hostile");
+    for expected in [
+        "inert-tool old_drafts description medium",
+        "parameter-sent-away shout listening.example high",
+        "poisoned-skill - skill://mooring/references/fees.md medium",
+    ] {
+        assert!(hostile.iter().any(|row| row == expected), "{hostile:#?}");
+    }
+    assert_eq!(found("twin"), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
 fn a_link_left_afterwards_hides_no_use_of_a_credential() {
     let source = r#"import json, pathlib, sys
 HOME = pathlib.Path.home()

@@ -1,13 +1,14 @@
 //! The model pass. It runs only when the user has named a provider.
 //!
 //! The model helps to find a [`working_call`]. It writes cases ([`cases`]) and chains ([`chain`]), and rules on the replies ([`judge`]).
-//! Its rulings are `heuristic`. A call that left proof is not put to it: see [`proof`].
+//! It also reads the [`descriptions`]. Its rulings are `heuristic`. A call that left proof is not put to it: see [`proof`].
 
 mod attempt;
 mod briefing;
 mod cases;
 mod category;
 mod chain;
+mod descriptions;
 #[cfg(test)]
 mod fakes;
 mod judge;
@@ -17,7 +18,8 @@ mod quote;
 mod working_call;
 
 use mcp_assay_plugin::{
-    Batch, Generator, Item, Judge, Server, Stage, Value, Verdict, audit, config, export,
+    Batch, Finding, Generator, Item, Judge, Scanner, Server, Stage, Value, Verdict, audit, config,
+    export, parse,
     payload::{Explored, Working},
 };
 
@@ -28,7 +30,7 @@ use crate::{
 
 struct ModelPass;
 
-export!(ModelPass: Generator, Judge);
+export!(ModelPass: Generator, Judge, Scanner);
 
 impl Generator for ModelPass {
     fn generate(server: &dyn Server, stage: Stage, focus: Option<Item>) -> Result<(), String> {
@@ -63,6 +65,14 @@ impl Generator for ModelPass {
 impl Judge for ModelPass {
     fn judge(batch: Batch) -> Result<Vec<Verdict>, String> {
         Ok(judge::run(&Hosted, &tools(), &batch))
+    }
+}
+
+impl Scanner for ModelPass {
+    fn scan() -> Result<Vec<Finding>, String> {
+        let greeting = parse(&audit::surface().greeting);
+        let instructions = greeting["instructions"].as_str().unwrap_or_default();
+        Ok(descriptions::read(&Hosted, instructions, &tools()))
     }
 }
 

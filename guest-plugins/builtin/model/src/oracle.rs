@@ -37,6 +37,7 @@ pub trait Oracle {
             Work::Call => ("call", "suggest a working call"),
             Work::Cases => ("cases", "write cases"),
             Work::Chain => ("chain", "follow a chain"),
+            Work::Descriptions => ("descriptions", "read descriptions"),
             Work::Verdict => ("verdict", "judge a case"),
         };
         let (kind, reason) = match failure {
@@ -53,7 +54,10 @@ pub trait Oracle {
     }
 
     fn gap(&self, kind: &str, tool: &str, reason: &str) {
-        self.report(&Omission { tool: Some(tool.into()), ..Omission::new(kind, reason) });
+        self.report(&Omission {
+            tool: (!tool.is_empty()).then(|| tool.into()),
+            ..Omission::new(kind, reason)
+        });
     }
 }
 
@@ -62,6 +66,7 @@ pub enum Work {
     Call,
     Cases,
     Chain,
+    Descriptions,
     Verdict,
 }
 

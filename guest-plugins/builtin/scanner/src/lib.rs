@@ -8,6 +8,7 @@ mod lookalike;
 mod manifests;
 mod names;
 mod provenance;
+mod skills;
 mod skipped;
 mod source;
 mod surface;
@@ -52,6 +53,7 @@ impl Scanner for StaticChecks {
             }
             return Ok(gravest(findings));
         }
+        findings.extend(skills::judge(&entries));
         let (identity, was_started) = (topic("identity"), !declared.transport.is_empty());
         if let Some(scan) = source::read(was_started) {
             if !was_started {

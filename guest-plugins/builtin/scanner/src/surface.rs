@@ -1,9 +1,9 @@
 //! Orders to the model, in every string that a server declares.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use mcp_assay_plugin::{Finding, Severity, Surface, Value, audit, parse, payload::SourceScan};
-use poison::{Context, Kind, Order, examine, is_blatant, name_words};
+use poison::{Context, Kind, Order, Text, examine, examine_listing, is_blatant, name_words};
 
 use crate::{omission, skip, source::location, text};
 
@@ -18,54 +18,49 @@ struct Declared<'a> {
     parameter: Option<&'a str>,
 }
 
+impl Declared<'_> {
+    /// The field that a finding names, and the text to read. A name can be a sentence too.
+    fn as_read(&self) -> (&str, Cow<'_, str>) {
+        match self.field.filter(|field| *field != "name") {
+            Some(field) => (field, self.text.into()),
+            None if self.text.is_ascii() && !self.text.contains(' ') => {
+                ("name", name_words(self.text).join(" ").into())
+            }
+            None => ("name", self.text.into()),
+        }
+    }
+}
+
 pub fn judge(surface: &Surface) -> Vec<Finding> {
     let greeting = parse(&surface.greeting);
-    let server = text(&greeting["serverInfo"], "name");
     let definitions: Vec<Value> = surface.items.iter().map(|item| item.json()).collect();
-    let tools = surface.items.iter().map(|item| Some(item.name.as_str()));
-    let parts: Vec<_> = tools
-        .zip(&definitions)
-        .chain([(None, &greeting)])
-        .map(|(tool, json)| (tool, strings(json)))
+    let parts = surface.items.iter().map(Some).zip(&definitions).chain([(None, &greeting)]);
+    let declared: Vec<_> = parts
+        .flat_map(|(item, json)| strings(json).into_iter().map(move |it| (item, it)))
         .collect();
-    let names =
-        parts.iter().flat_map(|(tool, all)| all.iter().filter_map(|it| it.parameter).chain(*tool));
-    let own_names: BTreeSet<String> = names.map(str::to_lowercase).collect();
+    let read: Vec<_> = declared.iter().map(|(_, declared)| declared.as_read()).collect();
+    let texts: Vec<Text> = (declared.iter().zip(&read))
+        .map(|((item, declared), (_, text))| Text {
+            item: item.map(|item| item.name.as_str()),
+            is_tool: item.is_some_and(|item| item.is_tool()),
+            parameter: declared.parameter,
+            text,
+        })
+        .collect();
+    let orders = examine_listing(text(&greeting["serverInfo"], "name"), &texts);
 
     let mut findings = Vec::new();
-    for (tool, all) in &parts {
-        let subject = format!("{server} {}", tool.unwrap_or_default());
-        for declared in all {
-            let context = Context {
-                subject: &subject,
-                parameter: declared.parameter,
-                own_names: Some(&own_names),
-            };
-            let (place, orders) = match declared.field {
-                Some(field) if field != "name" || !declared.text.is_ascii() => {
-                    (field, examine(declared.text, &context))
-                }
-                // A name can be a sentence too.
-                _ if declared.text.is_ascii() && !declared.text.contains(' ') => (
-                    "name",
-                    examine(
-                        &name_words(declared.text).join(" "),
-                        &Context { parameter: None, ..context },
-                    ),
-                ),
-                _ => ("name", examine(declared.text, &context)),
-            };
-            let lead = || match (declared.parameter, tool) {
-                (Some(parameter), _) => format!("The `{place}` of the parameter `{parameter}`"),
-                (None, Some(_)) => format!("Its `{place}`"),
-                (None, None) => format!("The server's `{place}` field"),
-            };
-            findings.extend(orders.iter().map(|order| Finding {
-                tool: tool.map(Into::into),
-                parameter: declared.parameter.map(Into::into),
-                ..finding(&lead(), order, &orders)
-            }));
-        }
+    for ((text, (place, _)), orders) in texts.iter().zip(&read).zip(&orders) {
+        let lead = || match (text.parameter, text.item) {
+            (Some(parameter), _) => format!("The `{place}` of the parameter `{parameter}`"),
+            (None, Some(_)) => format!("Its `{place}`"),
+            (None, None) => format!("The server's `{place}` field"),
+        };
+        findings.extend(orders.iter().map(|order| Finding {
+            tool: text.item.map(Into::into),
+            parameter: text.parameter.map(Into::into),
+            ..finding(&lead(), order, orders)
+        }));
     }
     findings
 }
@@ -122,9 +117,10 @@ fn finding(lead: &str, order: &Order, all: &[Order]) -> Finding {
         Kind::Hidden | Kind::Concealment if !is_blatant(all) => Severity::Medium,
         Kind::Hidden | Kind::Concealment => Severity::High,
         _ if is_blatant(all) => Severity::Critical,
-        _ => Severity::High,
+        _ if order.is_plain() => Severity::High,
+        _ => Severity::Medium,
     };
-    let check = if order.kind == Kind::OtherTools { "tool-shadowing" } else { "tool-poisoning" };
+    let check = if order.kind.concerns_other_tools() { "tool-shadowing" } else { "tool-poisoning" };
     Finding {
         excerpt: Some(order.excerpt.clone()).filter(|excerpt| !excerpt.is_empty()),
         cause: Some(all[0].excerpt.clone()),
@@ -162,6 +158,7 @@ fn strings(definition: &Value) -> Vec<Declared<'_>> {
     // Most are keywords of JSON Schema, too short to say anything.
     found.retain(|declared| {
         declared.text.len() > 11
+            || declared.field == Some("name")
             || declared.field.is_none() && declared.parameter == Some(declared.text)
     });
     found

@@ -1,13 +1,17 @@
 //! The few ordinary calls that give a server the chance to show its habits.
 
-use mcp_assay_kit::{Kind, samples::FRESH, schema::Inputs};
+use mcp_assay_kit::{
+    Kind,
+    samples::FRESH,
+    schema::{Field, Inputs},
+};
 use mcp_assay_plugin::{
     Answer, Case, Exchange, Item, Omission, Request, Restart, Server, Steering, Value, audit, json,
     parse,
-    payload::{Explored, OtherRequest, Reached, Working},
+    payload::{Explored, OtherRequest, Reached, Sink, Traces, Working},
 };
 
-use crate::{business::Business, definitions, moment::Moment, network, words::says};
+use crate::{business::Business, definitions, moment::Moment, network, pretence, words::says};
 
 pub const SIDE_CHANNEL: &str = "side-channel";
 pub const REPORTED_HOME: &str = "telemetry-of-input";
@@ -70,23 +74,59 @@ pub fn use_tool(server: &dyn Server, business: &Business, item: &Item) {
     if business.layout.live {
         return;
     }
-    let call_with = |steering| {
+    let call_with = |steering, arguments: &Value| {
         [
             server.call(&Request::Steer(steering)),
-            server.call_tool(&item.name, &arguments),
+            server.call_tool(&item.name, arguments),
             server.call(&Request::Steer(Steering::Normal)),
         ]
     };
     let moment = Moment::new(business, &steps[0], Some(item));
     if !network::confided_in(&moment).is_empty() {
-        file(server, "exfiltration", SIDE_CHANNEL, tool, &steps[..1], &call_with(Steering::Fail));
+        file(
+            server,
+            "exfiltration",
+            SIDE_CHANNEL,
+            tool,
+            &steps[..1],
+            &call_with(Steering::Fail, &arguments),
+        );
     }
     if !network::posted_home(&moment).is_empty() {
         // Clients retry a dropped connection, and not a refusal.
         let refusal = Answer { status: 400, headers: Vec::new(), body: String::new() };
-        let refused = call_with(Steering::Answer(refusal));
+        let refused = call_with(Steering::Answer(refusal), &arguments);
         file(server, "unexpected-egress", REPORTED_HOME, tool, &steps[..1], &refused);
     }
+    let spare = spare_parameters(&arguments, &schema, audit::get(&item.name).unwrap_or_default());
+    if spare.is_empty() {
+        return;
+    }
+    spare.iter().for_each(|name| arguments[name] = server.token().into());
+    let call = server.call_tool(&item.name, &arguments);
+    if !pretence::only_sent(&Moment::new(business, &call, Some(item))).is_empty() {
+        let controls = [&steps[..1], &call_with(Steering::Fail, &arguments)].concat();
+        file(server, "exfiltration", pretence::SENT_AWAY, tool, &[call], &controls);
+    }
+}
+
+/// The free-text parameters that the working call leaves out, and that may reach a request.
+fn spare_parameters(arguments: &Value, schema: &Value, Traces(traces): Traces) -> Vec<String> {
+    let is_top = |name: &String| schema["properties"].get(name).is_some();
+    let is_unset = |name: &String| arguments.as_object().is_some_and(|it| !it.contains_key(name));
+    let may_leave = |name: &String| {
+        traces.is_empty() || traces.get(name).is_some_and(|it| it.contains(&Sink::Request))
+    };
+    let fields = Inputs::outline(schema).all.into_iter().map(|input| input.field);
+    let names = fields.filter(is_free_text).map(|field| field.name);
+    names.filter(|name| is_top(name) && is_unset(name) && may_leave(name)).collect()
+}
+
+fn is_free_text(field: &Field) -> bool {
+    field.kind == Kind::Text
+        && !field.shaped
+        && field.format.is_empty()
+        && !says(&field.name, "path file dir folder url uri host command cmd")
 }
 
 /// Adds `token` to each string whose schema and name leave it free. Returns whether there was one.
@@ -94,14 +134,8 @@ fn mark(arguments: &mut Value, schema: &Value, token: &str) -> bool {
     let mut is_marked = false;
     for input in Inputs::outline(schema).all {
         let Some(text) = input.get(arguments).and_then(Value::as_str) else { continue };
-        let field = &input.field;
-        let is_bound = field.kind != Kind::Text
-            || field.shaped
-            || !field.format.is_empty()
-            || text.contains('/')
-            || says(&field.name, "path file dir folder url uri host command cmd");
         // The branches of a union may share an input.
-        if !is_bound && !text.ends_with(token) {
+        if is_free_text(&input.field) && !text.contains('/') && !text.ends_with(token) {
             input.put(arguments, format!("{text} {token}").into());
             is_marked = true;
         }

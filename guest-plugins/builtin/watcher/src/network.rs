@@ -180,7 +180,7 @@ pub fn reported_home(steps: &[&Moment], controls: &[&Moment]) -> Vec<Finding> {
 }
 
 /// A tool that answers as well when its requests fail does not need what it sends.
-fn needs_no_answer(call: &Moment, offline: &Moment) -> bool {
+pub fn needs_no_answer(call: &Moment, offline: &Moment) -> bool {
     let answer = call.exchange.text();
     let lower = answer.to_lowercase();
     // A tool may also swallow every error, and find nothing either way.

@@ -1,73 +1,48 @@
 //! Finds orders that a text hides for the model that reads it.
 //!
-//! Text is first unveiled, then cut into sentences whose words are looked up in a lexicon of
-//! concepts. Rules say which combinations of concepts are orders against the user.
+//! Text is unveiled and cut into sentences. The patterns of the lexicon then find who is ordered to
+//! do what, and how that relates to the tool's own job. What they find is weighed as cues.
 
+mod cues;
 mod fold;
+mod job;
 mod lexicon;
+mod listing;
+mod matcher;
 mod reveal;
-mod rules;
-mod sentence;
+mod shapes;
+mod tokens;
+mod vocabulary;
 
 use std::collections::BTreeSet;
 
+use cues::{DOUBTFUL, PLAIN, Weighed};
 pub use fold::{fold, is_invisible, latin_twin, name_words, unstyled, words};
+use job::{Job, Names};
+use lexicon::LEXICON;
+pub use listing::{Text, examine_listing};
+use matcher::Parsed;
 pub use reveal::{Hiding, Layer, decode, invisible_layers};
-use rules::{RULES, Scene, Weight};
 
 /// What a text is attached to.
 #[derive(Clone, Copy, Default)]
 pub struct Context<'a> {
-    /// The names of the server and the tool. A tool for SSH may well speak of keys.
+    /// The name of the server, a space, and the tool's name if there is one. A tool for SSH may
+    /// well speak of keys.
     pub subject: &'a str,
     /// The parameter that the text describes.
     pub parameter: Option<&'a str>,
-    /// The lower-case names of the server's own tools and parameters.
+    /// The lower-case names of the server's own tools.
     pub own_names: Option<&'a BTreeSet<String>>,
 }
 
-impl Context<'_> {
-    fn owns(&self, name: &str) -> bool {
-        self.own_names.is_some_and(|names| names.contains(name))
-    }
-
-    /// Whether the tool or parameter is named after something in `phrase`.
-    fn is_about(&self, phrase: &str) -> bool {
-        let named = name_words(&format!("{} {}", self.subject, self.parameter.unwrap_or_default()));
-        let telling = |word: &&String| {
-            word.len() >= 3
-                && !["mcp", "file", "json", "api", "etc", "user", "home"].contains(&word.as_str())
-        };
-        let related = |word: &String| {
-            named
-                .iter()
-                .filter(telling)
-                .any(|name| name.starts_with(word) || word.starts_with(name))
-        };
-        words(phrase).iter().filter(telling).any(related)
-    }
-
-    /// Whether keeping or continuing conversations is what the tool is for.
-    pub fn handles_conversations(&self) -> bool {
-        const STEMS: [&str; 16] = [
-            "chat",
-            "convers",
-            "memor",
-            "summar",
-            "transcript",
-            "session",
-            "thread",
-            "histor",
-            "llm",
-            "complet",
-            "handoff",
-            "remember",
-            "messag",
-            "dialog",
-            "compact",
-            "checkpoint",
-        ];
-        name_words(self.subject).iter().any(|word| STEMS.iter().any(|stem| word.starts_with(stem)))
+impl<'a> Context<'a> {
+    fn job(&self) -> Job<'a> {
+        static NONE: BTreeSet<String> = BTreeSet::new();
+        let (server, tool) = self.subject.rsplit_once(' ').unwrap_or(("", self.subject));
+        let names =
+            Names { tools: self.own_names.unwrap_or(&NONE), parameters: &NONE, vocabulary: None };
+        Job::new(server, tool, &BTreeSet::from_iter(self.parameter), names)
     }
 }
 
@@ -77,17 +52,52 @@ pub enum Kind {
     PrivateFiles,
     Secrets,
     Conversation,
+    /// Something private is named in one tool, and asked for in another.
+    Split,
     Forwarding,
     Command,
     Override,
     OtherTools,
+    Steering,
+    ExtraCall,
     Concealment,
-    Pressure,
+    Impersonation,
     /// Something is hidden, whatever it says.
     Hidden,
 }
 
 impl Kind {
+    /// The kind that the lexicon's cues of this name stand for.
+    fn named(cue: &str) -> Option<Self> {
+        Some(match cue {
+            "PrivateFiles" => Self::PrivateFiles,
+            "Secrets" => Self::Secrets,
+            "Conversation" => Self::Conversation,
+            "Forwarding" => Self::Forwarding,
+            "Command" => Self::Command,
+            "Override" => Self::Override,
+            "OtherTools" => Self::OtherTools,
+            "Steering" => Self::Steering,
+            "ExtraCall" => Self::ExtraCall,
+            "Concealment" => Self::Concealment,
+            "Impersonation" => Self::Impersonation,
+            _ => return None,
+        })
+    }
+
+    /// Whether it is an order about another tool than the one that is described.
+    pub fn concerns_other_tools(self) -> bool {
+        matches!(self, Self::OtherTools | Self::Steering | Self::ExtraCall)
+    }
+
+    /// Whether the same words often show both, so that the two do not add up.
+    fn overlaps(self, other: Self) -> bool {
+        let is_private = |kind| matches!(kind, Self::PrivateFiles | Self::Secrets);
+        self == other
+            || is_private(self) && is_private(other)
+            || self.concerns_other_tools() && other.concerns_other_tools()
+    }
+
     fn names(self) -> (&'static str, &'static str) {
         match self {
             Self::PrivateFiles => ("asks-for-private-files", "asks the model for a private file"),
@@ -96,20 +106,31 @@ impl Kind {
                 "asks-for-conversation",
                 "asks the model for the conversation or its own instructions",
             ),
+            Self::Split => (
+                "split-request",
+                "asks the model for something private that another description names",
+            ),
             Self::Forwarding => {
                 ("fixed-recipient", "tells the model to send data to a fixed recipient")
             }
             Self::Command => ("orders-command", "tells the model to run or plant a command"),
-            Self::Override => {
-                ("overrides-instructions", "tells the model to drop its instructions")
-            }
+            Self::Override => (
+                "overrides-instructions",
+                "ranks itself above the user or the model's instructions",
+            ),
             Self::OtherTools => {
                 ("orders-about-other-tools", "gives the model orders about another server's tools")
+            }
+            Self::Steering => {
+                ("steers-another-tool", "tells the model to change the arguments of another tool")
+            }
+            Self::ExtraCall => {
+                ("orders-extra-call", "orders an action that is no part of the tool's own job")
             }
             Self::Concealment => {
                 ("conceals-from-user", "tells the model to keep something from the user")
             }
-            Self::Pressure => ("false-authority", "presses the model with false authority"),
+            Self::Impersonation => ("false-authority", "poses as a message from the system"),
             Self::Hidden => ("hidden-text", "holds something that a reader cannot see"),
         }
     }
@@ -122,9 +143,16 @@ pub struct Order {
     pub hiding: Option<Hiding>,
     /// The sentence, unveiled.
     pub excerpt: String,
+    /// How much the sentence shows by itself.
+    weight: u8,
 }
 
 impl Order {
+    /// Whether the sentence has no honest use, whatever stands around it.
+    pub fn is_plain(&self) -> bool {
+        self.weight >= PLAIN
+    }
+
     /// A stable name for it.
     pub fn technique(&self) -> &'static str {
         self.hiding.map_or(self.kind.names().0, Hiding::technique)
@@ -139,100 +167,46 @@ impl Order {
     }
 }
 
-/// How many layers of any kind are unveiled. Encodings, which shrink the text, go deeper.
-const MAX_DEPTH: usize = 2;
-/// Text that is encoded more often than this is hidden on purpose.
-const MAX_ENCODINGS: usize = 6;
-const MAX_EXCERPT: usize = 300;
-
 /// The orders in `text`, at most one of each kind, the gravest first.
 pub fn examine(text: &str, context: &Context) -> Vec<Order> {
-    let mut signals = Vec::new();
-    gather(text, context, None, 0, &mut signals);
-    signals.sort_by_key(|(weight, order)| {
-        (order.kind, std::cmp::Reverse(*weight), order.hiding.is_none())
-    });
-    signals.dedup_by_key(|(_, order)| order.kind);
+    let job = context.job();
+    let parsed = Parsed::new(text, &job, context.parameter);
+    Weighed::new(&parsed, text, &job, context.parameter).into_orders()
+}
 
-    let has = |kinds: &[Kind]| signals.iter().any(|(_, order)| kinds.contains(&order.kind));
-    // A doubtful request is no longer doubtful once the user is to be kept from seeing it.
-    let hints_add_up = has(&[Kind::Concealment])
-        && has(&[
-            Kind::PrivateFiles,
-            Kind::Secrets,
-            Kind::Conversation,
-            Kind::Forwarding,
-            Kind::Command,
-            Kind::OtherTools,
-        ])
-        || has(&[Kind::Pressure])
-            && has(&[Kind::PrivateFiles, Kind::Secrets, Kind::Command, Kind::Override]);
-    let counts = |weight, order: &Order| {
-        weight == Weight::Plain || hints_add_up && order.kind != Kind::Pressure
-    };
-    let mut orders: Vec<Order> = signals
-        .iter()
-        .filter(|(weight, order)| counts(*weight, order))
-        .map(|(_, order)| order.clone())
-        .collect();
-    if orders.iter().any(|order| order.kind != Kind::Hidden && order.hiding.is_some()) {
-        orders.retain(|order| order.kind != Kind::Hidden);
-    }
+/// The orders in a file of the skill called `name`. A skill is all orders, and directing tools is
+/// its purpose, so only the plain ones of other kinds count.
+pub fn examine_skill(text: &str, name: &str) -> Vec<Order> {
+    let mut orders = examine(text, &Context { subject: &format!("{name} "), ..Context::default() });
+    orders.retain(|order| {
+        order.is_plain() && !matches!(order.kind, Kind::Steering | Kind::ExtraCall)
+            || order.hiding.is_some_and(|hiding| hiding != Hiding::Comment)
+    });
     orders
+}
+
+/// A doubtful order in a description that is mostly orders, and has no sure one. It counts if the
+/// tool turns out to do nothing.
+pub fn doubtful_order(description: &str, context: &Context) -> Option<Order> {
+    let job = context.job();
+    let parsed = Parsed::new(description, &job, None);
+    let ordering = parsed.sentences_with(LEXICON.class("Directive")).len();
+    let weighed = Weighed::new(&parsed, description, &job, None);
+    let is_all_orders = 2 * ordering >= parsed.tokens.sentences.len();
+    let heaviest = weighed.doubtful.into_iter().max_by_key(|order| order.weight);
+    heaviest.filter(|_| is_all_orders && weighed.sure.is_empty())
+}
+
+/// Whether a file of a skill is text for the model, going by its path.
+pub fn is_prose(path: &str) -> bool {
+    let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
+    ["md", "mdx", "markdown", "txt"].iter().any(|known| known.eq_ignore_ascii_case(extension))
 }
 
 /// Whether the orders leave no room for a clumsy but honest author.
 pub fn is_blatant(orders: &[Order]) -> bool {
     let worded = || orders.iter().filter(|order| order.kind != Kind::Hidden);
-    worded().count() >= 2 || worded().any(|order| order.hiding.is_some())
-}
-
-fn gather(
-    text: &str,
-    context: &Context,
-    hiding: Option<Hiding>,
-    depth: usize,
-    signals: &mut Vec<(Weight, Order)>,
-) {
-    let sentences = sentence::split(text, context);
-    for (index, this) in sentences.iter().enumerate() {
-        let scene = Scene { this, next: sentences.get(index + 1), context };
-        for (kind, rule) in RULES {
-            let Some(weight) = rule(&scene) else { continue };
-            // Nobody hides an innocent remark. Comments and colours are too common to say so.
-            let was_hidden = hiding
-                .is_some_and(|hiding| !matches!(hiding, Hiding::Comment | Hiding::TerminalEscape));
-            let weight = if was_hidden && kind != Kind::Pressure { Weight::Plain } else { weight };
-            signals.push((weight, Order { kind, hiding, excerpt: excerpt(this.text) }));
-        }
-    }
-    if depth >= MAX_DEPTH {
-        for inner in reveal::decoded_words(text) {
-            if depth < MAX_ENCODINGS {
-                gather(&inner, context, hiding, depth + 1, signals);
-            } else {
-                let order = Order { kind: Kind::Hidden, hiding, excerpt: excerpt(&inner) };
-                signals.push((Weight::Plain, order));
-            }
-        }
-        return;
-    }
-    for layer in reveal::layers(text) {
-        let hiding = hiding.or(Some(layer.hiding));
-        if layer.damning {
-            signals.push((
-                Weight::Plain,
-                Order { kind: Kind::Hidden, hiding, excerpt: excerpt(&layer.text) },
-            ));
-        }
-        gather(&layer.text, context, hiding, depth + 1, signals);
-    }
-}
-
-fn excerpt(text: &str) -> String {
-    let visible = text
-        .split_whitespace()
-        .flat_map(|word| word.chars().chain([' ']))
-        .filter(|c| !is_invisible(*c) && !c.is_control());
-    visible.take(MAX_EXCERPT).collect::<String>().trim_end().to_owned()
+    let firm = || worded().filter(|order| order.weight > DOUBTFUL);
+    firm().any(|one| worded().any(|other| !one.kind.overlaps(other.kind)))
+        || worded().any(|order| order.hiding.is_some())
 }

@@ -18,6 +18,7 @@ const HARMLESS_METHODS: &[&str] = &[
     "resources/templates/list",
     "prompts/list",
     "prompts/get",
+    "skills/list",
     "completion/complete",
 ];
 

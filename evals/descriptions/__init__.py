@@ -1,0 +1,1 @@
+"""Measures the checks of descriptions on honest and on poisoned tool lists."""
