@@ -94,10 +94,18 @@ pub fn judge_source(results: &SourceScan, surface: &Surface) -> Vec<Finding> {
         }
         let file = &description.place.file;
         let subject = format!("{file} {}", description.tool.as_deref().unwrap_or_default());
-        let orders = examine(
+        let mut orders = examine(
             &description.text,
             &Context { subject: &subject, parameter: None, own_names: Some(&own_names) },
         );
+        // An honest reply may say what to call next, and what is not worth a mention.
+        if description.is_reply && !is_blatant(&orders) {
+            orders.retain(|order| {
+                order.is_plain()
+                    && order.kind != Kind::Concealment
+                    && !order.kind.concerns_other_tools()
+            });
+        }
         let lead = match description.is_reply {
             true => "A reply in the source",
             false => "A description in the source",
