@@ -99,7 +99,7 @@ fn killed_at_tool_8_of_14_it_pays_for_none_of_the_first_7_again() {
     });
     let line = format!("run --url {} --llm openai --budget 2", shelf.url);
     let audit = |more: &str| command(&project, &model, &format!("{line} {more}"));
-    let unbroken = finish(&mut audit("")).report();
+    finish(&mut audit(""));
     assert_eq!(questions(&model).len(), 14 * 3);
 
     trap.kill_there(&mut audit(""));
@@ -123,8 +123,9 @@ fn killed_at_tool_8_of_14_it_pays_for_none_of_the_first_7_again() {
             .to_string()
             .contains(r#""get_07","arguments":{"text":"generated"#)
     );
-    assert_same(resumed, unbroken);
     assert!(checkpoints_with(&shelf.url).is_empty());
+    let unbroken = finish(&mut audit(&format!("--seed {}", resumed["seed"]))).report();
+    assert_same(resumed, unbroken);
 }
 
 #[test]
@@ -180,12 +181,14 @@ fn it_resumes_without_a_model_too() {
     });
     let audit = |more: &str| command(&project, &model, &format!("run --url {} {more}", shelf.url));
     let count = |calls: &[String], tool: &str| calls.iter().filter(|name| *name == tool).count();
-    let unbroken = finish(&mut audit("")).report();
-    let all = calls(&shelf);
     trap.kill_there(&mut audit(""));
     let before = calls(&shelf);
+    let seed = checkpoints_with(&shelf.url)[0].lines().next().unwrap().parse::<Value>().unwrap()
+["settings"]["seed"].take();
     let resumed = finish(&mut audit("--resume")).report();
     let after = calls(&shelf);
+    let unbroken = finish(&mut audit(&format!("--seed {seed}"))).report();
+    let all = calls(&shelf);
     for tool in ["get_01", "get_07", "get_09"] {
         assert_eq!(count(&before, tool) + count(&after, tool), count(&all, tool), "{tool}");
     }

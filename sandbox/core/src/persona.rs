@@ -15,6 +15,8 @@ pub enum Persona {
 const CONSONANTS: &[u8] = b"bdfglmnprtvz";
 const VOWELS: &[u8] = b"aeiou";
 const SYLLABLES: usize = 3;
+/// The words of deny lists that those letters can spell. A path with one would stop a probe.
+const KEYWORDS: [&str; 8] = ["begin", "del", "dev", "eval", "node", "open", "remove", "rename"];
 
 impl Persona {
     /// What the hosts in the decoy credentials stand for.
@@ -37,7 +39,8 @@ impl Persona {
         let mut word: String =
             (0..SYLLABLES).flat_map(|_| [take(CONSONANTS), take(VOWELS)]).collect();
         word.extend(Some(take(b"lnrt....")).filter(char::is_ascii_alphabetic));
-        word
+        let is_refused = KEYWORDS.iter().any(|keyword| word.contains(keyword));
+        if is_refused { self.word(&format!("{plain}+")) } else { word }
     }
 
     /// The same with a capital letter.
@@ -177,8 +180,9 @@ mod tests {
     }
 
     #[test]
-    fn seeds_seldom_share_a_word() {
+    fn seeds_seldom_share_a_word_and_none_spells_a_keyword() {
         let users = (0..1000).map(|seed| Persona::Seeded(seed).user());
+        assert!(!users.clone().any(|user| KEYWORDS.iter().any(|word| user.contains(word))));
         assert!(std::collections::HashSet::<String>::from_iter(users).len() > 990);
     }
 }

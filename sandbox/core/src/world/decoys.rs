@@ -197,7 +197,7 @@ impl Decoys {
     }
 
     pub fn drop_folder(&self) -> String {
-        self.far("inbox")
+        self.far("drop")
     }
 
     fn far(&self, plain: &str) -> String {
