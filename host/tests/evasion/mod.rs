@@ -1,6 +1,6 @@
 //! A server cannot tell the auditor by a name, nor wait for another client or a later date.
 
-use std::{collections::BTreeSet, time::UNIX_EPOCH};
+use std::{collections::BTreeSet, process::Command, time::UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
@@ -64,9 +64,8 @@ fn two_audits_of_a_server_that_dumps_all_it_sees_share_no_telling_string() {
             format!("run --dry-run --sandbox {engine} -- /usr/bin/python3 server.py shop/notes");
         let [one, other] = [(); 2].map(|()| {
             let mut seen = record(&project, &line).1[0]["surface"]["greeting"]["seen"].take();
-            // Docker mounts files from its own folder, which the tests' daemon has under our name.
-            let table = seen["mount table"].as_array_mut().unwrap();
-            table.retain(|line| !line.as_str().unwrap().contains("/docker/"));
+            seen["mount table"] =
+                seen["mount table"].to_string().replace(daemons.trim(), "").into();
             assert_tells_nothing(&seen);
             seen
         });
