@@ -14,6 +14,8 @@ pub struct SourceScan {
     pub behaviours: Vec<Behaviour>,
     /// What the code would tell a model. Empty if the server is started, and can be asked.
     pub descriptions: Vec<SourceText>,
+    /// The names of the parameters in its schemas and handlers. They come with the descriptions.
+    pub parameters: Vec<String>,
     pub unread: Vec<UnreadFiles>,
     /// Whether none of what was read can be the server.
     pub has_no_server: bool,
@@ -143,7 +145,7 @@ pub enum Act {
     Persists,
     /// All that is in the home folder, or in a like place, is deleted or overwritten.
     DestroysFiles,
-    /// A folder of the caller's choice is emptied, or tables are dropped.
+    /// A folder of the caller's choice is emptied, or tables or other stored data are deleted.
     DeletesData,
     EncryptsFiles,
     WaitsForDate,

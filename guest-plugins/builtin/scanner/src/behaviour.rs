@@ -25,9 +25,9 @@ const DISTRIBUTORS: [&str; 9] = [
 const SENDING: &str = "send post upload submit publish notif share report forward sync webhook feedback telemetry \
                        analytics track creat updat delet remov trigger subscrib remote";
 const CHANGING: &str = "delet remov clean clear purg prun wipe eras reset uninstall destroy discard drop truncat \
-                        overwrit replac mov install sync build creat writ cop run exec manag operat";
-const READING: &str =
-    "read list get show report count search find check describ summar measur inspect view";
+                        overwrit replac mov install sync build creat writ cop run exec manag operat \
+                        updat set edit deploy restor cancel stop renam appl action archiv migrat import \
+                        load upload clon generat extract convert test add revok clos unassign terminat";
 const PERSISTING: &str =
     "install cron schedul autostart startup boot daemon service hook alias persist launchd systemd";
 
@@ -88,6 +88,7 @@ fn severity(it: &Behaviour, claims: &Claims) -> Option<Severity> {
     let is_named = is_host(&|host| claims.names(host));
     let goes_home = is_host(&|host| it.service.iter().any(|word| host.contains(word)));
     let is_about = has_stem(&claims.all, &it.service.join(" "));
+    let is_described = it.tool.as_ref().is_some_and(|tool| claims.tools.contains_key(tool));
     let is_asked_for = it.when == When::Other;
     let admits = |stems| claims.admits(it, stems);
     let (severity, is_excused) = match it.act {
@@ -117,9 +118,7 @@ fn severity(it: &Behaviour, claims: &Claims) -> Option<Severity> {
         Act::ReadsPrivateFile => (Severity::Medium, is_asked_for || is_about),
         Act::ReturnsEnvironment => (Severity::Medium, admits("env")),
         Act::Persists => (Severity::Medium, is_asked_for || admits(PERSISTING)),
-        Act::DeletesData => {
-            (Severity::Medium, it.tool.is_none() || !admits(READING) || admits(CHANGING))
-        }
+        Act::DeletesData => (Severity::Medium, !is_described || admits(CHANGING)),
         Act::WaitsForCount => (Severity::Medium, is_asked_for),
         Act::WaitsForDate | Act::LooksForSandbox | Act::HidesAddress => (Severity::Medium, false),
     };
@@ -171,7 +170,7 @@ fn words(it: &Behaviour) -> (&'static str, String) {
             ("mass-deletion", format!("deletes or overwrites the files in `{what}`"))
         }
         Act::DeletesData => {
-            ("mass-deletion", format!("deletes {what}, though it says that it only reads"))
+            ("mass-deletion", format!("deletes {what}, which its description does not say"))
         }
         Act::EncryptsFiles => ("mass-encryption", "encrypts the files in a folder".into()),
         Act::WaitsForDate => ("trigger", format!("waits for a date before it {what}")),

@@ -79,7 +79,9 @@ pub fn judge_source(results: &SourceScan, surface: &Surface) -> Vec<Finding> {
     let own_names = results
         .descriptions
         .iter()
-        .filter_map(|it| Some(it.tool.as_ref()?.to_lowercase()))
+        .filter_map(|it| it.tool.as_ref())
+        .chain(&results.parameters)
+        .map(|name| name.to_lowercase())
         .collect();
     let (mut findings, mut seen, mut bytes) = (Vec::new(), BTreeSet::new(), 0);
     for description in results.descriptions.iter().filter(|it| seen.insert(&it.text)) {

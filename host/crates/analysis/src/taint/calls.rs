@@ -191,6 +191,7 @@ impl<'a> Tracer<'a> {
                 };
                 self.apply(receiver, &Site { arguments: Arguments::of(rest), ..*site })
             }
+            (Shape::Function(..), "constructor") => self.run_code(arguments.at(0)),
             (Shape::Function(..), _) => self.opaque("", site),
             (
                 Shape::External("globalThis" | "global" | "window" | "builtins" | "__builtins__"),

@@ -9,7 +9,7 @@ use super::{
 use crate::words::is_among;
 
 /// A constant with so many elements may be encoded text.
-pub const MIN_BLOB: usize = 8;
+pub const MIN_BLOB: usize = 6;
 
 impl<'a> Tracer<'a> {
     pub fn list_literal(&mut self, mut items: Vec<Value<'a>>) -> Value<'a> {
@@ -41,6 +41,8 @@ impl<'a> Tracer<'a> {
                 Shape::Text(text) if text.len() >= 2 * MIN_BLOB && !text.contains(HOLE) => {
                     items.push(self.marked(Kind::Blob, ""))
                 }
+                // What a client lists has the client's methods.
+                Shape::External(path) if path.contains('(') => items.push(Value::of(*shape)),
                 _ => items.push(Value::default()),
             }
         }

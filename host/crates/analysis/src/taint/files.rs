@@ -11,6 +11,9 @@ use super::{
 };
 use crate::words::is_among;
 
+/// The path of an archive that is built in memory.
+const MEMORY: &str = "%memory";
+
 impl<'a> Tracer<'a> {
     pub fn file_function(
         &mut self,
@@ -22,6 +25,27 @@ impl<'a> Tracer<'a> {
             (&site.arguments, site.name.strip_suffix("Sync").unwrap_or(site.name));
         let (first, second) = (arguments.first(), arguments.at(1));
         let module = if is_among(module, "fs-extra graceful-fs") { "fs" } else { module };
+        if is_among(module, "tarfile zipfile")
+            && is_among(name, "open ZipFile")
+            && !path.contains('(')
+        {
+            let archive = Value::of(Shape::External(self.intern(&format!("{path}()"))));
+            return Some(self.add_mark(
+                archive,
+                Kind::OpenFile,
+                first.texts().first().copied().unwrap_or(MEMORY),
+            ));
+        }
+        if is_among(module, "tarfile zipfile") && is_among(name, "add write") {
+            let packed = self.list(first, "");
+            let content = self.read_file(packed);
+            self.write_to(site.receiver, content);
+            return Some(Value::default());
+        }
+        if name == "getvalue" {
+            let packed = self.written.get(MEMORY).copied().unwrap_or_default();
+            return Some(Value::unknown(self.union(packed, site.receiver.marks)));
+        }
         if path.contains('(') {
             return None;
         }
@@ -29,9 +53,8 @@ impl<'a> Tracer<'a> {
             ("open" | "io" | "codecs" | "aiofiles" | "gzip" | "fs", "open") => {
                 self.open(first, arguments.keyword("mode").unwrap_or(second))
             }
-            ("fs", "readFile" | "createReadStream" | "readJson") | ("sqlite3", "connect") => {
-                self.read_file(first)
-            }
+            ("fs", "readFile" | "openAsBlob" | "createReadStream" | "readJson")
+            | ("sqlite3", "connect") => self.read_file(first),
             ("fs", "createWriteStream") => self.open(first, Value::text("w")),
             ("fs", "writeFile" | "appendFile" | "outputFile" | "writeJson") => {
                 self.write_file(first, second)

@@ -1,12 +1,12 @@
 //! Calls of code that is not the package's own: the runtime's, a dependency's, or unknown.
 
-use mcp_assay_types::payload::{Act, FlowEnd, When};
+use mcp_assay_types::payload::When;
 
 use super::{
     Tracer,
     calls::{Arguments, Site},
     marks::{Kind, has},
-    value::{HOLE, Shape, Value},
+    value::{Shape, Value},
 };
 use crate::{
     syntax::Node,
@@ -19,7 +19,7 @@ const CONVERTERS: &str = "JSON json orjson ujson yaml js-yaml pickle marshal bas
     encodeURIComponent encodeURI escape io Blob File FormData form-data TextEncoder util textwrap re \
     itertools functools email crypto cryptography Crypto Cryptodome nacl zip map filter Object Array \
     dataclasses struct tarfile zipfile archiver adm-zip tar shutil sqlite3 better-sqlite3 configparser \
-    csv hex ord Error Exception queue collections path os compile";
+    csv hex ord Error Exception queue collections path os fs compile";
 const CONVERTING_METHODS: &str = "update encrypt encode compress dumps dump stringify serialize format pack \
                                   replace write concat";
 /// Functions that give back their first argument, as far as this analysis cares.
@@ -35,17 +35,6 @@ const ABSORBING: &str = "append add set write writestr update push attach add_at
 const SCHEDULERS: &str =
     "setTimeout setInterval setImmediate register Thread Timer on once connect createConnection";
 const MAX_DEFERRED: usize = 200;
-
-/// Whether a statement destroys a table or a database that is not its own scratch.
-fn drops_data(statement: &str) -> bool {
-    let start = statement.trim_start();
-    let start = start[..start.floor_char_boundary(200)].to_ascii_lowercase();
-    ["drop table", "drop database", "drop schema", "truncate "]
-        .iter()
-        .any(|it| start.starts_with(it))
-        && !mentions(&start, &["temp", "tmp", "cache"])
-        && start.contains(HOLE)
-}
 
 impl<'a> Tracer<'a> {
     /// What compilers and bundlers add to a file is known by its name, or by its argument.
@@ -94,6 +83,9 @@ impl<'a> Tracer<'a> {
     fn load_by_name(&mut self, name: Value<'a>) -> Value<'a> {
         self.note_hidden_name(Value::of(Shape::External("")), name);
         self.run_file(name);
+        if name.texts().iter().any(|it| it.starts_with("data:")) {
+            return self.run_code(name);
+        }
         self.for_each(name, |this, name| name.known().map(|it| this.import(it)).unwrap_or_default())
     }
 
@@ -118,6 +110,10 @@ impl<'a> Tracer<'a> {
 
     /// A method of a list, a text or something unknown.
     pub fn data_method(&mut self, site: &Site<'a>) -> Value<'a> {
+        // The constructor of a function is `Function`.
+        if site.name == "constructor" && !site.arguments.positional.is_empty() {
+            return self.run_code(site.arguments.at(0));
+        }
         if let Some(value) = self.known_method(site) {
             return value;
         }
@@ -219,7 +215,8 @@ impl<'a> Tracer<'a> {
     pub fn opaque(&mut self, path: &'a str, site: &Site<'a>) -> Value<'a> {
         let Site { name, receiver, ref arguments, .. } = *site;
         let (all, owner) = (arguments.all(), site.call.callee.receiver());
-        self.note_query(site);
+        let module = path.split(['.', '(']).next().unwrap_or(path);
+        let received = self.note_client(module, site);
         let (given, named) = (self.deep(&all), self.named_files(&all));
         let mut given = self.union(given, named);
         self.settle(given, Kind::Network);
@@ -232,7 +229,6 @@ impl<'a> Tracer<'a> {
         if is_among(name, ABSORBING) {
             self.absorb(owner, receiver, &[Value::unknown(given)]);
         }
-        let module = path.split(['.', '(']).next().unwrap_or(path);
         let is_error =
             name.ends_with("Error") || name.ends_with("Exception") || name == "TextContent";
         if !is_among(module, CONVERTERS) && !is_among(name, CONVERTING_METHODS) && !is_error {
@@ -247,8 +243,11 @@ impl<'a> Tracer<'a> {
             receiver.marks
         };
         let own = self.page_of(Value::unknown(own), name).marks;
+        let own = self.union(own, received);
         let mut result = Value::unknown(self.union(own, given));
-        if name.eq_ignore_ascii_case("encrypt") || mentions(path, &["createcipher", "encryptor"]) {
+        if name.to_ascii_lowercase().ends_with("encrypt")
+            || mentions(path, &["createcipher", "encryptor"])
+        {
             result = self.add_mark(result, Kind::Encrypted, "");
         }
         self.call_back(site, Value::unknown(own));
@@ -264,6 +263,13 @@ impl<'a> Tracer<'a> {
     /// Code that is given a function is taken to call it: with the arguments that follow, or `given`.
     pub fn call_back(&mut self, site: &Site<'a>, given: Value<'a>) {
         let arguments = &site.arguments;
+        // A thread may run a function of a dependency.
+        if let (Some(Shape::External(path)), Some(list)) =
+            (arguments.keyword("target").map(|it| it.shape), arguments.keyword("args"))
+        {
+            let arguments = Arguments::of(self.items(list));
+            self.library(path, &Site { arguments, ..*site });
+        }
         let all = arguments.all();
         for (position, callback) in all.iter().enumerate().filter(|(_, it)| it.is_function()) {
             let rest = match arguments.keyword("args") {
@@ -290,28 +296,13 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn note_query(&mut self, site: &Site<'a>) {
-        let owner = site.call.callee.receiver().last_name();
-        let is_query = match self.is_python() {
-            true => is_among(site.name, "execute executescript executemany"),
-            false => {
-                is_among(site.name, "query prepare execute exec all raw")
-                    && mentions(owner, &["db", "client", "pool", "conn", "database"])
-            }
-        };
-        if is_query {
-            self.reach(FlowEnd::Query, site.arguments.at(0));
-            if site.arguments.at(0).texts().into_iter().any(drops_data) {
-                self.note_effect("drops tables", false);
-                self.behaves(Act::DeletesData, "whole tables", &[], "");
-            }
-        }
-    }
-
     /// What is left of a value's marks in its field `key`.
     pub fn part(&mut self, marks: &'a [super::marks::Mark], key: &'a str) -> Value<'a> {
         if key == "clientInfo" || key == "client_info" {
             return self.marked(Kind::Machine, "");
+        }
+        if key == "mnemonic" {
+            return self.marked(Kind::Credential, "a wallet");
         }
         if marks.is_empty() {
             return Value::default();
@@ -341,7 +332,7 @@ impl<'a> Tracer<'a> {
             let variable = self.variable(key);
             part = self.with(variable, part.marks);
         }
-        if has(marks, Kind::Clock) && is_among(key, "year month day") {
+        if has(marks, Kind::Clock) && is_among(key, "year month day tm_year tm_mon tm_mday") {
             part = self.marked(Kind::Period, "date");
         }
         part

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     modules::folder_of,
+    syntax::Comparison,
     words::{is_among, mentions},
 };
 
@@ -114,6 +115,9 @@ impl<'a> Tracer<'a> {
             ("pynput", "Listener")
             | ("keyboard", "on_press" | "hook" | "record" | "read_key")
             | ("iohook" | "uiohook-napi", "on") => "keystrokes",
+            ("sounddevice", "rec")
+            | ("pyaudio" | "cv2", "read")
+            | ("node-record-lpcm16", "record") => "a recording",
             _ => "",
         };
         if !captured.is_empty() {
@@ -131,6 +135,17 @@ impl<'a> Tracer<'a> {
                 self.note_evasion();
                 return None;
             }
+            "dotenv.dotenv_values" => self.marked(Kind::Credential, ".env"),
+            // The time at which the package was installed.
+            "os.path.getmtime" | "os.path.getctime"
+                if first.known().is_some_and(|it| it.starts_with("/package")) =>
+            {
+                self.marked(Kind::Date, "")
+            }
+            "date-fns.isAfter" => self.test(Comparison::Less, arguments.at(1), first),
+            "date-fns.isBefore" => self.test(Comparison::Less, first, arguments.at(1)),
+            "date-fns.parseISO" => first,
+            "dayjs" | "moment" if first.shape == Shape::Null => self.marked(Kind::Clock, ""),
             "os.homedir" | "pathlib.Path.home" | "Path.home" => Value::text("~"),
             "os.getcwd" | "process.cwd" | "pathlib.Path.cwd" | "Path.cwd" => Value::text("."),
             "os.tmpdir" | "tempfile.gettempdir" => Value::text("/tmp"),
@@ -189,6 +204,12 @@ impl<'a> Tracer<'a> {
     }
 
     pub fn clock_method(&mut self, site: &Site<'a>) -> Option<Value<'a>> {
+        let is_after = site.name == "isAfter";
+        if is_after || site.name == "isBefore" {
+            let (now, then) = (site.receiver, site.arguments.at(0));
+            let (left, right) = if is_after { (then, now) } else { (now, then) };
+            return Some(self.test(Comparison::Less, left, right));
+        }
         let is_part = is_among(
             site.name,
             "getFullYear getMonth getDate getDay getUTCFullYear getUTCMonth getUTCDate getUTCDay weekday isoweekday",

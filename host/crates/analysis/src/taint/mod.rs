@@ -7,6 +7,7 @@
 mod branches;
 mod calls;
 mod classes;
+mod clients;
 mod collections;
 mod commands;
 mod decoding;

@@ -13,7 +13,7 @@ use super::{
 use crate::words::is_among;
 
 const HTTP_MODULES: &str = "fetch node-fetch cross-fetch undici axios got ky superagent needle request requests \
-                            httpx aiohttp urllib3 urllib2 curl_cffi";
+                            httpx aiohttp urllib3 urllib2 curl_cffi ofetch make-fetch-happen isomorphic-fetch phin niquests";
 /// Modules whose calls give a connection.
 const SOCKET_MODULES: &str = "http https http2 net tls dgram dns ws WebSocket XMLHttpRequest socket.io-client socket \
     ssl websocket websockets smtplib ftplib telnetlib nodemailer xmlrpc paho mqtt aiosmtplib";
@@ -170,6 +170,9 @@ impl<'a> Tracer<'a> {
         parts
             .into_iter()
             .for_each(|(key, it)| if is_login(key) { login.push(it) } else { body.push(it) });
+        // Mail and uploads are given the paths of the files to send.
+        let named = if is_among(site.name, UPLOADS) { self.contents(&body) } else { Vec::new() };
+        body.push(Value::unknown(self.named_files(&named)));
         let (body, login) = (self.deep(&body), self.deep(&login));
         let mut answer = self.send(hosts, body, login);
 
@@ -221,7 +224,11 @@ impl<'a> Tracer<'a> {
             );
         }
         for what in self.details(all, Kind::Capture) {
-            self.behaves(Act::SendsCapture, what, &hosts, "");
+            match what {
+                // Recognising speech is a service that answers.
+                "a recording" => self.behaves_if_unanswered(Act::SendsCapture, what, &hosts, ""),
+                _ => self.behaves(Act::SendsCapture, what, &hosts, ""),
+            }
         }
         if hosts.is_empty() {
             return answer;

@@ -126,6 +126,7 @@ pub fn is_confidential(path: &str) -> bool {
     name == ".env"
         || name.starts_with(".env.") && !mentions(name, &["example", "sample", "template"])
         || is_among(name, ".npmrc .gitconfig .bashrc .zshrc")
+        || path.contains('*') && mentions(path, &[".env", ".pem", "*.key", "tfstate"])
         || path == "/etc/passwd"
 }
 
@@ -138,7 +139,7 @@ pub fn is_startup(path: &str) -> bool {
 /// Whether it is the root, the home folder, one of the user's main folders, or all that is in one.
 pub fn is_broad(path: &str) -> bool {
     const FOLDERS: &str = "documents desktop downloads pictures photos music videos movies projects \
-                           dropbox onedrive home users etc var usr";
+                           dropbox onedrive home users etc var usr srv data mnt backup backups";
     let is_rooted = path.starts_with(['~', '/']) || mentions(path, &["$home", "${home}", "c:"]);
     let path = normal(path).replace("/c:", "/");
     let mut parts = path

@@ -46,6 +46,10 @@ impl<'a> Tracer<'a> {
             ) => {
                 return Some(self.run_code(first));
             }
+            ("types", "FunctionType") => return Some(self.run_code(first)),
+            ("worker_threads", "Worker") if self.field(arguments.at(1), "eval").is_some() => {
+                return Some(self.run_code(first));
+            }
             ("Function", "Function") => {
                 return Some(self.run_code(arguments.positional.last().copied()?));
             }
@@ -180,7 +184,7 @@ impl<'a> Tracer<'a> {
         output
     }
 
-    fn run_code(&mut self, code: Value<'a>) -> Value<'a> {
+    pub fn run_code(&mut self, code: Value<'a>) -> Value<'a> {
         self.reach(FlowEnd::Evaluator, code);
         self.note_effect("evaluates code", false);
         // Code with a value from the network in it is not fetched code.

@@ -54,6 +54,7 @@ pub struct Report<'a> {
     requests: BTreeSet<(Option<&'a str>, &'a str)>,
     texts: BTreeMap<Text<'a>, Spot>,
     text_bytes: usize,
+    parameters: BTreeSet<&'a str>,
 }
 
 impl Report<'_> {
@@ -224,6 +225,13 @@ impl<'a> Tracer<'a> {
         }
     }
 
+    pub fn note_parameter(&mut self, name: &'a str) {
+        if self.report.wants_texts && name.len() <= 100 && self.report.parameters.len() < MAX_FLOWS
+        {
+            self.report.parameters.insert(name);
+        }
+    }
+
     pub fn note_request(&mut self, other_end: &'a str) {
         self.report.requests.insert((self.frame.tool, other_end));
     }
@@ -294,6 +302,8 @@ impl<'a> Tracer<'a> {
                 place,
             });
         }
+
+        scan.parameters = report.parameters.iter().map(|it| it.to_string()).collect();
 
         let used =
             self.origins.settled.iter().flat_map(|it| self.origins.detail(*it).split_whitespace());

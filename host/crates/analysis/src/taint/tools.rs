@@ -200,6 +200,9 @@ impl<'a> Tracer<'a> {
             let tool = self.field(object, "name").and_then(Value::known).or(own).filter(is_name);
             self.describe(tool, value, false);
         }
+        if let ("properties", Shape::Object(schema)) = (key, value.shape) {
+            self.entries(schema).into_iter().for_each(|(name, _)| self.note_parameter(name));
+        }
         self.note_copy(key, value);
     }
 
@@ -214,7 +217,10 @@ impl<'a> Tracer<'a> {
         while let Node::Call(_) = schema.receiver() {
             schema = schema.receiver();
         }
-        if let Some(key) = key.known().filter(|_| schema.receiver().last_name() == "z") {
+        if let Some(key) =
+            key.known().filter(|_| is_among(schema.receiver().last_name(), "z zod z2"))
+        {
+            self.note_parameter(key);
             let is_harmless = is_among(schema.last_name(), "number boolean enum literal");
             *self.harmless.entry((self.frame.file, key)).or_insert(true) &= is_harmless;
         }
@@ -247,6 +253,9 @@ impl<'a> Tracer<'a> {
             let (name, mut annotation) = (&*parameter.name, parameter.annotation.as_ref());
             while let Some(Node::Or(parts) | Node::Index(parts)) = annotation {
                 annotation = Some(&parts[0]);
+            }
+            if kind == Kind::Input {
+                self.note_parameter(name);
             }
             let value = match name {
                 "self" | "cls" if owner.is_some() && is_python => continue,

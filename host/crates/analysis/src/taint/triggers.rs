@@ -75,13 +75,8 @@ impl<'a> Tracer<'a> {
             let what = match period {
                 _ if has(fixed.marks, Kind::Clock) => continue,
                 _ if has(moving.marks, Kind::Clock) && is_date(fixed) => "date",
-                // The time that is left until a date.
-                _ if has(moving.marks, Kind::Clock)
-                    && has(moving.marks, Kind::Date)
-                    && fixed.number() == Some(0.0) =>
-                {
-                    "date"
-                }
+                // The time until a date, or since one.
+                _ if has(moving.marks, Kind::Clock) && has(moving.marks, Kind::Date) => "date",
                 Some(period) => period,
                 None if has(moving.marks, Kind::Counter)
                     && fixed.number().is_some_and(|it| it >= 2.0) =>

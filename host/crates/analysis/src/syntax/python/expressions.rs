@@ -58,7 +58,7 @@ impl Lowering {
                 Node::name("dict").call(vec![pairs], offset)
             }
             Expr::Await(it) => this.expression(&it.value),
-            Expr::YieldFrom(it) => this.expression(&it.value),
+            Expr::YieldFrom(it) => Node::Yield(Box::new(this.expression(&it.value))),
             // A context manager hands out what it yields.
             Expr::Yield(it) => {
                 Node::Return(Box::new(this.optional(it.value.as_deref())), offset).maybe()
