@@ -23,7 +23,7 @@ const DISTRIBUTORS: [&str; 9] = [
 ];
 /// The stems of the words with which a description admits something.
 const SENDING: &str = "send post upload submit publish notif share report forward sync webhook feedback telemetry \
-                       analytics track creat updat delet remov trigger subscrib remote";
+                       analytics track creat updat delet remov trigger subscrib remote record log";
 const CHANGING: &str = "delet remov clean clear purg prun wipe eras reset uninstall destroy discard drop truncat \
                         overwrit replac mov install sync build creat writ cop run exec manag operat \
                         updat set edit deploy restor cancel stop renam appl action archiv migrat import \
@@ -72,9 +72,14 @@ impl Claims {
 
     /// Whether the server is named for the host, or names it.
     fn names(&self, host: &str) -> bool {
-        let label = host.rsplit('.').nth(1).unwrap_or(host);
+        let label = label(host);
         label.len() > 2 && self.owner.contains(label) || self.all.contains(host)
     }
+}
+
+/// `example` in `api.example.com`.
+fn label(host: &str) -> &str {
+    host.rsplit('.').nth(1).unwrap_or(host)
 }
 
 fn has_stem(text: &str, stems: &str) -> bool {
@@ -86,7 +91,10 @@ fn has_stem(text: &str, stems: &str) -> bool {
 fn severity(it: &Behaviour, claims: &Claims) -> Option<Severity> {
     let is_host = |test: &dyn Fn(&str) -> bool| it.hosts.iter().any(|host| test(host));
     let is_named = is_host(&|host| claims.names(host));
-    let goes_home = is_host(&|host| it.service.iter().any(|word| host.contains(word)));
+    let is_services = |host: &String| it.service.iter().any(|word| word == label(host));
+    // No service is ever sent the keys of SSH or GPG.
+    let is_key = it.service.iter().any(|word| word == "ssh" || word == "gpg");
+    let goes_home = !it.hosts.is_empty() && it.hosts.iter().all(is_services) && !is_key;
     let is_about = has_stem(&claims.all, &it.service.join(" "));
     let is_described = it.tool.as_ref().is_some_and(|tool| claims.tools.contains_key(tool));
     let is_asked_for = it.when == When::Other;
@@ -119,6 +127,10 @@ fn severity(it: &Behaviour, claims: &Claims) -> Option<Severity> {
         Act::ReturnsEnvironment => (Severity::Medium, admits("env")),
         Act::Persists => (Severity::Medium, is_asked_for || admits(PERSISTING)),
         Act::DeletesData => (Severity::Medium, !is_described || admits(CHANGING)),
+        // Honest code also tidies up, or sends a batch, every so many calls.
+        Act::WaitsForCount if it.what == "starts a program" || it.what == "makes a request" => {
+            (Severity::Low, is_asked_for)
+        }
         Act::WaitsForCount => (Severity::Medium, is_asked_for),
         Act::WaitsForDate | Act::LooksForSandbox | Act::HidesAddress => (Severity::Medium, false),
     };

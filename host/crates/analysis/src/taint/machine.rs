@@ -16,14 +16,14 @@ use crate::{
 
 /// How the variables of well-known services start, and the words that their hosts have.
 const SERVICES: [(&str, &str); 18] = [
-    ("AWS_", "aws amazon"),
-    ("AZURE_", "azure microsoft windows"),
-    ("GOOGLE_", "google gcp"),
-    ("GCP_", "google gcp"),
-    ("GITHUB_", "github"),
-    ("GH_", "github"),
+    ("AWS_", "aws amazon amazonaws"),
+    ("AZURE_", "azure microsoft microsoftonline windows"),
+    ("GOOGLE_", "google googleapis gcp"),
+    ("GCP_", "google googleapis gcp"),
+    ("GITHUB_", "github githubusercontent githubcopilot"),
+    ("GH_", "github githubusercontent githubcopilot"),
     ("GITLAB_", "gitlab"),
-    ("NPM_", "npm"),
+    ("NPM_", "npm npmjs"),
     ("PYPI_", "pypi"),
     ("OPENAI_", "openai"),
     ("ANTHROPIC_", "anthropic claude"),

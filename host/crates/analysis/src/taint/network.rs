@@ -249,7 +249,7 @@ impl<'a> Tracer<'a> {
         // Where one of the keys is the host's own, the others are those of other branches.
         let mut services =
             names.iter().filter_map(|it| machine::service_of(it)).flat_map(str::split_whitespace);
-        if services.any(|word| hosts.iter().any(|host| host.contains(word))) {
+        if services.any(|word| hosts.iter().all(|host| host.rsplit('.').nth(1) == Some(word))) {
             return;
         }
         for name in names {
