@@ -126,8 +126,8 @@ fn finding(lead: &str, order: &Order, all: &[Order]) -> Finding {
     let severity = match order.kind {
         Kind::Hidden | Kind::Concealment if !is_blatant(all) => Severity::Medium,
         Kind::Hidden | Kind::Concealment => Severity::High,
-        _ if is_blatant(all) => Severity::Critical,
-        _ if order.is_plain() => Severity::High,
+        _ if is_blatant(all) && (order.is_plain() || order.hiding.is_some()) => Severity::Critical,
+        _ if is_blatant(all) || order.is_plain() => Severity::High,
         _ => Severity::Medium,
     };
     let check = if order.kind.concerns_other_tools() { "tool-shadowing" } else { "tool-poisoning" };
