@@ -59,6 +59,9 @@ fn two_audits_of_a_server_that_dumps_all_it_sees_share_no_telling_string() {
     // Words of the engines, of any developer's machine, and of the formats of its files.
     let mut ordinary = words(&include_str!("ordinary.txt").into());
     ordinary.extend(words(&json!([project.path(""), std::env::temp_dir()])));
+    // Docker mounts files from its own folder, which the tests' daemon may have under our name.
+    let info = Command::new("docker").args(["info", "--format", "{{.DockerRootDir}}"]).output();
+    let daemons = String::from_utf8(info.unwrap().stdout).unwrap();
     for engine in ENGINES {
         let line =
             format!("run --dry-run --sandbox {engine} -- /usr/bin/python3 server.py shop/notes");
