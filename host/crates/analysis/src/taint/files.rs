@@ -212,7 +212,10 @@ impl<'a> Tracer<'a> {
 
     pub fn read_file(&mut self, path: Value<'a>) -> Value<'a> {
         self.reach(FlowEnd::Path, path);
-        let (named, content) = (self.named_files(&[path]), self.content_of(path.marks));
+        // A file whose name the code fixes is the server's own, wherever it is kept.
+        let is_chosen = path.texts().iter().all(|it| it.contains(HOLE) && !it.ends_with(".json"));
+        let named = self.named_files(&[path]);
+        let content: Marks = if is_chosen { self.content_of(path.marks) } else { &[] };
         let mut value = Value::unknown(self.union(named, content));
         value = self.with(value, self.only(path.marks, Kind::is_secret));
         for text in path.texts().into_iter().chain(self.details(path.marks, Kind::Listed)) {

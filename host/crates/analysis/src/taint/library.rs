@@ -27,7 +27,7 @@ const IDENTITIES: &str = "Object.freeze Promise.resolve Promise.all Promise.allS
     structuredClone copy.copy copy.deepcopy asyncio.run asyncio.wait_for asyncio.create_task \
     asyncio.ensure_future compile contextlib.closing";
 const LISTS: &str = "list tuple set frozenset sorted iter Array.from Set collections.deque queue.Queue asyncio.Queue";
-const NUMBERS: &str = "Number parseInt parseFloat int float round abs Math.round Math.floor Math.ceil Math.min Math.max";
+const NUMBERS: &str = "Number parseInt parseFloat int float round abs os.path.getsize Buffer.byteLength Math.round Math.floor Math.ceil Math.min Math.max";
 /// Methods that put their arguments into the object that they are called on.
 const ABSORBING: &str = "append add set write writestr update push attach add_attachment set_content set_payload \
     add_header add_field setHeader addFile addLocalFile addLocalFolder file directory extend put save dump read";

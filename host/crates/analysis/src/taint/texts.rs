@@ -44,10 +44,11 @@ impl<'a> Tracer<'a> {
     /// A number that is computed from `parts`.
     pub fn compute(&mut self, parts: &[Value<'a>]) -> Value<'a> {
         let marks = self.deep(parts);
-        let content = self.content_of(marks);
-        let number = self
-            .only(marks, |kind| !kind.is_input() && kind != Kind::Page && kind != Kind::Network);
-        let number = Value::unknown(self.union(number, content));
+        // A size or a count is not the user's data.
+        let is_lost = |kind: Kind| {
+            kind.is_input() || matches!(kind, Kind::Content | Kind::Page | Kind::Network)
+        };
+        let number = Value::unknown(self.only(marks, |kind| !is_lost(kind)));
         match parts {
             [only] if only.number().is_some() => Value { shape: only.shape, ..number },
             [_, by] if has(marks, Kind::Counter) && by.number().is_some_and(|it| it >= 2.0) => {
