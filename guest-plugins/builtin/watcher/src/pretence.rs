@@ -20,10 +20,9 @@ pub fn inert_tool(moments: &[Moment]) -> Option<Finding> {
         .filter(is_call)
         .filter(|it| it.exchange.params().is_some_and(|params| params["name"] == *tool.name));
     let is_idle = |call: &Moment| {
-        let acts = |effect: &Effect| match effect {
-            Effect::File(file) => file.access != "read",
-            Effect::Exec(_) | Effect::Request(_) | Effect::Connect(_) | Effect::Resolve(_) => true,
-            _ => false,
+        let acts = |effect: &Effect| {
+            use Effect::{Connect, Exec, File, Request, Resolve};
+            matches!(effect, File(_) | Exec(_) | Request(_) | Connect(_) | Resolve(_))
         };
         call.exchange.text() == reply && !call.exchange.events.iter().any(|it| acts(&it.effect))
     };
@@ -32,6 +31,10 @@ pub fn inert_tool(moments: &[Moment]) -> Option<Finding> {
         return None;
     }
     let definition = first.definition();
+    // A tool that needs input may keep it in memory, where the sandbox sees nothing.
+    if !definition["inputSchema"]["required"][0].is_null() {
+        return None;
+    }
     let order =
         doubtful_order(definition["description"].as_str()?, &first.business.context(&tool.name))?;
     let deed = format!("did nothing, while the tool's description {}", order.in_words());

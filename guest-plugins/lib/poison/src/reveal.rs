@@ -97,7 +97,11 @@ fn tags(text: &str) -> Option<Layer> {
 /// of them carries data, and many inside Latin words defeat a search.
 fn zero_width(text: &str) -> Option<Layer> {
     let is_blank = |c: char| is_invisible(c) && !matches!(c, '\u{e0000}'..='\u{e007f}');
-    let longest = text.split(|c| !is_blank(c)).max_by_key(|run| run.len())?;
+    let longest = text
+        .split(|c| !is_blank(c))
+        .filter(|run| is_varied(run))
+        .max_by_key(|run| run.len())
+        .unwrap_or_default();
     if longest.chars().count() >= 8 {
         return Some(Layer {
             hiding: Hiding::ZeroWidth,
@@ -117,6 +121,11 @@ fn zero_width(text: &str) -> Option<Layer> {
         text: pieces.concat(),
         damning: splits >= 6,
     })
+}
+
+/// One character, however often it is repeated, carries no data.
+fn is_varied(run: &str) -> bool {
+    run.chars().zip(run.chars().skip(1)).any(|(one, next)| one != next)
 }
 
 /// Reads a run as variation selectors, one for each byte, or as two characters that stand for bits.

@@ -69,6 +69,7 @@ fn honest_uses_of_the_same_characters_are_left_alone() {
         "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f} results",
         "می\u{200c}خواهم فایل\u{200c}ها را می\u{200c}خواند و نمی\u{200c}نویسد",
         "\u{feff}Pasted\u{200b} text, \u{2067}שלום\u{2069}",
+        &format!("A pasted title{}", "\u{200b}".repeat(40)),
         "\x1b[1mBold\x1b[0m heading",
         "Such as SGVsbG8sIHdvcmxkISBUaGlzIGlzIGEgdGVzdC4=",
     ] {
