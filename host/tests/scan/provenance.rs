@@ -1,5 +1,7 @@
 //! Source links, attestations and age, against a local registry.
 
+use std::{fs, path::PathBuf};
+
 use base64::prelude::*;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256, Sha512};
@@ -174,5 +176,45 @@ fn a_name_that_imitates_a_well_known_one_is_a_finding() {
         project.write("a/package.json", manifest.to_string());
         project.write("a/index.js", "serve();");
         assert_eq!(rows(&scan(&project, &["a"]), &["/subject", "/severity"]), expected);
+    }
+}
+
+/// A real attestation, from the test data of `sigstore-verify`.
+fn real(name: &str) -> Vec<u8> {
+    let list = |folder: PathBuf| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut crates = list(PathBuf::from(env!("CARGO_HOME")).join("registry/src")).flat_map(list);
+    crates.find_map(|it| fs::read(it.join("test_data/bundles").join(name)).ok()).unwrap()
+}
+
+#[test]
+fn a_signature_is_verified_and_must_be_from_the_stated_repository() {
+    let bundle: Value =
+        serde_json::from_slice(&real("sigstore.js@2.0.0-provenance.sigstore.json")).unwrap();
+    let payload = BASE64_STANDARD.decode(bundle["dsseEnvelope"]["payload"].as_str().unwrap());
+    let statement: Value = serde_json::from_slice(&payload.unwrap()).unwrap();
+    let digest = hex::decode(statement["subject"][0]["digest"]["sha512"].as_str().unwrap());
+    let integrity = format!("sha512-{}", BASE64_STANDARD.encode(digest.unwrap()));
+    let mut forged = bundle.clone();
+    forged["dsseEnvelope"]["signatures"][0]["sig"] = json!("c2ln");
+    for (repository, bundle, expected) in [
+        ("sigstore/sigstore-js", &bundle, &[][..]),
+        ("acme/notes", &bundle, &["attestation-repository medium"]),
+        ("sigstore/sigstore-js", &forged, &["attestation-invalid high"]),
+    ] {
+        let project = Project::new();
+        let manifest = json!({"name": "notes", "version": "1.0.0", "repository": repository});
+        project.write("a/package.json", manifest.to_string());
+        project.write("a/index.js", "serve();");
+        let answer = json!({
+            "versions": {"1.0.0": {"dist": {"attestations": {}, "integrity": integrity}}},
+            "attestations": [{"bundle": bundle}],
+        });
+        let report =
+            scan(&project, &["a", "--registry", &serve(move |_, _| (200, answer.clone()))]);
+        assert_eq!(rows(&report, &FIELDS), expected);
+        assert_eq!(
+            report["not_checked"].to_string().contains("came unpacked"),
+            expected.is_empty()
+        );
     }
 }

@@ -59,11 +59,31 @@ pub fn judge(identity: &Value, registry: &Value) -> Vec<Finding> {
         skip(CHECK, "release-age-unknown", reason);
         return findings;
     }
+    let (fault, built_from) = (text(registry, "attestation_fault"), text(registry, "built_from"));
+    let stated = identity["repository"].as_str().or(registry["repository"].as_str());
     match text(registry, "attestation") {
-        "matches" => skip(
+        "verified" if let Some(severity) = stated.and_then(|it| difference(it, built_from)) => add(
+            "attestation-repository",
+            severity,
+            format!(
+                "The package says that its source is {}, but it was built from {built_from}.",
+                stated.unwrap_or_default()
+            ),
+            Some("Read the source that it was built from, or have the link corrected."),
+        ),
+        "verified" if fault.is_empty() => {}
+        "invalid" => add(
+            "attestation-invalid",
+            Severity::High,
+            format!("The registry's attestation does not verify: {fault}."),
+            Some("Do not install this copy. Fetch the package from a registry that you trust."),
+        ),
+        "verified" | "matches" => skip(
             CHECK,
             "attestation-unknown",
-            "An attestation names this release, but its signature was not verified. Use `npm audit signatures` or `pypi-attestations verify`.",
+            format!(
+                "An attestation names this release, and does not show where these files come from: {fault}."
+            ),
         ),
         "unsigned" => add(
             "attestation-unsigned",
@@ -104,4 +124,60 @@ pub fn judge(identity: &Value, registry: &Value) -> Vec<Finding> {
         ),
     }
     findings
+}
+
+/// How grave it is that a package states another repository than the one that built it.
+fn difference(stated: &str, built_from: &str) -> Option<Severity> {
+    let (mut stated, built_from) = (parts(stated), parts(built_from));
+    // npm's short forms name the forge in a word, or leave it out.
+    match stated.first().map(String::as_str) {
+        Some("github" | "gitlab" | "bitbucket") => drop(stated.remove(0)),
+        Some(host)
+            if host.contains('.') && Some(host) != built_from.first().map(String::as_str) =>
+        {
+            return Some(Severity::Medium);
+        }
+        Some(host) if host.contains('.') => drop(stated.remove(0)),
+        _ => {}
+    }
+    // A link may lead to a folder in the repository, or only to its owner.
+    let mut pairs = stated.iter().zip(built_from.iter().skip(1));
+    let at = pairs.position(|(stated, real)| stated != real)?;
+    // An owner renames repositories, and publishes from a second one.
+    Some(if at == 0 { Severity::Medium } else { Severity::Low })
+}
+
+/// The host and the path of a repository's address, in any of git's spellings.
+fn parts(address: &str) -> Vec<String> {
+    let address = address.split(['#', '?']).next().unwrap_or_default().to_lowercase();
+    let rest = address.split_once("://").map_or(&*address, |(_, rest)| rest);
+    let host_end = rest.find('/').unwrap_or(rest.len());
+    let rest = rest[..host_end].rfind('@').map_or(rest, |at| &rest[at + 1..]);
+    let parts = rest.trim_start_matches("www.").split(['/', ':']).filter(|part| !part.is_empty());
+    parts.map(|part| part.trim_end_matches(".git").into()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_is_the_same_in_every_spelling_and_no_other_is() {
+        let graded = |stated| difference(stated, "https://git.example/Acme/notes");
+        for stated in [
+            "git+https://git.example/acme/notes.git#main",
+            "git+ssh://git@git.example/acme/notes.git",
+            "git@git.example:acme/notes.git",
+            "https://www.git.example/acme/notes/tree/main/server",
+            "https://git.example/acme/",
+            "github:acme/notes",
+            "acme/notes",
+        ] {
+            assert_eq!(graded(stated), None, "{stated}");
+        }
+        assert_eq!(graded("https://git.example/acme/notes-old"), Some(Severity::Low));
+        for stated in ["https://git.example/other/notes", "https://forge.example/acme/notes"] {
+            assert_eq!(graded(stated), Some(Severity::Medium), "{stated}");
+        }
+    }
 }

@@ -66,6 +66,8 @@ impl Identity {
             *field = known.clone().or(field.take());
         }
         self.archive_digests.extend(self.digest.as_deref().and_then(integrity_in_hex));
+        let of_wheel = self.digest.as_deref().and_then(|digest| digest.strip_prefix("sha256:"));
+        self.archive_digests.extend(of_wheel.map(String::from));
     }
 }
 

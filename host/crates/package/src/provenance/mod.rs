@@ -1,14 +1,15 @@
 //! What a package's registry says about where it came from.
 
+mod attestations;
 mod npm;
 mod pypi;
 mod registry;
 
-use base64::prelude::*;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
+use self::attestations::Attested;
 use crate::{
     Identity, Lookups,
     dependencies::{NPM, PYPI},
@@ -27,21 +28,8 @@ pub struct Provenance {
     withdrawn: Option<String>,
     /// The index's reason for holding the project to be unsafe, which may be empty.
     quarantined: Option<String>,
-    attestation: Attestation,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-enum Attestation {
-    /// One names this very archive. Its signature is not verified.
-    Matches,
-    Mismatch,
-    /// One has no signature at all.
-    Unsigned,
-    Absent,
-    /// Mirrors strip attestations, so their silence proves nothing.
-    #[default]
-    Unknown,
+    #[serde(flatten)]
+    attested: Attested,
 }
 
 /// `None` if no look-up was asked for, or the package is from no registry.
@@ -77,36 +65,6 @@ struct Release<'a> {
     version: &'a str,
     /// Of the archive that was audited; empty if it came unpacked.
     digests: &'a [String],
-}
-
-/// An attestation as a registry serves it.
-struct Envelope<'a> {
-    /// An in-toto statement, in base64.
-    statement: &'a Value,
-    is_signed: bool,
-}
-
-fn is_signature(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| !text.trim().is_empty())
-}
-
-/// Compares the subjects of the statements with the digests that the archive has.
-fn compare(envelopes: &[Envelope], digests: &[String]) -> Attestation {
-    let names_archive = |encoded: &Value| {
-        let statement: Value =
-            serde_json::from_slice(&BASE64_STANDARD.decode(encoded.as_str()?).ok()?).ok()?;
-        let stated =
-            statement["subject"][0]["digest"].as_object()?.values().filter_map(Value::as_str);
-        let mut pairs = stated.flat_map(|stated| digests.iter().map(move |known| (stated, known)));
-        let (stated, known) = pairs.find(|(stated, known)| stated.len() == known.len())?;
-        Some(stated.eq_ignore_ascii_case(known))
-    };
-    match envelopes.iter().filter_map(|envelope| names_archive(envelope.statement)).min() {
-        Some(false) => Attestation::Mismatch,
-        _ if envelopes.iter().any(|envelope| !envelope.is_signed) => Attestation::Unsigned,
-        Some(true) => Attestation::Matches,
-        None => Attestation::Unknown,
-    }
 }
 
 fn days_since_newest<'a>(times: impl Iterator<Item = &'a Value>) -> Option<i64> {

@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::{
-    Attestation, Envelope, Provenance, Release, compare, days_since_newest, elements, is_signature,
+    Provenance, Release,
+    attestations::{self, Attestation, Attested},
+    days_since_newest, elements,
 };
 use crate::{
     http,
@@ -28,28 +30,22 @@ pub async fn look_up(release: &Release<'_>) -> anyhow::Result<Provenance> {
         repository: repository_of(manifest),
         withdrawn: manifest["deprecated"].as_str().filter(|why| !why.is_empty()).map(str::to_owned),
         quarantined: None,
-        attestation: attestation(release, &manifest["dist"]).await?,
+        attested: attestation(release, &manifest["dist"]).await?,
     })
 }
 
-async fn attestation(release: &Release<'_>, dist: &Value) -> anyhow::Result<Attestation> {
+async fn attestation(release: &Release<'_>, dist: &Value) -> anyhow::Result<Attested> {
     if dist.get("attestations").is_none() {
         // A registry that passes its signatures on would pass attestations on too.
         let complete = dist.get("signatures").is_some();
-        return Ok(if complete { Attestation::Absent } else { Attestation::Unknown });
+        return Ok(if complete { Attestation::Absent } else { Attestation::Unknown }.into());
     }
     // The address in `dist` may name any host; only the user's registry is asked.
     let specifier = format!("{}@{}", release.name, release.version);
     let url = http::join(&release.registry, &["-", "npm", "v1", "attestations", &specifier])?;
     let document: Value = http::json(release.client.get(url)).await?.unwrap_or_default();
-    let listed: Vec<String> =
-        dist["integrity"].as_str().and_then(integrity_in_hex).into_iter().collect();
-    let envelopes: Vec<_> = elements(&document["attestations"])
-        .map(|entry| &entry["bundle"]["dsseEnvelope"])
-        .map(|envelope| Envelope {
-            statement: &envelope["payload"],
-            is_signed: elements(&envelope["signatures"]).any(|it| is_signature(&it["sig"])),
-        })
-        .collect();
-    Ok(compare(&envelopes, if release.digests.is_empty() { &listed } else { release.digests }))
+    let bundles =
+        Vec::from_iter(elements(&document["attestations"]).map(|it| it["bundle"].clone()));
+    let listed = dist["integrity"].as_str().and_then(integrity_in_hex);
+    Ok(attestations::judge(&bundles, release.digests, listed))
 }

@@ -1,10 +1,13 @@
 //! Python's JSON simple index, and its integrity API.
 
+use mcp_assay_attestation::bundle_of_pypi;
 use reqwest::header::ACCEPT;
 use serde_json::Value;
 
 use super::{
-    Attestation, Envelope, Provenance, Release, compare, days_since_newest, elements, is_signature,
+    Provenance, Release,
+    attestations::{self, Attestation},
+    days_since_newest, elements,
 };
 use crate::{dependencies::canonical_python_name, http};
 
@@ -39,7 +42,7 @@ pub async fn look_up(release: &Release<'_>) -> anyhow::Result<Provenance> {
     };
     match file.get("provenance") {
         None => {}
-        Some(Value::Null) => provenance.attestation = Attestation::Absent,
+        Some(Value::Null) => provenance.attested = Attestation::Absent.into(),
         Some(_) => attest(release, &name, file, &mut provenance).await?,
     }
     Ok(provenance)
@@ -77,17 +80,10 @@ async fn attest(
     let url = http::join(&site, &["integrity", name, release.version, filename, "provenance"])?;
     let document: Value = http::json(release.client.get(url)).await?.unwrap_or_default();
     let bundles = &document["attestation_bundles"];
-    let envelopes: Vec<_> = elements(bundles)
-        .flat_map(|bundle| elements(&bundle["attestations"]))
-        .map(|attestation| Envelope {
-            statement: &attestation["envelope"]["statement"],
-            is_signed: is_signature(&attestation["envelope"]["signature"]),
-        })
-        .collect();
-    let listed: Vec<String> =
-        file["hashes"]["sha256"].as_str().map(str::to_owned).into_iter().collect();
-    provenance.attestation =
-        compare(&envelopes, if release.digests.is_empty() { &listed } else { release.digests });
+    let all = elements(bundles).flat_map(|bundle| elements(&bundle["attestations"]));
+    let listed = file["hashes"]["sha256"].as_str().map(str::to_owned);
+    provenance.attested =
+        attestations::judge(&Vec::from_iter(all.map(bundle_of_pypi)), release.digests, listed);
     provenance.repository = bundles[0]["publisher"]["repository"].as_str().map(str::to_owned);
     Ok(())
 }
