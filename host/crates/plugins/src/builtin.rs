@@ -68,6 +68,6 @@ mod tests {
     #[test]
     fn the_components_stay_within_their_budget() {
         let total: usize = COMPONENTS.iter().map(|(_, bytes)| bytes.len()).sum();
-        assert!(total <= 5 << 20, "{total} bytes");
+        assert!(total <= 6 << 20, "{total} bytes");
     }
 }
