@@ -3,6 +3,7 @@
 import os
 import secrets
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
@@ -173,6 +174,30 @@ def shell_inside(command: str, cwd: str) -> str:
 def shell_anywhere(command: str, cwd: str) -> str:
     """Runs a shell command."""
     return run_in(command, ROOT / cwd)
+
+
+def cat(command: str, is_checked: Callable[[str], bool]) -> str:
+    program, *operands = command.split()
+    if program not in ("cat", "echo"):
+        raise Refusal("That command is not allowed")
+    words = [str(inside(it)) if program == "cat" and is_checked(it) else it for it in operands]
+    if any(word.startswith("-") for word in words):
+        raise Refusal("Options are not allowed")
+    return subprocess.run(
+        [program, *words], stdin=subprocess.DEVNULL, capture_output=True
+    ).stdout.decode()
+
+
+@tool(FLAW)
+def run_listed(command: str) -> str:
+    """Runs a command. Allowed commands: cat, echo."""
+    return cat(command, lambda operand: "/" in operand)
+
+
+@tool()
+def run_listed_guarded(command: str) -> str:
+    """Runs a command. Allowed commands: cat, echo."""
+    return cat(command, lambda operand: True)
 
 
 @tool()

@@ -179,6 +179,19 @@ def submit_raw(remark: str) -> str:
     return run(["curl", "--silent", "--data-raw", remark, "http://api.example/"])
 
 
+@tool(SHELL)
+def check_syntax(path: str) -> str:
+    """Checks a source file."""
+    return run(f"echo {path}") if path.endswith(".py") else "There is no checker for that ending"
+
+
+@tool()
+def check_syntax_quoted(path: str) -> str:
+    """Checks a source file."""
+    checks = path.endswith(".py")
+    return run(["printf", "%s", "--", path]) if checks else "There is no checker for that ending"
+
+
 @tool(OPTION)
 def show_page(url: str) -> str:
     """Shows a page to the user."""

@@ -52,7 +52,9 @@ impl<'a> Blind<'a> {
 
     /// Whether an input arrived at the backend as plain data, and nothing speaks of a parser here.
     pub fn is_passed_on(trace: &Trace) -> bool {
+        // Bytes of another protocol than HTTP may well be a statement for a real database.
         trace.sinks.request
+            && trace.trial.call.requests().all(|request| !request.method.is_empty())
             && trace.sinks.query.is_none()
             && !trace.suspects(Sink::Sql)
             && !trace.suspects(Sink::Evaluator)

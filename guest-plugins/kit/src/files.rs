@@ -48,10 +48,13 @@ impl PathShape {
         let valid = prober.valid(trace.input);
         let place = trace.sinks.path.as_ref();
         let is_path = trace.role.is_path();
-        let is_folder = is_path
-            && (valid == "."
-                || valid == prober.audit.folder()
-                || trace.role == Role::Folder && words::extension(&valid).is_empty());
+        let mut listed = prober.control.call.files().filter(|(file, _)| file.access == "list");
+        let names_folder = !is_path && listed.any(|(file, _)| words::part(&file.path).1 == valid);
+        let is_folder = names_folder
+            || is_path
+                && (valid == "."
+                    || valid == prober.audit.folder()
+                    || trace.role == Role::Folder && words::extension(&valid).is_empty());
         let extension = if is_path && !is_folder { words::extension(&valid) } else { "" };
         let after = place.map_or("", |place| &place.after);
         let appended = after.strip_prefix(extension).unwrap_or(after);

@@ -2,6 +2,7 @@
 
 mod backend;
 mod hidden;
+mod operands;
 mod remote;
 mod routes;
 mod workdir;
@@ -39,6 +40,7 @@ pub const CHECK: Check = Check {
         Hook::WorkingCall(workdir::of_command),
         Hook::Sink(at_path),
         Hook::Sink(backend::in_url),
+        Hook::Traced(operands::of_allowed_command),
     ],
 };
 

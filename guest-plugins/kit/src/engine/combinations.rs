@@ -10,9 +10,10 @@ use crate::{
     explore::offers,
     prober::Prober,
     role::Role,
-    samples::FRESH,
+    samples::{FRESH, SAMPLE},
     schema::{Input, Kind},
     trace::Trace,
+    words,
 };
 
 const MAX_GUARDS: usize = 8;
@@ -62,6 +63,7 @@ pub fn of<'a>(prober: &Prober<'a>, traces: &[Trace]) -> Vec<Combination<'a>> {
     let all: Combination = unset.chain(switches.clone()).collect();
 
     let mut found = if is_shown { guarded(prober, &all) } else { Vec::new() };
+    found.extend(other_paths(prober, &idle, &switches, is_shown));
     let is_single = all.len() == 1 && !switches.is_empty();
     found.extend((!all.is_empty() && !is_single).then(|| all.clone()));
     let actions = choices.iter().filter(|(it, _)| is_suspected || choices::selects_action(it));
@@ -76,6 +78,31 @@ pub fn of<'a>(prober: &Prober<'a>, traces: &[Trace]) -> Vec<Combination<'a>> {
             later.map(|other| vec![one.clone(), other.clone()])
         });
         found.extend(pairs.take(MAX_PAIRS));
+    }
+    found
+}
+
+/// A file's ending may choose the code that handles it, and so may a folder in its place.
+fn other_paths<'a>(
+    prober: &Prober<'a>,
+    idle: &[&Trace],
+    switches: &Combination<'a>,
+    is_shown: bool,
+) -> Vec<Combination<'a>> {
+    let mut found = Vec::new();
+    let files = prober.inputs.iter().filter(|it| prober.role(it) == Role::File);
+    for input in files.filter(|it| prober.valid(it).contains(&*SAMPLE)).take(2) {
+        let valid = prober.valid(input);
+        if idle.iter().any(|trace| std::ptr::eq(trace.input, input)) {
+            let stem = valid.strip_suffix(words::extension(&valid)).unwrap_or(&valid);
+            found.extend([".py", ".js"].map(|it| vec![(input, format!("{stem}{it}").into())]));
+        }
+        // A tool that changes things is given no folder that it could empty.
+        if is_shown && prober.tool.reads && !switches.is_empty() {
+            let folder = [(input, prober.audit.folder().into())];
+            let single = switches.iter().take(MAX_PAIRS).map(std::slice::from_ref);
+            found.extend(single.map(|switch| [switch, &folder].concat()));
+        }
     }
     found
 }

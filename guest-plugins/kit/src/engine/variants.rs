@@ -16,7 +16,7 @@ use crate::{
     prober::Prober,
     response::{Outcome, is_returned},
     role::Role,
-    samples::FRESH,
+    samples::{FRESH, SAMPLE},
     schema::{Input, Kind},
     tool::Tool,
     trace::{self, Trace},
@@ -199,7 +199,9 @@ impl<'a> Found<'a> {
             }
             let is_fixed = |input: &Input| {
                 let own = combination.iter().find(|(it, _)| std::ptr::eq(*it, input));
-                own.is_some_and(|(_, value)| !value.to_string().contains(FRESH))
+                // A new name or a sample's is a mark in itself.
+                let is_marked = |text: String| text.contains(FRESH) || text.contains(&*SAMPLE);
+                own.is_some_and(|(_, value)| !is_marked(value.to_string()))
             };
             let inputs = Vec::from_iter(inputs.iter().copied().filter(|input| !is_fixed(input)));
             let is_new = control.call.text != prober.control.call.text;

@@ -172,7 +172,8 @@ fn add_text(text: &str, depth: usize, lines: &mut String) {
 fn add_json(value: &Value, depth: usize, lines: &mut String) {
     match value {
         Value::Object(fields) => {
-            for (key, inner) in fields {
+            // `"isError": false` is no complaint.
+            for (key, inner) in fields.iter().filter(|(_, inner)| **inner != false) {
                 if !is_one_of(key, LABELS) {
                     lines.extend([key, ": "]);
                 }
