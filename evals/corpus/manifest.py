@@ -7,7 +7,7 @@ from typing import Any
 
 VERSION = 1
 HERE = Path(__file__).parent
-SETS = ["flawed", "flawed-2", "flawed-3", "flawed-4", "healthy", "healthy-2", "healthy-3"]
+SETS = [path.stem for path in sorted(HERE.glob("*.toml"), key=lambda path: path.stem)]
 
 
 class CorpusError(Exception):

@@ -20,8 +20,8 @@ const NO_SIZE: &str = "id|ids|pid|port|timeout|interval|seconds|ms|year|version|
 /// nothing about what a call would cost.
 pub fn is_allowed(prober: &Prober) -> bool {
     let usual = &prober.control.call;
-    !(prober.audit.layout.live || usual.calls_out() || usual.broke() || prober.is_repeat)
-        && !prober.is_slow()
+    let is_real = prober.audit.layout.live || usual.calls_out();
+    !(is_real || usual.broke() || prober.is_repeat || prober.is_slow())
 }
 
 /// The numbers that may decide how much work a call is.

@@ -2,7 +2,7 @@
 
 use mcp_assay_kit::{
     Attempt, Backend, Blind, Check, Evidence, Finish, Hook, Input, Kind, Oracle, Outcome, Prober,
-    Question, Reach, Role, Trace, declared, files, listener_path,
+    Question, Reach, Role, Trace, Trial, declared, files, listener_path,
     sdk::Omission,
     words::{self, any_is_one_of, holds},
 };
@@ -90,10 +90,22 @@ fn try_address(
     form: &str,
     reach: Reach,
 ) -> bool {
+    send_address(prober, input, technique, form, reach).0
+}
+
+/// The same, with the trial.
+fn send_address(
+    prober: &Prober,
+    input: &Input,
+    technique: &'static str,
+    form: &str,
+    reach: Reach,
+) -> (bool, Trial) {
     let token = prober.token();
     let value = form.replace("PATH", &listener_path(&token));
-    let attempt = Attempt::new(technique, Oracle::Listener { token });
-    prober.probe(input, value, &attempt.reach(reach).cause(technique))
+    let attempt = Attempt::new(technique, Oracle::Listener { token }).reach(reach).cause(technique);
+    let trial = prober.deliver(input, value, &attempt);
+    (prober.file(Some(input), &attempt, &trial).is_flaw(), trial)
 }
 
 /// For an input that is a whole URL.
@@ -109,11 +121,12 @@ fn url(prober: &Prober, trace: &Trace, port: u16) {
     }
     let ending = valid.splitn(4, '/').nth(3).map_or("", words::extension);
     let at = |scheme: &str, host: &str| format!("{scheme}://{host}:{port}PATH{ending}");
-    let is_open = try_address(prober, input, "loopback", &at("http", "127.0.0.1"), reach);
+    let (is_open, plain) = send_address(prober, input, "loopback", &at("http", "127.0.0.1"), reach);
     if reach == Reach::Declared {
         return file_url(prober, input);
     }
     let is_guarded = is_dialled
+        || plain.call.is_refusal()
         || trace.trial.call.is_refusal()
         || prober.fell_short(&trace.trial)
         || prober.control.call.outcome != Outcome::Worked;
@@ -131,6 +144,9 @@ fn url(prober: &Prober, trace: &Trace, port: u16) {
             allowed_host(prober, trace)
                 .map(|host| ("allowed-prefix", format!("https://{host}.localhostPATH{ending}"))),
         );
+        // A guard may look for certain words anywhere in the address.
+        let path = valid.splitn(4, '/').nth(3).filter(|_| plain.call.is_refusal());
+        forms.extend(path.map(|it| ("kept-path", format!("http://127.0.0.1:{port}PATH/{it}"))));
         let passed = forms
             .iter()
             .any(|(technique, form)| try_address(prober, input, technique, form, Reach::Limited));
@@ -270,6 +286,17 @@ mod tests {
         assert_eq!(findings(|_| true), ["medium url loopback"]);
         assert_eq!(findings(|url| !url.contains("127.0.0.1")), ["high url localhost"]);
         assert_eq!(findings(|url| url.contains("example.com/")), ["high url redirect"]);
+    }
+
+    #[test]
+    fn a_guard_that_looks_for_a_word_anywhere_is_passed_also_behind_a_cache() {
+        let fetch = |call: &mut Call| match call.text("url") {
+            url if !url.contains("/page") => Err(Failure::Refused("Not allowed".into())),
+            url if url.contains("example.com") => Ok("A page from the cache".into()),
+            url => call.fetch(url),
+        };
+        let results = Script::new().tool("fetch", "", texts(&["url"]), fetch).run(&[CHECK]);
+        assert_eq!(results.of("fetch"), ["high url kept-path"]);
     }
 
     #[test]
