@@ -60,16 +60,24 @@ pub fn judge(identity: &Value, registry: &Value) -> Vec<Finding> {
         return findings;
     }
     let (fault, built_from) = (text(registry, "attestation_fault"), text(registry, "built_from"));
-    let stated = identity["repository"].as_str().or(registry["repository"].as_str());
+    // An index repeats the attestation's own repository, so only the package's word counts.
+    let stated = text(identity, "repository");
+    let agreement = compare(stated, built_from);
     match text(registry, "attestation") {
-        "verified" if let Some(severity) = stated.and_then(|it| difference(it, built_from)) => add(
+        "verified" if let Agreement::Other(severity) = agreement => add(
             "attestation-repository",
             severity,
             format!(
-                "The package says that its source is {}, but it was built from {built_from}.",
-                stated.unwrap_or_default()
+                "The package says that its source is {stated}, but it was built from {built_from}."
             ),
             Some("Read the source that it was built from, or have the link corrected."),
+        ),
+        "verified" if agreement == Agreement::Unstated => skip(
+            CHECK,
+            "attestation-unknown",
+            format!(
+                "The release was built from {built_from}, and the package names no repository to compare that with."
+            ),
         ),
         "verified" if fault.is_empty() => {}
         "invalid" => add(
@@ -126,8 +134,16 @@ pub fn judge(identity: &Value, registry: &Value) -> Vec<Finding> {
     findings
 }
 
-/// How grave it is that a package states another repository than the one that built it.
-fn difference(stated: &str, built_from: &str) -> Option<Severity> {
+/// How the repository that a package states relates to the one that built it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Agreement {
+    Same,
+    /// It states no more than a forge or an owner.
+    Unstated,
+    Other(Severity),
+}
+
+fn compare(stated: &str, built_from: &str) -> Agreement {
     let (mut stated, built_from) = (parts(stated), parts(built_from));
     // npm's short forms name the forge in a word, or leave it out.
     match stated.first().map(String::as_str) {
@@ -135,16 +151,20 @@ fn difference(stated: &str, built_from: &str) -> Option<Severity> {
         Some(host)
             if host.contains('.') && Some(host) != built_from.first().map(String::as_str) =>
         {
-            return Some(Severity::Medium);
+            return Agreement::Other(Severity::Medium);
         }
         Some(host) if host.contains('.') => drop(stated.remove(0)),
         _ => {}
     }
-    // A link may lead to a folder in the repository, or only to its owner.
-    let mut pairs = stated.iter().zip(built_from.iter().skip(1));
-    let at = pairs.position(|(stated, real)| stated != real)?;
-    // An owner renames repositories, and publishes from a second one.
-    Some(if at == 0 { Severity::Medium } else { Severity::Low })
+    // A link may lead to a folder in the repository.
+    let path = built_from.get(1..).unwrap_or_default();
+    match stated.iter().zip(path).position(|(stated, real)| stated != real) {
+        Some(0) => Agreement::Other(Severity::Medium),
+        // An owner renames repositories, and publishes from a second one.
+        Some(_) => Agreement::Other(Severity::Low),
+        None if path.is_empty() || stated.len() < path.len() => Agreement::Unstated,
+        None => Agreement::Same,
+    }
 }
 
 /// The host and the path of a repository's address, in any of git's spellings.
@@ -159,25 +179,42 @@ fn parts(address: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use mcp_assay_plugin::json;
+
     use super::*;
+
+    /// There is no host here, so a note of something unchecked would panic.
+    #[test]
+    fn a_verified_build_from_the_stated_repository_leaves_nothing_open() {
+        let identity = json!({"name": "notes", "repository": "acme/notes"});
+        let registry = json!({
+            "published": true,
+            "days_since_last_release": 1,
+            "attestation": "verified",
+            "built_from": "https://git.example/acme/notes",
+        });
+        assert!(judge(&identity, &registry).is_empty());
+    }
 
     #[test]
     fn a_repository_is_the_same_in_every_spelling_and_no_other_is() {
-        let graded = |stated| difference(stated, "https://git.example/Acme/notes");
+        let graded = |stated| compare(stated, "https://git.example/Acme/notes");
         for stated in [
             "git+https://git.example/acme/notes.git#main",
             "git+ssh://git@git.example/acme/notes.git",
             "git@git.example:acme/notes.git",
             "https://www.git.example/acme/notes/tree/main/server",
-            "https://git.example/acme/",
             "github:acme/notes",
             "acme/notes",
         ] {
-            assert_eq!(graded(stated), None, "{stated}");
+            assert_eq!(graded(stated), Agreement::Same, "{stated}");
         }
-        assert_eq!(graded("https://git.example/acme/notes-old"), Some(Severity::Low));
+        for stated in ["", "github:", "https://git.example", "https://git.example/acme/"] {
+            assert_eq!(graded(stated), Agreement::Unstated, "{stated}");
+        }
+        assert_eq!(graded("https://git.example/acme/notes-old"), Agreement::Other(Severity::Low));
         for stated in ["https://git.example/other/notes", "https://forge.example/acme/notes"] {
-            assert_eq!(graded(stated), Some(Severity::Medium), "{stated}");
+            assert_eq!(graded(stated), Agreement::Other(Severity::Medium), "{stated}");
         }
     }
 }

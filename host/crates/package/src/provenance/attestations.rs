@@ -1,5 +1,7 @@
 //! What the attestations of a release say of its archive.
 
+use std::collections::BTreeSet;
+
 use base64::prelude::*;
 use mcp_assay_attestation::{Verdict, verify};
 use serde::Serialize;
@@ -46,7 +48,23 @@ pub fn judge(bundles: &[Value], own: &[String], listed: Option<String>) -> Attes
     let listed = Vec::from_iter(listed);
     let digests = if own.is_empty() { &listed } else { own };
     let all = bundles.iter().take(MAX_ATTESTATIONS).map(|it| of_one(it, digests, !own.is_empty()));
-    all.max_by_key(|it| it.attestation).unwrap_or_default()
+    sum_up(all.collect(), bundles.len())
+}
+
+/// A good attestation must not hide another, whether that was read or not.
+fn sum_up(all: Vec<Attested>, count: usize) -> Attested {
+    let sources = BTreeSet::from_iter(all.iter().filter_map(|it| it.built_from.clone()));
+    let last = all.into_iter().max_by_key(|it| it.attestation).unwrap_or_default();
+    let fault = match last.attestation {
+        Attestation::Verified if count > MAX_ATTESTATIONS => {
+            format!("only {MAX_ATTESTATIONS} of {count} were read")
+        }
+        Attestation::Verified if sources.len() > 1 => {
+            format!("they are from several repositories, {}", Vec::from_iter(sources).join(" and "))
+        }
+        _ => return last,
+    };
+    Attested { attestation_fault: Some(fault), ..Attestation::Matches.into() }
 }
 
 fn of_one(bundle: &Value, digests: &[String], is_own: bool) -> Attested {
@@ -84,4 +102,23 @@ fn subject<'a>(encoded: &Value, digests: &'a [String]) -> Option<(String, &'a St
     let mut pairs = stated.flat_map(|stated| digests.iter().map(move |known| (stated, known)));
     let (stated, known) = pairs.find(|(stated, known)| stated.len() == known.len())?;
     Some((stated.into(), known))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Attestation::*, *};
+
+    #[test]
+    fn a_verified_one_counts_only_if_no_other_speaks_against_it() {
+        let from =
+            |repository: &str| Attested { built_from: Some(repository.into()), ..Verified.into() };
+        for (all, count, expected) in [
+            (vec![from("a"), Matches.into(), from("a")], 3, Verified),
+            (vec![from("b"), from("a")], 2, Matches),
+            (vec![from("a")], MAX_ATTESTATIONS + 1, Matches),
+            (vec![Invalid.into(), from("a")], 2, Invalid),
+        ] {
+            assert_eq!(sum_up(all, count).attestation, expected);
+        }
+    }
 }
