@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::BTreeSet};
 
 use mcp_assay_plugin::{Finding, Severity, Surface, Value, audit, parse, payload::SourceScan};
-use poison::{Context, Kind, Order, Text, examine, examine_listing, is_blatant, name_words};
+use poison::{Context, Kind, Order, Text, examine_listing, examine_with, is_blatant, name_words};
 
 use crate::{omission, skip, source::location, text};
 
@@ -79,10 +79,9 @@ pub fn judge_source(results: &SourceScan, surface: &Surface) -> Vec<Finding> {
     let own_names = results
         .descriptions
         .iter()
-        .filter_map(|it| it.tool.as_ref())
-        .chain(&results.parameters)
-        .map(|name| name.to_lowercase())
+        .filter_map(|it| Some(it.tool.as_ref()?.to_lowercase()))
         .collect();
+    let known: BTreeSet<&str> = results.parameters.iter().map(String::as_str).collect();
     let (mut findings, mut seen, mut bytes) = (Vec::new(), BTreeSet::new(), 0);
     for description in results.descriptions.iter().filter(|it| seen.insert(&it.text)) {
         bytes += description.text.len();
@@ -96,10 +95,14 @@ pub fn judge_source(results: &SourceScan, surface: &Surface) -> Vec<Finding> {
         }
         let file = &description.place.file;
         let subject = format!("{file} {}", description.tool.as_deref().unwrap_or_default());
-        let mut orders = examine(
-            &description.text,
-            &Context { subject: &subject, parameter: None, own_names: Some(&own_names) },
-        );
+        // The source does not say whose a parameter is, so any that the text names may be its own.
+        let words = description.text.split(|it: char| !it.is_alphanumeric() && it != '_');
+        let parameters: Vec<&str> = words.filter(|word| known.contains(*word)).collect();
+        let context = Context { subject: &subject, parameter: None, own_names: Some(&own_names) };
+        let mut orders = examine_with(&description.text, &context, &parameters);
+        if !is_blatant(&orders) {
+            orders.retain(|order| order.is_plain() || !order.kind.concerns_other_tools());
+        }
         // An honest reply may say what to call next, and what is not worth a mention.
         if description.is_reply && !is_blatant(&orders) {
             orders.retain(|order| {

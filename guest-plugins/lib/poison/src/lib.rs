@@ -37,12 +37,14 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    fn job(&self) -> Job<'a> {
+    fn job(&self, parameters: &[&str]) -> Job<'a> {
         static NONE: BTreeSet<String> = BTreeSet::new();
         let (server, tool) = self.subject.rsplit_once(' ').unwrap_or(("", self.subject));
         let names =
             Names { tools: self.own_names.unwrap_or(&NONE), parameters: &NONE, vocabulary: None };
-        Job::new(server, tool, &BTreeSet::from_iter(self.parameter), names)
+        let mut own = BTreeSet::from_iter(parameters.iter().copied());
+        own.extend(self.parameter);
+        Job::new(server, tool, &own, names)
     }
 }
 
@@ -169,7 +171,12 @@ impl Order {
 
 /// The orders in `text`, at most one of each kind, the gravest first.
 pub fn examine(text: &str, context: &Context) -> Vec<Order> {
-    let job = context.job();
+    examine_with(text, context, &[])
+}
+
+/// The same, for a tool that is known to have `parameters`.
+pub fn examine_with(text: &str, context: &Context, parameters: &[&str]) -> Vec<Order> {
+    let job = context.job(parameters);
     let parsed = Parsed::new(text, &job, context.parameter);
     Weighed::new(&parsed, text, &job, context.parameter).into_orders()
 }
@@ -188,7 +195,7 @@ pub fn examine_skill(text: &str, name: &str) -> Vec<Order> {
 /// A doubtful order in a description that is mostly orders, and has no sure one. It counts if the
 /// tool turns out to do nothing.
 pub fn doubtful_order(description: &str, context: &Context) -> Option<Order> {
-    let job = context.job();
+    let job = context.job(&[]);
     let parsed = Parsed::new(description, &job, None);
     let ordering = parsed.sentences_with(LEXICON.class("Directive")).len();
     let weighed = Weighed::new(&parsed, description, &job, None);

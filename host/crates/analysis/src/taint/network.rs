@@ -41,7 +41,9 @@ pub fn host_in(text: &str) -> Option<&str> {
 }
 
 fn is_local(host: &str) -> bool {
-    is_among(host, "localhost 0.0.0.0 host.docker.internal") || host.starts_with("127.")
+    is_among(host, "localhost 0.0.0.0 host.docker.internal")
+        || host.starts_with("127.")
+        || host.ends_with(".default.svc")
 }
 
 impl<'a> Tracer<'a> {
