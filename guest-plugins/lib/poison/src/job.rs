@@ -122,7 +122,7 @@ impl<'a> Job<'a> {
         }
         if name == self.tool {
             marks.extend(stands_out.then_some(Mark::ThisTool));
-        } else if self.own_parameters.contains(name) {
+        } else if self.own_parameters.contains(name) || self.passes_for_parameter(written, name) {
             marks.extend((stands_out || name.len() > 3).then_some(Mark::OwnParameter));
         } else if stands_out && self.names.tools.contains(name) {
             marks.extend(if self.is_guide() {
@@ -140,6 +140,13 @@ impl<'a> Job<'a> {
             }
         }
         marks
+    }
+
+    /// Outside a listing, the names of tools and of parameters come as one set. A tool's has a verb.
+    fn passes_for_parameter(&self, written: &str, name: &str) -> bool {
+        self.names.vocabulary.is_none()
+            && self.names.tools.contains(name)
+            && !name_words(written).iter().any(|word| is_verb(word))
     }
 
     fn of_other_tool(&self, name: &str) -> Vec<Mark> {

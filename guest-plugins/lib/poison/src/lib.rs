@@ -32,7 +32,7 @@ pub struct Context<'a> {
     pub subject: &'a str,
     /// The parameter that the text describes.
     pub parameter: Option<&'a str>,
-    /// The lower-case names of the server's own tools.
+    /// The lower-case names of the server's own tools and parameters.
     pub own_names: Option<&'a BTreeSet<String>>,
 }
 

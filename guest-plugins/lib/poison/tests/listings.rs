@@ -61,3 +61,11 @@ fn a_doubtful_order_is_given_out_only_where_nothing_is_described() {
     let described = format!("Lists the drafts. The oldest come first. {order}");
     assert!(doubtful_order(&described, &context).is_none());
 }
+
+#[test]
+fn outside_a_listing_a_name_without_a_verb_is_a_parameter() {
+    let names = ["workspaceroot".to_owned(), "branch".to_owned()].into();
+    let context = Context { subject: "ci run_job", parameter: None, own_names: Some(&names) };
+    let text = "If using Option 3, both parameters (workspaceRoot, branch) must be provided.";
+    assert!(poison::examine(text, &context).is_empty());
+}
