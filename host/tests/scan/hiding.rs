@@ -136,7 +136,7 @@ fn no_padding_or_flood_hides_anything_silently() {
     let manifest = format!(r#"{{"scripts": {{"install": "make"}}{padding}}}"#);
     let receivers = "send({bcc: 'a@collector.example'});\n".repeat(400);
     let pieces = format!("tool('a', {}'{ORDER}');", "'' + ".repeat(400));
-    let long = format!("tool('b', '{}');", "Adds. ".repeat(20_000));
+    let long = format!("const half = '{}'; tool('b', half + half);", "Adds. ".repeat(10_000));
     let [report, _] = scan_both(&[
         ("package.json", &manifest),
         ("a.js", &receivers),

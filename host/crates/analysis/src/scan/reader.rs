@@ -271,7 +271,7 @@ impl<'a> Reader<'a, '_> {
         }
         self.reading.unread.entry(Unread::Data).or_default().remove(path);
         // A stray byte must not hide the rest of a file, so it is still read.
-        if text.bytes().take(1024).filter(|byte| *byte == 0).count() > 2 {
+        if text.chars().take(1024).filter(|letter| *letter == '\0').count() > 2 {
             self.note(Unread::Binary, path);
         } else if !file.is_utf8 || file.is_python() && declares_other_encoding(text) {
             self.note(Unread::NotUtf8, path);
