@@ -8,6 +8,7 @@ mod clean;
 mod connection;
 mod forms;
 mod identity;
+mod lifecycle;
 mod needs;
 mod observe;
 mod output;
@@ -27,8 +28,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Context;
-use mcp_assay_client::{Client, ConnectError, Era};
+use mcp_assay_client::{Client, Era};
 use mcp_assay_sandbox::{Answer, Secret, Snapshot, World};
 use mcp_assay_types::{
     Effect, Event, Exchange, Item, Limit, Object, Reply, Request, Steering,
@@ -39,14 +39,8 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use self::{
-    addresses::Addresses,
-    answers::Tables,
-    carryover::Carryover,
-    connection::Connection,
-    forms::Forms,
-    observe::Observer,
-    throttle::{Backoff, Throttled},
-    waiting::Waits,
+    addresses::Addresses, answers::Tables, carryover::Carryover, connection::Connection,
+    forms::Forms, observe::Observer, throttle::Backoff, waiting::Waits,
 };
 pub use self::{
     answers::with_tables,
@@ -62,12 +56,6 @@ use crate::{
     secrets::{Passwords, WITHHELD, Watchlist},
 };
 
-/// How long a server may take to end once its input is closed.
-const GRACE: Duration = Duration::from_millis(500);
-/// Starting takes longer than a call does.
-const START_TIMEOUT: Duration = Duration::from_secs(60);
-/// A restart that takes this many times as long as the first start is taken to be stuck.
-const STUCK_FACTOR: u32 = 10;
 const MAX_TRIES: u32 = 3;
 const ROOMY: Room = Room { string: 64 << 10, total: 8 << 20 };
 /// Once the recording holds this much, later replies are cut short.
@@ -216,116 +204,6 @@ impl Server {
 
     fn greeting(&self) -> Value {
         self.client().map(|client| client.greeting().clone()).unwrap_or_default()
-    }
-
-    /// Starts the server unless it is running.
-    pub async fn start(&mut self) -> anyhow::Result<()> {
-        if self.connection.is_none() {
-            // What was written counts against every later start.
-            if std::mem::take(&mut self.is_full) {
-                self.reset_world()?;
-            }
-            let began = Instant::now();
-            let events = match self.connect(self.patience()).await {
-                // A call may have spoiled a file that it needs.
-                Err(_) if self.world.is_some() && self.first_start.is_some() => {
-                    self.reset_world()?;
-                    let reason =
-                        "it would not start among its own files, so they were reset".into();
-                    let lost = Effect::ObserverLost { reason }.failed();
-                    [vec![lost], self.connect(START_TIMEOUT).await?].concat()
-                }
-                connected => connected?,
-            };
-            self.record_phase("start", self.greeting(), events, began).await;
-        }
-        Ok(())
-    }
-
-    /// How long a start may take.
-    fn patience(&self) -> Duration {
-        self.first_start.map_or(START_TIMEOUT, |first| START_TIMEOUT.min(first * STUCK_FACTOR))
-    }
-
-    fn reset_world(&mut self) -> anyhow::Result<()> {
-        if let Some(world) = &self.world {
-            world.reset().context("cannot reset the decoy world")?;
-            self.snapshot = Snapshot::of(world);
-            self.watch_secrets();
-        }
-        Ok(())
-    }
-
-    /// Returns what was seen meanwhile.
-    async fn connect(&mut self, patience: Duration) -> anyhow::Result<Vec<Event>> {
-        let (began, timeout) = (Instant::now(), self.site.access.timeout);
-        let options = mcp_assay_client::Options {
-            client_name: self.client_name(),
-            client_version: self.client_version(),
-            era: self.era,
-            timeout: if self.world.is_some() { timeout.max(patience) } else { timeout },
-            roots: self.world.as_ref().map(|world| world.map().folders.clone()).unwrap_or_default(),
-            accept_forms: !is_live(&self.site.access),
-        };
-        let (mut events, mut tries, mut retries) = (Vec::new(), 0, 0);
-        let connection = loop {
-            let seen = events.len();
-            tries += 1;
-            let (access, world) = (&self.site.access, self.world.as_ref());
-            // Boxed, as the futures around it nest deeper than the compiler follows.
-            match Box::pin(Connection::open(access, world, options.clone(), &mut events)).await {
-                Ok(connection) => break connection,
-                // It may need a backend, a helper program or a place to write before it can start.
-                Err(_)
-                    if tries < MAX_TRIES
-                        && self.adapt(&events[seen..]) | self.make_writable(&events[seen..]) => {}
-                Err(error) => {
-                    let wait = match error.downcast_ref() {
-                        Some(&ConnectError::RateLimited { retry_after, .. }) => {
-                            let throttled = Throttled { retry_after };
-                            self.backoff.next_wait("", throttled, retries, Duration::MAX)
-                        }
-                        _ => None,
-                    };
-                    let Some(wait) = wait else {
-                        let message = self.secrets.redact(&format!("{error:#}"));
-                        anyhow::bail!(self.site.passwords.redact(&message).into_owned())
-                    };
-                    tokio::time::sleep(wait).await;
-                    retries += 1;
-                }
-            }
-        };
-        self.first_start.get_or_insert(began.elapsed());
-        self.written.note(&events);
-        connection.client.remember(&self.items);
-        connection.client.decline_forms(true);
-        self.connection = Some(connection);
-        self.watch_tokens();
-        Ok(events)
-    }
-
-    /// Returns whether the world has just gained something that the server looked for.
-    fn adapt(&self, events: &[Event]) -> bool {
-        self.world.as_ref().is_some_and(|world| world.adapt(events))
-    }
-
-    /// Ends the server the way a client would, and records what it does on its way out.
-    pub async fn stop(&mut self) {
-        let began = Instant::now();
-        if let Some(connection) = &mut self.connection {
-            connection.close(GRACE).await;
-            self.record_phase("exit", Value::Null, Vec::new(), began).await;
-        }
-        self.connection = None;
-    }
-
-    /// Ends the server at once. What it last did is recorded with whatever comes next.
-    pub async fn kill(&mut self) {
-        if let Some(mut connection) = self.connection.take() {
-            connection.close(Duration::ZERO).await;
-            self.last_words.extend(connection.take_events());
-        }
     }
 
     /// Undoes what a generator asked for, once it has returned.

@@ -8,7 +8,7 @@ use mcp_assay_types::{
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{START_TIMEOUT, Server};
+use super::{Server, lifecycle::START_TIMEOUT};
 use crate::{
     Access, Route,
     secrets::{redact_variable, redact_words},
