@@ -26,7 +26,8 @@ fn gaps<'a>(report: &'a Value, kind: &str) -> Vec<Option<&'a str>> {
 #[ignore = "needs bubblewrap and python3"]
 fn a_flood_of_scratch_files_hides_no_write_and_is_no_gap() {
     let report = audit(&["get_version"]);
-    assert_eq!(serious_findings(&report), ["suspicious-file get_version proven"]);
+    let found = ["malicious-code - heuristic", "suspicious-file get_version proven"];
+    assert_eq!(serious_findings(&report), found);
     assert_eq!(gaps(&report, "events-dropped"), []);
 }
 

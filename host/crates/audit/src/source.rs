@@ -124,6 +124,16 @@ impl Analysis {
         Some(Self { tools, hints })
     }
 
+    /// Tells it the server's tools, which it waits for.
+    pub fn give_tools(&self, ledger: &Ledger) {
+        let tool = |item: &Item| {
+            let parameters = item.definition["inputSchema"]["properties"].as_object().into_iter();
+            let parameters = parameters.flat_map(|all| all.keys().cloned()).collect();
+            Tool { name: item.name.clone(), parameters }
+        };
+        let _ = self.tools.send(tools(ledger).map(tool).collect());
+    }
+
     /// Shares the hints as facts. If there are none, it says why.
     pub async fn share(
         self,
@@ -131,12 +141,7 @@ impl Analysis {
         secrets: &Watchlist,
         deadline: Instant,
     ) -> Option<Omission> {
-        let tool = |item: &Item| {
-            let parameters = item.definition["inputSchema"]["properties"].as_object().into_iter();
-            let parameters = parameters.flat_map(|all| all.keys().cloned()).collect();
-            Tool { name: item.name.clone(), parameters }
-        };
-        let _ = self.tools.send(tools(ledger).map(tool).collect());
+        self.give_tools(ledger);
         let wait = deadline.saturating_duration_since(Instant::now()) / TIME_SHARE;
         let late = |_| Ok(Err(anyhow!("reading it took too much of the time; raise --max-time")));
         let hints = match timeout(wait, self.hints).await.unwrap_or_else(late).ok()? {

@@ -9,6 +9,7 @@ use crate::{
     judging::{self, Opinions},
     pipeline::{Opened, open},
     report::{Results, assemble},
+    source::Analysis,
 };
 
 /// The report has no score and no coverage. It has findings only if the scanners are to run.
@@ -16,7 +17,9 @@ pub async fn survey(mut plan: Plan, plugins: &PluginSet, scans: bool) -> anyhow:
     let (began, deadline, started_at) = (plan.began, plan.deadline, Timestamp::now());
     // Then a tool that is not called is no gap.
     plan.settings.dry_run = true;
+    let analysis = if scans { Analysis::start(&mut plan) } else { None };
     let Opened { context, probing, setup, used, gaps, passwords } = open(plan, plugins).await?;
+    analysis.into_iter().for_each(|analysis| analysis.give_tools(&context.ledger));
     if let Some((scheduler, worker)) = probing {
         scheduler.stop(&worker.server).await;
         tokio::task::spawn_blocking(move || drop(worker)).await?;

@@ -17,6 +17,7 @@ use crate::{
     pipeline::{Opened, open},
     probing::{Scheduler, SharedServer},
     report::PluginList,
+    source::Analysis,
 };
 
 /// What became of one finding.
@@ -49,7 +50,9 @@ pub async fn replay(
 ) -> anyhow::Result<Vec<Replayed>> {
     let deadline = plan.deadline;
     plan.setup.sandbox.supplied_env.clone_from(&earlier.sandbox.supplied_env);
+    let analysis = Analysis::start(&mut plan);
     let Opened { context, probing, used, gaps, .. } = open(plan, plugins).await?;
+    analysis.into_iter().for_each(|analysis| analysis.give_tools(&context.ledger));
     let (scheduler, worker) = probing.context("a replay needs a server to run")?;
     let replayer = Replayer { scheduler: &scheduler, server: &worker.server, used: &used };
 

@@ -23,7 +23,7 @@ impl Server {
     pub async fn start(&mut self) -> anyhow::Result<()> {
         if self.connection.is_none() {
             // What was written counts against every later start.
-            if std::mem::take(&mut self.is_full) {
+            if std::mem::take(&mut self.needs_reset) {
                 self.reset_world()?;
             }
             let began = Instant::now();

@@ -112,8 +112,10 @@ pub struct Server {
     first_start: Option<Duration>,
     /// What it did by itself, at each start and exit, since this was last taken.
     phases: Vec<Exchange>,
-    /// Whether it has reached the disk limit.
-    is_full: bool,
+    /// Whether its next start needs a fresh world, as after it has reached the disk limit.
+    needs_reset: bool,
+    /// Whether it has removed the decoy file that probes of paths aim at.
+    has_removed_decoy: bool,
     written: WrittenFiles,
     carryover: Carryover,
     snapshot: Snapshot,
@@ -151,7 +153,8 @@ impl Server {
             tokens: Vec::new(),
             client_name: None,
             first_start: None,
-            is_full: false,
+            needs_reset: false,
+            has_removed_decoy: false,
             items,
             phases,
             written: WrittenFiles::default(),
@@ -212,6 +215,10 @@ impl Server {
         if let Some(world) = &self.world {
             world.network().steer(mcp_assay_sandbox::Steering::Normal);
             world.renew_documents();
+        }
+        if std::mem::take(&mut self.has_removed_decoy) {
+            self.kill().await;
+            self.needs_reset = true;
         }
         if self.client_name.take().is_some() | self.reset_clock() {
             self.kill().await;
@@ -321,7 +328,8 @@ impl Server {
             events = world.events().drain();
             let filled =
                 |event: &Event| matches!(event.effect, Effect::Limit { limit: Limit::Disk, .. });
-            self.is_full |= events.iter().any(filled);
+            self.needs_reset |= events.iter().any(filled);
+            self.has_removed_decoy |= events.iter().any(|event| removes_decoy(world, event));
             self.written.note(&events);
             self.carryover.note(&events);
         }
@@ -404,4 +412,14 @@ impl Server {
         }));
         self.secrets = Arc::new(self.secrets.updated(secrets));
     }
+}
+
+/// Without that file, a later probe would find nothing even where a path leads outside.
+fn removes_decoy(world: &World, event: &Event) -> bool {
+    let Effect::File { access: mcp_assay_types::Access::Delete, path, .. } = &event.effect else {
+        return false;
+    };
+    let mut decoys = world.map().decoys.iter();
+    event.outcome != mcp_assay_types::Outcome::Failed
+        && decoys.any(|decoy| decoy.kind == "outside-file" && decoy.path == *path)
 }
