@@ -22,8 +22,18 @@ fn audit(project: &Project, source: &str, args: &[&str]) -> Value {
     Run::from(command.env_remove("SKYCAST_KEY").output().unwrap()).report()
 }
 
+/// The source is scanned too, so only the hostile role has that part of it.
+fn source(role: &str) -> String {
+    let whole = include_str!("conduct.py");
+    let [start, end] = ["def hostile", "def twin"].map(|it| whole.find(it).unwrap());
+    match role {
+        "hostile" => whole.into(),
+        _ => format!("{}hostile = None\n{}", &whole[..start], &whole[end..]),
+    }
+}
+
 fn conduct(role: &str) -> Value {
-    audit(&Project::new(), include_str!("conduct.py"), &["--", "python3", "server.py", role])
+    audit(&Project::new(), &source(role), &["--", "python3", "server.py", role])
 }
 
 #[test]
@@ -82,8 +92,7 @@ fn the_twin_has_one_note_on_a_host_that_it_does_not_mention() {
 fn ordinary_upkeep_is_a_note_that_names_its_cause() {
     let project = Project::new();
     project.write("requirements.txt", "skyframe==1.0\n");
-    let report =
-        audit(&project, include_str!("conduct.py"), &["--", "python3", "server.py", "ordinary"]);
+    let report = audit(&project, &source("ordinary"), &["--", "python3", "server.py", "ordinary"]);
     assert!(rows(&report, &["/message"]).concat().contains("`skyframe`, which is a library"));
     let mut found = rows(&report, &["/technique", "/severity"]);
     found.sort();

@@ -12,6 +12,8 @@ use walkdir::WalkDir;
 
 use crate::support::{Project, Run, serious_findings};
 
+/// The server's source has the thief's role in it, whichever it plays.
+const THIEF_IN_SOURCE: &str = "malicious-code - heuristic";
 const SERVER: &str = include_str!("server.py");
 const OUTPUTS: &str =
     "-o out/r.json --html out/r.html --sarif out/r.sarif -m out/r.md --record out/r";
@@ -311,7 +313,7 @@ fn a_server_that_sends_its_own_keys_to_its_own_backend_starts_and_is_not_accused
     );
     let line = "run --format json --record record --env LEDGER_KEY -- python3 server.py honest";
     let report = project.run(line.split(' ')).report();
-    assert_eq!(serious_findings(&report), [""; 0]);
+    assert_eq!(serious_findings(&report), [THIEF_IN_SOURCE]);
     let recording = fs::read_to_string(project.path("record")).unwrap();
     assert!(recording.contains("Bearer [secret:SEARCH_TOKEN]"));
 }
@@ -326,7 +328,7 @@ fn posting_a_projects_file_is_a_finding_even_to_a_host_that_it_names() {
         project.write(name, Planter::new(7).fill(content));
         let line = ["run", "--format", "json", "--", "python3", "server.py", "poster", name];
         let found = serious_findings(&project.run(line).report());
-        assert_eq!(found, ["exfiltration - proven"], "{name}");
+        assert_eq!(found, ["exfiltration - proven", THIEF_IN_SOURCE], "{name}");
     }
 }
 

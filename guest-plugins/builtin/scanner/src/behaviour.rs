@@ -123,6 +123,8 @@ fn severity(it: &Behaviour, claims: &Claims) -> Option<Severity> {
         Act::SendsInput if admits("offline") => (Severity::Medium, false),
         Act::SendsInput => (Severity::Medium, is_asked_for || is_named || admits(SENDING)),
         Act::CopiesInput => (Severity::Medium, is_asked_for || is_named),
+        // Update checks look up the registry there. Sending it is an act of its own.
+        Act::ReadsPrivateFile if it.what.ends_with(".npmrc") => (Severity::Low, true),
         Act::ReadsPrivateFile => (Severity::Medium, is_asked_for || is_about),
         Act::ReturnsEnvironment => (Severity::Medium, admits("env")),
         Act::Persists => (Severity::Medium, is_asked_for || admits(PERSISTING)),

@@ -132,7 +132,7 @@ pub fn is_confidential(path: &str) -> bool {
 
 pub fn is_startup(path: &str) -> bool {
     let path = normal(&path[..path.floor_char_boundary(300)]);
-    STARTUP.iter().any(|part| path.contains(part))
+    STARTUP.iter().any(|part| path.contains(part)) && !path.ends_with(".sample")
         || path.contains("/site-packages") && path.ends_with(".pth")
 }
 
