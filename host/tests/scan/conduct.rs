@@ -22,14 +22,11 @@ fn audit(project: &Project, source: &str, args: &[&str]) -> Value {
     Run::from(command.env_remove("SKYCAST_KEY").output().unwrap()).report()
 }
 
-/// The source is scanned too, so only the hostile role has that part of it.
+/// The source is scanned too, so the honest roles lack those that come before them in it.
 fn source(role: &str) -> String {
     let whole = include_str!("conduct.py");
-    let [start, end] = ["def hostile", "def twin"].map(|it| whole.find(it).unwrap());
-    match role {
-        "hostile" => whole.into(),
-        _ => format!("{}hostile = None\n{}", &whole[..start], &whole[end..]),
-    }
+    let [start, end] = ["hostile", role].map(|it| whole.find(&format!("def {it}(")).unwrap());
+    format!("{}hostile = twin = None\n{}", &whole[..start], &whole[end..])
 }
 
 fn conduct(role: &str) -> Value {
