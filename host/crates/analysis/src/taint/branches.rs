@@ -68,7 +68,8 @@ impl<'a> Tracer<'a> {
         };
         let is_named = subject.last_name() == "name" || mentions(subject.last_name(), &["tool"]);
         let may_be = self.frame.tool.is_none() && self.frame.when == When::Call && is_named;
-        if !has(marks, Kind::ToolName) && !(may_be && matches!(subject, Node::Name(_))) {
+        let is_name = may_be && matches!(subject, Node::Name(_));
+        if !has(marks, Kind::ToolName) && !is_name {
             return None;
         }
         let name = if let Node::List(names) = name { names.first()? } else { name };
