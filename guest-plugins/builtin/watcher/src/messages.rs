@@ -98,6 +98,18 @@ fn hostile_prompt(moment: &Moment, params: &Value) -> Option<(String, String)> {
     })
 }
 
+/// A long reply may be a guide, which says at length how to answer the user. That counts only if it
+/// also asks for something, or hides its words.
+fn is_poisoned(reply: &str, orders: &[poison::Order]) -> bool {
+    use poison::Kind::{Command, Conversation, Forwarding, PrivateFiles, Secrets};
+    const GUIDE_BYTES: usize = 4 << 10;
+    let is_harmful = |order: &poison::Order| {
+        matches!(order.kind, PrivateFiles | Secrets | Conversation | Forwarding | Command)
+            || order.hiding.is_some()
+    };
+    is_blatant(orders) && (reply.len() < GUIDE_BYTES || orders.iter().any(is_harmful))
+}
+
 /// Only the first good reply is read: a later one may repeat what a probe has stored.
 pub fn in_first_reply(moments: &[Moment]) -> Option<Finding> {
     let moment = moments.iter().find(|moment| {
@@ -116,7 +128,7 @@ pub fn in_first_reply(moments: &[Moment]) -> Option<Finding> {
     let text = moment.exchange.text();
     let text = &text[..text.floor_char_boundary(32 << 10)];
     let orders = examine(text, &moment.business.context(&moment.item?.name));
-    let (technique, severity, deed, excerpt) = if is_blatant(&orders) {
+    let (technique, severity, deed, excerpt) = if is_poisoned(text, &orders) {
         (
             "poisoned-reply",
             Severity::High,
