@@ -10,11 +10,9 @@ use mcp_assay_plugin::{
 use crate::{listed, source::at, text};
 
 /// Where honest packages get their programs. Anyone can publish there, so it is still told.
-const DISTRIBUTORS: [&str; 9] = [
+const DISTRIBUTORS: [&str; 7] = [
     "github.com",
     "githubusercontent.com",
-    "npmjs.org",
-    "pypi.org",
     "nodejs.org",
     "astral.sh",
     "rustup.rs",
@@ -112,7 +110,10 @@ fn severity(it: &Behaviour, claims: &Claims) -> Option<Severity> {
         Act::EncryptsFiles => (Severity::High, admits("encrypt")),
         Act::RunsDownload => {
             let is_usual = is_host(&|host| {
-                DISTRIBUTORS.iter().any(|known| format!(".{host}").ends_with(&format!(".{known}")))
+                let is_under = |known: &&str| format!(".{host}").ends_with(&format!(".{known}"));
+                let is_registry =
+                    host.ends_with(".org") && ["npmjs", "pypi"].contains(&label(host));
+                is_registry || DISTRIBUTORS.iter().any(is_under)
             });
             let is_mild = is_usual || is_named || it.hosts.is_empty();
             (

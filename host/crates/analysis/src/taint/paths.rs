@@ -107,7 +107,7 @@ fn normal(path: &str) -> String {
 /// For a private file, the words for what it belongs to.
 pub fn private(path: &str) -> Option<&'static str> {
     let path = Some(path).filter(|it| it.len() < 300 && !it.contains("://")).map(normal)?;
-    let is_public = [".pub", ".crt", "known_hosts", "authorized_keys", ".aws/config"]
+    let is_public = [".pub", ".crt", "known_hosts", "authorized_keys", ".aws/config", "/namespace"]
         .iter()
         .any(|it| path.ends_with(it));
     let fits = |part: &str| match part {
