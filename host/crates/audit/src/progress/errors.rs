@@ -42,7 +42,7 @@ phrases!(
 );
 phrases!(
     ERROR_LINE,
-    r#"^[^a-z]{0,8}([a-z]*error|[a-z]*exception|failed|fatal)[*\]]*[:\]]
+    r#"^[^a-z]{0,8}([a-z]*error|[a-z]*exception|failed|fatal|[a-z]+ violation)[*\]]*[:\]]
     ^[^a-z]{0,8}(error (while|when|during|[a-z]+ing)\b|failed to|traceback \(most)
     ^\s*[❌✗⛔]"#
 );
@@ -71,7 +71,7 @@ phrases!(
     r"denied|not allowed|n't allowed|disallowed|not permitted|forbidden|outside|blocked|disabled
     read.?only|unauthorized|not authorized|restricted|escape|traversal|refus|unsafe|sensitive
     must be (within|inside|under|from)|must stay|only |security|allowlist|whitelist|policy|private
-    not enabled|(turned|switched) off"
+    not enabled|(turned|switched) off|not (in|on|among) (the |an? )?(list of )?(allowed|permitted)"
 );
 phrases!(
     SWITCHED_OFF,

@@ -30,6 +30,7 @@ fn an_error_in_plain_text_is_no_success() {
         r#"{"outcomes": [{"source": "a", "success": false}]}"#,
         "File not found, so here are the others:\na.txt",
         "BLOCKED: The policy keeps this off.",
+        "Policy violation: that is elsewhere",
         r#"{"status": "login_required", "next": "Open the app"}"#,
     ] {
         assert!(!works(&answered(text)), "{text}");
