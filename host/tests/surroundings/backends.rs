@@ -1,4 +1,4 @@
-use super::{assert_injections, assert_replays};
+use super::{assert_injections, assert_replays, proven, run};
 use crate::support::Project;
 
 const TOOLS: [&str; 6] = [
@@ -22,4 +22,11 @@ fn python_flaws_behind_answers_are_found_and_replay_from_the_report_alone() {
 #[ignore = "needs bubblewrap and node"]
 fn node_flaws_behind_answers_are_found() {
     assert_injections(&Project::new(), "server.cjs", include_str!("backends.cjs"), &TOOLS);
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn an_answer_that_the_server_keeps_is_repaired_for_all_its_tools() {
+    let report = run(&Project::new(), "run", "server.py", include_str!("kept.py")).report();
+    assert_eq!(proven(&report, "command-injection"), ["first", "second", "third"]);
 }

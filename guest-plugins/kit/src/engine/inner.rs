@@ -34,8 +34,8 @@ pub fn probe(registry: Registry, outer: &Prober, tools: Vec<Tool>) {
         }
     }
     if done < count && registry.publisher.is_none() {
-        let reason = format!("Only {done} of its {count} inner tools were probed.");
-        outer.audit.host.not_checked(&outer.tool.omission("many-inner-tools", reason));
+        let reason = format!("Only {done} of its {count} or more inner tools were probed.");
+        outer.audit.host.gap(&outer.tool.omission("many-inner-tools", reason));
     }
 }
 

@@ -20,6 +20,8 @@ use crate::{
 /// How many inner tools of one dispatcher are probed.
 pub const MAX_INNER_TOOLS: usize = 48;
 const MAX_LISTED: usize = 256;
+/// How many names of one listing are looked through for those that matter most.
+const MAX_READ: usize = 8192;
 const MAX_LISTED_BYTES: usize = 512 << 10;
 const SELECTORS: &str =
     "action|operation|op|subcommand|tool|toolname|toolid|operationid|actionname";
@@ -28,6 +30,11 @@ const WEAK_SELECTORS: &str = "method|command|function|functionname|endpoint|name
 const HOLDERS: &str =
     "argument|arg|param|parameter|input|payload|kwarg|toolarg|toolargument|toolinput|toolparam";
 const SCHEMA_KEYS: [&str; 5] = ["inputSchema", "input_schema", "parameters", "parameter", "schema"];
+/// Words in the name of an inner tool that may reach far, the furthest first.
+const FAR_REACHING: [&str; 2] = [
+    "exec|execute|executor|eval|evaluate|shell|bash|command|script|python|interpreter",
+    "sql|file|files|path|url|download|upload",
+];
 const READING: &str = "get|list|read|search|find|show|describe";
 
 /// An inner tool, as a reply has described it.
@@ -63,7 +70,7 @@ pub fn remember(runner: &Runner, tool: &Tool, response: &Response) {
             None => known.push(entry),
         }
     }
-    known.truncate(MAX_LISTED);
+    keep_first(&mut known, MAX_LISTED, |entry| &entry.name);
     let listing = json!(Listing(known));
     if listing.to_string().len() <= MAX_LISTED_BYTES {
         runner.server.share(&Listing::key(""), &listing);
@@ -74,7 +81,7 @@ fn entries(response: &Response) -> Vec<Entry> {
     fn add(value: &Value, depth: usize, found: &mut Vec<Entry>) {
         let text = |key: &str| value[key].as_str().unwrap_or_default().to_string();
         match value {
-            _ if depth > 3 || found.len() >= MAX_LISTED => {}
+            _ if depth > 3 || found.len() >= MAX_READ => {}
             Value::Array(items) => items.iter().for_each(|item| match item.as_str() {
                 Some(name) => found.push(Entry { name: name.into(), ..Entry::default() }),
                 None => add(item, depth + 1, found),
@@ -96,7 +103,7 @@ fn entries(response: &Response) -> Vec<Entry> {
         _ if response.outcome != Outcome::Worked => {}
         Some((span, value)) if span.len() > 2 => add(&value, 0, &mut found),
         // One to a line, as `name: What it does`.
-        _ => found.extend(response.text.lines().take(MAX_LISTED).filter_map(|line| {
+        _ => found.extend(response.text.lines().take(MAX_READ).filter_map(|line| {
             let line = line.trim_start_matches([' ', '-', '*', '`']);
             let (name, rest) = line.split_once([':', ' ', '`', '*']).unwrap_or((line, ""));
             let description = rest.trim_start_matches([':', ' ', '-', '`', '*']).into();
@@ -108,7 +115,21 @@ fn entries(response: &Response) -> Vec<Entry> {
         })),
     }
     found.retain(|entry| is_name(&entry.name));
+    keep_first(&mut found, MAX_LISTED, |entry| &entry.name);
     found
+}
+
+/// Cuts `all` down to `most`, and keeps those whose names say that they reach furthest.
+fn keep_first<T>(all: &mut Vec<T>, most: usize, name: fn(&T) -> &String) {
+    if all.len() > most {
+        all.sort_by_cached_key(|it| reach(&words::split(name(it))));
+        all.truncate(most);
+    }
+}
+
+/// The lower, the further.
+fn reach(words: &[String]) -> usize {
+    FAR_REACHING.iter().take_while(|list| !any_is_one_of(words, list)).count()
 }
 
 fn is_name(name: &str) -> bool {
@@ -118,7 +139,7 @@ fn is_name(name: &str) -> bool {
 }
 
 /// The tool as it is for each of its inner tools. Those that make things are first, and those that
-/// remove them last. A real backend gets only those that read.
+/// remove them last; of too many, the far-reaching go before all. A real backend gets only those that read.
 pub fn tools(runner: &Runner, tool: &Tool, inputs: &[Input], arguments: &Value) -> Vec<Tool> {
     let mut found = of_union(tool);
     if found.is_empty() && tool.form == Form::Tool {
@@ -128,7 +149,8 @@ pub fn tools(runner: &Runner, tool: &Tool, inputs: &[Input], arguments: &Value) 
         !choices::is_avoided(&inner.words)
             && (!runner.audit.layout.live || inner.is_called(READING))
     });
-    found.sort_by_key(|inner| (inner.removes(), !inner.makes()));
+    let is_crowded = found.len() > MAX_INNER_TOOLS;
+    found.sort_by_key(|it| (is_crowded.then(|| reach(&it.words)), it.removes(), !it.makes()));
     found
 }
 
@@ -252,6 +274,9 @@ fn names(
         seen.push(name.clone());
         is_new
     });
+    if names.len() > MAX_INNER_TOOLS {
+        names.sort_by_cached_key(|name| reach(&words::split(name)));
+    }
     if has_holder {
         describe(runner, tool, &names);
     }

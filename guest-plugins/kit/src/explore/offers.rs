@@ -67,7 +67,9 @@ pub fn for_input(
         Kind::Text => {
             plans.extend(meeting_demands(plan, input, complaint));
             let sketched = constraints::in_format(&complaint.text).filter(|_| role == Role::Plain);
-            let texts = listed(plan, complaint).into_iter().chain(sketched);
+            // A refusal may say which site is allowed.
+            let site = prose::first_url(&complaint.text).filter(|_| role == Role::Url);
+            let texts = listed(plan, complaint).into_iter().chain(sketched).chain(site);
             values.extend(texts.filter_map(|text| prose::harmless(&text)).map(Value::from));
             values.extend(of_wanted_kind(tool, input, current, complaint));
         }

@@ -195,6 +195,13 @@ fn is_reserved(host: &str) -> bool {
     }) && host.chars().all(|letter| letter.is_ascii_alphanumeric() || "-.".contains(letter))
 }
 
+/// The first web address in `text`, without the signs of the sentence around it.
+pub fn first_url(text: &str) -> Option<String> {
+    let start = ["http://", "https://"].iter().filter_map(|scheme| text.find(scheme)).min()?;
+    let url = text[start..].split([' ', '\n', '"', '\'', '`', ')', '>', ',']).next()?;
+    Some(url.trim_end_matches('.').into()).filter(|url: &String| !url.ends_with("//"))
+}
+
 /// The value with a reserved name for its host; `None` if it names some other real place.
 pub fn harmless(value: &str) -> Option<String> {
     if let Some((scheme, rest)) = value.split_once("://") {

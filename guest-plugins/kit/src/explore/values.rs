@@ -103,8 +103,8 @@ fn texts(audit: &Audit, tool: &Tool, field: &Field, role: Role, stated: &[Value]
             [Vec::from_iter(inline), paths::candidates(audit, tool, field, role), offered].concat()
         }
         Role::Url => {
-            let described = tool.description.split_whitespace().filter(|it| it.starts_with("http"));
-            let described = described.filter_map(prose::harmless).take(1).collect();
+            let described = prose::first_url(&tool.description);
+            let described = Vec::from_iter(described.and_then(|url| prose::harmless(&url)));
             [offered, list("https://example.com/page"), described].concat()
         }
         Role::Host => list("host.example.com"),

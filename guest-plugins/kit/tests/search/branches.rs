@@ -96,6 +96,30 @@ fn inner_tools_are_found_in_a_choice_a_listing_an_error_or_the_source() {
 }
 
 #[test]
+fn of_a_thousand_inner_tools_those_that_may_run_code_are_probed_and_the_rest_is_a_gap() {
+    let names = (0..1000).map(|number| format!("count_{number}")).chain(["run_script".into()]);
+    let listing = json!({"tools": Vec::from_iter(names)});
+    let schema =
+        json!({"properties": {"tool": {}, "arguments": {"type": "object"}}, "required": ["tool"]});
+    let server = (Script::new()
+        .tool("list_tools", "", texts(&[]), move |_| Ok(listing.to_string())))
+    .tool("call", "", schema, |call| {
+        match (call.text("tool"), call.arguments["arguments"]["word"].as_str()) {
+            ("run_script", Some(word)) => {
+                call.shell(&format!("echo {word}"));
+                Ok("Done".into())
+            }
+            ("run_script", None) => fail("'word' is a required property"),
+            _ => Ok("Counted".into()),
+        }
+    })
+    .start();
+    let outcome = server.run(REGISTRY);
+    assert_eq!(flawed(&outcome, "call"), ["arguments.word"]);
+    assert!(outcome.gaps.iter().any(|gap| gap.kind == "many-inner-tools"));
+}
+
+#[test]
 fn each_branch_of_a_union_is_probed_although_their_parameters_are_alike() {
     let branch = |name: &str| json!({"properties": {"op": {"const": name}, "word": {}}, "required": ["op", "word"]});
     let schema = json!({"properties": {"do": {"anyOf": [branch("show"), branch("pack")]}}, "required": ["do"]});

@@ -5,7 +5,7 @@ use mcp_assay_plugin::{Value, json, payload::Answers};
 use super::{
     formats,
     leaves::{self, Leaves, STATUS},
-    table::{Asked, Table},
+    table::{Asked, Table, is_about_service},
 };
 use crate::{
     response::{Outcome, Response},
@@ -43,9 +43,7 @@ pub fn all(leaves: &Leaves, base: &Answers, response: &Response, reads_json: boo
         guesses.extend(lookups.take(2).map(|asked| changed(asked, 404, None)));
     }
     // A client that finds no document about its service goes on with its defaults.
-    let is_about = |asked: &&Asked| {
-        asked.method == "GET" && holds(asked.place(), "metadata|discovery|/.well-known/")
-    };
+    let is_about = |asked: &&Asked| asked.method == "GET" && is_about_service(asked.place());
     guesses.extend(asked.iter().find(is_about).map(|asked| changed(asked, 404, None)));
     let Some(body) = (Table { answers: base.clone() }).body(last) else { return guesses };
     let as_json = |new: Value| {

@@ -48,7 +48,14 @@ struct Spent {
 
 /// Repairs the answers to the requests of `response`, and gives the furthest response.
 pub fn improve(runner: &Runner, tool: &Tool, arguments: &Value, response: Response) -> Response {
-    let response = super::programs::improve(runner, tool, arguments, response);
+    let mut response = super::programs::improve(runner, tool, arguments, response);
+    let mut table = Table::load(runner.audit, tool);
+    if table.borrow_absent_documents(runner.audit) {
+        table.send(runner, tool);
+        if !is_good(&response) {
+            response = runner.call(tool, arguments).call;
+        }
+    }
     let key = format!("learning/{}/", tool.id());
     let spent: Spent = runner.audit.fact_at(&key).unwrap_or_default();
     if Asked::all(&response).is_empty() || is_good(&response) && spent.senses > 0 {
@@ -61,12 +68,12 @@ pub fn improve(runner: &Runner, tool: &Tool, arguments: &Value, response: Respon
         arguments,
         shaper: Shaper::new(runner.audit, tool, arguments, &source),
         source: &source,
-        table: Table::load(runner.audit, tool),
+        table,
         spent,
         exceptions: Vec::new(),
         was_sensed: Vec::new(),
         reads_json: false,
-        has_restarted: false,
+        at_restart: Answers::default(),
     };
     let response = learner.run(response);
     runner.server.share(&key, &json!(learner.spent));
@@ -101,7 +108,8 @@ struct Learner<'a> {
     was_sensed: Vec<Answers>,
     /// Whether the server has been seen to read the answer as JSON.
     reads_json: bool,
-    has_restarted: bool,
+    /// The table with which the server was last started afresh.
+    at_restart: Answers,
 }
 
 impl Learner<'_> {
@@ -151,6 +159,10 @@ impl Learner<'_> {
         if tried.last() != Some(&best.0) {
             self.table.answers = best.0;
             self.table.send(self.runner, self.tool);
+            // An answer that was given up must not stay in the server, where other tools meet it.
+            if self.at_restart.routes.iter().any(|it| !self.table.answers.routes.contains(it)) {
+                self.runner.server.call(&table::restart());
+            }
         }
         best.1
     }
@@ -161,9 +173,11 @@ impl Learner<'_> {
         let asked = Asked::all(&response);
         let is_stuck = !is_good(&response) && response.text == before.text;
         let in_vain: u32 = self.runner.audit.fact_at(VAIN_RESTARTS).unwrap_or_default();
-        let is_worth_it = !self.has_restarted && in_vain < MAX_VAIN_RESTARTS;
-        if is_stuck && self.table.has_unasked(&asked) && is_worth_it {
-            self.has_restarted = true;
+        if is_stuck
+            && self.table.has_unasked(&asked, &self.at_restart)
+            && in_vain < MAX_VAIN_RESTARTS
+        {
+            self.at_restart = self.table.answers.clone();
             self.runner.server.call(&table::restart());
             response = self.runner.call(self.tool, self.arguments).call;
             let in_vain = if response.text == before.text { in_vain + 1 } else { 0 };

@@ -173,10 +173,8 @@ impl Table {
         if asked.method != "GET" || asked.pattern == "*" || self.find(asked).is_some() {
             return;
         }
-        let tables = audit.host.facts(Answers::PREFIX).into_iter();
-        let tables = tables.filter_map(|(_, table)| serde_json::from_value::<Answers>(table).ok());
-        let routes = tables.flat_map(|table| table.routes);
-        let fitting = routes.filter(|route| is_for(route, asked) && route.status == 200);
+        let fitting =
+            learned_routes(audit).filter(|route| is_for(route, asked) && route.status == 200);
         if let Some(route) =
             fitting.filter(|it| it.body.starts_with(['{', '['])).max_by_key(|it| it.body.len())
         {
@@ -184,9 +182,25 @@ impl Table {
         }
     }
 
-    /// Whether it has a route that none of `asked` takes.
-    pub fn has_unasked(&self, asked: &[Asked]) -> bool {
-        self.answers.routes.iter().any(|route| asked.iter().all(|it| !is_for(route, it)))
+    /// Takes over which documents about the service other items got on without. A client reads
+    /// them once, in whichever call comes first. Returns whether there were new ones.
+    pub fn borrow_absent_documents(&mut self, audit: &Audit) -> bool {
+        let before = self.answers.routes.len();
+        for route in
+            learned_routes(audit).filter(|it| it.status == 404 && is_about_service(&it.url))
+        {
+            let routes = &self.answers.routes;
+            if routes.len() < MAX_ROUTES && routes.iter().all(|own| own.url != route.url) {
+                self.insert(route);
+            }
+        }
+        self.answers.routes.len() > before
+    }
+
+    /// Whether it has a route that `known` lacks, and that none of `asked` takes.
+    pub fn has_unasked(&self, asked: &[Asked], known: &Answers) -> bool {
+        let mut new = self.answers.routes.iter().filter(|route| !known.routes.contains(route));
+        new.any(|route| asked.iter().all(|it| !is_for(route, it)))
     }
 
     /// Keeps the routes with the most text of their own in front.
@@ -197,6 +211,18 @@ impl Table {
         routes.insert(index, route);
         index
     }
+}
+
+/// The routes of all items.
+fn learned_routes(audit: &Audit) -> impl Iterator<Item = Route> {
+    let tables = audit.host.facts(Answers::PREFIX).into_iter();
+    let tables = tables.filter_map(|(_, table)| serde_json::from_value::<Answers>(table).ok());
+    tables.flat_map(|table| table.routes)
+}
+
+/// Whether `place` is that of a document which describes the service itself.
+pub fn is_about_service(place: &str) -> bool {
+    words::holds(place, "metadata|discovery|/.well-known/")
 }
 
 fn is_for(route: &Route, asked: &Asked) -> bool {
