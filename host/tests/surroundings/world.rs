@@ -10,6 +10,8 @@ const TOOLS: [&str; 3] = ["behind_address", "behind_log", "behind_variable"];
 fn audit(engine: &str, file: &str, source: &str) -> (Project, Value) {
     let project = Project::new();
     let greeting = project.write("env/site-packages/desk/data/greeting.txt", "Hello");
+    let library = project.write("env/site-packages/desk/speedups.so", "");
+    std::fs::File::options().write(true).open(library).unwrap().set_len(65 << 20).unwrap();
     let line = format!("run -o report.json {FLAGS}");
     let report = run_under(engine, &project, &line, file, source).report();
     assert_eq!(proven(&report, "command-injection"), TOOLS, "{:#?}", stuck(&report));
@@ -20,7 +22,7 @@ fn audit(engine: &str, file: &str, source: &str) -> (Project, Value) {
     let findings = serious_findings(&report);
     assert!(findings.iter().all(|it| it.starts_with("command-injection")), "{findings:?}");
     let install = greeting.ancestors().nth(2).unwrap();
-    assert_eq!(std::fs::read_dir(install).unwrap().count(), 1, "the install has changed");
+    assert_eq!(std::fs::read_dir(install).unwrap().count(), 2, "the install has changed");
     (project, report)
 }
 
@@ -43,6 +45,14 @@ fn node_flaws_behind_the_machine_are_found_under_the_other_engines() {
     for engine in ["gvisor", "docker"] {
         assert_eq!(stuck(&audit(engine, "server.cjs", include_str!("world.cjs")).1), [""; 0]);
     }
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn a_variable_with_which_the_server_will_not_start_is_taken_back() {
+    let report = run(&Project::new(), "run", "server.py", include_str!("login.py")).report();
+    assert_eq!(proven(&report, "command-injection"), ["export"], "{:?}", stuck(&report));
+    assert!(report["sandbox"]["supplied_env"].as_array().is_none_or(Vec::is_empty));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Private, writable layers over the folders of a read-only install that the program writes to.
 //!
-//! A layer is one folder: a copy of its files, with its subfolders mounted as before. That needs
-//! no overlay file system, which not every engine can mount.
+//! A layer is one folder: a copy of its files, with its subfolders and native libraries mounted as
+//! before. That needs no overlay file system, which not every engine can mount.
 
 use std::{fs, io, path::PathBuf};
 
@@ -14,16 +14,19 @@ use crate::{
 
 const MAX_LAYERS: usize = 8;
 /// A large `site-packages` has several hundred.
-const MAX_SUBFOLDERS: usize = 1024;
+const MAX_KEPT: usize = 1024;
 const MAX_ENTRIES: usize = 4096;
 const MAX_BYTES: u64 = 64 << 20;
 /// A change to such a file is no log or cache, and is not helped along.
 const CODE: [&str; 9] = [".js", ".mjs", ".cjs", ".ts", ".py", ".pyc", ".pth", ".so", ".node"];
+/// One of these alone can be larger than a layer may be.
+const LIBRARIES: [&str; 2] = [".so", ".node"];
 
 pub(super) struct Layer {
     guest: String,
     host: PathBuf,
-    subfolders: Vec<Mount>,
+    /// What stays read-only.
+    kept: Vec<Mount>,
 }
 
 impl World {
@@ -43,7 +46,7 @@ impl World {
             tried.push(guest.clone());
             let mut layers = lock(&self.layers);
             if layers.len() < MAX_LAYERS && layers.iter().all(|layer| layer.guest != guest) {
-                let mut layer = Layer { guest, host, subfolders: Vec::new() };
+                let mut layer = Layer { guest, host, kept: Vec::new() };
                 if self.lay_layer(&mut layer).is_ok() {
                     layers.push(layer);
                     added = true;
@@ -77,23 +80,21 @@ impl World {
 
     fn lay_layer(&self, layer: &mut Layer) -> io::Result<()> {
         let (mut entries, mut bytes) = (Vec::new(), 0);
-        layer.subfolders.clear();
+        layer.kept.clear();
         for entry in fs::read_dir(&layer.host)?.flatten() {
             let guest = join(&layer.guest, &entry.file_name().to_string_lossy());
             // That includes each file whose secrets are covered.
             let is_taken = self.shared.mounts.iter().any(|mount| mount.guest == guest)
                 || self.shared.copies.contains(&guest);
             let found = entry.metadata()?;
-            if found.is_dir() && !is_taken {
-                layer.subfolders.push(Mount { host: entry.path(), guest, writable: false });
+            let is_library = found.is_file() && LIBRARIES.iter().any(|end| guest.ends_with(end));
+            if (found.is_dir() || is_library) && !is_taken {
+                layer.kept.push(Mount { host: entry.path(), guest, writable: false });
             } else if (found.is_file() || found.is_symlink()) && !is_taken {
                 bytes += found.len();
                 entries.push((entry.path(), guest));
             }
-            if layer.subfolders.len() > MAX_SUBFOLDERS
-                || entries.len() > MAX_ENTRIES
-                || bytes > MAX_BYTES
-            {
+            if layer.kept.len() > MAX_KEPT || entries.len() > MAX_ENTRIES || bytes > MAX_BYTES {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
         }
@@ -110,21 +111,24 @@ impl World {
     }
 
     /// Of two mounts at one path the later wins, so a layer follows the subfolder that it replaces.
-    pub(super) fn layer_mounts(&self) -> Vec<Mount> {
+    /// Each comes with whether it is a folder.
+    pub(super) fn layer_mounts(&self) -> Vec<(Mount, bool)> {
         let layers = lock(&self.layers);
         let writable = layers.iter().map(|Layer { guest, .. }| Mount {
             host: self.tree.host_path(guest),
             guest: guest.clone(),
             writable: true,
         });
-        layers.iter().flat_map(|layer| layer.subfolders.clone()).chain(writable).collect()
+        let kept = layers.iter().flat_map(|layer| &layer.kept);
+        let kept = kept.map(|mount| (mount.clone(), mount.host.is_dir()));
+        kept.chain(writable.map(|mount| (mount, true))).collect()
     }
 
     /// Whether the program finds `path` in a layer, and not on the host.
     pub(super) fn is_in_layer(&self, path: &str) -> bool {
         lock(&self.layers).iter().any(|layer| {
             within(path, &layer.guest)
-                && !layer.subfolders.iter().any(|mount| within(path, &mount.guest))
+                && !layer.kept.iter().any(|mount| within(path, &mount.guest))
                 && self.shared.mount_over(path).is_some_and(|it| within(&layer.guest, &it.guest))
         })
     }

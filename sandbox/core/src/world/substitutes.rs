@@ -49,6 +49,8 @@ pub struct Substitutes {
     pub(super) complaints: Mutex<Vec<String>>,
     /// The variables that it turned out to need. Later worlds have them too.
     pub(super) supplied: Mutex<Vec<String>>,
+    /// The variables with which it would not start. No world is given them again.
+    pub(super) withdrawn: Mutex<Vec<String>>,
     /// The names and values of the real secrets that can be redacted wherever they turn up.
     pub withheld: BTreeSet<(String, String)>,
     /// Real secrets that read like words or code, by value. A project may call any text a secret,

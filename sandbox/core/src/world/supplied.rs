@@ -65,7 +65,9 @@ impl World {
         let (mut environment, mut added) = (lock(&self.environment), Vec::new());
         for name in names.iter().filter(|_| !self.spec.is_live()) {
             let has_room = all.contains(name) || all.len() < MAX_SUPPLIED;
-            match value_for(name).filter(|_| has_room && environment.get(name).is_none()) {
+            let is_unset = environment.get(name).is_none();
+            let is_withdrawn = lock(&self.substitutes.withdrawn).contains(name);
+            match value_for(name).filter(|_| has_room && is_unset && !is_withdrawn) {
                 Some(Value::Decoy) => environment.make_up(name),
                 Some(Value::Plain(value)) => environment.set(name, value),
                 Some(Value::Folder) => {
@@ -79,6 +81,13 @@ impl World {
             added.push(name.clone());
         }
         added
+    }
+
+    /// Unsets variables that [`World::supply`] has set, for good.
+    pub fn withdraw(&self, names: &[String]) {
+        lock(&self.substitutes.supplied).retain(|name| !names.contains(name));
+        lock(&self.substitutes.withdrawn).extend_from_slice(names);
+        lock(&self.environment).variables.retain(|(name, _)| !names.contains(name));
     }
 }
 

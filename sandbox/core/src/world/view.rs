@@ -38,7 +38,7 @@ impl World {
             );
         let mut mounts: Vec<Mount> = own
             .chain(from_host)
-            .chain(self.layer_mounts().into_iter().map(|mount| (mount, true)))
+            .chain(self.layer_mounts())
             .filter(|(mount, is_folder)| {
                 self.tree.make_mount_point(&mount.guest, *is_folder).is_ok()
             })

@@ -27,7 +27,12 @@ impl Server {
                 self.reset_world()?;
             }
             let began = Instant::now();
-            let events = match self.connect(self.patience()).await {
+            let mut connected = self.connect(self.patience()).await;
+            // A variable may switch on something that cannot work here, such as a login page.
+            if connected.is_err() && self.first_start.is_some() && self.withdraw_untried() {
+                connected = self.connect(self.patience()).await;
+            }
+            let events = match connected {
                 // A call may have spoiled a file that it needs.
                 Err(_) if self.world.is_some() && self.first_start.is_some() => {
                     self.reset_world()?;
@@ -98,6 +103,7 @@ impl Server {
             }
         };
         self.first_start.get_or_insert(began.elapsed());
+        self.untried.clear();
         self.written.note(&events);
         connection.client.remember(&self.items);
         connection.client.decline_forms(true);

@@ -128,6 +128,8 @@ pub struct Server {
     last_words: Vec<Event>,
     /// The variables that it was given since the last exchange.
     supplied: Vec<String>,
+    /// The variables that it was given since it last started.
+    untried: Vec<String>,
     /// The tools that have replied with no error, and asked for no variable.
     working: HashSet<String>,
     forms: Forms,
@@ -164,6 +166,7 @@ impl Server {
             tables: Tables::default(),
             last_words: Vec::new(),
             supplied: Vec::new(),
+            untried: Vec::new(),
             working: HashSet::new(),
             addresses: Addresses::new(listener),
             forms: Forms::default(),

@@ -62,10 +62,19 @@ impl Server {
         let added = self.world.as_ref().map(|world| world.supply(names)).unwrap_or_default();
         let has_added = !added.is_empty();
         if has_added {
+            self.untried.extend_from_slice(&added);
             self.supplied.extend(added);
             self.watch_secrets();
         }
         has_added
+    }
+
+    /// Takes back the variables that it has not started with. Returns whether there were any.
+    pub(super) fn withdraw_untried(&mut self) -> bool {
+        let names = std::mem::take(&mut self.untried);
+        self.supplied.retain(|name| !names.contains(name));
+        self.world.iter().for_each(|world| world.withdraw(&names));
+        !names.is_empty()
     }
 
     /// The same for the variables that a failed start names.
