@@ -1,5 +1,6 @@
 #!/bin/bash
-# Builds the servers named, or all four, as OUT/{rust,go,python,js}.wasm. The toolchains go to OUT.
+# Builds the servers named, or all, as OUT/{rust,go,python,js}.wasm; `forms` gives
+# OUT/{command,spin,extism,wasmcp,unwind}.wasm. The toolchains go to OUT.
 # Needs rustup, Python, Node and either Go 1.24 or micromamba.
 set -euo pipefail
 
@@ -7,7 +8,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 mkdir -p "${1:?usage: build.sh OUT [SERVER...]}"
 out=$(cd "$1" && pwd)
 shift
-[ $# -gt 0 ] || set -- rust go python js
+[ $# -gt 0 ] || set -- rust go python js forms
 
 GO=1.26.3
 COMPONENTIZE_PY=0.25.1
@@ -18,6 +19,23 @@ build_rust() {
   cargo build --quiet --locked --manifest-path "$here/rust/Cargo.toml" \
     --target wasm32-wasip2 --target-dir "$out/target"
   cp "$out/target/wasm32-wasip2/debug/rmcp-notes.wasm" "$out/rust.wasm"
+}
+
+# build_form NAME TARGET [FLAG...]
+build_form() {
+  cargo build --quiet --locked --manifest-path "$here/forms/Cargo.toml" --package "notes-$1" \
+    --target "$2" --target-dir "$out/target" "${@:3}"
+  cp "$out/target/$2"/debug/notes[-_]"$1.wasm" "$out/$1.wasm"
+}
+
+build_forms() {
+  rustup target add wasm32-wasip1 wasm32-wasip2
+  rustup component add rust-src
+  for form in command spin wasmcp; do build_form "$form" wasm32-wasip2; done
+  build_form extism wasm32-wasip1
+  # Rust ships its standard library for Wasm without unwinding, so that is built here.
+  RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Cpanic=unwind -Cllvm-args=-wasm-use-legacy-eh=false" \
+    build_form unwind wasm32-wasip1 -Zbuild-std=std,panic_unwind
 }
 
 build_go() {

@@ -80,6 +80,8 @@ pub enum Channel {
     Http,
     /// It is a set of functions.
     Exports(Arc<dyn Exports>),
+    /// It answers the methods of MCP, and leaves the rest of the protocol to its runtime.
+    Handler(Arc<dyn Handler>),
 }
 
 /// A running program. Dropping the last handle kills it and everything that it started.
@@ -136,6 +138,36 @@ impl fmt::Display for Exit {
             Self::Stopped(why) => f.write_str(why),
             Self::Lost(why) => write!(f, "the sandbox failed: {why}"),
         }
+    }
+}
+
+/// The methods of a server, without its handshake and framing.
+#[async_trait]
+pub trait Handler: Send + Sync {
+    /// Any of `tools`, `resources` and `prompts`.
+    fn capabilities(&self) -> Vec<&'static str>;
+
+    async fn request(&self, method: &str, params: &Value) -> Result<Value, RpcError>;
+}
+
+/// The `error` of a JSON-RPC response.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RpcError {
+    pub code: i64,
+    pub message: String,
+}
+
+impl RpcError {
+    pub fn method_not_found() -> Self {
+        Self { code: -32601, message: "Method not found".into() }
+    }
+
+    pub fn invalid_params(message: impl Into<String>) -> Self {
+        Self { code: -32602, message: message.into() }
+    }
+
+    pub fn internal(message: impl Into<String>) -> Self {
+        Self { code: -32603, message: message.into() }
     }
 }
 

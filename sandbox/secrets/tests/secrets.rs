@@ -69,6 +69,7 @@ fn output_loses_credentials_and_keeps_paths_handles_and_marks() {
         r#"{"token": "@KEY@", "id": "@HEX@"}"#,
         "API_KEY=[secret:API_KEY] postgres://app:[secret:DB]@db.example https://[secret:DSN]@a.example",
         "http://name.example:8080@other.example/",
+        "oci://registry.example:5000/acme/notes:1.2.0@sha256:6e629ba5",
         "/app/node_modules/.pnpm/sk-learn-compatible-estimators@1.2.3/npm_config_update_notifier.js",
         "/cache/pypi-@HEX@/lib/hf_hub_download_with_retries_and_cache.py SSH_KEY=/home/me/.ssh/id_rsa",
         "/srv/task-@KEY@/index.js",

@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use serde_json::Value;
 use wasmparser::{Parser, Payload};
 
-use crate::preview1;
+use crate::{extism, p3, preview1};
 
 /// The ways in which a server is published as Wasm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,10 +16,14 @@ pub enum Form {
     Command,
     /// A core module with `_start`.
     Preview1,
-    /// A component that exports `wasi:http/incoming-handler`.
+    /// A component that exports `wasi:http/incoming-handler` or `wasi:http/handler`.
     Http,
     /// A component whose exported functions are its tools.
     Exports,
+    /// A component that exports `list-tools` and `call-tool`, or their like for resources or prompts.
+    Methods,
+    /// A core module that imports Extism's functions.
+    Extism,
 }
 
 impl fmt::Display for Form {
@@ -29,14 +33,16 @@ impl fmt::Display for Form {
             Self::Preview1 => "WASI preview 1 module",
             Self::Http => "wasi:http component",
             Self::Exports => "component with plain exports",
+            Self::Methods => "component that lists and calls its tools",
+            Self::Extism => "hyper-mcp plugin",
         })
     }
 }
 
 /// What a file must be, for the end of an error message.
-pub const EXPECTED: &str = "Give a server built as a `wasi:cli/command` or `wasi:http/proxy` \
-    component for WASI 0.2, as a preview 1 module with `_start`, or as a component whose exported \
-    functions take and return plain values";
+pub const EXPECTED: &str = "Give a server built as a command or an HTTP component for WASI 0.2 \
+    or 0.3, as a preview 1 module with `_start`, as a hyper-mcp plugin, or as a component whose \
+    exported functions take and return plain values";
 
 const DAMAGED: &str = "the WebAssembly file is damaged or cut short; build or download it again";
 
@@ -56,9 +62,18 @@ impl<'a> Binary<'a> {
         }
         let outline = Outline::read(bytes).context(DAMAGED)?;
         if Parser::is_component(bytes) {
-            let form = form_of(&outline.exports)?;
-            let docs = outline.docs;
-            return Ok(Self { form, component: bytes.into(), unknown_imports: Vec::new(), docs });
+            let (form, mut component) = (form_of(&outline.exports)?, Cow::from(bytes));
+            for name in outline.imports.iter().chain(&outline.exports) {
+                if let Some(mark) = p3::candidate_mark(name) {
+                    component.to_mut()[name.as_ptr().addr() - bytes.as_ptr().addr() + mark] = b'+';
+                }
+            }
+            return Ok(Self { form, component, unknown_imports: Vec::new(), docs: outline.docs });
+        }
+        if outline.imports.iter().any(|module| extism::provides(module)) {
+            let (component, unknown_imports) = extism::adapt(bytes, &outline.exports)?;
+            let component = component.into();
+            return Ok(Self { form: Form::Extism, component, unknown_imports, docs: Value::Null });
         }
         if !outline.exports.contains(&"_start") {
             bail!(
@@ -87,14 +102,12 @@ fn what_else(bytes: &[u8]) -> &'static str {
 }
 
 fn form_of(exports: &[&str]) -> anyhow::Result<Form> {
-    let exports_stable = |interface: &str| {
-        let versions = exports.iter().filter_map(|name| name.strip_prefix(interface));
-        versions.into_iter().any(is_stable_version)
-    };
-    if exports_stable("wasi:http/incoming-handler@") {
+    let has =
+        |interface| exports.iter().any(|name| served(name).is_some_and(|it| it.0 == interface));
+    if has("wasi:http/incoming-handler") || has("wasi:http/handler") {
         return Ok(Form::Http);
     }
-    if exports_stable("wasi:cli/run@") {
+    if has("wasi:cli/run") {
         return Ok(Form::Command);
     }
     let is_entry = |name: &&&str| name.starts_with("wasi:cli/") || name.starts_with("wasi:http/");
@@ -107,9 +120,13 @@ fn form_of(exports: &[&str]) -> anyhow::Result<Form> {
     Ok(Form::Exports)
 }
 
-/// Whether `version` is a release of WASI 0.2, all of which one host can serve.
-pub fn is_stable_version(version: &str) -> bool {
-    version.strip_prefix("0.2.").is_some_and(|patch| patch.parse::<u32>().is_ok())
+/// The interface in `name` with `0.2` or `0.3`, if its version is one that we serve. One host
+/// serves all releases of each.
+pub fn served(name: &str) -> Option<(&str, &str)> {
+    let name = p3::candidate_mark(name).map_or(name, |mark| &name[..mark]);
+    let (interface, version) = name.split('+').next()?.split_once('@')?;
+    let (series, patch) = version.rsplit_once('.')?;
+    (matches!(series, "0.2" | "0.3") && patch.parse::<u32>().is_ok()).then_some((interface, series))
 }
 
 /// The first few names, for a message.
@@ -127,6 +144,8 @@ pub fn list(names: &[impl AsRef<str>]) -> String {
 /// The outermost level of a module or component.
 #[derive(Default)]
 struct Outline<'a> {
+    /// For a core module, the modules that it imports from.
+    imports: Vec<&'a str>,
     exports: Vec<&'a str>,
     docs: Value,
 }
@@ -139,6 +158,16 @@ impl<'a> Outline<'a> {
             match payload? {
                 Payload::Version { .. } => depth += 1,
                 Payload::End(_) => depth -= 1,
+                Payload::ImportSection(imports) if depth == 1 => {
+                    for import in imports.into_imports() {
+                        outline.imports.push(import?.module);
+                    }
+                }
+                Payload::ComponentImportSection(imports) if depth == 1 => {
+                    for import in imports {
+                        outline.imports.push(import?.name.name);
+                    }
+                }
                 Payload::ExportSection(exports) if depth == 1 => {
                     for export in exports {
                         outline.exports.push(export?.name);

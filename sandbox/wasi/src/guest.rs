@@ -9,14 +9,17 @@ use mcp_assay_sandbox::{Exit, Limit};
 use wasmtime::{AsContextMut, Store, Trap, WasmBacktrace, component::ResourceTable};
 use wasmtime_wasi::{
     FsPerms, HostWallClock, I32Exit, WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView,
+    cli::StdinStream,
 };
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use crate::{
+    extism,
     files::Handles,
     imports::UnknownImport,
     meter::{self, Account},
     net::Outgoing,
+    pipe::Output,
     preview1,
     run::Run,
 };
@@ -33,9 +36,16 @@ pub struct Guest {
     pub table: ResourceTable,
     pub account: Account,
     pub files: Handles,
+    pub stdio: Stdio,
+    pub plugin: extism::State,
     wasi: WasiCtx,
     http: WasiHttpCtx,
     outgoing: Outgoing,
+}
+
+pub struct Stdio {
+    pub input: Arc<dyn StdinStream + Sync>,
+    pub output: Output,
 }
 
 /// The time of day as the world has it.
@@ -54,31 +64,34 @@ impl HostWallClock for Clock {
 }
 
 impl Guest {
-    /// A store with the fuel for starting up. Unless `redirect` says otherwise, standard input is
-    /// empty and standard output joins standard error.
-    pub fn store(
-        run: &Arc<Run>,
-        redirect: impl FnOnce(&mut WasiCtxBuilder),
-    ) -> wasmtime::Result<Store<Self>> {
+    /// A store whose standard input is empty, and whose standard output joins standard error.
+    pub fn store(run: &Arc<Run>) -> wasmtime::Result<Store<Self>> {
+        let stdio = Stdio { input: Arc::new(tokio::io::empty()), output: run.stderr.clone() };
+        Self::with_stdio(run, stdio)
+    }
+
+    /// A store with the fuel for starting up.
+    pub fn with_stdio(run: &Arc<Run>, stdio: Stdio) -> wasmtime::Result<Store<Self>> {
         let workdir = &run.world.map().workdir;
         let mut env = run.world.env();
         env.retain(|(name, _)| name != "PWD");
         let mut wasi = WasiCtxBuilder::new();
         wasi.args(&run.argv).envs(&env).env("PWD", workdir).initial_cwd(workdir);
-        wasi.stdout(run.stderr.clone()).stderr(run.stderr.clone());
+        wasi.stdin(stdio.input.clone()).stdout(stdio.output.clone()).stderr(run.stderr.clone());
         wasi.wall_clock(Clock { ahead: run.world.clock_ahead() });
         wasi.max_random_size(MAX_RANDOM_BYTES);
         // Our own file system and sockets replace wasmtime's. Those get nothing to work with.
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         wasi.allow_blocking_current_thread(true);
         wasi.preopened_dir(run.world.root(), "/", FsPerms::ReadOnly)?;
-        redirect(&mut wasi);
 
         let mut guest = Self {
             run: run.clone(),
             table: ResourceTable::new(),
             account: Account::new(run.meter.clone()),
             files: Handles::default(),
+            stdio,
+            plugin: extism::State::new(run.meter.clone()),
             wasi: wasi.build(),
             http: WasiHttpCtx::new(),
             outgoing: Outgoing(run.clone()),
@@ -87,6 +100,10 @@ impl Guest {
         guest.http.set_field_size_limit(MAX_HEADER_BYTES);
 
         let mut store = Store::new(mcp_assay_compile::engine(), guest);
+        // The tasks, streams and futures of WASI 0.3.
+        if let Some(table) = store.concurrent_resource_table() {
+            table.set_max_capacity(MAX_HANDLES);
+        }
         store.limiter(|guest| &mut guest.account);
         store.fuel_async_yield_interval(Some(YIELD_INTERVAL))?;
         store.set_fuel(store.data().account.fuel_mark())?;

@@ -9,10 +9,10 @@ use wasmtime::component::{
     Component, InstancePre, Linker, LinkerInstance, ResourceType, types::ComponentItem,
 };
 
-use crate::{binary::is_stable_version, files, guest::Guest, meter, net, services};
+use crate::{binary::served, extism, files, guest::Guest, meter, net, p3, services};
 
 /// The interfaces of WASI 0.2 that are linked, by package.
-const WASI: &[(&str, &str)] = &[
+const WASI_P2: &[(&str, &str)] = &[
     ("wasi:cli", "environment exit stderr stdin stdout terminal-input terminal-output"),
     ("wasi:cli", "terminal-stderr terminal-stdin terminal-stdout"),
     ("wasi:clocks", "monotonic-clock wall-clock"),
@@ -22,6 +22,15 @@ const WASI: &[(&str, &str)] = &[
     ("wasi:random", "insecure insecure-seed random"),
     ("wasi:sockets", "instance-network ip-name-lookup network"),
     ("wasi:sockets", "tcp tcp-create-socket udp udp-create-socket"),
+];
+const WASI_P3: &[(&str, &str)] = &[
+    ("wasi:cli", "environment exit stderr stdin stdout terminal-input terminal-output"),
+    ("wasi:cli", "terminal-stderr terminal-stdin terminal-stdout types"),
+    ("wasi:clocks", "monotonic-clock system-clock types"),
+    ("wasi:filesystem", "preopens types"),
+    ("wasi:http", "client types"),
+    ("wasi:random", "insecure insecure-seed random"),
+    ("wasi:sockets", "ip-name-lookup types"),
 ];
 
 /// The trap of an import that we lack.
@@ -44,7 +53,8 @@ pub fn link(component: &Component) -> anyhow::Result<(InstancePre<Guest>, Vec<St
         others.define(&mut linker.root(), name, &import.ty)?;
     }
     let linked = linker.instantiate_pre(component).map_err(anyhow::Error::from);
-    let linked = linked.context("its imports do not match WASI 0.2; rebuild it against that")?;
+    let linked =
+        linked.context("its imports do not match WASI 0.2 or 0.3; rebuild it against one")?;
     others.unknown.dedup();
     Ok((linked, others.unknown))
 }
@@ -57,17 +67,16 @@ fn wasi_linker() -> wasmtime::Result<Linker<Guest>> {
     files::link(&mut linker)?;
     net::link(&mut linker)?;
     meter::link(&mut linker)?;
+    p3::link(&mut linker)?;
+    extism::link(&mut linker)?;
     Ok(linker)
 }
 
 fn is_wasi(import: &str) -> bool {
-    let parts = import.split_once('@').and_then(|(name, version)| {
-        let (package, interface) = name.split_once('/')?;
-        is_stable_version(version).then_some((package, interface))
-    });
-    parts.is_some_and(|(package, interface)| {
-        WASI.iter().any(|known| known.0 == package && known.1.split(' ').any(|i| i == interface))
-    })
+    let Some((name, series)) = served(import) else { return false };
+    let (package, interface) = name.split_once('/').unwrap_or_default();
+    let linked = if series == "0.2" { WASI_P2 } else { WASI_P3 };
+    linked.iter().any(|known| known.0 == package && known.1.split(' ').any(|it| it == interface))
 }
 
 /// Defines the imports that are not WASI proper.
@@ -89,7 +98,7 @@ impl Others {
             return self.define_member(root, None, name, item);
         };
         let members = interface.exports(engine());
-        if is_wasi(name) {
+        if is_wasi(name) || extism::provides(name) {
             self.resources.extend(members.filter_map(|(_, member)| match member.ty {
                 ComponentItem::Resource(resource) => Some(resource),
                 _ => None,
@@ -115,16 +124,17 @@ impl Others {
                 self.resources.push(*resource);
                 services::define_resource(instance, name)
             }
-            ComponentItem::ComponentFunc(_) => {
+            ComponentItem::ComponentFunc(ty) => {
                 if let Some(function) = interface.and_then(|i| services::function(i, name)) {
-                    return services::define_function(instance, name, function);
+                    return services::define_function(instance, name, ty, function);
                 }
                 let full_name = interface.map_or(name.to_owned(), |i| format!("{i}#{name}"));
                 // Of an interface that we have in part, the missing function is the news.
                 let whole = interface.filter(|interface| !services::provides(interface));
                 self.unknown.push(whole.unwrap_or(&full_name).to_owned());
-                instance
-                    .func_new(name, move |_, _, _, _| Err(UnknownImport(full_name.clone()).into()))
+                services::define_function(instance, name, ty, move |_, _, _| {
+                    Err(UnknownImport(full_name.clone()).into())
+                })
             }
             _ => Ok(()),
         }

@@ -4,6 +4,7 @@
 //! implemented here, which is also where they are observed.
 
 mod binary;
+mod extism;
 mod files;
 mod forms;
 #[doc(hidden)]
@@ -12,6 +13,7 @@ mod guest;
 mod imports;
 mod meter;
 mod net;
+mod p3;
 mod pipe;
 mod preview1;
 mod run;
@@ -24,12 +26,12 @@ use async_trait::async_trait;
 use mcp_assay_sandbox::{Engine, EngineInfo, Limits, Program, Started, World};
 use wasmtime::ModuleVersionStrategy;
 
-pub use crate::binary::Form;
 use crate::{
     binary::Binary,
     forms::Entry,
     run::{Run, WasiProcess},
 };
+pub use crate::{binary::Form, extism::asks_for_tokens};
 
 /// A deliberately flawed server, built from `guest-plugins/demo`.
 pub const DEMO: &[u8] = include_bytes!("../demo.wasm");
@@ -49,16 +51,16 @@ pub struct WasiEngine {
 }
 
 impl WasiEngine {
-    /// Compiles a component or a preview 1 module. This blocks, for a large file that is not in
+    /// Compiles a component or a module. This blocks, for a large file that is not in
     /// the cache for many seconds. An error does not name the file.
     pub fn load(bytes: &[u8], cache_dir: Option<&Path>) -> anyhow::Result<Self> {
         let binary = Binary::read(bytes)?;
         let component = mcp_assay_compile::component(&binary.component, cache_dir)
-            .context("wasmtime cannot compile it; rebuild it for WASI 0.2 or preview 1")?;
+            .context("wasmtime cannot compile it; rebuild it for WASI 0.2, 0.3 or preview 1")?;
         let (linked, mut unknown_imports) = imports::link(&component)?;
         unknown_imports.extend(binary.unknown_imports);
-        let entry = Entry::new(binary.form, linked, &binary.docs)?;
-        Ok(Self { form: binary.form, entry, unknown_imports })
+        let (entry, form) = Entry::new(binary.form, linked, &binary.docs)?;
+        Ok(Self { form, entry, unknown_imports })
     }
 
     pub fn form(&self) -> Form {

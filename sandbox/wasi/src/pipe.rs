@@ -94,7 +94,7 @@ impl IsTerminal for Output {
 }
 
 impl StdoutStream for Output {
-    /// Only WASI 0.3 uses this, and it is not linked.
+    /// Not used: our own functions for WASI 0.3 write through the stream of 0.2.
     fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
         Box::new(tokio::io::sink())
     }

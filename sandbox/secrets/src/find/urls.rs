@@ -29,7 +29,8 @@ impl Url {
         let is_web = ["http://", "https://"].iter().any(|it| text[..start].ends_with(it));
         let has_port = |after: &str| {
             let port = after.split(['?', '#']).next().unwrap_or_default();
-            port.parse::<u16>().is_ok() && (is_web || url.contains('?'))
+            // An image's reference has an `@` before its digest.
+            port.parse::<u16>().is_ok() && (is_web || url.contains('?') || url.contains("@sha256:"))
         };
         let last_at = match authority.split_once(':') {
             Some((user, after)) if !has_port(after) && !user.contains(['?', '#', '[']) => {

@@ -1,7 +1,7 @@
 //! The functions of `wasi:filesystem/types`. Those with a path are resolved and logged, those that
 //! write are charged, and wasmtime's implementation does the work.
 
-use mcp_assay_sandbox::{Access, Effect};
+use mcp_assay_sandbox::Access;
 use wasmtime::component::Resource;
 use wasmtime_wasi::{
     filesystem::{Descriptor, WasiFilesystemView},
@@ -224,14 +224,8 @@ impl HostDescriptor for Guest {
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let is_root = !self.files.paths.contains_key(&fd.rep());
-        let result = self.filesystem().read_directory(fd).await;
-        // Any other folder was logged when it was opened.
-        if is_root {
-            let effect = Effect::File { access: Access::List, path: "/".into(), resolved: None };
-            self.log_effect(effect, result.is_ok());
-        }
-        result
+        self.log_listing(&fd);
+        self.filesystem().read_directory(fd).await
     }
 
     async fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {

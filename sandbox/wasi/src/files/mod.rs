@@ -95,6 +95,14 @@ impl Guest {
         self.log_effect(Effect::File { access, path, resolved }, result.is_ok());
     }
 
+    /// Any other folder than the root was logged when it was opened.
+    pub(crate) fn log_listing(&self, folder: &Resource<Descriptor>) {
+        if !self.files.paths.contains_key(&folder.rep()) {
+            let effect = Effect::File { access: Access::List, path: "/".into(), resolved: None };
+            self.log_effect(effect, true);
+        }
+    }
+
     pub(crate) fn log_effect(&self, effect: Effect, worked: bool) {
         let outcome = if worked { Outcome::Ok } else { Outcome::Failed };
         self.run.world.events().push(effect.with(outcome));

@@ -20,8 +20,10 @@ use wasmtime_wasi_http::{
         ProxyPre,
         http::types::{ErrorCode, Scheme},
     },
+    p3::bindings::ServicePre,
 };
 
+use super::service;
 use crate::{
     guest::{Guest, exit_of},
     meter,
@@ -31,21 +33,32 @@ use crate::{
 
 const MAX_INSTANCES: usize = 16;
 
-type Answer = Result<Response<WasiBody>, ErrorCode>;
+pub type Answer = Result<Response<WasiBody>, ErrorCode>;
+
+/// The `handle` function, in either version of WASI.
+#[derive(Clone)]
+enum Export {
+    P2(ProxyPre<Guest>),
+    P3(ServicePre<Guest>),
+}
 
 #[derive(Clone)]
 pub struct Handler {
-    proxy: ProxyPre<Guest>,
+    export: Export,
     instances: Arc<Semaphore>,
 }
 
 impl Handler {
     pub fn new(linked: InstancePre<Guest>) -> wasmtime::Result<Self> {
-        Ok(Self { proxy: ProxyPre::new(linked)?, instances: Arc::new(Semaphore::new(0)) })
+        let export = match ServicePre::new(linked.clone()) {
+            Ok(service) => Export::P3(service),
+            Err(_) => Export::P2(ProxyPre::new(linked)?),
+        };
+        Ok(Self { export, instances: Arc::new(Semaphore::new(0)) })
     }
 
     pub fn for_new_run(&self) -> Self {
-        Self { proxy: self.proxy.clone(), instances: Arc::new(Semaphore::new(MAX_INSTANCES)) }
+        Self { export: self.export.clone(), instances: Arc::new(Semaphore::new(MAX_INSTANCES)) }
     }
 
     /// A new connection to the server.
@@ -111,7 +124,7 @@ impl Handler {
         answer: oneshot::Sender<Answer>,
     ) -> Result<(), Exit> {
         let _turn = self.instances.acquire().await;
-        let store = Guest::store(run, |_| {});
+        let store = Guest::store(run);
         let mut store = store.map_err(|error| Exit::Lost(format!("{error:#}")))?;
         let outcome = self.call(&mut store, request, answer).await;
         outcome.map_err(|error| exit_of(&mut store, &error))
@@ -123,7 +136,10 @@ impl Handler {
         request: Request<Incoming>,
         answer: oneshot::Sender<Answer>,
     ) -> wasmtime::Result<()> {
-        let proxy = self.proxy.instantiate_async(&mut *store).await?;
+        let proxy = match &self.export {
+            Export::P2(proxy) => proxy.instantiate_async(&mut *store).await?,
+            Export::P3(service) => return service::call(service, store, request, answer).await,
+        };
         let request = request.map(|body| body.map_err(Error::Hyper));
         let request = store.data_mut().http().new_incoming_request(Scheme::Http, request)?;
         let answer = store.data_mut().http().new_response_outparam(answer)?;

@@ -5,6 +5,7 @@
 
 mod names;
 mod outgoing;
+pub mod p3;
 mod tcp;
 mod udp;
 
@@ -20,25 +21,26 @@ use std::{
 use futures::FutureExt;
 use mcp_assay_sandbox::{Effect, Outcome};
 use tokio::{
-    io::DuplexStream,
+    io::{AsyncWriteExt, DuplexStream},
     sync::{OwnedSemaphorePermit, Semaphore, mpsc},
 };
 use wasmtime::component::{HasSelf, Linker, Resource};
 use wasmtime_wasi::{
     p2::{
-        SocketError,
+        DynInputStream, SocketError,
         bindings::sockets::{
             self,
             network::{self, ErrorCode, IpAddressFamily},
         },
+        pipe::AsyncReadStream,
     },
     sockets::WasiSocketsView,
 };
 
-pub use self::outgoing::Outgoing;
+pub use self::outgoing::{Outgoing, send as send_request};
 use crate::{
     guest::Guest,
-    pipe::CHUNK_BYTES,
+    pipe::{CHUNK_BYTES, Output, pipe},
     run::{Run, lock},
 };
 
@@ -131,6 +133,17 @@ fn connect(run: &Run, to: SocketAddr) -> Option<DuplexStream> {
         tokio::spawn(serving);
     }
     Some(ours)
+}
+
+/// The guest's two ends of a connection. Closing the output shuts that direction down.
+fn streams_of(run: &Arc<Run>, connection: DuplexStream) -> (DynInputStream, Output) {
+    let (reader, mut writer) = tokio::io::split(connection);
+    let (output, mut written) = pipe();
+    run.spawn(async move {
+        let _ = tokio::io::copy(&mut written, &mut writer).await;
+        let _ = writer.shutdown().await;
+    });
+    (Box::new(AsyncReadStream::new(reader)), output)
 }
 
 fn log_connect(run: &Run, to: SocketAddr, worked: bool) {

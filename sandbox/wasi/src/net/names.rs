@@ -16,7 +16,7 @@ use wasmtime_wasi::p2::{
 use super::{cast, resolve};
 use crate::guest::Guest;
 
-const MAX_NAME_BYTES: usize = 1024;
+pub const MAX_NAME_BYTES: usize = 1024;
 
 /// The address, until the guest has taken it.
 struct Answer(Option<IpAddr>);

@@ -59,7 +59,7 @@ impl WasiHttpHooks for Outgoing {
 }
 
 /// Returns the response, and the work that brings the rest of its body.
-async fn send(
+pub async fn send(
     run: &Run,
     mut request: Request<WasiBody>,
 ) -> Result<(Response<WasiBody>, Work), Error> {

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use async_trait::async_trait;
 use mcp_assay_sandbox::Effect;
 use tokio::{
-    io::{AsyncWriteExt, DuplexStream},
+    io::DuplexStream,
     sync::{OwnedSemaphorePermit, mpsc},
 };
 use wasmtime::component::Resource;
@@ -16,14 +16,13 @@ use wasmtime_wasi::p2::{
         tcp::{self, HostTcpSocket, ShutdownType, TcpSocket},
         tcp_create_socket,
     },
-    pipe::AsyncReadStream,
     subscribe,
 };
 
-use super::{cast, connect, loopback, options};
+use super::{cast, connect, loopback, options, streams_of};
 use crate::{
     guest::Guest,
-    pipe::{CHUNK_BYTES, Output, pipe},
+    pipe::{CHUNK_BYTES, Output},
 };
 
 type Handle = Resource<TcpSocket>;
@@ -64,14 +63,8 @@ impl Guest {
     }
 
     fn open_streams(&mut self, handle: &Handle, connection: DuplexStream) -> SocketResult<Streams> {
-        let (reader, mut writer) = tokio::io::split(connection);
-        let (output, mut written) = pipe();
-        self.run.spawn(async move {
-            let _ = tokio::io::copy(&mut written, &mut writer).await;
-            let _ = writer.shutdown().await;
-        });
+        let (input, output) = streams_of(&self.run, connection);
         self.tcp(handle)?.state = State::Connected(output.clone());
-        let input: DynInputStream = Box::new(AsyncReadStream::new(reader));
         let output: DynOutputStream = Box::new(output);
         Ok((self.table.push_child(input, handle)?, self.table.push_child(output, handle)?))
     }

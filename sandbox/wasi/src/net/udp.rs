@@ -19,10 +19,10 @@ use wasmtime_wasi::p2::{
 };
 
 use super::{cast, log_connect, options};
-use crate::{guest::Guest, pipe::CHUNK_BYTES};
+use crate::{guest::Guest, pipe::CHUNK_BYTES, run::Run};
 
 const DNS_PORT: u16 = 53;
-const QUEUE_LENGTH: usize = 16;
+pub const QUEUE_LENGTH: usize = 16;
 
 type Handle = Resource<UdpSocket>;
 
@@ -63,6 +63,15 @@ impl Pollable for Inbox {
             }
         }
     }
+}
+
+/// The answer to a datagram, if it gets one.
+pub fn deliver(run: &Run, to: SocketAddr, data: &[u8]) -> Option<Vec<u8>> {
+    let answer = (to.port() == DNS_PORT).then(|| run.world.network().answer_dns(data)).flatten();
+    if answer.is_none() {
+        log_connect(run, to, false);
+    }
+    answer
 }
 
 impl Guest {
@@ -177,14 +186,9 @@ impl udp::HostOutgoingDatagramStream for Guest {
         for datagram in datagrams {
             let to = datagram.remote_address.map(SocketAddr::from).or(outbox.remote);
             let to = to.ok_or(ErrorCode::InvalidArgument)?;
-            let network = self.run.world.network();
-            match (to.port() == DNS_PORT).then(|| network.answer_dns(&datagram.data)).flatten() {
-                Some(data) => {
-                    let _ = outbox
-                        .answers
-                        .try_send(IncomingDatagram { data, remote_address: to.into() });
-                }
-                None => log_connect(&self.run, to, false),
+            if let Some(data) = deliver(&self.run, to, &datagram.data) {
+                let answer = IncomingDatagram { data, remote_address: to.into() };
+                let _ = outbox.answers.try_send(answer);
             }
         }
         Ok(datagrams.len() as u64)

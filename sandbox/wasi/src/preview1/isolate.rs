@@ -18,8 +18,8 @@ use super::wrapper::{self, Memories, Shape};
 
 type Rewritten<T = ()> = Result<T, reencode::Error<Infallible>>;
 
-/// `module` imports only functions.
-pub fn rewrite(module: &[u8]) -> anyhow::Result<Vec<u8>> {
+/// `module` imports only functions. Of those that it exports, only `kept` stay, under new names.
+pub fn rewrite(module: &[u8], kept: &[(&str, String)]) -> anyhow::Result<Vec<u8>> {
     let (mut wrapped, mut functions, mut memories, mut exported) = (Vec::new(), 0, 0, None);
     for payload in Parser::new(0).parse_all(module) {
         match payload? {
@@ -49,7 +49,7 @@ pub fn rewrite(module: &[u8]) -> anyhow::Result<Vec<u8>> {
     }
     let memories = Memories { guest: exported.context("it exports no memory")?, adapter: memories };
     let mut rewritten = Module::new();
-    let mut rewriter = Rewriter { wrapped, first_wrapper: functions, memories };
+    let mut rewriter = Rewriter { wrapped, first_wrapper: functions, memories, kept };
     rewriter.parse_core_module(&mut rewritten, Parser::new(0), module)?;
     Ok(rewritten.finish())
 }
@@ -62,13 +62,14 @@ struct Wrapped {
 }
 
 /// Appends the wrappers, so that no other function changes its index.
-struct Rewriter {
+struct Rewriter<'a> {
+    kept: &'a [(&'a str, String)],
     wrapped: Vec<Wrapped>,
     first_wrapper: u32,
     memories: Memories,
 }
 
-impl Reencode for Rewriter {
+impl Reencode for Rewriter<'_> {
     type Error = Infallible;
 
     fn function_index(&mut self, function: u32) -> Rewritten<u32> {
@@ -119,11 +120,11 @@ impl Reencode for Rewriter {
         exports: &mut ExportSection,
         export: wasmparser::Export<'_>,
     ) -> Rewritten {
-        match export.name {
-            "memory" => _ = exports.export("memory", ExportKind::Memory, self.memories.adapter),
-            "_start" => utils::parse_export(self, exports, export)?,
-            // Among them may be an allocator, which the adapter would use for the wrong memory.
-            _ => {}
+        // Among the others may be an allocator, which the adapter would use for the wrong memory.
+        if export.name == "memory" {
+            exports.export("memory", ExportKind::Memory, self.memories.adapter);
+        } else if let Some((_, name)) = self.kept.iter().find(|(old, _)| *old == export.name) {
+            utils::parse_export(self, exports, wasmparser::Export { name, ..export })?;
         }
         Ok(())
     }

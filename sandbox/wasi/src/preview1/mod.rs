@@ -8,7 +8,8 @@ use std::collections::HashSet;
 use anyhow::{Context, bail, ensure};
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as PREVIEW1,
-    WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER as ADAPTER,
+    WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER as COMMAND_ADAPTER,
+    WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER as REACTOR_ADAPTER,
 };
 use wasm_encoder::{
     CodeSection, EntityType, ExportKind, ExportSection, Function, FunctionSection, ImportSection,
@@ -28,21 +29,43 @@ struct Stub {
     signature: FuncType,
 }
 
+/// What a module exports, and imports beside WASI.
+pub enum Role<'a> {
+    /// Only `_start`.
+    Program,
+    Library {
+        /// Each function that is kept, with its name in the component.
+        exports: &'a [(&'a str, String)],
+        /// The name that an import has in the component, if the host provides it.
+        import: &'a dyn Fn(&str, &str) -> Option<String>,
+        /// Adds the WIT types of both to the module.
+        declare: &'a dyn Fn(&mut Vec<u8>) -> anyhow::Result<()>,
+    },
+}
+
+pub fn adapt(program: &[u8]) -> anyhow::Result<(Vec<u8>, Vec<String>)> {
+    wrap(program, &Role::Program)
+        .context("this module is not a valid WASI preview 1 program; rebuild it for wasip1")
+}
+
 /// Returns the component, and the imports that were replaced by traps.
-pub fn adapt(module: &[u8]) -> anyhow::Result<(Vec<u8>, Vec<String>)> {
-    let (module, stubs) = redirect_unknown_imports(module)?;
-    let encode = || {
-        let module = isolate::rewrite(&module)?;
-        let mut encoder =
-            ComponentEncoder::default().module(&module)?.adapter(PREVIEW1, ADAPTER)?;
-        if !stubs.is_empty() {
-            encoder = encoder.adapter(STUBS, &stub_module(&stubs)?)?;
+pub fn wrap(module: &[u8], role: &Role) -> anyhow::Result<(Vec<u8>, Vec<String>)> {
+    let (module, stubs) = redirect_unknown_imports(module, role)?;
+    let (module, adapter) = match role {
+        Role::Program => {
+            (isolate::rewrite(&module, &[("_start", "_start".into())])?, COMMAND_ADAPTER)
         }
-        encoder.encode()
+        Role::Library { exports, declare, .. } => {
+            let mut module = isolate::rewrite(&module, exports)?;
+            declare(&mut module)?;
+            (module, REACTOR_ADAPTER)
+        }
     };
-    let component = encode()
-        .context("this module is not a valid WASI preview 1 program; rebuild it for wasip1")?;
-    Ok((component, stubs.into_iter().map(|stub| stub.import).collect()))
+    let mut encoder = ComponentEncoder::default().module(&module)?.adapter(PREVIEW1, adapter)?;
+    if !stubs.is_empty() {
+        encoder = encoder.adapter(STUBS, &stub_module(&stubs)?)?;
+    }
+    Ok((encoder.encode()?, stubs.into_iter().map(|stub| stub.import).collect()))
 }
 
 /// The import whose stub raised this trap.
@@ -51,7 +74,7 @@ pub fn stub_called(trap: &wasmtime::Error) -> Option<&str> {
     frame.func_name()?.strip_prefix(STUB_PREFIX)
 }
 
-fn redirect_unknown_imports(module: &[u8]) -> anyhow::Result<(Vec<u8>, Vec<Stub>)> {
+fn redirect_unknown_imports(module: &[u8], role: &Role) -> anyhow::Result<(Vec<u8>, Vec<Stub>)> {
     let provided = adapter_exports()?;
     let mut rewritten = Module::new();
     let mut signatures: Vec<FuncType> = Vec::new();
@@ -88,6 +111,12 @@ fn redirect_unknown_imports(module: &[u8]) -> anyhow::Result<(Vec<u8>, Vec<Stub>
                     section.import(PREVIEW1, import.name, entity);
                     continue;
                 }
+                if let Role::Library { import: name_of, .. } = role
+                    && let Some(name) = name_of(import.module, import.name)
+                {
+                    section.import(import.module, &name, entity);
+                    continue;
+                }
                 section.import(STUBS, &stub_name(stubs.len()), entity);
                 stubs.push(Stub { import: full_name, signature });
             }
@@ -101,7 +130,7 @@ fn redirect_unknown_imports(module: &[u8]) -> anyhow::Result<(Vec<u8>, Vec<Stub>
 }
 
 fn adapter_exports() -> anyhow::Result<HashSet<&'static str>> {
-    for payload in Parser::new(0).parse_all(ADAPTER) {
+    for payload in Parser::new(0).parse_all(COMMAND_ADAPTER) {
         if let Payload::ExportSection(exports) = payload? {
             return exports.into_iter().map(|export| Ok(export?.name)).collect();
         }

@@ -55,6 +55,10 @@ pub fn drop_handle(mut store: Store, handle: u32) -> wasmtime::Result<()> {
 }
 
 impl Handle {
+    pub fn named(bucket: &str) -> Self {
+        Self { bucket: bucket.to_owned(), watched: None }
+    }
+
     /// The handle that is the first argument.
     fn of(store: &mut Store, arguments: &[Val]) -> wasmtime::Result<Self> {
         let Some(Val::Resource(resource)) = arguments.first() else { return mismatch() };
@@ -68,12 +72,12 @@ impl Handle {
         Ok(Val::Resource(resource.try_into_resource_any(store)?))
     }
 
-    fn read(&self, run: &Run, key: &str) -> Option<Vec<u8>> {
+    pub fn read(&self, run: &Run, key: &str) -> Option<Vec<u8>> {
         lock(&run.buckets).get(&self.bucket)?.get(key).cloned()
     }
 
     /// Replaces a value by what `change` makes of it. `None` deletes.
-    fn update(
+    pub fn update(
         &self,
         run: &Run,
         key: &str,
@@ -105,7 +109,7 @@ fn open(mut store: Store, arguments: &[Val], _: Option<Type>) -> Outcome {
     if name.len() > MAX_NAME_BYTES {
         return Ok(failure("the bucket's name is too long"));
     }
-    Ok(ok(Handle { bucket: name.to_owned(), watched: None }.give(&mut store)?))
+    Ok(ok(Handle::named(name).give(&mut store)?))
 }
 
 fn get(mut store: Store, arguments: &[Val], _: Option<Type>) -> Outcome {
@@ -130,12 +134,16 @@ fn delete(mut store: Store, arguments: &[Val], _: Option<Type>) -> Outcome {
     Ok(deleted.map_or_else(failure, |()| DONE))
 }
 
+/// Those of the bucket that is the first argument.
+pub fn keys(store: &mut Store, arguments: &[Val]) -> wasmtime::Result<Vec<String>> {
+    let handle = Handle::of(store, arguments)?;
+    let buckets = lock(&store.data().run.buckets);
+    Ok(buckets.get(&handle.bucket).into_iter().flat_map(BTreeMap::keys).cloned().collect())
+}
+
 /// All keys come on the first page, so the cursor's type does not matter.
 fn list_keys(mut store: Store, arguments: &[Val], _: Option<Type>) -> Outcome {
-    let handle = Handle::of(&mut store, arguments)?;
-    let buckets = lock(&store.data().run.buckets);
-    let keys = buckets.get(&handle.bucket).into_iter().flat_map(BTreeMap::keys);
-    let keys = Val::List(keys.cloned().map(Val::String).collect());
+    let keys = Val::List(keys(&mut store, arguments)?.into_iter().map(Val::String).collect());
     Ok(ok(Val::Record(vec![("keys".to_owned(), keys), ("cursor".to_owned(), option(None))])))
 }
 
@@ -245,11 +253,11 @@ fn failure(why: &str) -> Val {
     err(case("other", Val::String(why.to_owned())))
 }
 
-fn err(value: Val) -> Val {
+pub fn err(value: Val) -> Val {
     Val::Result(Err(Some(Box::new(value))))
 }
 
-fn case(name: &str, value: Val) -> Val {
+pub fn case(name: &str, value: Val) -> Val {
     Val::Variant(name.to_owned(), Some(Box::new(value)))
 }
 

@@ -1,18 +1,19 @@
-//! The interfaces that hosts offer beside WASI proper: `wasi:keyvalue`, `wasi:config` and
-//! `wasi:logging`.
+//! The interfaces that hosts offer beside WASI proper: `wasi:keyvalue`, `wasi:config`,
+//! `wasi:logging` and Spin's own.
 //!
 //! They are drafts, whose versions differ in small ways and do not link to each other. So they
 //! are written on dynamic values, and each takes the shape that the guest declares.
 
 mod keyvalue;
+mod spin;
 
 use wasmtime::{
-    StoreContextMut, bail,
-    component::{LinkerInstance, ResourceType, Type, Val},
+    AsContextMut, StoreContextMut, bail,
+    component::{LinkerInstance, ResourceType, Type, Val, types::ComponentFunc},
 };
 
-pub use self::keyvalue::Buckets;
-use crate::guest::Guest;
+pub use self::keyvalue::{Buckets, Handle as Bucket};
+use crate::{guest::Guest, run::Run};
 
 /// Takes the arguments and the declared type of the result.
 pub type Function = fn(StoreContextMut<Guest>, &[Val], Option<Type>) -> wasmtime::Result<Val>;
@@ -20,7 +21,7 @@ pub type Function = fn(StoreContextMut<Guest>, &[Val], Option<Type>) -> wasmtime
 const PACKAGES: [&str; 3] = ["wasi:config/", "wasi:keyvalue/", "wasi:logging/"];
 
 pub fn provides(interface: &str) -> bool {
-    PACKAGES.iter().any(|package| interface.starts_with(package))
+    PACKAGES.iter().chain(&spin::INTERFACES).any(|package| interface.starts_with(package))
 }
 
 pub fn function(interface: &str, name: &str) -> Option<Function> {
@@ -29,21 +30,41 @@ pub fn function(interface: &str, name: &str) -> Option<Function> {
         ("wasi:config/store" | "wasi:config/runtime", "get") => Some(config_get),
         ("wasi:config/store" | "wasi:config/runtime", "get-all") => Some(config_get_all),
         ("wasi:logging/logging", "log") => Some(log),
-        _ => keyvalue::function(interface.strip_prefix("wasi:keyvalue/")?, name),
+        _ => match interface.strip_prefix("wasi:keyvalue/") {
+            Some(interface) => keyvalue::function(interface, name),
+            None => spin::function(interface, name),
+        },
     }
 }
 
 pub fn define_function(
     instance: &mut LinkerInstance<Guest>,
     name: &str,
-    function: Function,
+    ty: &ComponentFunc,
+    function: impl Fn(StoreContextMut<Guest>, &[Val], Option<Type>) -> wasmtime::Result<Val>
+    + Send
+    + Sync
+    + 'static,
 ) -> wasmtime::Result<()> {
-    instance.func_new(name, move |store, signature, arguments, results| {
-        let value = function(store, arguments, signature.results().next())?;
+    let call = move |store: StoreContextMut<Guest>,
+                     ty: ComponentFunc,
+                     arguments: &[Val],
+                     results: &mut [Val]| {
+        let value = function(store, arguments, ty.results().next())?;
         if let Some(result) = results.first_mut() {
             *result = value;
         }
         Ok(())
+    };
+    if !ty.async_() {
+        return instance.func_new(name, call);
+    }
+    let call = std::sync::Arc::new(call);
+    instance.func_new_concurrent(name, move |accessor, ty, arguments, results| {
+        let call = call.clone();
+        Box::pin(async move {
+            accessor.with(|mut store| call(store.as_context_mut(), ty, arguments, results))
+        })
     })
 }
 
@@ -53,16 +74,19 @@ pub fn define_resource(instance: &mut LinkerInstance<Guest>, name: &str) -> wasm
 }
 
 /// The settings are the environment. `api-key` also finds `API_KEY`.
+pub fn setting(run: &Run, key: &str) -> Option<String> {
+    let env = run.world.env();
+    let find = |key: &str| env.iter().find(|(name, _)| name == key);
+    let found = find(key).or_else(|| find(&key.to_uppercase().replace(['-', '.'], "_")));
+    found.map(|(_, value)| value.clone())
+}
+
 fn config_get(
     store: StoreContextMut<Guest>,
     arguments: &[Val],
     _: Option<Type>,
 ) -> wasmtime::Result<Val> {
-    let key = string(arguments.first())?;
-    let env = store.data().run.world.env();
-    let find = |key: &str| env.iter().find(|(name, _)| name == key);
-    let found = find(key).or_else(|| find(&key.to_uppercase().replace(['-', '.'], "_")));
-    Ok(ok(option(found.map(|(_, value)| Val::String(value.clone())))))
+    Ok(ok(option(setting(&store.data().run, string(arguments.first())?).map(Val::String))))
 }
 
 fn config_get_all(

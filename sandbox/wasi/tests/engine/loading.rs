@@ -44,7 +44,9 @@ fn a_file_that_is_no_server_gets_its_cause_and_a_remedy() {
         (wat("(component)"), "not a server: it exports nothing"),
         (exporting("example:other/thing"), "it exports `example:other/thing`. Give a server"),
         (exporting("wasi:cli/run@0.2.0"), "not those of a wasi:cli component"),
-        (exporting("wasi:http/handler@0.3.0"), "unsupported version of WASI"),
+        (exporting("wasi:http/handler@0.3.0"), "not those of a wasi:http component"),
+        (exporting("wasi:http/handler@0.3.0-rc-2025-09-16"), "unsupported version of WASI"),
+        (wat(r#"(module (import "extism:host/env" "reset" (func)))"#), "not one for hyper-mcp"),
         (exporting("mcp-assay:plugin/judge@0.1.0"), "`--plugin`"),
     ] {
         let error = format!("{:#}", load(&bytes).err().expect(expected));

@@ -1,7 +1,7 @@
 //! A component whose exported functions are called directly, all on one instance.
 
 mod schema;
-mod values;
+pub mod values;
 
 use std::sync::Arc;
 
@@ -13,13 +13,11 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use wasmtime::{
     AsContextMut, Store,
-    component::{
-        ComponentExportIndex, InstancePre, Type, Val,
-        types::{ComponentFunc, ComponentItem},
-    },
+    component::{ComponentExportIndex, InstancePre, Type, Val},
     format_err,
 };
 
+use super::functions::{self, Exported};
 use crate::{
     binary::{EXPECTED, list},
     guest::{Guest, exit_of},
@@ -41,41 +39,20 @@ struct Export {
     has_result: bool,
 }
 
-/// A function, and the interface that it is exported in, if any.
-type Found<'a> = (Option<&'a str>, String, ComponentFunc);
-
 impl Library {
     pub fn new(linked: InstancePre<Guest>, docs: &Value) -> anyhow::Result<Self> {
-        let component = linked.component().clone();
-        let outline = component.component_type();
-        let mut found: Vec<Found> = Vec::new();
-        for (name, export) in outline.exports(engine()) {
-            match export.ty {
-                ComponentItem::ComponentFunc(ty) => found.push((None, name.to_owned(), ty)),
-                ComponentItem::ComponentInstance(interface) => {
-                    for (member, export) in interface.exports(engine()) {
-                        if let ComponentItem::ComponentFunc(ty) = export.ty {
-                            found.push((Some(name), member.to_owned(), ty));
-                        }
-                    }
-                }
-                _ => {}
-            }
-        }
-        found.retain(|(interface, name, _)| !is_toolchain_hook(*interface, name));
-
+        let (outline, found) =
+            (linked.component().component_type(), functions::of(linked.component()));
         let mut library = Self { linked, exports: Vec::new(), skipped: Vec::new() };
-        for entry @ (interface, name, ty) in &found {
-            let parent = interface.and_then(|name| component.get_export_index(None, name));
-            let index = component.get_export_index(parent.as_ref(), name.as_str());
-            let (Some(index), Some(parameters)) = (index, schema::of_function(ty)) else {
+        for entry @ Exported { interface, name, ty, index } in &found {
+            let Some(parameters) = schema::of_function(ty) else {
                 library.skipped.push(name.clone());
                 continue;
             };
-            let docs = docs_of(docs, *interface, name);
+            let docs = docs_of(docs, interface.as_deref(), name);
             library.exports.push(Export {
                 function: Function { name: unique_name(entry, &found), docs, parameters },
-                index,
+                index: *index,
                 parameters: ty.params().map(|(name, ty)| (name.to_owned(), ty)).collect(),
                 has_result: ty.results().len() > 0,
             });
@@ -93,27 +70,19 @@ impl Library {
     }
 }
 
-/// Toolchains leave exports of their own, with which they took the component's snapshot.
-fn is_toolchain_hook(interface: Option<&str>, name: &str) -> bool {
-    matches!(
-        (interface, name),
-        (Some("exports"), "init") | (None, "wizer-initialize" | "component-init")
-    )
-}
-
 /// The bare name if no other function has it, else with as much of its interface as it takes.
-fn unique_name(entry: &Found, all: &[Found]) -> String {
-    let spellings = |(interface, name, _): &Found| {
+fn unique_name(entry: &Exported, all: &[Exported]) -> String {
+    let spellings = |Exported { interface, name, .. }: &Exported| {
         let Some(interface) = interface else { return [(); 3].map(|()| name.clone()) };
         let full = interface.replace([':', '/', '@'], "_");
         [name.clone(), format!("{}_{name}", short_name(interface)), format!("{full}_{name}")]
     };
     let is_unique = |(level, spelling): &(usize, String)| {
-        let alike = all.iter().filter(|other| other.1 == entry.1);
+        let alike = all.iter().filter(|other| other.name == entry.name);
         alike.filter(|other| spellings(other)[*level] == *spelling).count() == 1
     };
     let unique = spellings(entry).into_iter().enumerate().find(is_unique);
-    unique.map_or_else(|| entry.1.clone(), |(_, spelling)| spelling)
+    unique.map_or_else(|| entry.name.clone(), |(_, spelling)| spelling)
 }
 
 /// `files` for `example:notes/files@1.0.0`.
@@ -153,7 +122,7 @@ pub fn start(library: Arc<Library>, run: &Arc<Run>) -> Channel {
     let caller = Caller { library: library.clone(), calls };
     let shared = run.clone();
     run.spawn(async move {
-        shared.end(match Guest::store(&shared, |_| {}) {
+        shared.end(match Guest::store(&shared) {
             Err(error) => Exit::Lost(format!("{error:#}")),
             Ok(mut store) => match serve(&library, &mut store, &mut queue).await {
                 Ok(()) => Exit::Code(0),

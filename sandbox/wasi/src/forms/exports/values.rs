@@ -122,7 +122,7 @@ fn case_value(ty: Option<Type>, case: &Value, path: &str) -> Result<Option<Box<V
     ty.map(|ty| from_json(&ty, &case["val"], &format!("{path}.val")).map(Box::new)).transpose()
 }
 
-fn to_json(value: Val) -> Value {
+pub fn to_json(value: Val) -> Value {
     match value {
         Val::Bool(value) => value.into(),
         Val::S8(number) => number.into(),
