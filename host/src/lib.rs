@@ -38,6 +38,7 @@ pub mod model;
 mod options;
 mod prepare;
 mod scrubbing;
+mod subject;
 mod triage;
 
 pub use auditor::{Audit, Auditor};
@@ -48,4 +49,5 @@ pub use mcp_assay_native::Choice as Sandbox;
 pub use mcp_assay_package::Lookups;
 pub use mcp_assay_plugins::{PluginOptions, PluginSet};
 pub use mcp_assay_types as report;
-pub use options::{AuditOptions, Subject};
+pub use options::AuditOptions;
+pub use subject::Subject;

@@ -1,4 +1,4 @@
-//! What to audit, and how.
+//! How to audit.
 
 use std::{
     hash::{BuildHasher, RandomState},
@@ -11,23 +11,7 @@ use mcp_assay_audit::Provider;
 use mcp_assay_sandbox::Persona;
 use mcp_assay_types::Gap;
 
-use crate::{Era, Lookups, Mount, OAuth, Progress, Sandbox};
-
-/// What to audit.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Subject {
-    /// A native server, by the command line that starts it.
-    Command(Vec<String>),
-    /// A WASI component or module.
-    Wasm { path: PathBuf, args: Vec<String> },
-    /// A running server. It is live, and has no decoys.
-    Url(String),
-    /// A folder, an archive, a bundle or a saved listing. Nothing is run.
-    Files(PathBuf),
-    /// The deliberately flawed server that is built in.
-    Demo,
-}
+use crate::{Era, Lookups, Mount, OAuth, Progress, Sandbox, Subject, subject::is_spin_manifest};
 
 /// One audit. Each field matches the flag of `mcp-assay run` with a like name.
 #[derive(Clone)]
@@ -40,6 +24,8 @@ pub struct AuditOptions {
     pub image: Option<String>,
     pub workdir: Option<PathBuf>,
     pub mounts: Vec<Mount>,
+    /// What a Wasm server's runtime grants it: Wassette's policy, a `spin.toml`, or hyper-mcp's configuration.
+    pub policy: Option<PathBuf>,
     /// Secret variables, each with its real value if there is one.
     pub secret_env: Vec<(String, Option<String>)>,
     pub plain_env: Vec<(String, String)>,
@@ -109,6 +95,7 @@ impl AuditOptions {
             image: None,
             workdir: None,
             mounts: Vec::new(),
+            policy: None,
             secret_env: Vec::new(),
             plain_env: Vec::new(),
             allow_net: Vec::new(),
@@ -154,6 +141,15 @@ impl AuditOptions {
         if self.has_plain_names { Persona::Plain } else { Persona::Seeded(self.seed) }
     }
 
+    /// The text of the file that holds the server's grants.
+    fn policy_text(&self) -> Option<String> {
+        let manifest = match &self.subject {
+            Subject::Wasm { path, .. } if is_spin_manifest(path.to_str()?) => Some(path),
+            _ => None,
+        };
+        mcp_assay_files::read_text(self.cwd.join(self.policy.as_ref().or(manifest)?)).ok()
+    }
+
     /// All that shapes the probes, as text. It holds no secret, and leaves out `max_time`, so that
     /// an audit that ran out of time can be resumed with more.
     pub(crate) fn outline(&self) -> String {
@@ -171,6 +167,7 @@ impl AuditOptions {
             secret_names,
             &self.plain_env,
             &self.allow_net,
+            self.policy_text().map(|text| mcp_assay_types::fingerprint(&[Some(&text)])),
         );
         let examples = self.examples.as_ref().and_then(|path| std::fs::read(path).ok());
         let scope = (

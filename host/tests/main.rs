@@ -10,6 +10,7 @@ mod installed;
 mod launch;
 mod model;
 mod plugins;
+mod registry;
 mod reports;
 mod run;
 mod scan;

@@ -29,6 +29,9 @@ pub struct UsedPath {
     pub seen_at: Option<String>,
     pub kind: PathKind,
     pub written: bool,
+    /// Set for a folder that a Wasm server was given, and that no ordinary call used.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unused: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

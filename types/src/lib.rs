@@ -14,6 +14,7 @@ mod fingerprint;
 mod footprint;
 mod installed;
 pub mod payload;
+mod policy;
 mod purl;
 mod report;
 pub mod samples;
@@ -31,6 +32,7 @@ pub use finding::*;
 pub use fingerprint::fingerprint;
 pub use footprint::*;
 pub use installed::*;
+pub use policy::*;
 pub use purl::package_url;
 pub use report::*;
 #[cfg(feature = "schema")]

@@ -43,6 +43,9 @@ pub struct Report {
     /// Absent if nothing was observed. In a report on several servers, each has its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub footprint: Option<crate::Footprint>,
+    /// Absent unless a Wasm server was audited under a policy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<crate::PolicyUse>,
     pub checklist: Vec<ChecklistEntry>,
     /// Tools, resources and prompts.
     pub tools: Vec<ToolSummary>,

@@ -60,12 +60,14 @@ fn syscalls(bytes: &[u8]) {
     mcp_assay_native::fuzz::parse(bytes, &WORLD);
 }
 
-/// Command lines, lock files, advisories and rule packs.
+/// Command lines, references, policies, lock files, advisories and rule packs.
 fn settings(bytes: &[u8]) {
     let Ok(text) = mcp_assay_files::decode(bytes, "input") else { return };
     let _ = mcp_assay_files::parse_json::<Value>(&text, "input");
     let _ = PluginFile::parse(bytes.into(), "rules.yaml");
     mcp_assay_launch::fuzz::parse(&text);
+    mcp_assay_oci::fuzz(bytes);
+    mcp_assay_policy::fuzz(&text);
     mcp_assay_package::fuzz::parse(&text);
     if let Ok(grant) = text.parse::<Grant>() {
         assert_eq!(grant.to_string().parse().ok(), Some(grant), "a stored grant reads back");

@@ -75,6 +75,11 @@ pub struct ServerArgs {
     #[arg(long, value_name = "PATH[:rw]", help_heading = WORLD)]
     mount: Vec<Mount>,
 
+    /// Rate a Wasm server by what this lets through: Wassette's policy.yaml, a spin.toml, or
+    /// hyper-mcp's configuration
+    #[arg(long, value_name = "FILE", help_heading = WORLD)]
+    policy: Option<PathBuf>,
+
     /// Pass the secret in the variable NAME; with the network closed, a decoy stands in for it
     #[arg(long, value_name = "NAME", help_heading = WORLD)]
     env: Vec<String>,
@@ -139,7 +144,9 @@ impl AuditArgs {
         options.max_time = self.max_time.unwrap_or(options.max_time);
         options.seed = self.seed.unwrap_or(options.seed);
         options.lookups = self.lookups.lookups()?;
-        if self.unconfined && matches!(options.subject, Subject::Command(_)) {
+        if self.unconfined
+            && matches!(options.subject, Subject::Command(_) | Subject::Bundle { .. })
+        {
             note(
                 "warning: --unconfined: the server runs as you, and its writes and network are real",
             );
@@ -182,7 +189,8 @@ impl ServerArgs {
         }
         (options.workdir, options.mounts, options.allow_net) =
             (self.workdir, self.mount, self.allow_net);
-        (options.http_path, options.openapi) = (self.http_path, self.openapi);
+        (options.http_path, options.openapi, options.policy) =
+            (self.http_path, self.openapi, self.policy);
         (options.examples, options.headers, options.protocol) =
             (self.examples, self.header, self.protocol);
         Ok(())

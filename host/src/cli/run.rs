@@ -1,6 +1,10 @@
 //! `run`: the audit of one server.
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+};
 
 use anyhow::{Result, bail};
 use mcp_assay::{AuditOptions, Auditor, Sandbox, Subject};
@@ -22,6 +26,7 @@ Examples:
   mcp-assay run -- npx -y SERVER ./data
   mcp-assay run --env API_TOKEN --ci --sarif out.sarif -- python server.py
   mcp-assay run --mount ./notes::/notes:rw server.wasm -- --root /notes
+  mcp-assay run --policy policy.yaml oci://registry.example/acme/notes:1.2.0
   mcp-assay run --url https://server.example/mcp --header \"Authorization: Bearer $TOKEN\"";
 
 #[derive(clap::Args)]
@@ -68,7 +73,7 @@ pub struct Args {
 /// Names the server.
 #[derive(clap::Args)]
 pub struct SubjectArgs {
-    /// A server compiled to WASI; its arguments may follow
+    /// A Wasm file, spin.toml, oci:// reference, wkg package or .mcpb bundle; its arguments may follow
     #[arg(value_name = "FILE.wasm")]
     file: Vec<String>,
 
@@ -98,9 +103,8 @@ pub struct ScopeArgs {
 
 impl SubjectArgs {
     pub fn subject(self) -> Result<Subject> {
-        let is_wasm = |name: &String| name.to_lowercase().ends_with(".wasm");
-        let is_file = |name: &String| is_wasm(name) || std::path::Path::new(name).is_file();
-        let has_file = self.file.first().is_some_and(is_file);
+        let is_named = !matches!(Subject::of_words(self.file.clone()), Subject::Command(_));
+        let has_file = is_named || self.file.first().is_some_and(|it| Path::new(it).is_file());
         if !self.file.is_empty() && !has_file {
             let words = masked(&[&self.file[..], &self.command].concat());
             let (first, words) = (&words[0], shell_words::join(&words));
@@ -114,10 +118,10 @@ impl SubjectArgs {
             None if words.is_empty() => bail!(
                 "name the server to audit: `-- COMMAND...`, a FILE.wasm or `--url URL`; or try `mcp-assay demo`"
             ),
-            None if has_file || is_wasm(&words[0]) => {
+            None if has_file && !is_named => {
                 Ok(Subject::Wasm { path: words.remove(0).into(), args: words })
             }
-            None => Ok(Subject::Command(words)),
+            None => Ok(Subject::of_words(words)),
         }
     }
 }
@@ -181,13 +185,16 @@ pub async fn audit_and_deliver(
     let auditor = Arc::new(Auditor::new(&plugins.options()?)?);
     output.check(auditor.plugins())?;
     let subject = match &options.subject {
-        Subject::Wasm { path, .. } | Subject::Files(path) => Some(path),
+        Subject::Wasm { path, .. } | Subject::Bundle { path, .. } | Subject::Files(path) => {
+            Some(path)
+        }
         _ => None,
     };
     options
         .examples
         .iter()
         .chain(&options.openapi)
+        .chain(&options.policy)
         .chain(&options.record)
         .chain(&options.save_examples)
         .chain(subject)

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{
     clients::{self, ConfigFile},
     entry::Entry,
-    plugins, tables,
+    plugins, runtimes, tables,
 };
 
 #[derive(Default)]
@@ -73,7 +73,7 @@ impl Inventory {
             self.problems.push((file.path.clone(), format!("{error:#}")));
             Default::default()
         });
-        for entry in contents.entries {
+        for entry in contents.entries.into_iter().flat_map(runtimes::expand) {
             // A plugin may carry the same server once for each client's format.
             let is_repeated = |known: &Entry| {
                 let plugins = known.file.plugin.as_ref().zip(file.plugin.as_ref());

@@ -11,12 +11,15 @@ use serde_json::Value;
 use super::{auto_approval, clients::ConfigFile, grants, reader::Reader};
 use crate::scrubbing::expand::{Scope, Syntax};
 
+#[derive(Clone)]
 pub struct Entry {
     pub name: String,
     pub file: ConfigFile,
     pub line: u32,
     pub enabled: bool,
     pub launch: Launch,
+    /// What its Wasm runtime grants it.
+    pub policy: Option<PathBuf>,
     /// The command line or URL as written, with its secrets masked.
     pub shown: Vec<String>,
     /// Its variables, headers and other settings, as an approval records them.
@@ -89,6 +92,7 @@ impl Entry {
             line,
             enabled,
             launch,
+            policy: None,
             shown,
             settings_shown,
             written_secrets,

@@ -156,7 +156,7 @@ pub fn decoy_folder() -> Option<PathBuf> {
     Some(mcp_assay_files::cache_dir()?.join("sample-home"))
 }
 
-fn decoy_home() -> Result<PathBuf> {
+pub fn decoy_home() -> Result<PathBuf> {
     let folder =
         decoy_folder().context("there is no folder for a decoy home; set MCP_ASSAY_CACHE_DIR")?;
     for (name, content) in DECOY_FILES.iter().filter(|(name, _)| !folder.join(name).exists()) {

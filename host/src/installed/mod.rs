@@ -2,6 +2,7 @@
 
 mod audits;
 mod auto_approval;
+pub mod bundle;
 mod clients;
 mod config;
 mod entry;
@@ -11,6 +12,7 @@ mod options;
 mod plugins;
 mod rating;
 mod reader;
+mod runtimes;
 mod servers;
 mod set;
 mod snapshot;

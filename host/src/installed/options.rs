@@ -15,6 +15,15 @@ use crate::{AuditOptions, Mount, Sandbox, Subject, scrubbing::secrets::scrub};
 impl Entry {
     /// `shared` with this server filled in. The error says why the server cannot run.
     pub fn options(&self, shared: &AuditOptions) -> Result<AuditOptions> {
+        self.options_within(shared, self.file.project.as_deref().filter(|_| self.is_in_project()))
+    }
+
+    /// The same, for an entry that may name nothing outside `project`.
+    pub fn options_within(
+        &self,
+        shared: &AuditOptions,
+        project: Option<&Path>,
+    ) -> Result<AuditOptions> {
         let mut options = shared.clone();
         options.withheld.extend(self.withheld.iter().cloned());
         match &self.launch {
@@ -28,6 +37,7 @@ impl Entry {
             }
             Launch::Command { words, cwd, env } => {
                 options.cwd.clone_from(cwd);
+                options.policy = self.policy.clone().or(options.policy);
                 let Decoyed { words, env, mounts } = grants::with_decoy_home(words, env, cwd)?;
                 options.mounts.extend(mounts);
                 for variable in env {
@@ -44,9 +54,20 @@ impl Entry {
                         "It got a decoy home with sample files, in place of the home or root folder.".into(),
                     );
                 }
-                if let Some(project) = self.file.project.as_ref().filter(|_| self.is_in_project()) {
+                if let Some(project) = project {
                     let project = project.canonicalize()?;
                     ensure_inside(&project, cwd, "`cwd`")?;
+                    if let Subject::Wasm { path, .. } | Subject::Bundle { path, .. } =
+                        &options.subject
+                        && !path.to_string_lossy().ends_with(".wasm")
+                        && cwd.join(path).exists()
+                    {
+                        ensure_inside(&project, &cwd.join(path), "file")?;
+                    }
+                    ensure!(
+                        !matches!(&options.subject, Subject::Bundle { settings, .. } if !settings.is_empty()),
+                        "a bundle's settings may name any folder; audit it with `mcp-assay run`"
+                    );
                     for mount in
                         options.mounts[shared.mounts.len()..].iter().filter(|it| !is_decoy(it))
                     {
@@ -61,7 +82,7 @@ impl Entry {
 }
 
 /// A project's file may be a stranger's, so it cannot grant the user's other folders.
-fn ensure_inside(project: &Path, path: &Path, setting: &str) -> Result<()> {
+pub fn ensure_inside(project: &Path, path: &Path, setting: &str) -> Result<()> {
     let shown = path.display();
     let real =
         path.canonicalize().with_context(|| format!("cannot find its {setting}, {shown}"))?;
@@ -75,7 +96,13 @@ fn ensure_inside(project: &Path, path: &Path, setting: &str) -> Result<()> {
 /// A Wasm server runs in our own engine, with what its `wasmtime` command line grants.
 fn set_command(options: &mut AuditOptions, words: &[String]) -> Result<()> {
     let Some(WasmCommand { module, args, mut mounts, env }) = wasm_command(words)? else {
-        options.subject = Subject::Command(words.to_vec());
+        // A client would run a script, whatever its name ends in.
+        let is_program = words.first().is_some_and(|it| which::which(options.cwd.join(it)).is_ok());
+        options.subject = if is_program {
+            Subject::Command(words.into())
+        } else {
+            Subject::of_words(words.into())
+        };
         return Ok(());
     };
     mounts.iter_mut().try_for_each(grants::decoy_mount)?;

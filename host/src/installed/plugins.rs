@@ -156,6 +156,14 @@ fn is_off_everywhere(rules: &Value) -> bool {
 }
 
 impl Plugin {
+    /// An unpacked bundle, with the user's values for its options.
+    pub fn of_bundle(root: PathBuf, manifest: &Value, options: Map<String, Value>) -> Self {
+        let name = manifest["name"].as_str().unwrap_or("bundle").into();
+        let mut plugin = Self { name, root, enabled: true, project: None, options };
+        plugin.settle_options(manifest);
+        plugin
+    }
+
     fn add_files(mut self, client: &'static Client, files: &mut Vec<ConfigFile>) -> Result<()> {
         let root = self.root.clone();
         let existing = |names: &'static [String]| {
@@ -185,7 +193,7 @@ impl Plugin {
         }));
         ensure!(
             bundles.is_empty(),
-            "the plugin {name} has its server in a packed bundle; check that with `mcp-assay scan`"
+            "the plugin {name} has its server in a packed bundle; audit that with `mcp-assay run FILE.mcpb`"
         );
         manifest.map(drop)
     }

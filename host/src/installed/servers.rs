@@ -44,7 +44,8 @@ pub fn distinct(entries: &[Entry]) -> Vec<Server<'_>> {
         let is_same = |server: &&mut Server| {
             let known = server.first();
             matches!(entry.launch, Launch::Command { .. } | Launch::Url(_))
-                && (&known.name, &known.launch) == (&entry.name, &entry.launch)
+                && (&known.name, &known.launch, &known.policy)
+                    == (&entry.name, &entry.launch, &entry.policy)
         };
         if let Some(server) = servers.iter_mut().find(is_same) {
             server.entries.push(entry);

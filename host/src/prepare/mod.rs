@@ -1,13 +1,15 @@
 //! Turns the options into a plan: an engine, a world, a package.
 
+mod grants;
 mod package;
 mod sandboxed;
 mod secrets;
 pub mod snapshot;
+mod wasm;
 
 use std::{slice, sync::Arc};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use mcp_assay_analysis::OpenApi;
 use mcp_assay_audit::{Access, ApiSources, Plan, Route, Settings, Setup};
 use mcp_assay_client::HttpTarget;
@@ -31,19 +33,20 @@ struct Prepared {
     source: Option<Source>,
     secrets: Vec<Secret>,
     setup: Setup,
-    /// The demo's folder.
+    /// The folder of the demo, or of what a policy grants.
     scratch: Option<TempDir>,
 }
 
 /// The folder, if there is one, must outlive the audit.
 pub async fn prepare(options: &AuditOptions) -> Result<(Plan, Option<TempDir>)> {
     let began = Instant::now();
+    let (mut options, bundle) = unpack(options).await?;
     // Progress, errors and notices may all quote the command.
-    let mask = secrets::mask(options);
-    let (mut options, hide) = (options.clone(), mask.clone());
+    let mask = secrets::mask(&options);
+    let hide = mask.clone();
     let progress = options.progress.clone();
     options.progress = Arc::new(move |line| progress(&hide.apply(line)));
-    let planned = timeout_at(began + options.max_time, plan(&options, began)).await.ok();
+    let planned = timeout_at(began + options.max_time, plan(&options, bundle, began)).await.ok();
     let (mut plan, scratch) = planned
         .context("the server was not ready to start when time ran out; raise --max-time")?
         .map_err(|error| {
@@ -59,13 +62,38 @@ pub async fn prepare(options: &AuditOptions) -> Result<(Plan, Option<TempDir>)> 
     Ok((plan, scratch))
 }
 
-async fn plan(options: &AuditOptions, began: Instant) -> Result<(Plan, Option<TempDir>)> {
+/// A bundle as the user named it, and its digest.
+type Bundle = (Vec<String>, String);
+
+/// The options for the command in a bundle. Those for any other subject stay as they are.
+async fn unpack(options: &AuditOptions) -> Result<(AuditOptions, Option<Bundle>)> {
+    let options = options.clone();
+    let Subject::Bundle { path, settings } = options.subject.clone() else {
+        return Ok((options, None));
+    };
+    let shown = path.display().to_string();
+    let unpack = move || crate::installed::bundle::options(&options, &path, &settings);
+    let unpacked = tokio::task::spawn_blocking(unpack).await?;
+    let (options, digest) = unpacked.with_context(|| format!("cannot audit {shown}"))?;
+    Ok((options, Some((vec![shown], digest))))
+}
+
+async fn plan(
+    options: &AuditOptions,
+    bundle: Option<Bundle>,
+    began: Instant,
+) -> Result<(Plan, Option<TempDir>)> {
+    ensure!(
+        options.policy.is_none() || matches!(options.subject, Subject::Wasm { .. }),
+        "--policy is for a Wasm server, whose runtime enforces it; leave it out"
+    );
     let mut examples =
         options.examples.as_deref().map(Examples::read).transpose()?.unwrap_or_default();
     let files = options.openapi.iter().map(|path| OpenApi::read(path)).collect::<Result<_>>()?;
     let mut prepared = match &options.subject {
         Subject::Command(command) => sandboxed::native(options, command).await?,
-        Subject::Wasm { path, args } => sandboxed::wasm(options, path, args).await?,
+        Subject::Wasm { path, args } => wasm::plan(options, path, args).await?,
+        Subject::Bundle { .. } => bail!("a bundle holds another bundle; audit that one"),
         Subject::Demo => sandboxed::demo(options).await?,
         Subject::Url(url) => remote(options, url)?,
         Subject::Files(path) => {
@@ -95,6 +123,9 @@ async fn plan(options: &AuditOptions, began: Instant) -> Result<(Plan, Option<Te
         _ => Default::default(),
     };
     let mut package = package::open(source, options, &mut setup).await?;
+    if let Some((given, digest)) = bundle {
+        (setup.target.given, setup.target.digest, setup.target.root) = (given, Some(digest), None);
+    }
     if let Some(route) = &route {
         let argv =
             if let Route::Sandboxed(it) = route { it.program.argv.clone() } else { Vec::new() };

@@ -54,8 +54,9 @@ pub async fn open(
     setup.dependencies = package.dependency_urls();
 
     let (target, identity) = (&mut setup.target, package.identity().clone());
-    (target.name, target.version, target.ecosystem) =
-        (identity.name, identity.version, identity.ecosystem);
+    (target.name, target.version) =
+        (identity.name.or(target.name.take()), identity.version.or(target.version.take()));
+    target.ecosystem = identity.ecosystem;
     (target.digest, target.entry) = (identity.digest.or(target.digest.take()), identity.entry);
     target.published_at = package.published_at();
     Ok(Some(OpenPackage(package)))

@@ -1,6 +1,6 @@
 //! Plans for servers that we start ourselves.
 
-use std::{borrow::Cow, path::Path, sync::Arc};
+use std::{borrow::Cow, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use mcp_assay_audit::{OWN_PASSWORD, PASSWORD, Route, Sandboxed, WITHHELD};
@@ -13,10 +13,8 @@ use mcp_assay_types::{Footprint, MountSummary, Omission, PathKind, UsedPath};
 use mcp_assay_wasi::{DEMO, DEMO_FOLDER, WasiEngine};
 use tokio::task::spawn_blocking;
 
-use super::{Prepared, package::relative, secrets::secret};
+use super::{Prepared, secrets::secret};
 use crate::{AuditOptions, Sandbox};
-
-const MAX_WASM_BYTES: u64 = 512 << 20;
 
 pub async fn native(options: &AuditOptions, command: &[String]) -> Result<Prepared> {
     ensure!(!command.is_empty(), "the command is empty; give the one that starts the server");
@@ -50,37 +48,6 @@ pub async fn native(options: &AuditOptions, command: &[String]) -> Result<Prepar
     prepared.confine(options, engine, launch, Limits::default()).await
 }
 
-pub async fn wasm(options: &AuditOptions, path: &Path, args: &[String]) -> Result<Prepared> {
-    let (file, shown) = (options.cwd.join(path), path.display().to_string());
-    let read = || {
-        let found = file.metadata()?;
-        ensure!(
-            found.is_file() && found.len() <= MAX_WASM_BYTES,
-            "it is not a file of up to {} MB",
-            MAX_WASM_BYTES >> 20
-        );
-        Ok(std::fs::read(&file)?)
-    };
-    let bytes =
-        read().with_context(|| format!("cannot read {shown}; give the path of a .wasm file"))?;
-    ensure!(
-        bytes.starts_with(b"\0asm"),
-        "{shown} is not a Wasm file. To audit a native server, put its command after `--`, as in: mcp-assay run -- node server.js"
-    );
-    (options.progress)("Compiling the server");
-    let (engine, bytes) =
-        compile(bytes.into()).await.with_context(|| format!("cannot audit {shown}"))?;
-    let command = [std::slice::from_ref(&shown), args].concat();
-    let launch = launch(options, command.clone(), engine.as_ref(), true).await?;
-
-    let name = path.file_name().unwrap_or_default().to_string_lossy().into();
-    let mut prepared =
-        Prepared { source: Some(Source::Wasm { name, bytes }), ..Prepared::default() };
-    prepared.name("wasm", command);
-    prepared.setup.target.root = file.parent().and_then(|folder| relative(folder, &options.cwd));
-    prepared.confine(options, engine, launch, Limits::default()).await
-}
-
 pub async fn demo(options: &AuditOptions) -> Result<Prepared> {
     let (engine, bytes) = compile(DEMO.into()).await?;
     let folder = tempfile::Builder::new()
@@ -108,7 +75,7 @@ pub async fn demo(options: &AuditOptions) -> Result<Prepared> {
     prepared.confine(options, engine, launch, mcp_assay_wasi::demo_limits()).await
 }
 
-async fn compile(bytes: Cow<'static, [u8]>) -> Result<(Arc<dyn Engine>, Vec<u8>)> {
+pub async fn compile(bytes: Cow<'static, [u8]>) -> Result<(Arc<dyn Engine>, Vec<u8>)> {
     let load = move || {
         let engine = WasiEngine::load(&bytes, mcp_assay_files::cache_dir().as_deref())?;
         Ok((Arc::new(engine) as _, bytes.into_owned()))
@@ -116,7 +83,7 @@ async fn compile(bytes: Cow<'static, [u8]>) -> Result<(Arc<dyn Engine>, Vec<u8>)
     spawn_blocking(load).await?
 }
 
-async fn launch(
+pub async fn launch(
     options: &AuditOptions,
     command: Vec<String>,
     engine: &dyn Engine,
@@ -143,6 +110,7 @@ fn given(options: &AuditOptions, world: &WorldSpec) -> Footprint {
         path,
         kind,
         written: false,
+        unused: false,
     };
     let shares = world.shares.iter().map(|share| {
         let kind = if share.granted { PathKind::Data } else { PathKind::Code };
@@ -165,7 +133,7 @@ fn translate(header: &str, substitutes: &Substitutes) -> String {
 }
 
 impl Prepared {
-    async fn confine(
+    pub(super) async fn confine(
         mut self,
         options: &AuditOptions,
         engine: Arc<dyn Engine>,

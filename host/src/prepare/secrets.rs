@@ -17,7 +17,7 @@ pub fn mask(options: &AuditOptions) -> Mask {
     match &options.subject {
         Subject::Command(words) | Subject::Wasm { args: words, .. } => Mask::new("argument", words),
         Subject::Url(url) => Mask::new("address", std::slice::from_ref(url)),
-        Subject::Files(_) | Subject::Demo => Mask::new("", &[]),
+        Subject::Bundle { .. } | Subject::Files(_) | Subject::Demo => Mask::new("", &[]),
     }
 }
 

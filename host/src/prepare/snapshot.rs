@@ -38,6 +38,12 @@ pub fn take(
     snapshot.command.clone_from(&target.given);
     (snapshot.package, snapshot.version) = (target.name.clone(), target.version.clone());
     snapshot.settings = grants(options);
+    if let Some(applied) = &setup.policy {
+        let granted = Vec::from_iter(applied.policy.grants.iter().map(|it| it.outline()));
+        snapshot
+            .settings
+            .insert("--policy".into(), format!("#{}", short(&sha256(granted.join("\n")))));
+    }
     let variables =
         options.plain_env.iter().map(|(name, value)| (name.clone(), shown(name, value)));
     snapshot.settings.extend(variables);

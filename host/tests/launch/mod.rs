@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod bundle;
 mod edited;
 mod fetched;
 mod local;
@@ -31,13 +32,7 @@ fn command(project: &Project, sandbox: &str, line: &str) -> Command {
 }
 
 fn with_own_cache(project: &Project, arguments: &str) -> Command {
-    let mut command = project.command(shell_words::split(arguments).unwrap());
-    let shared = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/compiled-1");
-    std::fs::create_dir_all(&shared).unwrap();
-    std::fs::create_dir_all(project.path("cache")).unwrap();
-    std::os::unix::fs::symlink(shared, project.path("cache/compiled-1")).ok();
-    command.env("MCP_ASSAY_CACHE_DIR", project.path("cache"));
-    command
+    project.command_with_own_cache(shell_words::split(arguments).unwrap())
 }
 
 fn run(mut command: Command) -> Run {

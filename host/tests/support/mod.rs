@@ -45,6 +45,18 @@ impl Project {
         command
     }
 
+    /// Its cache starts empty, but for the compiled components.
+    pub fn command_with_own_cache(&self, args: Vec<String>) -> Command {
+        let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/compiled-1");
+        std::fs::create_dir_all(&shared).unwrap();
+        std::fs::create_dir_all(self.path("cache")).unwrap();
+        #[cfg(unix)]
+        std::os::unix::fs::symlink(shared, self.path("cache/compiled-1")).ok();
+        let mut command = self.command(args);
+        command.env("MCP_ASSAY_CACHE_DIR", self.path("cache"));
+        command
+    }
+
     pub fn run(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Run {
         self.command(args).output().unwrap().into()
     }

@@ -1,6 +1,7 @@
 //! Wasm servers, audited through the real binary.
 
 mod options;
+mod policy;
 mod toolchains;
 
 use std::path::Path;

@@ -1,14 +1,21 @@
 //! A flawed server and its fixed twin from each toolchain. `evals/wasi/build.sh` builds them.
 
-use std::{env, path::Path};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use super::audit;
 use crate::support::serious_findings;
 
+pub fn built(file: &str) -> PathBuf {
+    Path::new(&env::var_os("ASSAY_WASI_SERVERS").expect("source .ci/setup/wasi.sh first"))
+        .join(file)
+}
+
 /// `twin` is the variable that turns the server's flaws off.
 fn check(file: &str, transport: &str, more: &[&str], twin: &str, expected: &[&str]) {
-    let folder = env::var_os("ASSAY_WASI_SERVERS").expect("source .ci/setup/wasi.sh first");
-    let wasm = Path::new(&folder).join(file);
+    let wasm = built(file);
     let flawed = audit(&wasm, &[&["--ci"], more].concat());
     let report = flawed.report();
     assert_eq!(report["sandbox"]["kind"], "wasmtime");
@@ -76,4 +83,43 @@ fn javascript_as_an_http_component() {
         "fixed=1",
         &["ssrf fetch_page proven"],
     );
+}
+
+const NOTES: &str = "--mount=notes::/notes:rw";
+const BOTH_FLAWS: [&str; 2] = ["path-traversal read_note proven", "ssrf fetch_page proven"];
+
+#[test]
+#[ignore = "needs .ci/setup/wasi.sh"]
+fn a_wasi_0_3_command() {
+    check("command.wasm", "stdio", &[NOTES], "FIXED=1", &BOTH_FLAWS);
+}
+
+#[test]
+#[ignore = "needs .ci/setup/wasi.sh"]
+fn a_spin_4_service() {
+    check(
+        "spin.wasm",
+        "streamable-http",
+        &[NOTES, "--http-path=/api/notes"],
+        "FIXED=1",
+        &BOTH_FLAWS,
+    );
+}
+
+#[test]
+#[ignore = "needs .ci/setup/wasi.sh"]
+fn a_hyper_mcp_plugin() {
+    check("extism.wasm", "exports", &[NOTES], "FIXED=1", &BOTH_FLAWS);
+}
+
+#[test]
+#[ignore = "needs .ci/setup/wasi.sh"]
+fn a_component_that_lists_and_calls_its_tools() {
+    check("wasmcp.wasm", "exports", &[NOTES], "FIXED=1", &BOTH_FLAWS[..1]);
+}
+
+#[test]
+#[ignore = "needs .ci/setup/wasi.sh"]
+fn a_module_that_throws_exceptions() {
+    check("unwind.wasm", "stdio", &[NOTES], "FIXED=1", &BOTH_FLAWS[..1]);
 }

@@ -29,6 +29,7 @@ impl Reporter for Reporters {
             "sandbox-runtime" => {
                 return with_notes(profile::sandbox_runtime::render(&View::parse(report)?)?);
             }
+            "runtime-policy" => return with_notes(profile::policy::render(&View::parse(report)?)?),
             "toolhive" => return with_notes(profile::toolhive::render(&View::parse(report)?)?),
             other => return Err(format!("it has no format `{other}`")),
         };

@@ -1,10 +1,11 @@
-//! Presents a component's plain functions as an MCP server on a pair of streams, so that the rest
-//! of the audit treats it like any other.
+//! Presents a component's functions as an MCP server on a pair of streams, so that the rest of the
+//! audit treats it like any other.
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use futures::{FutureExt, StreamExt};
-use mcp_assay_sandbox::{Exports, Process, Reader, Writer};
+use mcp_assay_sandbox::{Exports, Handler, Process, Reader, RpcError, Writer};
 use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, DuplexStream};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
@@ -14,21 +15,21 @@ const BUFFER_BYTES: usize = 64 << 10;
 const MAX_REQUEST_BYTES: usize = 256 << 20;
 
 /// Returns the server's standard input and output. The output closes when the component stops.
-pub fn serve(exports: Arc<dyn Exports>, process: Arc<dyn Process>) -> (Writer, Reader) {
+pub fn serve(handler: Arc<dyn Handler>, process: Arc<dyn Process>) -> (Writer, Reader) {
     let (stdin, requests) = tokio::io::duplex(BUFFER_BYTES);
     let (replies, stdout) = tokio::io::duplex(BUFFER_BYTES);
     tokio::spawn(async move {
         tokio::select! {
             biased;
             _ = process.wait() => {}
-            () = converse(&*exports, &*process, requests, replies) => {}
+            () = converse(&*handler, &*process, requests, replies) => {}
         }
     });
     (Box::new(stdin), Box::new(stdout))
 }
 
 async fn converse(
-    exports: &dyn Exports,
+    handler: &dyn Handler,
     process: &dyn Process,
     requests: DuplexStream,
     mut replies: DuplexStream,
@@ -38,12 +39,12 @@ async fn converse(
     while let Some(Ok(line)) = requests.next().await {
         let (id, outcome) = match serde_json::from_slice::<Value>(&line) {
             Ok(request) if request.get("id").is_none() => continue,
-            Ok(request) => (request["id"].clone(), answer(exports, &request).await),
-            Err(_) => (Value::Null, Err((-32700, "Parse error"))),
+            Ok(request) => (request["id"].clone(), answer(handler, &request).await),
+            Err(_) => (Value::Null, Err(RpcError { code: -32700, message: "Parse error".into() })),
         };
         let reply = match outcome {
             Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-            Err((code, message)) => {
+            Err(RpcError { code, message }) => {
                 json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
             }
         };
@@ -55,23 +56,39 @@ async fn converse(
     }
 }
 
-async fn answer(exports: &dyn Exports, request: &Value) -> Result<Value, (i32, &'static str)> {
-    match request["method"].as_str().ok_or((-32600, "Invalid request"))? {
-        "initialize" => Ok(json!({
+async fn answer(handler: &dyn Handler, request: &Value) -> Result<Value, RpcError> {
+    match request["method"].as_str() {
+        None => Err(RpcError { code: -32600, message: "Invalid request".into() }),
+        Some("initialize") => Ok(json!({
             "protocolVersion": PROTOCOL,
-            "capabilities": {"tools": {}},
+            "capabilities": Value::from_iter(handler.capabilities().iter().map(|it| (*it, json!({})))),
             "serverInfo": {"name": "component", "version": ""},
         })),
-        "ping" => Ok(json!({})),
-        "tools/list" => Ok(json!({"tools": tools(exports)})),
-        "tools/call" => {
-            let functions = exports.functions();
-            let called =
-                functions.iter().find(|function| request["params"]["name"] == function.name);
-            let name = &called.ok_or((-32602, "Unknown tool"))?.name;
-            Ok(tool_result(exports.invoke(name, &request["params"]["arguments"]).await))
+        Some("ping") => Ok(json!({})),
+        Some(method) => handler.request(method, &request["params"]).await,
+    }
+}
+
+/// Plain functions, each of which is a tool.
+pub struct Functions(pub Arc<dyn Exports>);
+
+#[async_trait]
+impl Handler for Functions {
+    fn capabilities(&self) -> Vec<&'static str> {
+        vec!["tools"]
+    }
+
+    async fn request(&self, method: &str, params: &Value) -> Result<Value, RpcError> {
+        match method {
+            "tools/list" => Ok(json!({"tools": tools(&*self.0)})),
+            "tools/call" => {
+                let functions = self.0.functions();
+                let called = functions.iter().find(|function| params["name"] == function.name);
+                let name = &called.ok_or_else(|| RpcError::invalid_params("Unknown tool"))?.name;
+                Ok(tool_result(self.0.invoke(name, &params["arguments"]).await))
+            }
+            _ => Err(RpcError::method_not_found()),
         }
-        _ => Err((-32601, "Method not found")),
     }
 }
 

@@ -47,6 +47,8 @@ const ASKING: [&str; 7] = ["get", "list", "read", "search", "find", "describe", 
 pub fn add(report: &mut Report, header: &Header, jobs: &[Arc<Job>]) {
     let Header { layout, surface, .. } = header;
     let mut footprint = report.footprint.take().unwrap_or_default();
+    // Only this engine sees every use of a file.
+    footprint.paths.iter_mut().for_each(|given| given.unused = layout.engine == "wasmtime");
     let mut deleting = BTreeSet::new();
     let mut home = BTreeMap::new();
     let (mut hosts, mut addresses) = (BTreeSet::new(), String::new());
@@ -59,10 +61,16 @@ pub fn add(report: &mut Report, header: &Header, jobs: &[Arc<Job>]) {
                 // A probe can spell a loopback address in many ways.
                 hosts.extend(endpoint(event).filter(|(host, _)| !is_probe || !is_loopback(host)));
                 let Effect::File { access, path, resolved } = &event.effect else { continue };
-                if event.outcome == Outcome::Failed || matches!(access, Access::Stat) {
+                if event.outcome == Outcome::Failed {
                     continue;
                 }
                 let path = normalise(resolved.as_ref().unwrap_or(path));
+                if let Some(given) = holder(&mut footprint.paths, &path).filter(|_| !is_probe) {
+                    given.unused = false;
+                }
+                if matches!(access, Access::Stat) {
+                    continue;
+                }
                 let name = path.rsplit('/').next().unwrap_or_default();
                 let was_asked = asked.iter().any(|text| text.contains(name));
                 if *access == Access::Delete && was_asked && !is_probe {
@@ -181,6 +189,7 @@ fn outermost(home: &BTreeMap<String, bool>) -> impl Iterator<Item = UsedPath> {
         seen_at: None,
         kind: PathKind::Home,
         written: *written,
+        unused: false,
     })
 }
 

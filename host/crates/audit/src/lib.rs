@@ -20,6 +20,7 @@ mod learned;
 mod ledger;
 mod pipeline;
 mod plan;
+pub mod policy;
 mod probing;
 mod progress;
 mod recording;

@@ -53,6 +53,7 @@ pub struct Setup {
     /// The paths and variables that the server is given.
     pub footprint: Option<mcp_assay_types::Footprint>,
     pub snapshot: Option<mcp_assay_types::Snapshot>,
+    pub policy: Option<crate::policy::Applied>,
 }
 
 pub enum Subject {

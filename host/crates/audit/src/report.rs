@@ -72,6 +72,7 @@ pub fn assemble(setup: Setup, started_at: Timestamp, mut results: Option<Results
         code,
         footprint,
         snapshot,
+        policy,
         ..
     } = setup;
     (report.footprint, report.snapshot) = (footprint, snapshot);
@@ -80,7 +81,11 @@ pub fn assemble(setup: Setup, started_at: Timestamp, mut results: Option<Results
 
     let save_error = results.as_mut().and_then(|results| results.save_error.take());
     if let Some(results) = results {
+        let ledger = &results.context.ledger;
         add_results(&mut report, results);
+        if let Some(policy) = &policy {
+            crate::policy::apply(policy, &mut report, &ledger.header.layout, &ledger.jobs());
+        }
     }
     report.coverage.iter_mut().for_each(|coverage| coverage.code = code);
     score::apply(&mut report);

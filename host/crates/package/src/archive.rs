@@ -110,7 +110,7 @@ impl<R: Read> Read for Rationed<'_, R> {
 }
 
 #[derive(Default)]
-struct Members {
+pub struct Members {
     files: Vec<(String, Content)>,
     aside: BTreeMap<String, Aside>,
     links: Vec<(String, String)>,
@@ -122,7 +122,7 @@ struct Members {
 
 impl Members {
     /// Counts a member against the limits, and gives its clean path.
-    fn admit(&mut self, name: &str, size: u64) -> anyhow::Result<String> {
+    pub fn admit(&mut self, name: &str, size: u64) -> anyhow::Result<String> {
         self.count += 1;
         self.unpacked = self.unpacked.saturating_add(size).saturating_add(name.len() as u64);
         self.kept += name.len() as u64;

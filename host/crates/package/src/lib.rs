@@ -3,6 +3,7 @@
 //! Nothing here runs the package's code, and nothing leaves the machine unless [`Lookups`] asks.
 
 mod archive;
+mod bundle;
 mod dependencies;
 mod folder;
 #[doc(hidden)]
@@ -23,8 +24,8 @@ use mcp_assay_types::{Omission, Surface, package_url};
 use serde_json::{Value, json};
 use url::Url;
 
+pub use crate::{bundle::unpack_bundle, identity::Identity, osv::OSV_API};
 use crate::{dependencies::Dependency, osv::Advisory, provenance::Provenance, tree::Tree};
-pub use crate::{identity::Identity, osv::OSV_API};
 
 /// Where a package is.
 #[derive(Clone, Debug)]

@@ -75,7 +75,7 @@ fn file(path: &Path) -> anyhow::Result<Package> {
     Ok(Package { surface: Some(surface), identity, gaps, ..Package::default() })
 }
 
-fn digests(file: &mut File) -> std::io::Result<(String, String)> {
+pub fn digests(file: &mut File) -> std::io::Result<(String, String)> {
     let (mut short, mut long) = (Sha256::new(), Sha512::new());
     let (mut reader, mut buffer) = (BufReader::new(&mut *file), [0; 1 << 16]);
     while let count @ 1.. = reader.read(&mut buffer)? {

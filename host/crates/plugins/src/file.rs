@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{Parser, Payload};
 
-use crate::{CONTRACT_VERSION, Manifest, builtin, printable, rule_pack, v0_1::Linked};
+use crate::{CONTRACT_VERSION, Manifest, builtin, printable, rule_folder, rule_pack, v0_1::Linked};
 
 /// Room for an interpreter and its libraries.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -48,8 +48,12 @@ pub struct PluginFile {
 }
 
 impl PluginFile {
-    /// Reads a third party's plugin.
+    /// Reads a third party's plugin: a file, or a folder of rule packs.
     pub fn read(path: &Path) -> Result<Self, Refusal> {
+        if path.is_dir() {
+            let pack = rule_folder::join(path).map_err(Refusal::NotAPlugin)?;
+            return Self::parse(pack, &path.join("*.yaml").display().to_string());
+        }
         let bytes = read_bounded(path).map_err(Refusal::NotAPlugin)?;
         Self::parse(bytes, &path.display().to_string())
     }
@@ -127,7 +131,7 @@ impl PluginFile {
         self.digest.get_or_init(|| hex::encode(Sha256::digest(&self.bytes)))
     }
 
-    pub(crate) fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 

@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Grant, PluginFile, capabilities::storage, is_valid_name};
 
-const FORMAT_VERSION: u32 = 1;
+/// Version 2 adds `key`, which a release that reads only 1 would drop.
+const FORMAT_VERSION: u32 = 2;
 
 /// The user's lasting choices of plugins.
 pub struct Installed {
@@ -36,8 +37,11 @@ pub struct InstalledPlugin {
     pub name: String,
     pub sha256: String,
     pub rule_pack: bool,
-    /// The path or address that it came from.
+    /// The path, address or reference that it came from.
     pub source: String,
+    /// The public key, as PEM, that must have signed each update.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     pub grants: Vec<Grant>,
 }
 
@@ -96,12 +100,19 @@ impl Installed {
     }
 
     /// Adds a plugin, in place of any with its name.
-    pub fn add(&mut self, file: &PluginFile, source: &str, grants: Vec<Grant>) -> Result<()> {
+    pub fn add(
+        &mut self,
+        file: &PluginFile,
+        source: &str,
+        key: Option<String>,
+        grants: Vec<Grant>,
+    ) -> Result<()> {
         let plugin = InstalledPlugin {
             name: file.manifest().name.clone(),
             sha256: file.digest().into(),
             rule_pack: file.is_rule_pack(),
             source: source.into(),
+            key,
             grants,
         };
         mcp_assay_files::write_atomic(self.path_of(&plugin), file.bytes())?;

@@ -13,6 +13,7 @@ mod installed;
 mod limits;
 mod manifest;
 mod plugin;
+mod rule_folder;
 mod rule_pack;
 mod session;
 mod set;

@@ -14,7 +14,7 @@ const SURFACE_KEYS: [&str; 2] = ["endpoint", "installed"];
 const MAX_BYTES: usize = 1 << 20;
 
 /// A plugin's description of itself, validated.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Manifest {
@@ -23,6 +23,13 @@ pub struct Manifest {
     pub version: String,
     #[serde(default)]
     pub description: String,
+    pub author: Option<String>,
+    /// Such as `MIT`.
+    #[serde(alias = "licence")]
+    pub license: Option<String>,
+    /// The addresses of its source, its documentation, or advisories that it rests on.
+    #[serde(default)]
+    pub references: Vec<String>,
     #[serde(default, deserialize_with = "strict_checks")]
     pub checks: Vec<Check>,
     /// The report formats that it renders.
@@ -102,31 +109,17 @@ impl Manifest {
         Ok(manifest)
     }
 
-    pub(crate) fn of_rule_pack(
-        name: String,
-        version: String,
-        description: String,
-        checks: Vec<Check>,
-    ) -> Result<Self> {
-        let (formats, capabilities, only_with, needs_locations) = Default::default();
-        let manifest_version = MANIFEST_VERSION;
-        let manifest = Self {
-            manifest_version,
-            name,
-            version,
-            description,
-            checks,
-            formats,
-            capabilities,
-            only_with,
-            needs_locations,
-        };
-        manifest.validate()?;
-        manifest.check_third_party()?;
-        Ok(manifest)
+    /// A manifest with nothing else in it.
+    pub(crate) fn named(name: String, version: String) -> Self {
+        Self { manifest_version: MANIFEST_VERSION, name, version, ..Self::default() }
     }
 
-    fn validate(&self) -> Result<()> {
+    /// `None` for a version of another form, which can be added but not published.
+    pub fn semantic_version(&self) -> Option<semver::Version> {
+        self.version.parse().ok()
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
         check_name("name", &self.name)?;
         let in_version = |c: char| c.is_ascii_alphanumeric() || ".-+".contains(c);
         ensure!(

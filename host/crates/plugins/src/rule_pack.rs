@@ -23,6 +23,11 @@ struct Pack {
     version: String,
     #[serde(default)]
     description: String,
+    author: Option<String>,
+    #[serde(alias = "licence")]
+    license: Option<String>,
+    #[serde(default)]
+    references: Vec<String>,
     rules: Vec<Rule>,
 }
 
@@ -41,12 +46,19 @@ pub fn parse(bytes: &[u8], origin: &str) -> Result<(Manifest, Vec<Role>, Value)>
         Some(_) => bail!("{origin}: rule_pack must be a whole number, without quotes"),
         None => bail!("{origin}: not a rule pack, which starts with `rule_pack: {FORMAT_VERSION}`"),
     }
-    let Pack { name, version, description, rules, .. } =
+    let Pack { name, version, description, author, license, references, rules, .. } =
         mcp_assay_files::parse_yaml(&text, origin)?;
     ensure!(!rules.is_empty(), "{origin}: there are no rules under `rules`");
     let checks = rules.iter().map(check_of).collect();
-    let manifest =
-        Manifest::of_rule_pack(name, version, description, checks).context(origin.to_owned())?;
+    let manifest = Manifest {
+        description,
+        author,
+        license,
+        references,
+        checks,
+        ..Manifest::named(name, version)
+    };
+    manifest.validate().and_then(|()| manifest.check_third_party()).context(origin.to_owned())?;
     for rule in &rules {
         validate(rule).with_context(|| format!("{origin}: rule {}", rule.id))?;
     }

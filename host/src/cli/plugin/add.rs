@@ -1,71 +1,81 @@
-//! `plugin add`: fetches a plugin, pins it by its digest, and asks for its grants.
+//! `plugin add` and `plugin update`: fetch a plugin, pin it by its digest, and ask for its grants.
 
 use std::{
     io::{self, IsTerminal, Write},
-    path::Path,
-    time::Duration,
+    path::PathBuf,
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use mcp_assay_oci::{PublicKey, Reference, version_of};
 use mcp_assay_plugins::{
-    Grant, Installed, MAX_FILE_BYTES, Manifest, PluginFile, Ungranted, built_ins, settle,
+    Grant, Installed, InstalledPlugin, Manifest, Ungranted, built_ins, settle,
 };
-use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
-use url::Url;
 
-use super::{data_dir, describe::in_words, options::plugin_grant, print_lines};
-
-const PATIENCE: Duration = Duration::from_secs(30);
+use super::{
+    changes::{Changes, repository},
+    data_dir,
+    describe::in_words,
+    options::plugin_grant,
+    print_lines,
+    source::{Fetched, fetch, pull},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A component or a rule pack: a file, or an HTTPS address
+    /// A component, a rule pack or a folder of them: a path, an HTTPS address or an oci:// reference
     source: String,
 
     /// The digest that the file must have; an address needs it
     #[arg(long, value_name = "HEX", value_parser = digest)]
     sha256: Option<String>,
 
+    /// Require a signature by this cosign public key, now and for every update
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(clap::Args)]
+pub struct UpdateArgs {
+    /// The plugins to update [default: all that came from a registry]
+    names: Vec<String>,
+
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(clap::Args, Clone)]
+struct Consent {
     /// Grant one capability that it asks for, instead of answering a prompt
     #[arg(long = "grant", value_name = "[PLUGIN:]CAPABILITY[=VALUE]", value_parser = grant)]
     grants: Vec<(Option<String>, Grant)>,
 
-    /// Grant all that it asks for
+    /// Grant all that it asks for, and accept a downgrade or another publisher
     #[arg(short, long)]
     yes: bool,
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let data_dir = data_dir()?;
-    let (file, source) = fetch(&args.source, args.sha256.as_deref()).await?;
-    print_lines(&in_words(&file))?;
-
-    let (manifest, installed) = (file.manifest().clone(), Installed::read(&data_dir)?);
-    let name = &manifest.name;
-    check_formats(&manifest, &installed)?;
-    let mut given = Vec::new();
-    match installed.get(name) {
-        Some(old) if old.sha256 == file.digest() => given.clone_from(&old.grants),
-        Some(old) => print_lines(&[format!(
-            "It replaces the {name} with the digest {}, whose grants do not carry over.",
-            old.sha256
-        )])?,
-        None => {}
-    }
-    for (plugin, grant) in args.grants {
-        if let Some(other) = plugin.filter(|plugin| plugin != name) {
-            bail!("--grant names `{other}`, but this plugin is {name}");
+    let installed = Installed::read(&data_dir()?)?;
+    let key = match &args.key {
+        Some(path) => {
+            let key = PublicKey::parse(&mcp_assay_files::read_text(path)?);
+            Some(key.with_context(|| path.display().to_string())?)
         }
-        given.push(grant);
-    }
-    let grants = consent(&manifest, given, args.yes).await?;
-
-    let cache_dir = mcp_assay_files::cache_dir();
-    let verified = spawn_blocking(move || file.verify(cache_dir.as_deref()).map(|()| file)).await?;
-    let file = verified.with_context(|| format!("{source} cannot be loaded"))?;
-    Installed::update(&data_dir, |installed| installed.add(&file, &source, grants))?;
-    print_lines(&[if installed.is_disabled(name) {
+        None => {
+            let is_from_there = |it: &&InstalledPlugin| {
+                repository(&it.source).is_some_and(|it| Some(it) == repository(&args.source))
+            };
+            installed.plugins().iter().find(is_from_there).map(pinned_key).transpose()?.flatten()
+        }
+    };
+    let fetched = fetch(&args.source, args.sha256.as_deref(), key).await?;
+    let name = fetched.file.manifest().name.clone();
+    admit(fetched, args.consent).await?;
+    print_lines(&[if installed.is_disabled(&name) {
         format!("Added {name}. It is switched off until `mcp-assay plugin enable {name}`.")
     } else {
         format!(
@@ -74,47 +84,116 @@ pub async fn run(args: Args) -> Result<()> {
     }])
 }
 
-/// The plugin, and where to say that it came from.
-async fn fetch(source: &str, pin: Option<&str>) -> Result<(PluginFile, String)> {
-    let check = |found: &str, origin: &str| match pin {
-        Some(pin) if pin != found => Err(anyhow!(
-            "{origin} has the digest {found}, not the {pin} of --sha256; nothing was added"
-        )),
-        _ => Ok(()),
-    };
-    if !source.contains("://") {
-        let file = PluginFile::read(Path::new(source))?;
-        check(file.digest(), source)?;
-        return Ok((file, std::path::absolute(source)?.display().to_string()));
+/// One plugin that cannot be updated does not hold up the others.
+pub async fn update(args: UpdateArgs) -> Result<()> {
+    let installed = Installed::read(&data_dir()?)?;
+    let mut chosen = Vec::new();
+    for name in &args.names {
+        let plugin = installed.get(name);
+        chosen.push(plugin.with_context(|| format!("no added plugin is named `{name}`"))?);
     }
-    let url = Url::parse(source).context("the address cannot be read")?;
-    ensure!(url.scheme() == "https", "give an https:// address, or the path of a file");
-    // A password or a signed query is neither shown nor stored.
-    let origin = url.origin().ascii_serialization() + url.path();
-    ensure!(pin.is_some(), "an address needs --sha256, with the digest that its publisher gives");
-    let bytes = download(url).await.with_context(|| format!("cannot fetch {origin}"))?;
-    check(&hex::encode(Sha256::digest(&bytes)), &origin)?;
-    Ok((PluginFile::parse(bytes, &origin)?, origin))
+    if args.names.is_empty() {
+        chosen.extend(installed.plugins().iter().filter(|it| Reference::is_meant(&it.source)));
+    }
+    if chosen.is_empty() {
+        return print_lines(&["No plugin was added from a registry.".into()]);
+    }
+    let mut failures = Vec::new();
+    for plugin in chosen {
+        let mut consent = args.consent.clone();
+        consent.grants.retain(|(name, _)| name.as_ref().is_none_or(|name| *name == plugin.name));
+        match update_one(plugin, consent).await {
+            Ok(outcome) => print_lines(&[outcome])?,
+            Err(error) => failures.push(format!("{} was not updated: {error:#}", plugin.name)),
+        }
+    }
+    ensure!(failures.is_empty(), failures.join("\n"));
+    Ok(())
 }
 
-async fn download(url: Url) -> Result<Vec<u8>> {
-    // This fails only if a provider is there already.
-    #[allow(deprecated, reason = "the other provider needs a C toolchain")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let client = reqwest::Client::builder()
-        .https_only(true)
-        .user_agent(concat!("mcp-assay/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(PATIENCE)
-        .read_timeout(PATIENCE)
-        .build()?;
-    let mut response = client.get(url).send().await.map_err(reqwest::Error::without_url)?;
-    ensure!(response.status().is_success(), "it answered {}", response.status());
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-        bytes.extend_from_slice(&chunk);
-        ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it is over {} MiB", MAX_FILE_BYTES >> 20);
+async fn update_one(old: &InstalledPlugin, consent: Consent) -> Result<String> {
+    let name = &old.name;
+    let mut reference: Reference = (old.source.parse().ok())
+        .context("it did not come from a registry; add its new file with `mcp-assay plugin add`")?;
+    if reference.digest.is_some() {
+        return Ok(format!("{name} is pinned by its digest."));
     }
-    Ok(bytes)
+    // A tag such as `stable` is followed, and a version gives way to the highest.
+    reference.tag = reference.tag.filter(|tag| version_of(tag).is_none());
+    let key = pinned_key(old)?;
+    let file = pull(&reference, key.as_ref()).await?;
+    let Manifest { name: new_name, version, .. } = file.manifest().clone();
+    ensure!(new_name == *name, "{reference} now holds another plugin, {new_name}");
+    if file.digest() == old.sha256 {
+        return Ok(format!("{name} {version} is up to date."));
+    }
+    admit(Fetched { file, source: reference.to_string(), key }, consent).await?;
+    Ok(format!("Updated {name} to {version}."))
+}
+
+fn pinned_key(plugin: &InstalledPlugin) -> Result<Option<PublicKey>> {
+    let key = plugin.key.as_deref().map(PublicKey::parse).transpose();
+    key.with_context(|| {
+        format!("the pinned key of {} is damaged; add it again with --key", plugin.name)
+    })
+}
+
+/// Shows the plugin, asks what must be asked, and stores it.
+async fn admit(fetched: Fetched, Consent { grants, yes }: Consent) -> Result<()> {
+    let data_dir = data_dir()?;
+    let mut lines = in_words(&fetched.file);
+    if Reference::is_meant(&fetched.source) {
+        let state =
+            if fetched.key.is_some() { "verified" } else { "not checked; give the key with --key" };
+        lines.push(format!("  Signature {state}"));
+    }
+    print_lines(&lines)?;
+
+    let (manifest, installed) = (fetched.file.manifest().clone(), Installed::read(&data_dir)?);
+    let name = &manifest.name;
+    check_formats(&manifest, &installed)?;
+    let mut given = Vec::new();
+    if let Some(old) = installed.get(name) {
+        let before = installed.open(old).ok();
+        let Changes { doubts, kept } =
+            Changes::between(old, before.as_ref().map(|it| it.manifest()), &fetched);
+        if old.sha256 != fetched.file.digest() {
+            let grants = if kept.is_empty() { ", whose grants do not carry over" } else { "" };
+            print_lines(&[format!(
+                "It replaces the {name} with the digest {}{grants}.",
+                old.sha256
+            )])?;
+        }
+        confirm(&doubts, yes).await?;
+        given = kept;
+    }
+    for (plugin, grant) in grants {
+        if let Some(other) = plugin.filter(|plugin| plugin != name) {
+            bail!("--grant names `{other}`, but this plugin is {name}");
+        }
+        given.push(grant);
+    }
+    let grants = consent(&manifest, given, yes).await?;
+
+    let (Fetched { file, source, key }, cache_dir) = (fetched, mcp_assay_files::cache_dir());
+    let verified = spawn_blocking(move || file.verify(cache_dir.as_deref()).map(|()| file)).await?;
+    let file = verified.with_context(|| format!("{source} cannot be loaded"))?;
+    let key = key.map(|key| key.to_string());
+    Installed::update(&data_dir, |installed| installed.add(&file, &source, key, grants))
+}
+
+async fn confirm(doubts: &[String], yes: bool) -> Result<()> {
+    if doubts.is_empty() {
+        return Ok(());
+    }
+    ensure!(
+        yes || io::stdin().is_terminal(),
+        "{} Nothing was changed; to replace it all the same, add --yes",
+        doubts.join(" ")
+    );
+    print_lines(doubts)?;
+    ensure!(yes || spawn_blocking(|| agrees("Replace it?")).await??, "nothing was changed");
+    Ok(())
 }
 
 /// Otherwise every later audit would have a gap.
@@ -136,7 +215,10 @@ async fn consent(manifest: &Manifest, mut given: Vec<Grant>, yes: bool) -> Resul
         // Only a flag can name the hosts of an open request.
         let can_ask = io::stdin().is_terminal() && !requests.contains(&Grant::Http(None));
         if yes || can_ask {
-            ensure!(yes || spawn_blocking(agrees).await??, "nothing was granted or added");
+            ensure!(
+                yes || spawn_blocking(|| agrees("Grant what it asks for?")).await??,
+                "nothing was granted or added"
+            );
             requests.retain(|request| *request != Grant::Http(None));
             given.extend(requests);
         }
@@ -144,8 +226,8 @@ async fn consent(manifest: &Manifest, mut given: Vec<Grant>, yes: bool) -> Resul
     settle(&manifest.capabilities, &given).map_err(|mismatch| anyhow!(mismatch.explain(manifest)))
 }
 
-fn agrees() -> io::Result<bool> {
-    write!(io::stderr(), "Grant what it asks for? [y/N] ")?;
+fn agrees(question: &str) -> io::Result<bool> {
+    write!(io::stderr(), "{question} [y/N] ")?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))

@@ -42,6 +42,8 @@ pub fn inspect(args: &InspectArgs) -> Result<()> {
         PluginFile::read(path)?
     } else if let Some(known) = known()?.into_iter().find(|known| known.name == args.plugin) {
         known.file?
+    } else if path.is_dir() {
+        PluginFile::read(path)?
     } else {
         bail!("`{}` is no file, and no plugin that `mcp-assay plugin list` shows", args.plugin)
     };
@@ -117,6 +119,9 @@ fn as_json(file: &PluginFile) -> Value {
         "name": manifest.name,
         "version": manifest.version,
         "description": manifest.description,
+        "author": manifest.author,
+        "license": manifest.license,
+        "references": manifest.references,
         "kind": kind(file),
         "sha256": file.digest(),
         "contract": CONTRACT_VERSION,
@@ -143,9 +148,13 @@ pub fn in_words(file: &PluginFile) -> Vec<String> {
         requests.push("nothing".into());
     }
     let about = Some(printable(&manifest.description, 500)).filter(|text| !text.is_empty());
+    let shown = |text: &String| printable(text, 200);
     let mut lines = vec![format!("{} {} ({})", manifest.name, manifest.version, kind(file))];
     for (label, entries) in [
         ("About", Vec::from_iter(about)),
+        ("Author", manifest.author.iter().map(shown).collect()),
+        ("Licence", manifest.license.iter().map(shown).collect()),
+        ("See", manifest.references.iter().take(20).map(shown).collect()),
         ("SHA-256", vec![file.digest().into()]),
         (
             "Worlds",

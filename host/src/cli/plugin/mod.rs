@@ -1,10 +1,13 @@
-//! `plugin`: creating, testing and installing plugins.
+//! `plugin`: creating, testing, publishing and installing plugins.
 
 mod add;
+mod changes;
 mod describe;
 mod new;
 mod options;
 mod pack;
+mod publish;
+mod source;
 mod switch;
 mod test;
 
@@ -17,7 +20,8 @@ const EXAMPLES: &str = "\
 Examples:
   mcp-assay plugin new my-check --language python
   mcp-assay plugin test my-check/my-check.wasm
-  mcp-assay plugin add https://plugins.example/check.wasm --sha256 DIGEST";
+  mcp-assay plugin add https://plugins.example/check.wasm --sha256 DIGEST
+  mcp-assay plugin add oci://registry.example/acme/check --key cosign.pub";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -40,6 +44,10 @@ enum Command {
     Schema,
     /// Use a plugin in every audit from now on
     Add(add::Args),
+    /// Take the newest version of plugins that came from a registry
+    Update(add::UpdateArgs),
+    /// Push a plugin to an OCI registry
+    Publish(publish::Args),
     /// List the built-in and added plugins
     List(describe::ListArgs),
     /// Remove an added plugin, with its grants and its private folder
@@ -58,6 +66,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Command::Test(args) => return test::run(*args).await,
         Command::Schema => print_lines(&[format!("{:#}", mcp_assay_types::payload_schema())])?,
         Command::Add(args) => add::run(args).await?,
+        Command::Update(args) => add::update(args).await?,
+        Command::Publish(args) => publish::run(args).await?,
         Command::List(args) => describe::list(&args)?,
         Command::Remove { name } => switch::remove(&name)?,
         Command::Disable { name } => switch::set_disabled(&name, true)?,

@@ -10,7 +10,7 @@ use serde_json::Value;
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Plugins")]
 pub struct PluginArgs {
-    /// Load a plugin for this run: a component, or a YAML rule pack
+    /// Load a plugin for this run: a component, a YAML rule pack, or a folder of rule packs
     #[arg(long = "plugin", value_name = "FILE")]
     plugins: Vec<PathBuf>,
     /// Use this build of a built-in plugin, and trust it like the embedded one

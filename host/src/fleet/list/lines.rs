@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use mcp_assay_audit::{Caution, redact_credentials};
+use mcp_assay_oci::{PackageName, Reference};
 
 use super::{Origin, Target, for_subject};
 use crate::{AuditOptions, Subject, fleet::version_line, scrubbing::words::masked};
@@ -47,7 +48,7 @@ impl Line {
     }
 
     fn is_wasm(&self) -> bool {
-        self.words.first().is_some_and(|word| word.to_lowercase().ends_with(".wasm"))
+        matches!(Subject::of_words(self.words.clone()), Subject::Wasm { .. })
     }
 
     /// The name without versions, and the one with them. Both are published, so they hold no secret.
@@ -59,9 +60,21 @@ impl Line {
         let redacted =
             |words: Vec<&str>| redact_credentials(&words.join(" "), Caution::Usual).into_owned();
         let shown = masked(&self.words.iter().cloned().chain(address).collect::<Vec<_>>());
-        let bare = mcp_assay_launch::without_versions(&self.words, &shown);
+        let mut bare = mcp_assay_launch::without_versions(&self.words, &shown);
+        if let Some(first) = bare.first_mut().filter(|_| self.is_wasm()) {
+            *first = without_version(first);
+        }
         let made = [redacted(bare), redacted(shown.iter().map(String::as_str).collect())];
         made.map(|made| self.name.clone().unwrap_or(made))
+    }
+}
+
+/// A reference or a package name without its tag, digest or version. A path stays whole.
+fn without_version(word: &str) -> &str {
+    match word.parse::<Reference>() {
+        Ok(reference) => word.get(..reference.bare().to_string().len()).unwrap_or(word),
+        Err(_) if PackageName::parse(word).is_some() => word.split('@').next().unwrap_or(word),
+        Err(_) => word,
     }
 }
 
@@ -116,10 +129,7 @@ pub fn options(
     let mut line = Line::read(text, parse)?;
     let subject = match line.url.take() {
         Some(url) => Subject::Url(url),
-        None if line.is_wasm() => {
-            Subject::Wasm { path: line.words.remove(0).into(), args: line.words }
-        }
-        None => Subject::Command(line.words),
+        None => Subject::of_words(line.words),
     };
     let mut options = for_subject(shared, subject);
     options.cwd = folder.into();
@@ -156,6 +166,8 @@ mod tests {
             ("npx 'b@>=1'", "npx b"),
             ("uvx 'b[x]>=1,<2'", "uvx b[x]"),
             ("uvx b~=1.2", "uvx b"),
+            ("oci://a.example:5000/b:1.2.0 c", "oci://a.example:5000/b c"),
+            ("a:b@1.2.0", "a:b"),
             (
                 "docker run -p 1:2 a.example:5000/b:1.2 c:3",
                 "docker run -p 1:2 a.example:5000/b c:3",

@@ -1,5 +1,6 @@
 //! Least-privilege profiles for other sandboxes, from what a server was seen to use.
 
+pub mod policy;
 pub mod sandbox_runtime;
 pub mod toolhive;
 

@@ -6,12 +6,16 @@ use anyhow::{anyhow, bail};
 use async_trait::async_trait;
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use mcp_assay_client::{Client, ConnectError, Dialer, HttpTarget, Incident, Options, Transport};
-use mcp_assay_sandbox::{Channel, Exit, Process, Reader, Stream, Usage, World, Writer};
+use mcp_assay_sandbox::{Channel, Exit, Handler, Process, Reader, Stream, Usage, World, Writer};
 use mcp_assay_types::{Effect, Event, Limit};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::output::{Lent, Output};
-use crate::{Access, Route, Sandboxed, exports, sensor};
+use crate::{
+    Access, Route, Sandboxed,
+    exports::{self, Functions},
+    sensor,
+};
 
 /// How long the end of a process may trail the end of its output.
 const EXIT_DELAY: Duration = Duration::from_secs(2);
@@ -66,16 +70,14 @@ impl Connection {
             options,
         };
         start.output.follow(started.stderr);
-        let is_bridged = matches!(started.channel, Channel::Exports(_));
+        let is_bridged = matches!(started.channel, Channel::Exports(_) | Channel::Handler(_));
         let connected = match started.channel {
             Channel::Stdio { stdin, stdout } => {
                 start.over_stdio_or_port(stdin, stdout, events).await
             }
             Channel::Http => start.over_port(80).await,
-            Channel::Exports(functions) => {
-                let (stdin, stdout) = exports::serve(functions, start.process.clone());
-                Client::connect(Transport::Stdio { stdin, stdout }, start.options.clone()).await
-            }
+            Channel::Exports(functions) => start.over_bridge(Arc::new(Functions(functions))).await,
+            Channel::Handler(handler) => start.over_bridge(handler).await,
         };
         match connected {
             Ok(client) => {
@@ -223,6 +225,11 @@ impl Start<'_> {
         self.unused_input = Some(input);
         self.output.follow(Box::new(output));
         Ok(client)
+    }
+
+    async fn over_bridge(&self, handler: Arc<dyn Handler>) -> Result<Client, ConnectError> {
+        let (stdin, stdout) = exports::serve(handler, self.process.clone());
+        Client::connect(Transport::Stdio { stdin, stdout }, self.options.clone()).await
     }
 
     fn is_sensors(&self, port: u16) -> bool {
