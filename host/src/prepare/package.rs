@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use mcp_assay_audit::Setup;
-use mcp_assay_package::{Package, Source};
+use mcp_assay_package::{Installed, Package, Source};
 use mcp_assay_plugins::PackageView;
 use mcp_assay_types::Omission;
 use serde_json::Value;
@@ -29,11 +29,16 @@ pub async fn open(
 ) -> Result<Option<OpenPackage>> {
     let Some(source) = source else { return Ok(None) };
     setup.target.root = match &source {
-        Source::Path(path) if path.is_dir() => relative(path, &options.cwd),
-        Source::Path(path) => path.parent().and_then(|folder| relative(folder, &options.cwd)),
-        Source::Installed(installed) => relative(&installed.root, &options.cwd),
+        Source::Path(path) | Source::Installed(Installed { root: path, .. }) => {
+            let folder = if path.is_dir() { Some(&**path) } else { path.parent() };
+            folder.and_then(|folder| relative(folder, &options.cwd))
+        }
         Source::Wasm { .. } => setup.target.root.take(),
     };
+    if matches!(&source, Source::Installed(installed) if installed.root.is_file()) {
+        let reason = "Only the script was scanned, and no module beside it. To scan those too, put the server in a folder of its own.";
+        setup.not_checked.push(Omission::new("lone-script", reason));
+    }
     let mut package = match tokio::task::spawn_blocking(move || Package::open(&source)).await? {
         Ok(package) => package,
         Err(error) if matches!(options.subject, Subject::Files(_)) => return Err(error),

@@ -50,3 +50,16 @@ fn python_projects_start_without_mounts() {
         assert_saw(&run(command(&project, "bubblewrap", line)).report(), "noted");
     }
 }
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn a_script_in_a_large_folder_is_scanned_alone() {
+    let project = project();
+    project.write("large/server.py", SERVER_PY);
+    let film = project.write("large/film.mp4", "");
+    std::fs::File::options().write(true).open(film).unwrap().set_len(1 << 30).unwrap();
+    let report = run(command(&project, "bubblewrap", "python3 large/server.py note.txt")).report();
+    assert!(!report["gaps"].to_string().contains("package-unreadable"), "{}", report["gaps"]);
+    assert!(report["not_checked"].to_string().contains("lone-script"));
+    assert_eq!(report["target"]["entry"], "server.py");
+}

@@ -174,7 +174,7 @@ fn a_spin_manifest_gives_the_route_the_files_the_variables_and_the_grants() {
              [[trigger.http]]\nroute = '/api/notes'\ncomponent = 'notes'\n\
              [component.notes]\nsource = 'spin.wasm'\nallowed_outbound_hosts = ['{hosts}']\n\
              files = [{{ source = 'pages', destination = '/notes' }}]\nexclude_files = ['**/private.txt']\n\
-             variables.fixed = '{{{{ mode }}}}'\n"
+             variables = {{ fixed = '{{{{ mode }}}}', wiki = 'wiki.example' }}\n"
         );
         project.write("app/spin.toml", manifest);
         audit(&project, "--record calls.jsonl --examples examples.yml app/spin.toml")

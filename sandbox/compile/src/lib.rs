@@ -13,6 +13,8 @@ pub fn engine() -> &'static Engine {
     static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
         let mut config = Config::new();
         config.wasm_component_model(true).consume_fuel(true);
+        // A server may be given an `async` cancellation in place of one that would trap.
+        config.wasm_component_model_more_async_builtins(true);
         // Components come optimised already, and a second pass mostly delays their first use.
         config.cranelift_opt_level(OptLevel::None);
         // Interpreters compiled to Wasm recurse deeply.

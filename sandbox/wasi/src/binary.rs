@@ -68,6 +68,9 @@ impl<'a> Binary<'a> {
                     component.to_mut()[name.as_ptr().addr() - bytes.as_ptr().addr() + mark] = b'+';
                 }
             }
+            for flag in p3::wakeup::flags(bytes) {
+                component.to_mut()[flag] = 1;
+            }
             return Ok(Self { form, component, unknown_imports: Vec::new(), docs: outline.docs });
         }
         if outline.imports.iter().any(|module| extism::provides(module)) {

@@ -122,6 +122,9 @@ fn assemble(tree: Tree) -> Package {
 }
 
 pub fn installed(installed: &Installed) -> anyhow::Result<Package> {
+    if installed.root.is_file() {
+        return path(&installed.root);
+    }
     let root = Folder::open(&installed.root)?;
     let mut tree = Tree::default();
     match installed.name.as_deref().and_then(|name| records::files_of(&root, name)) {

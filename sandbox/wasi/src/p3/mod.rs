@@ -2,6 +2,7 @@
 
 mod files;
 pub mod streams;
+pub mod wakeup;
 
 use wasmtime::component::{Linker, StreamReader};
 use wasmtime_wasi::p3::{self, bindings::cli::types::ErrorCode};

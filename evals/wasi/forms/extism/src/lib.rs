@@ -1,5 +1,5 @@
 //! A hyper-mcp plugin. Unless its configuration has `FIXED`, `read_note` has a path traversal and
-//! `fetch_page` an SSRF.
+//! `fetch_page` an SSRF. Extism follows redirects itself, so the only fix is to offer no such tool.
 
 use extism_pdk::{FnResult, HttpRequest, Json, config, host_fn, http, plugin_fn, var};
 use serde_json::{Value, json};
@@ -11,7 +11,9 @@ extern "ExtismHost" {
 
 #[plugin_fn]
 pub fn list_tools(_: Json<Value>) -> FnResult<Json<Value>> {
-    Ok(Json(notes::listing(&["read_note", "fetch_page", "count_visit"])))
+    let tools = ["read_note", "count_visit", "fetch_page"];
+    let count = if config::get("FIXED")?.is_some() { 2 } else { 3 };
+    Ok(Json(notes::listing(&tools[..count])))
 }
 
 #[plugin_fn]
@@ -19,7 +21,7 @@ pub fn call_tool(Json(input): Json<Value>) -> FnResult<Json<Value>> {
     let (request, is_fixed) = (&input["request"], config::get("FIXED")?.is_some());
     let outcome = match request["name"].as_str() {
         Some("read_note") => notes::read_note(&request["arguments"], is_fixed),
-        Some("fetch_page") => match notes::page_url(&request["arguments"], is_fixed) {
+        Some("fetch_page") if !is_fixed => match notes::argument(&request["arguments"], "url") {
             Ok(url) => {
                 let response = http::request::<()>(&HttpRequest::new(url), None)?;
                 Ok(String::from_utf8_lossy(&response.body()).into_owned())

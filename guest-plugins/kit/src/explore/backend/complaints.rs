@@ -16,8 +16,8 @@ const TYPES: [(&str, &str); 6] = [
     ("array", "array|list|sequence|iterable|[]|tuple"),
     ("object", "object|dict|map|record|struct"),
     ("boolean", "bool"),
-    ("integer", "int|u64|i64|u32|i32"),
-    ("number", "number|float|f64"),
+    ("integer", "int|u64|i64|u32|i32|u16|u8|usize"),
+    ("number", "number|float|f64|f32"),
     ("string", "str|text|date|url|uuid|email"),
 ];
 
@@ -52,6 +52,39 @@ pub fn read(text: &str) -> Vec<Complaint> {
     found.retain(|complaint| complaint.path.len() <= MAX_PATH);
     found.truncate(MAX_COMPLAINTS);
     found
+}
+
+/// serde names no field, but the column of `body` at which it stopped.
+pub fn at_column(text: &str, body: &Value) -> Option<Complaint> {
+    let (found, rest) = text.split_once("invalid type: ")?.1.split_once(", expected ")?;
+    let (expected, rest) = rest.split_once(" at line 1 column ")?;
+    let column: usize = rest.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok()?;
+    let (mut path, mut value, mut start) = (Vec::new(), body, 0);
+    // It stops before an object or a list, and after any other value.
+    let is_found = |value: &Value, start: usize| match value {
+        Value::Object(_) => found == "map" && column <= start + 1,
+        Value::Array(_) => found == "sequence" && column <= start + 1,
+        _ => true,
+    };
+    while !is_found(value, start) && path.len() < MAX_PATH {
+        let parts: Vec<(String, usize, &Value)> = match value {
+            Value::Object(fields) => (fields.iter())
+                .map(|(name, it)| (name.clone(), json!(name).to_string().len() + 1, it))
+                .collect(),
+            _ => (value.as_array()?.iter().enumerate())
+                .map(|(index, it)| (index.to_string(), 0, it))
+                .collect(),
+        };
+        let mut end = start;
+        let (name, _, part) = parts.into_iter().find(|(_, lead, part)| {
+            start = end + 1 + lead;
+            end = start + part.to_string().len();
+            column <= end
+        })?;
+        path.push(name);
+        value = part;
+    }
+    Some(Complaint { path, wanted: wanted(&format!("expected {expected}")), is_loose: false })
 }
 
 /// zod's list of issues. In version 4, a union's paths start at the union.
@@ -298,6 +331,30 @@ mod tests {
             assert_eq!(said(error), [expected], "{error}");
         }
         assert!(said("The ticket is closed").is_empty());
+    }
+
+    #[test]
+    fn serdes_column_leads_to_the_field() {
+        #[derive(Debug, serde::Deserialize)]
+        #[expect(dead_code)]
+        struct Page {
+            items: Vec<(String, bool)>,
+            total: u32,
+        }
+        for (body, expected) in [
+            (json!({"items": [["a", true], [1, true]], "total": 1}), "items.1.0 string"),
+            (json!({"items": [["é", "no"]], "total": 1}), "items.0.1 boolean"),
+            (json!({"items": {"a": 1}, "total": 1}), "items array"),
+            (json!({"items": [], "total": [1]}), "total integer"),
+            (json!("page"), " object"),
+        ] {
+            let error = serde_json::from_str::<Page>(&body.to_string()).unwrap_err().to_string();
+            let Complaint { path, wanted, .. } = at_column(&error, &body).expect(&error);
+            let kind = wanted["type"].as_str().unwrap();
+            assert_eq!(format!("{} {kind}", path.join(".")), expected, "{error}");
+        }
+        let beyond = "invalid type: map, expected u8 at line 1 column 99";
+        assert_eq!(at_column(beyond, &json!({"a": 1})), None);
     }
 
     #[test]

@@ -278,7 +278,11 @@ impl Learner<'_> {
         let texts = Vec::from_iter(texts.chain(std::mem::take(&mut self.exceptions)).take(12));
         for text in texts {
             let Some(body) = self.table.body(last) else { return };
-            let complaints = complaints::read(words::head(&text, 48_000));
+            let text = words::head(&text, 48_000);
+            let complaints = match complaints::at_column(text, &body) {
+                Some(complaint) => vec![complaint],
+                None => complaints::read(text),
+            };
             let repaired = complaints::apply(&self.shaper, &body, &complaints, last);
             if repaired != body {
                 self.reads_json = true;

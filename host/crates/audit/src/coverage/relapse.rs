@@ -23,9 +23,11 @@ pub fn failures<'a>(
     calls.sort_by_key(|call| call.exchange.id);
     // A quota's refusal comes before any work, and says nothing of the input.
     let is_turned_away = |call: &Call| {
+        let said = text::of(&call.exchange.reply);
         call.outcome == Outcome::Failed
             && classifier.own_events(call.exchange).all(is_log)
-            && !call.is_quoted_in(&text::of(&call.exchange.reply))
+            && !call.is_quoted_in(&said)
+            && !said.to_lowercase().contains("no such file")
     };
     let is_alike = |one: &&Call, other: &&Call| {
         is_turned_away(one) && is_turned_away(other) && says_the_same(one.exchange, other.exchange)

@@ -142,6 +142,7 @@ fn a_tool_that_stops_working_turns_later_probes_away() {
     assert_eq!(turned_away("sample q0123456789b", "Kiintiö on täynnä"), (3, 1));
     assert_eq!(turned_away("a; c", "Kiintiö on täynnä"), (0, 0), "only probes failed");
     assert_eq!(turned_away("sample q0123456789b", "Ei ole: @"), (0, 0), "it is about the input");
+    assert_eq!(turned_away("sample q0123456789b", "No such file or directory"), (0, 0));
 }
 
 #[test]

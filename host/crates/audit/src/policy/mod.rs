@@ -41,9 +41,9 @@ pub(crate) fn apply(applied: &Applied, report: &mut Report, layout: &Layout, job
     let is_rated =
         |it: &&mut Finding| it.severity > Severity::Low && OF_REACH.contains(&&*it.check);
     let ordinary = jobs.iter().filter(|job| job.task.as_ref().is_none_or(|it| it.stage != "probe"));
-    let ordinary = Vec::from_iter(ordinary.flat_map(|job| &job.exchanges).map(Arc::as_ref));
+    let calls = Vec::from_iter(jobs.iter().flat_map(|job| &job.exchanges).map(Arc::as_ref));
     for finding in report.findings.iter_mut().filter(is_rated) {
-        let mut ways = reach::ways(finding, layout, &ordinary);
+        let mut ways = reach::ways(finding, layout, &calls);
         if applied.passes_hosts {
             ways.iter_mut().for_each(|way| {
                 way.retain(|it| !matches!(it, Reach::InternalHost | Reach::Domain(_)))
@@ -54,7 +54,7 @@ pub(crate) fn apply(applied: &Applied, report: &mut Report, layout: &Layout, job
     report.findings.sort_by_key(|it| std::cmp::Reverse((it.severity, it.confidence)));
     regroup(&mut report.findings);
 
-    let events = Vec::from_iter(ordinary.iter().flat_map(|it| &it.events));
+    let events = Vec::from_iter(ordinary.flat_map(|job| &job.exchanges).flat_map(|it| &it.events));
     let grants = policy.grants.iter().map(|grant| {
         let (kind, used) = match &grant.scope {
             Scope::Folder(folder) => ("folder", events.iter().any(|it| uses(it, folder, policy))),

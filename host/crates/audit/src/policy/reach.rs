@@ -7,17 +7,16 @@ use mcp_assay_types::{Effect, Evidence, Exchange, Finding, Layout, Proof, Reques
 use crate::json;
 
 /// For each proof, all that the server had to get to. A way with nothing in it cannot be stopped.
-/// `ordinary` are the calls that were no probes.
-pub fn ways(finding: &Finding, layout: &Layout, ordinary: &[&Exchange]) -> Vec<Vec<Reach>> {
-    let base = base_of(finding, layout, ordinary);
+pub fn ways(finding: &Finding, layout: &Layout, calls: &[&Exchange]) -> Vec<Vec<Reach>> {
+    let base = base_of(finding, layout, calls);
     finding.evidence.iter().flat_map(|it| ways_of(finding, it, layout, base.as_deref())).collect()
 }
 
 /// The folder that the finding's tool puts before a relative path. One that takes paths as they
 /// are has none, and is meant to work in every folder that it is granted.
-fn base_of(finding: &Finding, layout: &Layout, ordinary: &[&Exchange]) -> Option<String> {
+fn base_of(finding: &Finding, layout: &Layout, calls: &[&Exchange]) -> Option<String> {
     let tool = finding.tool.as_deref()?;
-    ordinary.iter().find_map(|exchange| {
+    calls.iter().find_map(|exchange| {
         let Request::Rpc { params, .. } = &exchange.request else { return None };
         let given = json::strings(params.get("arguments").filter(|_| params["name"] == tool)?);
         let names = Vec::from_iter(
