@@ -32,3 +32,30 @@ INPUT_BASELINE='' INPUT_THRESHOLD=critical INPUT_ARGS="--dry-run $INPUT_ARGS" \
 test "$code" = 3
 grep -qx successful=false "$GITHUB_OUTPUT"
 grep -q '^::warning' "$scratch/log"
+
+# Pinned by commit, it takes the binary of that commit's release. `gh` and `cargo` are stand-ins.
+mkdir "$scratch/bin" "$scratch/release"
+released=$(printf 'a%.0s' {1..40})
+(
+  cd "$scratch/release"
+  echo released >mcp-assay
+  tar -czf mcp-assay-Linux-X64.tar.gz --remove-files mcp-assay
+  shasum --algorithm 256 mcp-assay-Linux-X64.tar.gz >mcp-assay-Linux-X64.tar.gz.sha256
+)
+tag=v$("$MCP_ASSAY" --version | cut -d ' ' -f 2)
+cat >"$scratch/bin/gh" <<SCRIPT
+#!/bin/sh
+case "\$1 \$2 \$3" in
+  "api repos/owner/name/commits/tags/$tag --jq") echo $released ;;
+  "release download $tag") cp $scratch/release/* . ;;
+  *) exit 1 ;;
+esac
+SCRIPT
+printf '#!/bin/sh\nmkdir bin && echo built >bin/mcp-assay\n' >"$scratch/bin/cargo"
+chmod +x "$scratch"/bin/*
+for case in "$released released" "$tag released" "${released//a/b} built" "main built"; do
+  : >"$GITHUB_OUTPUT"
+  PATH=$scratch/bin:$PATH RUNNER_OS=Linux RUNNER_ARCH=X64 GITHUB_ACTION_PATH=$PWD \
+    ACTION_REPOSITORY=owner/name ACTION_REF=${case% *} .github/action/install.sh >"$scratch/log"
+  grep -qx "${case#* }" "$(sed -n 's/^binary=//p' "$GITHUB_OUTPUT")"
+done

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds the binary from what a user gets, and tries it outside the checkout.
+# Builds the binary from what a user gets, packs it as a wheel and for npm, and tries each outside
+# the checkout.
 #   packaging.sh [crates]  from the crates that `cargo package` makes
 #   packaging.sh git       with `cargo install --git`, which builds most dependencies anew
 set -euo pipefail
@@ -42,13 +43,28 @@ mkdir "$scratch/bin" "$scratch/user"
 cd "$scratch/user"
 rm -rf "$scratch/source"
 
+python3 -m venv "$scratch/tools"
+"$scratch/tools/bin/pip" install --quiet --disable-pip-version-check wheel==0.48.0 uv==0.13.0
+"$scratch/tools/bin/python" "$checkout/deploy/pack.py" "$scratch/bin/mcp-assay" "$scratch/dist"
+npm install --silent --offline --ignore-scripts --no-audit --prefix . "$scratch"/dist/*.tgz
+
+# proves CHECK COMMAND ARGUMENT...
 proves() {
-  local check=$1
-  shift
-  "$scratch/bin/mcp-assay" "$1" --quiet --format json "${@:2}" |
-    jq --exit-status --arg check "$check" 'any(.findings[]; .check == $check and .confidence == "proven")'
+  "${assay[@]}" "$2" --quiet --format json "${@:3}" |
+    jq --exit-status --arg check "$1" 'any(.findings[]; .check == $check and .confidence == "proven")'
 }
 
-proves path-traversal demo
-cp "$checkout/host/tests/installed/fixtures/tools.py" server.py
-proves secret-leak run --env ACCOUNT_TOKEN -- python3 server.py account_name
+# works LAUNCHER...
+works() {
+  assay=("$@")
+  proves path-traversal demo
+  proves secret-leak run --env ACCOUNT_TOKEN -- python3 server/server.py account_name
+  local code=0
+  "$@" --no-such-flag 2>/dev/null || code=$?
+  test "$code" = 2
+}
+
+install -D "$checkout/host/tests/installed/fixtures/tools.py" server/server.py
+works "$scratch/bin/mcp-assay"
+works "$scratch/tools/bin/uvx" --quiet --no-cache --no-index --find-links "$scratch/dist" mcp-assay
+works npx --no -- mcp-assay

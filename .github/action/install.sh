@@ -6,8 +6,16 @@ folder=$(mktemp -d "$RUNNER_TEMP/mcp-assay.XXXXXX")
 archive=mcp-assay-$RUNNER_OS-$RUNNER_ARCH.tar.gz
 cd "$folder"
 
-if [ -n "$ACTION_REF" ] &&
-  gh release download "$ACTION_REF" --repo "$ACTION_REPOSITORY" --pattern "$archive*"; then
+# An action that is pinned by commit takes the release whose tag is on that commit, and no other.
+tag=$ACTION_REF
+if [[ $tag =~ ^[0-9a-f]{40}$ ]]; then
+  tag=v$(sed -n 's/^version = "\(.*\)"$/\1/p' "$GITHUB_ACTION_PATH/Cargo.toml")
+  commit=$(gh api "repos/$ACTION_REPOSITORY/commits/tags/$tag" --jq .sha) || commit=
+  [ "$commit" = "$ACTION_REF" ] || tag=
+fi
+
+if [ -n "$tag" ] &&
+  gh release download "$tag" --repo "$ACTION_REPOSITORY" --pattern "$archive*"; then
   shasum --algorithm 256 --check "$archive.sha256"
   mkdir bin
   tar -xzf "$archive" -C bin

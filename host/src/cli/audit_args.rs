@@ -116,6 +116,10 @@ pub struct ServerArgs {
     #[arg(long, group = "oauth", help_heading = HTTP)]
     oauth_login: bool,
 
+    /// The port of http://127.0.0.1:PORT/callback, where the browser returns [default: any]
+    #[arg(long, value_name = "PORT", requires = "oauth_login", help_heading = HTTP)]
+    oauth_redirect_port: Option<u16>,
+
     /// The authorization server that may see the secret, if it is not the audited origin
     #[arg(long, value_name = "URL", requires = "oauth", help_heading = HTTP)]
     oauth_issuer: Option<String>,
@@ -179,12 +183,13 @@ impl ServerArgs {
                 "--oauth-client-id needs the secret in {OAUTH_SECRET}, or --oauth-login"
             );
             let show = |page: &str| note(&format!("To sign in, open this in a browser:\n  {page}"));
+            let port = self.oauth_redirect_port.unwrap_or(0);
             options.oauth = Some(OAuth {
                 client_secret: self.oauth_client_id.as_ref().and(secret).unwrap_or_default(),
                 client_id: self.oauth_client_id.unwrap_or_default(),
                 issuer: self.oauth_issuer,
                 scope: self.oauth_scope,
-                login: self.oauth_login.then(|| Login::new(show)),
+                login: self.oauth_login.then(|| Login::new(show).on_port(port)),
             });
         }
         (options.workdir, options.mounts, options.allow_net) =

@@ -24,7 +24,8 @@ pub async fn native(options: &AuditOptions, command: &[String]) -> Result<Prepar
     if image.is_some() {
         (options.progress)("Getting the image");
     }
-    let engine = mcp_assay_native::select_for(options.sandbox, image, command).await?;
+    let unwrapped = mcp_assay_launch::unwrapped(command);
+    let engine = mcp_assay_native::select_for(options.sandbox, image, &unwrapped).await?;
     let mut launch = launch(options, command.to_vec(), engine.as_ref(), false).await?;
     if options.sandbox == Sandbox::Unconfined {
         launch.world.confinement = Confinement::Unconfined;

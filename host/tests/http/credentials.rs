@@ -143,4 +143,24 @@ fn a_person_signs_in_once_through_the_browser() {
     }
     assert_audited_without_showing_the_token(&child.wait_with_output().unwrap().into(), &server);
     assert_eq!(issuer.seen().iter().filter(|request| request.path == "/token").count(), 1);
+    let registration = issuer.seen().into_iter().find(|request| request.path == "/register");
+    assert!(registration.unwrap().body.contains(r#""scope":"notes""#));
+}
+
+#[test]
+fn the_browser_returns_to_the_port_that_is_given() {
+    let issuer = issuer();
+    let (server, project) = (protected(&issuer.origin), Project::new());
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port().to_string();
+    let args = ["run", "--oauth-login", "--oauth-redirect-port", &port, "--url", &server.url()];
+    let refused: Run = project.command(args).output().unwrap().into();
+    refused.assert_refused(&["a free --oauth-redirect-port"]);
+
+    drop(taken);
+    let mut child = project.command(args).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let page = lines.find(|line| line.contains("/authorize?"));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(page.unwrap().contains(&format!("127.0.0.1%3A{port}%2Fcallback")));
 }

@@ -57,11 +57,18 @@ fn python_launchers_need_neither_uv_nor_pipx() {
         "one/script.py",
         "# /// script\n# dependencies = ['plain']\n# ///\nimport plain\nplain.main()\n",
     );
+    user.project.write("app/run.sh", "#!/bin/sh\nset -e\nexec uvx plain \"$@\"\n");
+    let manifest = "project = { name = 'a', version = '1' }\ndependency-groups.dev = ['plain']\n";
+    user.project.write("group/pyproject.toml", manifest);
     for (line, pinned) in [
         ("uvx plain note.txt", Some("uvx plain@1.0 note.txt")),
         ("pipx run --spec=plain plain note.txt", Some("pipx run --spec=plain==1.0 plain note.txt")),
         ("uv --directory app run serve ../note.txt", None),
         ("uv run one/script.py note.txt", None),
+        ("uv run --with plain plain note.txt", Some("uv run --with plain==1.0 plain note.txt")),
+        ("bash -c 'source ~/.zshrc; exec uvx plain note.txt'", Some("uvx plain@1.0 note.txt")),
+        ("sh app/run.sh note.txt", Some("uvx plain@1.0 note.txt")),
+        ("uv --directory group run plain ../note.txt", None),
     ] {
         let report = user.audit(line).report();
         assert_saw(&report, "noted");

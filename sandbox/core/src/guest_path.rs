@@ -1,5 +1,7 @@
 //! Absolute paths as a program sees them: text with forward slashes, whatever the host.
 
+use std::ffi::OsStr;
+
 /// The folders that a native engine shows from the host or the image, and never writable.
 const SYSTEM_FOLDERS: [&str; 10] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/proc", "/sys", "/dev"];
@@ -38,6 +40,16 @@ pub(crate) fn parent(path: &str) -> &str {
 
 pub(crate) fn join(folder: &str, name: &str) -> String {
     format!("{}/{name}", folder.trim_end_matches('/'))
+}
+
+/// A host file's name in the world. Bytes that are not UTF-8 become `%E9`, so names stay apart.
+pub(crate) fn name(host: &OsStr) -> String {
+    let mut name = String::new();
+    for chunk in host.as_encoded_bytes().utf8_chunks() {
+        name += chunk.valid();
+        name.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
+    }
+    name
 }
 
 /// `target` as the content of a link at `link`. A WASI host follows only relative links.

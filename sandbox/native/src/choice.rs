@@ -32,7 +32,9 @@ impl Choice {
             _ if !cfg!(target_os = "linux") => "start Docker, or audit a Wasm build of the server",
             Self::Gvisor => "install it with `apt install runsc`, or from https://gvisor.dev",
             Self::Bubblewrap => "install the `bubblewrap` package, version 0.5 or later",
-            _ => "start Docker and join the group that may use its socket, or set DOCKER_HOST",
+            _ => {
+                "start Docker and join the group that may use its socket, start Podman's socket, or set DOCKER_HOST"
+            }
         }
     }
 

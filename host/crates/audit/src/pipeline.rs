@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use futures::future::join_all;
 use jiff::Timestamp;
 use mcp_assay_plugins::{PackageView, Plugin, PluginSet, Role, Stage};
@@ -188,9 +188,14 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
             tokio::task::spawn_blocking(move || watchlist.warm());
             server.record_install();
             let discovered = timeout_at(deadline, server.discover()).await.ok();
-            let (surface, failures) = discovered.context(
+            let discovered = discovered.context(
                 "the server had not listed its tools when time ran out; raise --max-time",
-            )??;
+            )?;
+            // What the launch left out or could not do may be why it does not start.
+            let (surface, failures) = discovered.map_err(|error| {
+                let notices = setup.notices.iter().map(|it| format!("\nNote: {it}"));
+                anyhow!("{error:#}{}", server.secrets().redact(&String::from_iter(notices)))
+            })?;
             gaps.extend(failures);
             check_names(&settings.tools, "--tools", &surface)?;
             check_names(

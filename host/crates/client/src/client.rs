@@ -18,6 +18,7 @@ use crate::{
     handshake::{self, LOG_LEVEL, MODERN},
     http::{Mirrored, Session, mirrored_parameters},
     inbox::{Inbox, STRAY},
+    rounds::InFlight,
     stdio::Pipes,
 };
 
@@ -129,13 +130,17 @@ impl Client {
     }
 
     async fn request_once(&self, method: &str, params: Value, limit: Duration) -> Outcome {
-        let in_flight = AtomicU64::new(0);
+        let in_flight = InFlight::default();
         if let Ok(outcome) = timeout(limit, self.complete(method, params, &in_flight)).await {
             return outcome;
         }
-        // On modern HTTP, closing the stream was the cancellation.
-        if self.era == Era::Legacy || matches!(self.wire, Wire::Stdio(_)) {
-            let params = json!({"requestId": in_flight.into_inner(), "reason": "timeout"});
+        // A task outlives its request. For any other call on modern HTTP, closing the stream was
+        // the cancellation.
+        if let Some(id) = in_flight.task.get() {
+            let cancel = self.call(self.era, "tasks/cancel", json!({"taskId": id}));
+            let _ = timeout(COURTESY, cancel).await;
+        } else if self.era == Era::Legacy || matches!(self.wire, Wire::Stdio(_)) {
+            let params = json!({"requestId": in_flight.request.into_inner(), "reason": "timeout"});
             let _ = timeout(COURTESY, self.notify("notifications/cancelled", params)).await;
         }
         Outcome::Timeout

@@ -1,7 +1,10 @@
 //! Calls that take more than one request: rounds of input, and tasks.
 
 use std::{
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -9,17 +12,23 @@ use serde_json::{Map, Value, json};
 
 use crate::{Client, Era, Outcome, answers, limits};
 
+/// What to cancel if the caller gives up.
+#[derive(Default)]
+pub(crate) struct InFlight {
+    pub request: AtomicU64,
+    pub task: OnceLock<Value>,
+}
+
 impl Client {
-    /// `in_flight` gets the id to cancel if the caller gives up.
     pub(crate) async fn complete(
         &self,
         method: &str,
         mut params: Value,
-        in_flight: &AtomicU64,
+        in_flight: &InFlight,
     ) -> Outcome {
         let call = |method, params| {
             let id = self.new_id();
-            in_flight.store(id, Ordering::Relaxed);
+            in_flight.request.store(id, Ordering::Relaxed);
             self.call_as(id, self.era, method, params)
         };
         if self.era == Era::Legacy {
@@ -29,7 +38,8 @@ impl Client {
             params["task"] = json!({});
             return match call(method, params).await {
                 Outcome::Result(result) if result["task"]["taskId"].is_string() => {
-                    call("tasks/result", json!({"taskId": result["task"]["taskId"]})).await
+                    let id = in_flight.task.get_or_init(|| result["task"]["taskId"].clone());
+                    call("tasks/result", json!({"taskId": id})).await
                 }
                 other => other,
             };
@@ -40,7 +50,10 @@ impl Client {
                 other => return other,
             };
             match (result["resultType"].as_str(), params.as_object_mut()) {
-                (Some("task"), _) => return self.await_task(result).await,
+                (Some("task"), _) => {
+                    let id = in_flight.task.get_or_init(|| result["taskId"].clone());
+                    return self.await_task(id, result).await;
+                }
                 (Some("input_required"), Some(params)) => {
                     params.remove("inputResponses");
                     params.remove("requestState");
@@ -58,8 +71,7 @@ impl Client {
         Outcome::Error(json!({"code": -32603, "message": message}))
     }
 
-    async fn await_task(&self, mut task: Value) -> Outcome {
-        let id = task["taskId"].clone();
+    async fn await_task(&self, id: &Value, mut task: Value) -> Outcome {
         loop {
             if let Some(responses) = self.respond(&task) {
                 let params = json!({"taskId": id, "inputResponses": responses});

@@ -4,7 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::paths;
+use crate::{
+    paths,
+    shell::{self, Step},
+};
 
 pub const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
 const MAX_WRAPPERS: usize = 16;
@@ -14,8 +17,16 @@ pub struct Command {
     /// Never empty.
     pub words: Vec<String>,
     pub env: Vec<(String, String)>,
-    /// The folders to change to first, in turn.
-    pub folders: Vec<String>,
+    pub steps: Vec<Step>,
+}
+
+impl Command {
+    /// Takes over what `inner` does first, and returns its words.
+    fn absorb(&mut self, inner: Self) -> Vec<String> {
+        self.env.extend(inner.env);
+        self.steps.extend(inner.steps);
+        inner.words
+    }
 }
 
 /// A program's name without its folder or a Windows ending.
@@ -39,12 +50,12 @@ pub fn unwrap(words: &[String]) -> Result<Command> {
                 Some(command.words[1..].to_vec())
             }
             ("cmd", _) => inside_cmd(&command.words).map(<[_]>::to_vec),
-            (shell, ["-c" | "-lc", line]) if SHELLS.contains(&shell) => {
-                simple_line(line, &mut command.folders)
+            (name, ["-c" | "-lc", line] | ["-l", "-c", line]) if SHELLS.contains(&name) => {
+                shell::read(line).map(|inner| command.absorb(inner))
             }
             // The whole command in one pair of quotes.
             (_, []) if first.contains(' ') && !Path::new(first).exists() => {
-                simple_line(first, &mut command.folders).filter(|words| words.len() > 1)
+                shell::read(first).filter(|it| it.words.len() > 1).map(|it| command.absorb(it))
             }
             _ => None,
         };
@@ -54,6 +65,11 @@ pub fn unwrap(words: &[String]) -> Result<Command> {
         }
     }
     anyhow::bail!("the command is wrapped too many times; give the one that starts the server")
+}
+
+/// The command without any wrapper, or as it is if it would be refused.
+pub fn unwrapped(words: &[String]) -> Vec<String> {
+    unwrap(words).map_or_else(|_| words.to_vec(), |command| command.words)
 }
 
 /// The command without the `cmd /c` that Windows needs in front of it.
@@ -79,50 +95,37 @@ pub fn join(words: &[String]) -> String {
     quoted.collect::<Vec<_>>().join(" ")
 }
 
-fn assignment(word: &str) -> Option<(String, String)> {
+pub fn assignment(word: &str) -> Option<(String, String)> {
     let (name, value) = word.split_once('=')?;
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     is_name.then(|| (name.into(), value.into()))
 }
 
-/// The words of `[cd FOLDER &&]... COMMAND`, if the line needs no shell for anything else.
-fn simple_line(line: &str, folders: &mut Vec<String>) -> Option<Vec<String>> {
-    let split = |part: &str| {
-        let needs_shell = part.contains(|c| "|&;<>()$`*?\n".contains(c));
-        shell_words::split(part).ok().filter(|_| !needs_shell)
-    };
-    let mut steps = line.split("&&").map(split).collect::<Option<Vec<_>>>()?;
-    let last = steps.pop().filter(|words| !words.is_empty())?;
-    let folder = |step: &Vec<String>| (step.len() == 2 && step[0] == "cd").then(|| step[1].clone());
-    folders.extend(steps.iter().map(folder).collect::<Option<Vec<_>>>()?);
-    Some(last)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn unwrapped(line: &str) -> Command {
+    fn of(line: &str) -> Command {
         unwrap(&shell_words::split(line).unwrap()).unwrap()
     }
 
     #[test]
     fn wrappers_come_off() {
         for line in ["cmd /c npx -y a", "'npx -y a'", "env npx -y a", "bash -c 'exec npx -y a'"] {
-            assert_eq!(unwrapped(line).words, ["npx", "-y", "a"], "{line}");
+            assert_eq!(of(line).words, ["npx", "-y", "a"], "{line}");
         }
-        let command = unwrapped("env A=1 sh -c 'cd app && B=2 node x.js'");
+        let command = of("env A=1 sh -c 'cd app && B=2 node x.js'");
         assert_eq!(command.words, ["node", "x.js"]);
         assert_eq!(command.env, [("A".into(), "1".into()), ("B".into(), "2".into())]);
-        assert_eq!(command.folders, ["app"]);
+        assert_eq!(command.steps, [Step::ChangeFolder("app".into())]);
     }
 
     #[test]
     fn a_line_that_needs_a_shell_keeps_it() {
         for line in ["sh -c 'a | b'", "sh -c 'cd x && a && b'", "sh -c 'a $HOME'"] {
-            let command = unwrapped(line);
-            assert_eq!((&*command.words[0], command.folders.len()), ("sh", 0), "{line}");
+            let command = of(line);
+            assert_eq!((&*command.words[0], command.steps.len()), ("sh", 0), "{line}");
         }
     }
 

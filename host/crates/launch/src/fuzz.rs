@@ -17,6 +17,7 @@ pub fn parse(text: &str) {
     let _ = Requirement::parse(text).map(|it| (it.is_pinned(), it.pinned("==", "1.0")));
     let _ = requirement::parse_file(text, "input");
     let _ = pypi::uv::parse_cutoff(text, jiff::Timestamp::UNIX_EPOCH);
+    crate::shell::read_wrapper(text, "/app".as_ref(), &[]);
     parse_ini(text, &['=', ':']);
 
     let words: Vec<String> = text.split(' ').map(Into::into).collect();

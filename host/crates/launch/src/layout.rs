@@ -11,6 +11,7 @@ use crate::{
     digest::Code,
     local::{python, runtime},
     paths, reach,
+    shell::Step,
 };
 
 /// Code that is larger than this is shown read-only, as every restart would copy it anew.
@@ -97,12 +98,18 @@ impl Layout {
     /// From here on the command is a project's own, and must not choose what else is shown.
     pub fn trust_only(&mut self, project: &Path, users_words: &[String]) -> Result<()> {
         if !std::mem::replace(&mut self.in_script, true) {
-            let mut named = vec![project.to_owned()];
-            for text in users_words.iter().filter_map(|word| word.rsplit('=').next()) {
-                named.extend(self.locate(text)?);
-            }
-            self.trusted = Some(named.iter().map(|path| paths::real(path)).collect());
+            self.confine(project, users_words)?;
         }
+        Ok(())
+    }
+
+    /// From here on the command may name only `project`, and the paths among `users_words`.
+    pub fn confine(&mut self, project: &Path, users_words: &[String]) -> Result<()> {
+        let mut named = vec![project.to_owned()];
+        for text in users_words.iter().filter_map(|word| word.rsplit('=').next()) {
+            named.extend(self.locate(text)?);
+        }
+        self.trusted = Some(named.iter().map(|path| paths::real(path)).collect());
         Ok(())
     }
 
@@ -222,10 +229,27 @@ impl Layout {
         Ok(())
     }
 
-    /// Takes over the variables and the change of folder that came with a command.
+    /// Takes over the variables and the steps that came with a command.
     pub fn adopt(&mut self, command: &Command) -> Result<()> {
         self.launch.world.env.extend(command.env.iter().cloned());
-        command.folders.iter().try_for_each(|folder| self.change_folder(folder))
+        for step in &command.steps {
+            match step {
+                Step::ChangeFolder(folder) => self.change_folder(folder)?,
+                Step::Activate(file) => {
+                    let environment = self.locate(file)?.and_then(|it| python::environment_of(&it));
+                    let environment = environment.with_context(|| {
+                        format!("there is no virtual environment with {file}; check the path")
+                    })?;
+                    self.add_to_path(&environment.join("bin"));
+                }
+                Step::Skip(file) => self.notice_unread(file),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn notice_unread(&mut self, file: &str) {
+        self.notice(format!("{file} was not read; pass its variables with --env or --env-plain."));
     }
 
     pub fn change_folder(&mut self, folder: &str) -> Result<()> {

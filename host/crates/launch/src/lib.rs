@@ -20,12 +20,13 @@ mod paths;
 mod proxy;
 mod pypi;
 mod reach;
+mod shell;
 mod wasmtime;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-pub use command::without_cmd;
+pub use command::{unwrapped, without_cmd};
 pub use digest::is_output;
 pub use docker::{ImageTarget, image_target};
 pub use fetch::settings::chooses_packages;
@@ -136,6 +137,11 @@ async fn start(layout: &mut Layout, fetcher: Fetcher<'_>, words: &[String]) -> R
         } else if let Some(run) = pypi::parse(&words)? {
             layout.ensure_users_own("fetch a package")?;
             return pypi::start(layout, fetcher, &words, run).await;
+        }
+        if let Some(command) = local::wrapper::launcher_in(layout, &words)? {
+            layout.adopt(&command)?;
+            words = command.words;
+            continue;
         }
         match npm::script_line(layout, &words)? {
             Some(line) => words = line,

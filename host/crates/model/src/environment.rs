@@ -44,7 +44,7 @@ impl Environment {
             let is_one_of =
                 |names: &[&str]| setting.is_some_and(|setting| names.contains(&setting));
             let is_key =
-                Provider::ALL.iter().any(|provider| provider.defaults().key_variable == name);
+                Provider::ALL.into_iter().flat_map(Provider::key_variables).any(|it| it == name);
             if is_key || is_one_of(&MODEL_NAMES) {
                 self.file.insert(name.into(), value.into());
             } else if is_one_of(&OTHER_SETTINGS) && !self.ignored.iter().any(|other| other == name)

@@ -98,6 +98,12 @@ impl Provider {
         }
     }
 
+    /// Google's own libraries take either of two names, and prefer the first.
+    pub(crate) fn key_variables(self) -> impl Iterator<Item = &'static str> {
+        let other = (self == Self::Google).then_some("GEMINI_API_KEY");
+        [self.defaults().key_variable].into_iter().chain(other)
+    }
+
     pub(crate) fn is_hosted(self) -> bool {
         self.defaults().key_variable != OWN_KEY
     }

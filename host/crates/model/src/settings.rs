@@ -43,16 +43,16 @@ impl Settings {
         let defaults = provider.defaults();
 
         let base_url = base_url(provider, environment)?;
-        let key = environment.key(defaults.key_variable);
+        let variable = provider.key_variables().find(|name| environment.key(name).is_some());
+        let variable = variable.unwrap_or(defaults.key_variable);
+        let key = environment.key(variable);
         ensure!(
             key.is_some() || !provider.is_hosted(),
-            "the provider {provider} needs a key; set {} in the environment or in .env",
-            defaults.key_variable
+            "the provider {provider} needs a key; set {variable} in the environment or in .env"
         );
         ensure!(
             key.is_none_or(|(key, _)| key.bytes().all(|byte| byte.is_ascii_graphic())),
-            "{} holds a space or a special character; copy the key again",
-            defaults.key_variable
+            "{variable} holds a space or a special character; copy the key again"
         );
 
         let model = model_name(environment, "MODEL")?.or(defaults.model).with_context(|| {
@@ -182,6 +182,13 @@ mod tests {
         let settings =
             resolve(Some("openai"), &[KEY, other_judge, ("MCP_ASSAY_REASONING", "High")]);
         assert_eq!(settings.unwrap().unwrap().judge.reasoning.as_deref(), Some("high"));
+    }
+
+    #[test]
+    fn googles_key_has_two_names() {
+        let key = |variables| resolve(Some("google"), variables).unwrap().unwrap().key.unwrap();
+        assert_eq!(key(&[("GEMINI_API_KEY", "b")]), "b");
+        assert_eq!(key(&[("GEMINI_API_KEY", "b"), ("GOOGLE_API_KEY", "a")]), "a");
     }
 
     #[test]

@@ -82,7 +82,7 @@ impl World {
         let (mut entries, mut bytes) = (Vec::new(), 0);
         layer.kept.clear();
         for entry in fs::read_dir(&layer.host)?.flatten() {
-            let guest = join(&layer.guest, &entry.file_name().to_string_lossy());
+            let guest = join(&layer.guest, &crate::guest_path::name(&entry.file_name()));
             // That includes each file whose secrets are covered.
             let is_taken = self.shared.mounts.iter().any(|mount| mount.guest == guest)
                 || self.shared.copies.contains(&guest);

@@ -18,6 +18,10 @@ const LOCK: &str = "mcp-assay.lock";
 /// Folders below this depth are moved up before they are removed, which bounds the stack.
 const MAX_DEPTH: usize = 48;
 
+/// gVisor, run as root, leaves a network namespace mounted on a file of this name.
+#[cfg(target_os = "linux")]
+const NULL_NETNS: &str = "null-netns";
+
 /// A private folder, locked for as long as its owner lives.
 pub(super) struct Scratch {
     path: PathBuf,
@@ -110,6 +114,10 @@ fn remove_entries(top: &Dir, folder: &Dir, depth: usize) -> io::Result<bool> {
         let entry = entry?;
         let name = entry.file_name();
         if !entry.file_type()?.is_dir() {
+            #[cfg(target_os = "linux")]
+            if name == NULL_NETNS {
+                unmount(folder, NULL_NETNS);
+            }
             entry.remove_file()?;
             continue;
         }
@@ -126,9 +134,42 @@ fn remove_entries(top: &Dir, folder: &Dir, depth: usize) -> io::Result<bool> {
     Ok(moved)
 }
 
+/// Several mounts may be stacked there.
+#[cfg(target_os = "linux")]
+fn unmount(folder: &Dir, name: &str) {
+    use nix::mount::{MntFlags, umount2};
+    let path = format!("/proc/self/fd/{}/{name}", std::os::fd::AsRawFd::as_raw_fd(folder));
+    while umount2(&*path, MntFlags::MNT_DETACH | MntFlags::UMOUNT_NOFOLLOW).is_ok() {}
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    #[ignore = "needs root"]
+    fn the_namespace_that_gvisor_leaves_mounted_is_removed() {
+        let base = tempfile::tempdir().unwrap();
+        let scratch = Scratch::new_in(base.path()).unwrap();
+        let (path, file) =
+            (scratch.path().to_owned(), scratch.path().join("state").join(NULL_NETNS));
+        fs::create_dir(path.join("state")).unwrap();
+        fs::write(&file, "").unwrap();
+        for _ in 0..2 {
+            let mut unshare = std::process::Command::new("unshare");
+            assert!(
+                unshare
+                    .arg(format!("--net={}", file.display()))
+                    .arg("true")
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
+        drop(scratch);
+        assert!(!path.exists());
+    }
 
     #[test]
     fn a_sweep_takes_the_dead_and_leaves_the_living() {

@@ -13,7 +13,10 @@ use super::{
     encoding::{Encoding, HEAD_BYTES},
     scratch,
 };
-use crate::{Share, ShareMode, guest_path::join};
+use crate::{
+    Share, ShareMode,
+    guest_path::{join, name},
+};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 /// Files of settings come first, so that a large project loses only its code and data.
@@ -49,8 +52,7 @@ pub(super) fn list(shares: &[Share]) -> Vec<SharedFile<'_>> {
         let mut pending = VecDeque::from([(share.host.clone(), share.guest.clone())]);
         while let Some((host, guest)) = pending.pop_front() {
             let entries = fs::read_dir(&host).into_iter().flatten().flatten();
-            let entries: Vec<_> =
-                entries.map(|it| (it.file_name().to_string_lossy().into_owned(), it)).collect();
+            let entries: Vec<_> = entries.map(|it| (name(&it.file_name()), it)).collect();
             let is_project = host == share.host && (share.granted || share.mode == ShareMode::Copy);
             let is_mark =
                 |name: &str| DEPENDENCY_MARKS.contains(&name) || name.ends_with(".dist-info");

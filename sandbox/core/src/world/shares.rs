@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use super::{scratch, tree::Tree};
 use crate::{
     Mount, Share, ShareMode,
-    guest_path::{is_system, join, within},
+    guest_path::{is_system, join, name, within},
 };
 
 const MAX_COPIED_ENTRIES: usize = 20_000;
@@ -79,8 +79,7 @@ impl Shared {
                 Err(error) => return Err(error).context(format!("cannot read {}", host.display())),
             };
             for entry in entries.flatten() {
-                let name = entry.file_name().to_string_lossy().into_owned();
-                let path = join(&guest, &name);
+                let path = join(&guest, &name(&entry.file_name()));
                 let Ok(metadata) = entry.metadata() else { continue };
                 if scratch::is_scratch(&entry) || all.iter().any(|other| other.guest == path) {
                     continue;
@@ -117,7 +116,7 @@ impl Shared {
         };
         self.items.push((guest.into(), Item::Folder));
         for entry in entries {
-            let path = join(guest, &entry.file_name().to_string_lossy());
+            let path = join(guest, &name(&entry.file_name()));
             if all.iter().any(|other| other.guest == path) {
                 continue;
             }

@@ -22,6 +22,7 @@ pub struct Daemon {
     pub(super) api: bollard::Docker,
     pub(super) version: String,
     pub(super) arch: Arch,
+    pub(super) is_podman: bool,
     pub(super) has_runsc: bool,
     pub(super) limits_memory: bool,
     /// Whether it sees this machine's files and users as we do.
@@ -31,7 +32,8 @@ pub struct Daemon {
 impl Daemon {
     /// The daemon that the `docker` command would use.
     pub async fn find() -> Result<Self> {
-        let host = variable("DOCKER_HOST").or_else(host_of_context).unwrap_or(DEFAULT_HOST.into());
+        let host = variable("DOCKER_HOST").or_else(host_of_context).or_else(host_of_podman);
+        let host = host.unwrap_or(DEFAULT_HOST.into());
         let daemon = Self::at(&host).await?;
         let always_copy = variable(ALWAYS_COPY).is_some_and(|value| value != "0");
         Ok(if always_copy { daemon.without_mounts() } else { daemon })
@@ -51,17 +53,21 @@ impl Daemon {
         let ask = async {
             let api = bollard::Docker::connect_with_host(host)?.with_timeout(REQUEST_TIME);
             let api = api.negotiate_version().await?;
-            let info = api.info().await?;
-            Ok((api, info))
+            let (info, version) = tokio::try_join!(api.info(), api.version())?;
+            let mut components = version.components.iter().flatten();
+            Ok((api, info, components.any(|it| it.name == "Podman Engine")))
         };
         let answer = tokio::time::timeout(ANSWER_TIME, ask).await.ok();
-        let (api, info) = (answer.with_context(|| format!("{host} does not answer"))?)
+        let (api, info, is_podman) = (answer.with_context(|| format!("{host} does not answer"))?)
             .map_err(cause)
             .with_context(|| format!("cannot reach {host}"))?;
         ensure!(info.os_type.as_deref() == Some("linux"), "{host} does not run Linux containers");
         Ok(Self {
             arch: Arch::named(info.architecture.as_deref().unwrap_or_default())?,
-            has_runsc: info.runtimes.as_ref().is_some_and(|all| all.contains_key("runsc")),
+            is_podman,
+            // Podman lists runtimes that it lacks, and ignores which one a request names.
+            has_runsc: !is_podman
+                && info.runtimes.as_ref().is_some_and(|all| all.contains_key("runsc")),
             limits_memory: info.memory_limit == Some(true),
             shares_files: shares_files(host, &info, &Machine::this()),
             version: info.server_version.unwrap_or_default(),
@@ -95,6 +101,14 @@ fn host_of_context() -> Option<String> {
     let home = || Some(env::home_dir()?.join(".docker"));
     let folder = variable("DOCKER_CONFIG").map(Into::into).or_else(home)?;
     context_host(&folder, variable("DOCKER_CONTEXT"))
+}
+
+/// Podman's socket, on a machine without Docker's.
+fn host_of_podman() -> Option<String> {
+    let has_docker = Path::new(DEFAULT_HOST.strip_prefix("unix://")?).exists();
+    let folders = variable("XDG_RUNTIME_DIR").into_iter().chain(["/run".into()]);
+    let mut sockets = folders.map(|folder| format!("{folder}/podman/podman.sock"));
+    sockets.find(|it| !has_docker && Path::new(it).exists()).map(|it| format!("unix://{it}"))
 }
 
 fn context_host(folder: &Path, chosen: Option<String>) -> Option<String> {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use mcp_assay_sandbox::{Engine, EngineInfo, Limits, Program, Started, World};
+use mcp_assay_sandbox::{Engine, EngineInfo, Limits, Program, Started, World, WorldSpec};
 
 use self::{container::Container, image::Image, layout::Layout};
 pub use self::{daemon::Daemon, image::DEFAULT_IMAGES};
@@ -31,6 +31,8 @@ const COPY_BLIND_SPOTS: [&str; 6] = [
 pub struct Docker {
     daemon: Daemon,
     image: Image,
+    /// Why the daemon's `runsc` runtime is not used.
+    runsc_failure: Option<String>,
 }
 
 impl Docker {
@@ -43,14 +45,48 @@ impl Docker {
             None => Image::empty(&daemon).await?,
         };
         container::sweep(&daemon).await;
-        Ok(Self { daemon, image })
+        let mut docker = Self { daemon, image, runsc_failure: None };
+        if docker.daemon.has_runsc
+            && let Err(error) = docker.try_launch().await
+        {
+            docker.daemon.has_runsc = false;
+            docker.runsc_failure = Some(format!("{error:#}"));
+        }
+        Ok(docker)
+    }
+
+    /// Whether the agent comes up, which needs no program of the image.
+    async fn try_launch(&self) -> Result<()> {
+        let image = self.image.name.is_some();
+        let world = World::build(&WorldSpec { image, ..WorldSpec::default() })?;
+        self.launch(&self.plan(&Program::default(), &world, &Limits::default())).await.map(drop)
+    }
+
+    fn plan(&self, program: &Program, world: &Arc<World>, limits: &Limits) -> Plan {
+        let mut plan = Plan::new(program, world, limits, self.daemon.arch, Watcher::Agent);
+        // Fetching needs the host's network, which a `runsc` runtime is seldom set up to give.
+        plan.own_kernel = self.daemon.has_runsc && !plan.fetches();
+        self.image.apply(&mut plan);
+        plan
+    }
+
+    async fn launch(&self, plan: &Plan) -> Result<(Arc<Container>, Session)> {
+        let layout = Layout::of(plan, &self.daemon, &self.image)?;
+        let settings = settings::of(plan, &self.daemon, &self.image, &layout)?;
+        let launch = async {
+            let container = Container::create(&self.daemon, settings, layout, plan).await?;
+            let session = Session::open(container.start().await?).await?;
+            anyhow::Ok((container, session))
+        };
+        launch.await.map_err(|error| Choice::Docker.broken(error))
     }
 }
 
 #[async_trait]
 impl Engine for Docker {
     fn describe(&self) -> EngineInfo {
-        let Daemon { version, has_runsc, shares_files, limits_memory, .. } = &self.daemon;
+        let Daemon { version, is_podman, has_runsc, shares_files, limits_memory, .. } =
+            &self.daemon;
         let mut blind_spots = Vec::new();
         if !shares_files {
             blind_spots.extend(COPY_BLIND_SPOTS.map(String::from));
@@ -58,9 +94,21 @@ impl Engine for Docker {
         if !limits_memory {
             blind_spots.push("This Docker daemon can neither measure nor limit memory.".into());
         }
+        blind_spots.extend(self.runsc_failure.iter().map(|why| {
+            format!(
+                "The daemon's runsc runtime failed, so the server ran on the host's kernel: {why}"
+            )
+        }));
+        let detail = if *has_runsc {
+            " with runsc"
+        } else if *is_podman {
+            " of Podman"
+        } else {
+            ""
+        };
         EngineInfo {
             kind: "docker",
-            version: Some(format!("{version}{}", if *has_runsc { " with runsc" } else { "" })),
+            version: Some(format!("{version}{detail}")),
             image: self.image.name.clone(),
             image_digest: self.image.name.as_ref().map(|_| self.image.digest.clone()),
             blind_spots,
@@ -77,20 +125,10 @@ impl Engine for Docker {
             // Packing the world reads every decoy.
             world.stop_watching_reads();
         }
-        let mut plan = Plan::new(program, world, limits, self.daemon.arch, Watcher::Agent);
-        // Fetching needs the host's network, which a `runsc` runtime is seldom set up to give.
-        plan.own_kernel = self.daemon.has_runsc && !plan.fetches();
-        self.image.apply(&mut plan);
+        let plan = self.plan(program, world, limits);
         let fate = Fate::new(plan.recorder());
-        let layout = Layout::of(&plan, &self.daemon, &self.image)?;
-        let settings = settings::of(&plan, &self.daemon, &self.image, &layout);
-        let launch = async {
-            let container = Container::create(&self.daemon, settings, layout, &plan).await?;
-            let session = Session::open(container.start().await?).await?;
-            container.furnish(&plan, &fate).await?;
-            anyhow::Ok((container, session))
-        };
-        let (container, session) = launch.await.map_err(|error| Choice::Docker.broken(error))?;
+        let (container, session) = self.launch(&plan).await?;
+        container.furnish(&plan, &fate).await.map_err(|error| Choice::Docker.broken(error))?;
         session.start(plan, fate, container).await
     }
 }

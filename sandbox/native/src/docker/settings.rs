@@ -1,6 +1,10 @@
 //! What a container is allowed.
 
-use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig};
+use std::{fs, io};
+
+use bollard::models::{
+    ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, ResourcesUlimits,
+};
 use serde_json::json;
 
 use super::{
@@ -13,8 +17,22 @@ use crate::{SHARED_MEMORY_BYTES, plan::Plan, policy::lists};
 
 /// A kernel in user space has threads of its own, beside one for each of the program's.
 const RUNSC_TASKS_EACH: u64 = 8;
+/// Room for the agent, and for the lower limits that it gives the program.
+const PODMAN_LIMITS: [(&str, i64); 2] = [("nofile", 8192), ("nproc", 8192)];
 
-pub fn of(plan: &Plan, daemon: &Daemon, image: &Image, layout: &Layout) -> ContainerCreateBody {
+pub fn of(
+    plan: &Plan,
+    daemon: &Daemon,
+    image: &Image,
+    layout: &Layout,
+) -> io::Result<ContainerCreateBody> {
+    let mut profile = seccomp();
+    // Docker takes the profile itself, and Podman its path.
+    if daemon.is_podman {
+        let file = plan.world.control_dir().join("seccomp.json");
+        fs::write(&file, profile)?;
+        profile = file.display().to_string();
+    }
     let closed = !plan.fetches();
     // A copied package cache is in memory, and is not the program's to answer for.
     let cache = if daemon.shares_files { 0 } else { layout.kept.len() as u64 };
@@ -25,13 +43,15 @@ pub fn of(plan: &Plan, daemon: &Daemon, image: &Image, layout: &Layout) -> Conta
     let host_config = HostConfig {
         auto_remove: Some(true),
         cap_drop: Some(vec!["ALL".into()]),
-        security_opt: Some(vec!["no-new-privileges".into(), format!("seccomp={}", seccomp())]),
+        security_opt: Some(vec!["no-new-privileges".into(), format!("seccomp={profile}")]),
         readonly_rootfs: Some(true),
-        runtime: Some(if plan.own_kernel { "runsc" } else { "runc" }.into()),
+        runtime: (!daemon.is_podman).then(|| if plan.own_kernel { "runsc" } else { "runc" }.into()),
         init: Some(false),
         memory,
         memory_swap: memory,
         pids_limit: i64::try_from(tasks).ok(),
+        // Podman's defaults may be more than its own limits allow.
+        ulimits: daemon.is_podman.then(|| PODMAN_LIMITS.map(ulimit).into()),
         shm_size: Some(SHARED_MEMORY_BYTES as i64),
         ipc_mode: Some("private".into()),
         network_mode: Some(if closed { "none" } else { "host" }.into()),
@@ -43,7 +63,7 @@ pub fn of(plan: &Plan, daemon: &Daemon, image: &Image, layout: &Layout) -> Conta
         mounts: Some(layout.mounts.clone()),
         ..Default::default()
     };
-    ContainerCreateBody {
+    Ok(ContainerCreateBody {
         image: Some(image.id.clone()),
         entrypoint: Some(vec![plan.world.persona().agent()]),
         user: Some(format!("{}:{}", layout.user.0, layout.user.1)),
@@ -59,7 +79,11 @@ pub fn of(plan: &Plan, daemon: &Daemon, image: &Image, layout: &Layout) -> Conta
         stdin_once: Some(true),
         host_config: Some(host_config),
         ..Default::default()
-    }
+    })
+}
+
+fn ulimit((name, limit): (&str, i64)) -> ResourcesUlimits {
+    ResourcesUlimits { name: Some(name.into()), soft: Some(limit), hard: Some(limit) }
 }
 
 /// Binds the agent too. The agent gives the program a stricter filter on top.

@@ -1,4 +1,4 @@
-//! Docker daemons of the tests' own: one with the `runsc` runtime, and one that dies.
+//! Daemons of the tests' own: with the `runsc` runtime, Podman's, and one that dies.
 
 use std::{
     fs::{self, File},
@@ -43,10 +43,13 @@ impl OwnDaemon {
     }
 
     async fn start(&mut self) -> Docker {
-        let at = |name| self.folder.path().join(name);
-        let log = File::create(at("log")).unwrap();
         let mut command = Command::new("dockerd");
-        command.arg("--config-file").arg(at("daemon.json"));
+        command.arg("--config-file").arg(self.folder.path().join("daemon.json"));
+        self.serve(command).await
+    }
+
+    async fn serve(&mut self, mut command: Command) -> Docker {
+        let log = File::create(self.folder.path().join("log")).unwrap();
         self.process = Some(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
         let host = self.host();
         eventually("the daemon answers", async || Daemon::at(&host).await.is_ok()).await;
@@ -79,6 +82,32 @@ async fn the_runsc_runtime_is_used_where_the_daemon_has_it() {
     let host_kernel = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
     guest.expect(&format!("os.uname().release == {:?}", host_kernel.trim()), "False", &[]).await;
     drop(guest);
+    observation::python_is_observed(&engine).await;
+    limits::processes_are_bounded(&engine).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs root, dockerd and Python"]
+async fn a_broken_runsc_runtime_is_named_and_not_used() {
+    let mut daemon = OwnDaemon::new(json!({ "runsc": { "path": "/bin/false" } }));
+    let engine = daemon.start().await;
+    let info = engine.describe();
+    assert!(!info.version.unwrap().contains("runsc"));
+    assert!(info.blind_spots.concat().contains("runsc runtime failed"));
+    Guest::plain(&engine, PYTHON).await.expect("1 + 1", "2", &[]).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs root, Podman and Python"]
+async fn podman_confines_and_observes() {
+    let mut daemon = OwnDaemon::new(json!({}));
+    let mut command = Command::new("podman");
+    for name in ["root", "runroot", "tmpdir"] {
+        command.arg(format!("--{name}")).arg(daemon.folder.path().join(name));
+    }
+    command.args(["system", "service", "--time=0", &daemon.host()]);
+    let engine = daemon.serve(command).await;
+    assert!(engine.describe().version.unwrap().ends_with("of Podman"));
     observation::python_is_observed(&engine).await;
     limits::processes_are_bounded(&engine).await;
 }

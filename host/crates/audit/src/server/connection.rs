@@ -261,15 +261,7 @@ impl Start<'_> {
         self.output.finish().await;
         events.extend(self.world.events().drain());
 
-        let limit = events.iter().rev().find_map(|event| match &event.effect {
-            Effect::Limit { limit: Limit::Fuel, .. } => Some("Raise --fuel."),
-            Effect::Limit { limit: Limit::Memory, .. } => Some("Raise --memory."),
-            _ => None,
-        });
-        let remedy = limit.unwrap_or(
-            "Check that the command starts an MCP server. It has no network, and sees only what you \
-             name: pass variables with --env or --env-plain, and files with --mount or --workdir.",
-        );
+        let remedy = super::cause::remedy(events, &self.output.last_lines());
         let message = match exit {
             Some(Exit::Lost(why)) => format!(
                 "the sandbox failed: {why}\nRun `mcp-assay doctor`, or choose another with --sandbox."

@@ -4,6 +4,7 @@ mod addresses;
 mod answers;
 mod call;
 mod carryover;
+mod cause;
 mod clean;
 mod connection;
 mod forms;

@@ -184,6 +184,24 @@ async fn tasks_are_followed_to_their_result_in_both_eras() {
 }
 
 #[tokio::test]
+async fn a_task_that_takes_too_long_is_cancelled_in_both_eras() {
+    let tools = json!({"tools": [{"name": "a", "execution": {"taskSupport": "required"}}]});
+    for ((client, mut peer), task, wait) in [
+        (legacy().await, json!({"task": {"taskId": "t"}}), "tasks/result"),
+        (modern().await, json!({"resultType": "task", "taskId": "t"}), "tasks/get"),
+    ] {
+        tokio::join!(client.list(), peer.answer("tools/list", tools.clone()));
+        let call = client.request("tools/call", json!({"name": "a"}), 40 * SHORT);
+        let (outcome, cancelled) = tokio::join!(call, async {
+            peer.answer("tools/call", task).await;
+            peer.expect(wait).await;
+            peer.answer("tasks/cancel", json!({})).await
+        });
+        assert_eq!((outcome, &cancelled["taskId"]), (Outcome::Timeout, &json!("t")));
+    }
+}
+
+#[tokio::test]
 async fn closing_ends_the_input_of_the_server() {
     let (client, mut peer) = legacy().await;
     client.close().await;

@@ -5,6 +5,7 @@ pub mod project;
 pub mod python;
 pub mod runtime;
 pub mod shims;
+pub mod wrapper;
 
 use std::path::{Path, PathBuf};
 
@@ -56,6 +57,7 @@ pub fn start_program(layout: &mut Layout, program: &Path, args: &[String]) -> Re
         project::show(layout, &script, true);
     }
     if SHELLS.contains(&program_name(&interpreter[0])) {
+        wrapper::show_named_by(layout, &script)?;
         runtime::show_usual(layout)?;
     }
     interpreter.push(paths::guest(&script));
@@ -116,6 +118,9 @@ pub fn pass_arguments(
             Some(path) if is_operand && (interprets || is_source && path.is_file()) => {
                 let script = paths::real(&path);
                 project::show(layout, &script, true);
+                if paths::has_extension(&script, &["sh"]) {
+                    wrapper::show_named_by(layout, &script)?;
+                }
                 if script != paths::absolute(&layout.start, text) {
                     passed[at] = paths::guest(&script) + &argument[text.len()..];
                 }
@@ -162,6 +167,7 @@ fn show_inline(layout: &mut Layout, option: &str, text: &str) -> Result<()> {
         }
         return Ok(());
     }
+    wrapper::show_named(layout, text, None)?;
     let words = text.split(|c: char| c.is_whitespace() || "'\"();&|".contains(c));
     for word in words.filter(|word| paths::has_extension(Path::new(word), &project::SOURCE)) {
         if let Some(script) = layout.locate(word)? {

@@ -1,14 +1,18 @@
 //! Where Node looks for a script's dependencies.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use crate::{layout::Layout, paths};
 
-const MAX_LINKED: usize = 200;
+/// Each takes a mount.
+const MAX_LINKED: usize = 1_000;
 
 /// Shows every `node_modules` from `folder` upwards, and the workspace packages linked into them.
 pub fn show_dependencies(layout: &mut Layout, folder: &Path) -> Vec<PathBuf> {
-    let (mut found, mut linked): (Vec<PathBuf>, Vec<PathBuf>) = (Vec::new(), Vec::new());
+    let (mut found, mut linked) = (Vec::new(), HashSet::new());
     let mut pending = vec![folder.to_owned()];
     while let Some(folder) = pending.pop() {
         for modules in folder.ancestors().map(|folder| folder.join("node_modules")) {
@@ -22,16 +26,21 @@ pub fn show_dependencies(layout: &mut Layout, folder: &Path) -> Vec<PathBuf> {
             for package in linked_packages(&modules) {
                 if !folder.starts_with(&package) && !layout.may_reach(&modules, &package) {
                     layout.leave_out("A link in node_modules", &package);
-                } else if linked.len() < MAX_LINKED && !linked.contains(&package) {
+                } else if linked.insert(package.clone()) && linked.len() <= MAX_LINKED {
                     if !folder.starts_with(&package) {
                         layout.show(&package);
                     }
-                    linked.push(package.clone());
                     pending.push(package);
                 }
             }
             found.push(modules);
         }
+    }
+    if linked.len() > MAX_LINKED {
+        layout.notice(format!(
+            "The workspace has more than {MAX_LINKED} packages, and the rest were left out; add \
+             `--mount` with its folder if the server needs them."
+        ));
     }
     found
 }

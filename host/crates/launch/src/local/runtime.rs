@@ -73,9 +73,17 @@ pub fn ensure_own(layout: &Layout, program: &Path) -> Result<()> {
 
 /// Looks through the user's `PATH`, and through the shims of version managers.
 pub fn on_path(name: &str, folder: &Path) -> Option<PathBuf> {
-    which::which_all(name).ok()?.filter(|path| path.is_absolute()).find_map(|path| {
-        if shims::is_shim(&path) { shims::resolve(&path, folder) } else { Some(path) }
-    })
+    let mut found = which::which_all(name).ok()?.filter(|it| it.is_absolute() && !is_auditors(it));
+    found.find_map(
+        |path| if shims::is_shim(&path) { shims::resolve(&path, folder) } else { Some(path) },
+    )
+}
+
+/// `uvx mcp-assay` puts an environment that holds nothing else in front of the user's Python.
+fn is_auditors(program: &Path) -> bool {
+    let sites = python::environment_of(program).map(|_| python::site_folders(program));
+    let installed = sites.into_iter().flatten().flat_map(|site| python::distributions(&site));
+    installed.map(|it| it.name).eq(["mcp-assay"])
 }
 
 /// Shows `program` with its libraries, and returns its path inside the sandbox.

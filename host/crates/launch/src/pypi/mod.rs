@@ -1,6 +1,7 @@
 //! `uvx`, `pipx run` and `uv run`. None of these programs is needed, or run with the server.
 
 pub mod command;
+mod groups;
 mod install;
 mod interpreter;
 mod options;
@@ -8,6 +9,7 @@ mod project;
 pub mod requirement;
 mod settings;
 mod sources;
+mod tool;
 pub mod uv;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +23,7 @@ use self::{
     install::{Install, Plan},
     project::Project,
     requirement::Requirement,
+    tool::Tool,
     uv::config::Config,
 };
 use crate::{
@@ -49,14 +52,11 @@ pub async fn start(
     }
     layout.launch.notices.extend(flags::dropped_notice(&words[0], &run.flags));
     for file in run.all(&["--env-file"]) {
-        layout.notice(format!(
-            "{} was not read; pass its variables with --env or --env-plain.",
-            file.text()
-        ));
+        layout.notice_unread(file.text());
     }
     match run.is_tool(words) {
         true => start_tool(layout, fetcher, words, &run).await,
-        false => start_local(layout, fetcher, &words[run.at..], &run).await,
+        false => start_local(layout, fetcher, words, &run).await,
     }
 }
 
@@ -76,23 +76,9 @@ async fn start_tool(
     let settings = settings_for(layout, &user, run, &config, &plan)?;
     let (folder, record) = provide(layout, fetcher, &plan, run, &settings, None).await?;
 
-    let site = site_of(&folder).context("the environment has no site-packages")?;
-    let installed = python::distributions(&site)
-        .into_iter()
-        .find(|found| Some(&found.name) == record.name.as_ref());
-    let mut installed = installed.with_context(|| format!("{text} was not installed"))?;
-    installed.version = record.version.unwrap_or(installed.version);
-    layout.code.own.extend(folder.find(installed.folder.join("RECORD")));
-    let listed = folder
-        .find(installed.folder.join("RECORD"))
-        .and_then(|file| paths::read(&file))
-        .unwrap_or_default();
-    let own: Vec<&str> = listed
-        .lines()
-        .filter_map(|line| line.strip_prefix("../../../bin/")?.split(',').next())
-        .filter(|name| !name.contains('/'))
-        .collect();
-    let wanted = if from.is_some() { &words[run.at] } else { &installed.name };
+    let tool = Tool::find(&folder, record).with_context(|| format!("{text} was not installed"))?;
+    let own = tool.commands();
+    let wanted = if from.is_some() { &words[run.at] } else { &tool.installed.name };
     let command = match own
         .iter()
         .find(|name| python::normal_name(name) == *wanted)
@@ -110,30 +96,20 @@ async fn start_tool(
     };
 
     let args = &words[run.at + 1..];
-    let entry = module_run_by(&folder, command, args)
-        .and_then(|module| python::module_file(&site, &module));
-    if let Some(top) =
-        entry.as_ref().and_then(|entry| folder.find(site.join(entry.split_once('/')?.0)))
-    {
-        layout.show_code(&top, &folder.inside(&top));
-    }
     let sign = if from.is_none() && run.launcher == Launcher::Uvx { "@" } else { "==" };
-    let pinned =
-        package.pinned(sign, &installed.version).map(|pinned| fetch::pin(words, at, text, &pinned));
-    layout.launch.package = Some(crate::PackageInfo {
-        digest: record.digest,
-        pinned_command: pinned.as_deref().map(crate::command::join),
-        ..installed.describe(entry)
-    });
+    let pinned = package.pinned(sign, &tool.installed.version);
+    let pinned = pinned.map(|pinned| fetch::pin(words, at, text, &pinned));
+    tool.describe(layout, module_run_by(&folder, command, args), pinned);
     start_in(layout, &folder, command, args)
 }
 
 async fn start_local(
     layout: &mut Layout,
     fetcher: Fetcher<'_>,
-    words: &[String],
+    whole: &[String],
     run: &Run,
 ) -> Result<Vec<String>> {
+    let words = &whole[run.at..];
     let is_script = words[0].ends_with(".py") || run.has(&["--script"]);
     let words = match () {
         () if run.has(&["--module"]) => [&["python".into(), "-m".into()], words].concat(),
@@ -195,28 +171,47 @@ async fn start_local(
              interpreter with --python"
         );
     }
+    // What the index says is recorded for the first package, so the one that may be run leads.
+    let added = &plan.requirements[own_requirements..];
+    let program = python::module_of(&words[1..]).unwrap_or(&words[0]);
+    let program = python::normal_name(program.split('.').next().unwrap_or(program));
+    let named = added.iter().position(|it| it.name.as_ref() == Some(&program));
+    let with = added.get(named.unwrap_or(0)).filter(|_| !is_script).cloned();
+    if with.is_some() {
+        plan.requirements.swap(0, own_requirements + named.unwrap_or(0));
+    }
     let settings = settings_for(layout, &user, run, &config, &plan)?;
-    let (folder, _) = match provide(layout, fetcher, &plan, run, &settings, range.clone()).await {
-        // uv would lock such a project anew.
-        Err(error)
-            if format!("{error:#}").contains(CONFLICT) && !plan.sources.locked.is_empty() =>
-        {
-            if config.is_on("frozen") || run.has(&["--locked"]) {
-                return Err(error);
+    let (folder, record) =
+        match provide(layout, fetcher, &plan, run, &settings, range.clone()).await {
+            // uv would lock such a project anew.
+            Err(error)
+                if format!("{error:#}").contains(CONFLICT) && !plan.sources.locked.is_empty() =>
+            {
+                if config.is_on("frozen") || run.has(&["--locked"]) {
+                    return Err(error);
+                }
+                layout.notice("The locked versions do not fit the project, so they were not used.");
+                plan.constraints.drain(..locked_versions);
+                plan.sources.locked.clear();
+                let settings = settings_for(layout, &user, run, &config, &plan)?;
+                provide(layout, fetcher, &plan, run, &settings, range).await?
             }
-            layout.notice("The locked versions do not fit the project, so they were not used.");
-            plan.constraints.drain(..locked_versions);
-            plan.sources.locked.clear();
-            let settings = settings_for(layout, &user, run, &config, &plan)?;
-            provide(layout, fetcher, &plan, run, &settings, range).await?
-        }
-        provided => provided?,
-    };
+            provided => provided?,
+        };
     for linked in &plan.projects {
         layout.show_code(&linked.root, &paths::guest(&linked.root));
     }
-    if let Some(project) = &project {
-        let module = module_run_by(&folder, &words[0], &words[1..]).unwrap_or_default();
+    let module = module_run_by(&folder, &words[0], &words[1..]);
+    let tool = Tool::find(&folder, record).filter(|tool| tool.runs(&words[0], module.as_deref()));
+    if let Some((package, mut tool)) = with.zip(tool) {
+        let flag = run.all(&["--with"]).find(|flag| flag.text() == package.text);
+        let pinned = flag.zip(package.pinned("==", &tool.installed.version));
+        let pinned = pinned.map(|(flag, pinned)| fetch::pin(whole, flag.at, flag.text(), &pinned));
+        // A project beside it is code too.
+        tool.digest = tool.digest.filter(|_| project.is_none());
+        tool.describe(layout, module, pinned);
+    } else if let Some(project) = &project {
+        let module = module.unwrap_or_default();
         let bases = [project.root.join("src"), project.root.clone()];
         let file =
             bases.iter().find_map(|base| Some(base.join(python::module_file(base, &module)?)));

@@ -19,7 +19,8 @@ const UV_DROPPED: &str = "--python-preference= --python-fetch= --managed-python 
     --no-build-isolation --no-build-isolation-package= --require-build-hashes";
 const UV_TOOL: &str = "--from= -c|--constraint|--constraints=";
 const UV_PROJECT: &str = "--package= --extra= --all-extras --no-all-extras --no-extra= --group= \
-    --no-dev --no-default-groups --frozen --no-frozen --locked --no-locked --no-sync --active \
+    --dev --no-dev --no-group= --all-groups --no-default-groups \
+    --frozen --no-frozen --locked --no-locked --no-sync --active \
     --no-active --no-workspace|--no-project -s|--script -m|--module --editable --no-editable \
     --no-editable-package= --exact --no-exact|--inexact --max-recursion-depth=";
 
@@ -31,7 +32,7 @@ pub const UVX: Table = Table {
 
 pub const UV_RUN: Table = Table {
     kept: &[UV_SHARED, UV_WITHOUT_EFFECT, UV_PROJECT],
-    dropped: &[UV_DROPPED, "--dev --no-group= --all-groups"],
+    dropped: &[UV_DROPPED],
     joins_letters: true,
 };
 

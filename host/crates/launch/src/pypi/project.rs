@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{
     command::Run,
+    groups,
     install::Plan,
     requirement::Requirement,
     sources::{self, Source, Tables},
@@ -86,16 +87,9 @@ impl Project {
         };
         extras.retain(|extra| run.all(&["--no-extra"]).all(|flag| flag.text() != extra));
         self.link(plan, &self.root, &extras)?;
-        for group in run.all(&["--group"]) {
-            for text in strings(&self.manifest["dependency-groups"][group.text()]) {
-                let tables = self.tables(&self.root, &self.manifest);
-                self.add_dependency(
-                    plan,
-                    &tables,
-                    &[group.text().into()],
-                    Requirement::parse(text)?,
-                )?;
-            }
+        let tables = self.tables(&self.root, &self.manifest);
+        for (group, text) in groups::requirements(&self.manifest, run) {
+            self.add_dependency(plan, &tables, &[group.into()], Requirement::parse(text)?)?;
         }
         let locked = || self.lock["package"].as_array().into_iter().flatten();
         for package in locked().filter(|package| package["source"]["registry"].is_string()) {
@@ -276,7 +270,7 @@ fn read_manifest(root: &Path) -> Result<Value> {
     mcp_assay_files::read_toml(root.join("pyproject.toml"))
 }
 
-fn strings(list: &Value) -> impl Iterator<Item = &str> {
+pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 

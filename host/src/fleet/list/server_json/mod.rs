@@ -14,6 +14,10 @@ pub const DATA_FOLDER: &str = "data";
 const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
 const MAX_DESCRIPTION: usize = 300;
 const MADE_UP: &str = "example";
+/// A flag whose name ends in one of these takes a value.
+const VALUE_NOUNS: &str = "account config database db dir directory domain email endpoint file folder \
+    host id key level mode name org organization password path port profile project ref region repo \
+    repository root secret server string token transport uri url user workspace";
 
 #[derive(Debug, PartialEq)]
 pub enum Start {
@@ -230,9 +234,22 @@ fn argument(argument: &Value) -> Vec<String> {
         Some(flag) if argument["format"] == "boolean" => {
             Vec::from_iter(value.filter(|value| value != "false").map(|_| flag.into()))
         }
+        Some(flag) if is_bare(flag, argument) => vec![flag.into()],
         Some(flag) => value.map_or(Vec::new(), |value| vec![flag.into(), value]),
         None => Vec::from_iter(value),
     }
+}
+
+/// Whether a flag stands alone, as `--stdio` does. The format cannot say so, except by saying
+/// nothing of a value. One that is only described is the user's to add.
+fn is_bare(flag: &str, argument: &Value) -> bool {
+    let has = |key: &str| !argument[key].is_null();
+    let is_described = ["value", "default", "choices", "valueHint", "format"].into_iter().any(has);
+    let noun = flag.rsplit(['-', '_']).next().unwrap_or(flag).to_lowercase();
+    !is_described
+        && argument["isSecret"] != true
+        && !VALUE_NOUNS.split(' ').any(|it| noun.ends_with(it))
+        && (argument["isRequired"] == true || !has("description"))
 }
 
 /// The value that the entry gives, or a made-up one if it requires one.

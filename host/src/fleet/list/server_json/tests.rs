@@ -17,7 +17,7 @@ fn a_package_becomes_a_pinned_command_with_decoys_for_its_secrets() {
         "packageArguments": [
             {"type": "positional", "valueHint": "target_dir", "isRequired": true},
             {"type": "named", "name": "--mode", "choices": ["fast"], "isRequired": true},
-            {"type": "named", "name": "--optional"},
+            {"type": "named", "name": "--optional", "description": "Says more."},
         ],
         "environmentVariables": [
             {"name": "API_KEY", "isRequired": true, "isSecret": true},
@@ -36,6 +36,25 @@ fn a_package_becomes_a_pinned_command_with_decoys_for_its_secrets() {
         is_exact: true,
     };
     assert_eq!(start(&json!({"packages": [{"registryType": "nuget"}, package]})), expected);
+}
+
+#[test]
+fn a_flag_that_has_no_value_stands_alone() {
+    for (mut argument, expected) in [
+        (json!({"name": "--stdio"}), " --stdio"),
+        (
+            json!({"name": "--read-only", "description": "No writes.", "isRequired": true}),
+            " --read-only",
+        ),
+        (json!({"name": "--api-key", "isRequired": true}), " --api-key example"),
+        (json!({"name": "--team", "format": "string", "isRequired": true}), " --team example"),
+        (json!({"name": "--port"}), ""),
+    ] {
+        argument["type"] = "named".into();
+        let package =
+            json!({"registryType": "pypi", "identifier": "notes", "packageArguments": [argument]});
+        assert_eq!(words(package), Ok(format!("uvx notes{expected}")));
+    }
 }
 
 #[test]

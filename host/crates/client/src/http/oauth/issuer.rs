@@ -83,10 +83,10 @@ impl Issuer {
         Ok(url)
     }
 
-    pub async fn register(&self, redirect: &str) -> Result<Identity, String> {
+    pub async fn register(&self, redirect: &str, scope: &str) -> Result<Identity, String> {
         let methods = ["none", "client_secret_basic", "client_secret_post"];
         let method = methods.into_iter().find(|method| self.takes(method)).unwrap_or(methods[1]);
-        let description = json!({
+        let mut description = json!({
             "client_name": "mcp-assay",
             "application_type": "native",
             "redirect_uris": [redirect],
@@ -94,6 +94,10 @@ impl Issuer {
             "response_types": ["code"],
             "token_endpoint_auth_method": method,
         });
+        // Some issuers grant a client only the scope that it registered with.
+        if !scope.is_empty() {
+            description["scope"] = scope.into();
+        }
         let request = self.post("registration", "application/json", description.to_string())?;
         let answer = self.ask(request, "client_id", "").await?;
         let text = |key: &str| answer[key].as_str().unwrap_or_default();

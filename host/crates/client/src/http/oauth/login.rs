@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     convert::Infallible,
+    net::Ipv4Addr,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -24,6 +25,8 @@ type Fields = HashMap<String, String>;
 #[derive(Clone)]
 pub struct Login {
     show: Arc<dyn Fn(&str) + Send + Sync>,
+    /// Where the browser returns to, or 0 for any free port.
+    port: u16,
     state: Arc<Mutex<State>>,
 }
 
@@ -38,7 +41,12 @@ struct State {
 impl Login {
     /// `show` gets each address that the person must open in a browser on this machine.
     pub fn new(show: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { show: Arc::new(show), state: Arc::default() }
+        Self { show: Arc::new(show), port: 0, state: Arc::default() }
+    }
+
+    /// For a client that is registered with `http://127.0.0.1:PORT/callback`.
+    pub fn on_port(self, port: u16) -> Self {
+        Self { port, ..self }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -66,11 +74,17 @@ impl Login {
             return Err("the issuer does not offer PKCE, without which a sign-in is unsafe".into());
         }
         let mut page = issuer.endpoint("authorization")?;
-        let no_port = |error| format!("no port is free for the browser to return to: {error}");
-        let listener = TcpListener::bind("127.0.0.1:0").await.map_err(no_port)?;
+        let no_port = |error| {
+            format!(
+                "the browser has no port to return to: {error}; give a free --oauth-redirect-port"
+            )
+        };
+        let listener =
+            TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).await.map_err(no_port)?;
         let redirect = format!("http://{}/callback", listener.local_addr().map_err(no_port)?);
+        let scope = self.widen(&wanted.scope);
         if client.id.is_empty() {
-            let registered = issuer.register(&redirect).await;
+            let registered = issuer.register(&redirect, &scope).await;
             client =
                 registered.map_err(|why| format!("{why}; name a client with --oauth-client-id"))?;
         }
@@ -85,7 +99,7 @@ impl Login {
             ("code_challenge_method", "S256"),
             ("state", &state),
             ("resource", &wanted.resource),
-            ("scope", &self.widen(&wanted.scope)),
+            ("scope", &scope),
         ];
         page.query_pairs_mut().extend_pairs(fields.iter().filter(|(_, value)| !value.is_empty()));
         (self.show)(page.as_str());
