@@ -76,6 +76,11 @@ fn python_launchers_need_neither_uv_nor_pipx() {
         assert_eq!(serious_findings(&report), [""; 0]);
     }
     assert!(!user.project.path("app/.venv").exists());
+    let code = "import os, plain; os.system(plain.__path__[0] + '/program') or plain.main()";
+    assert_saw(
+        &user.audit(&format!("uvx --from plain python -c \"{code}\" note.txt")).report(),
+        "noted",
+    );
     user.audit("uvx --from plain other").assert_refused(&["no command other", "only plain"]);
 }
 
@@ -109,6 +114,7 @@ fn no_file_of_a_package_steers_the_download() {
     let user = User::new();
     assert_saw(&user.audit("npx -y with-git note.txt").report(), "noted");
     assert_saw(&user.audit("uvx --from git+@/source.git@v1 source note.txt").report(), "noted");
+    assert_saw(&user.audit("npx -y @/plain-1.0.0.tgz note.txt").report(), "noted");
     user.audit("uvx curious").assert_refused(&["cannot fetch curious"]);
     let requests = user.requests();
     assert!(requests.contains("/asked/") && !requests.contains("/asked/127.0.0.1"), "{requests}");

@@ -84,6 +84,10 @@ def wheel(name, version="1.0", claims=None):
         archive.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         archive.writestr(f"{about}/entry_points.txt", f"[console_scripts]\n{name} = {name}:main\n")
         archive.writestr(f"{about}/RECORD", "")
+        # As some build tools write a program: with its mode, and no file type.
+        program = zipfile.ZipInfo(f"{name}/program")
+        program.external_attr = 0o755 << 16
+        archive.writestr(program, "#!/bin/sh\n")
     return f"{name}-{version}-py3-none-any.whl", packed.getvalue()
 
 

@@ -5,6 +5,7 @@ use crate::flags::Table;
 /// Settings that the download is given.
 const NPM_SETTINGS: &str = "--reg|--registry= --*:registry= --//*= --tag= --enjoy-by|--before= \
     --min-release-age= --min-release-age-exclude= --omit= --include= --legacy-peer-deps \
+    --allow-git= --allow-remote= \
     --strict-peer-deps -f|--force --userconfig= --globalconfig= --proxy= --https-proxy= --noproxy= \
     --ca= --cafile= --strict-ssl --no-strict-ssl --fetch-retries= --fetch-timeout= --maxsockets=";
 const NPM_OTHERS: &str = "-c|--call= -C|--prefix= --node-options= --prefer-online --ignore-existing \

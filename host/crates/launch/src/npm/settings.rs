@@ -14,7 +14,9 @@ use crate::{
 };
 
 /// Those that decide which packages are installed, beside the registries.
-const CHOICES: [&str; 9] = [
+const CHOICES: [&str; 11] = [
+    "allow-git",
+    "allow-remote",
     "tag",
     "before",
     "min-release-age",
@@ -48,7 +50,8 @@ pub fn read(user: &User, flags: &[Flag], prefix: Option<&Path>, folder: &Path) -
     let named = |key| Some(paths::absolute(folder, command.get(key).or(variables.get(key))?));
     let own_file = named("userconfig").unwrap_or_else(|| user.home.join(".npmrc"));
     let global = named("globalconfig").or(prefix.map(|at| at.join("etc/npmrc")));
-    let mut own = Config::new();
+    // npm 12 refuses these unless asked. Here they run no code, and other clients install them.
+    let mut own = Config::from(["allow-git", "allow-remote"].map(|key| (key.into(), "all".into())));
     for file in [PathBuf::from("/etc/npmrc"), global.unwrap_or_default(), own_file.clone()] {
         let found = of_file(&file).into_iter();
         own.extend(found.map(|(key, value)| (expand(user, &key), expand(user, &value))));

@@ -98,6 +98,9 @@ def main(location: str, aside: str, *args: str) -> None:
     # Only the offline step asks for `wheel`.
     if args[0] != "wheel":
         hold_back_builds(aside)
+    # pip drops the execute bit of an entry that has no file type. uv keeps it.
+    unpacking: Any = importlib.import_module("pip._internal.utils.unpacking")
+    unpacking.zip_item_is_executable = lambda entry: bool(entry.external_attr >> 16 & 0o111)
     if "MCP_ASSAY_UV_RULES" in os.environ:
         importlib.import_module("uv_rules").apply(json.loads(os.environ["MCP_ASSAY_UV_RULES"]))
     version = tuple(map(int, importlib.import_module("pip").__version__.split(".")[:2]))
