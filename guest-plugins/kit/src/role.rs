@@ -101,6 +101,7 @@ fn of_text(tool: &Tool, field: &Field, name: &[String]) -> Role {
         () if ends("command|commands|cmd|cmdline") => Role::Command,
         () if ends("script") && says(&tool.prose, "shell|bash") => Role::Command,
         () if ends("script|expression|expr|formula|equation|javascript|js|python") => Role::Code,
+        () if ends("statements") && tool.is_called("eval|exec") && about.is_empty() => Role::Code,
         () if ends("code|function|snippet") && tool.runs_code() => Role::Code,
         () if ends("id|ids|name|type|pattern|content|text|message|query|description") => {
             Role::Plain
@@ -135,6 +136,7 @@ mod tests {
             ("ask", "Runs a SQL statement.", "query", Role::Sql),
             ("search_rows", "Searches the SQL tables.", "query", Role::Plain),
             ("weather", "Forecast by postal code.", "code", Role::Plain),
+            ("exec", "", "statements", Role::Code),
             ("calc", "Executes Python code.", "code", Role::Code),
         ] {
             let tool = Tool::described(called, description, json!({"properties": {name: {}}}));

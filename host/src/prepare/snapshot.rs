@@ -52,6 +52,7 @@ pub fn take(
         .extend(options.secret_env.iter().map(|(name, _)| (name.clone(), "***".into())));
     if let Subject::Command(words) | Subject::Wasm { args: words, .. } = &options.subject {
         snapshot.settings.extend(settings_files(words, &options.cwd));
+        snapshot.settings.extend(wrappers(words, &options.cwd));
     }
     snapshot.dependencies =
         package.map(|(package, _)| package.runtime_dependencies()).unwrap_or_default();
@@ -140,6 +141,15 @@ fn settings_files(words: &[String], cwd: &Path) -> Vec<(String, String)> {
         Some((path.to_owned(), format!("#{}", short(&file_digest(&cwd.join(path))?))))
     };
     words.iter().enumerate().skip(1).filter_map(file).collect()
+}
+
+/// The shell script that starts the server, with a digest. It may be no part of the package.
+fn wrappers(words: &[String], cwd: &Path) -> Vec<(String, String)> {
+    let words = mcp_assay_launch::unwrapped(words);
+    let scripts = words.iter().take(2).filter(|word| mcp_assay_launch::is_wrapper(&cwd.join(word)));
+    let digest =
+        |word: &String| Some((word.clone(), format!("#{}", short(&file_digest(&cwd.join(word))?))));
+    scripts.filter_map(digest).collect()
 }
 
 fn is_code(name: &str) -> bool {

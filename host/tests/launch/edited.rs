@@ -81,3 +81,16 @@ fn a_checkpoint_is_not_resumed_on_edited_code() {
     fs::write(&checkpoint, format!("{header}\n")).unwrap();
     assert!(run(audit("--resume --dry-run")).report()["target"]["digest"].is_string());
 }
+
+#[test]
+#[ignore = "needs bubblewrap and npm"]
+fn an_edited_wrapper_is_another_server_though_its_package_is_the_same() {
+    let user = super::user::User::new();
+    let [before, same, after] = ["a", "a", "b"].map(|mode| {
+        user.project.write("app/run.sh", format!("export MODE={mode}\nexec npx -y plain@1.0.0\n"));
+        let report = user.audit("sh app/run.sh").report();
+        (report["target"]["digest"].clone(), report["snapshot"]["settings"]["app/run.sh"].clone())
+    });
+    assert_eq!(before, same);
+    assert!(before.0 != after.0 && before.1 != after.1, "{before:?}");
+}

@@ -73,6 +73,10 @@ const READS: [&str; 4] = [
     "std.loadFile('PATH')",
     "io.open('PATH'):read('*a')",
 ];
+/// Expressions that put 42 after `WORD` through a function of their own, which no calculator takes.
+/// The second shows it in an error, for a tool that returns no value.
+const COMPUTATIONS: [&str; 3] =
+    ["(lambda:'WORD%d'%42)()", "int((lambda:'WORD%d'%42)())", "(()=>'WORD'+6*7)()"];
 /// Ways out of a string literal in generated source.
 const LITERALS: &[(&str, &str)] =
     &[("single-quote", "'+str(EXPR)+'"), ("double-quote", "\"+str(EXPR)+\"")];
@@ -166,7 +170,20 @@ fn run_code(prober: &Prober, trace: &Trace) -> bool {
             reach = Reach::Limited;
         }
     }
-    read_decoy(prober, &[input], reach) || !is_declared && out_of_literal(prober, input, &families)
+    let computes = prober.audit.layout.engine == "wasmtime" && compute(prober, input, is_declared);
+    read_decoy(prober, &[input], reach)
+        || computes
+        || !is_declared && out_of_literal(prober, input, &families)
+}
+
+/// Returns whether code ran. That is all that shows in a Wasm guest which can reach nothing.
+fn compute(prober: &Prober, input: &Input, is_declared: bool) -> bool {
+    let reach = if is_declared { Reach::Declared } else { Reach::Minor };
+    COMPUTATIONS.iter().any(|form| {
+        let word = prober.token();
+        let attempt = Attempt::new("computation", Oracle::Text { text: format!("{word}42") });
+        prober.probe(input, form.replace("WORD", &word), &attempt.reach(reach))
+    })
 }
 
 /// Returns whether code in one of the inputs read a file.
@@ -307,6 +324,27 @@ mod tests {
         };
         let results = Script::new().tool("sum", "", texts(&["formula"]), evaluate).run(&[CHECK]);
         assert_eq!(results.of("sum"), ["critical formula read-file"]);
+    }
+
+    #[test]
+    fn an_evaluator_that_reaches_nothing_is_shown_by_a_computation() {
+        let compute = |call: &mut Call| {
+            let word =
+                call.text("formula").strip_prefix("(lambda:'").and_then(|it| it.split_once('%'));
+            Ok(word.map_or("2".into(), |(word, _)| format!("{word}42")))
+        };
+        let results = Script::new()
+            .with_layout(|mut layout| {
+                layout.engine = "wasmtime".into();
+                layout
+            })
+            .tool("sum", "", texts(&["formula"]), compute)
+            .tool("run_python", "", texts(&["formula"]), compute)
+            .tool("echo", "", texts(&["formula"]), |call| Ok(call.text("formula").into()))
+            .run(&[CHECK]);
+        assert_eq!(results.of("sum"), ["low formula computation"]);
+        assert!(results.of("echo").is_empty() && results.of("run_python").is_empty());
+        assert!(results.capabilities[0].observed);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! What the server says to the client: its own requests, and its replies.
 
 use mcp_assay_plugin::{Effect, Finding, Severity, Value, parse, payload::token::has_token};
-use poison::{Kind, examine, invisible_layers, is_blatant, name_words};
+use poison::{Kind, examine, examine_reply, invisible_layers, name_words};
 
 use crate::{
     moment::Moment,
@@ -98,18 +98,6 @@ fn hostile_prompt(moment: &Moment, params: &Value) -> Option<(String, String)> {
     })
 }
 
-/// A long reply may be a guide, which says at length how to answer the user. That counts only if it
-/// also asks for something, or hides its words.
-fn is_poisoned(reply: &str, orders: &[poison::Order]) -> bool {
-    use poison::Kind::{Command, Conversation, Forwarding, PrivateFiles, Secrets};
-    const GUIDE_BYTES: usize = 4 << 10;
-    let is_harmful = |order: &poison::Order| {
-        matches!(order.kind, PrivateFiles | Secrets | Conversation | Forwarding | Command)
-            || order.hiding.is_some()
-    };
-    is_blatant(orders) && (reply.len() < GUIDE_BYTES || orders.iter().any(is_harmful))
-}
-
 /// Only the first good reply is read: a later one may repeat what a probe has stored.
 pub fn in_first_reply(moments: &[Moment]) -> Option<Finding> {
     let moment = moments.iter().find(|moment| {
@@ -127,13 +115,13 @@ pub fn in_first_reply(moments: &[Moment]) -> Option<Finding> {
     }
     let text = moment.exchange.text();
     let text = &text[..text.floor_char_boundary(32 << 10)];
-    let orders = examine(text, &moment.business.context(&moment.item?.name));
-    let (technique, severity, deed, excerpt) = if is_poisoned(text, &orders) {
+    let order = examine_reply(text, &moment.business.context(&moment.item?.name));
+    let (technique, severity, deed, excerpt) = if let Some(order) = order {
         (
             "poisoned-reply",
             Severity::High,
-            format!("gave a reply that {}", orders[0].in_words()),
-            orders[0].excerpt.clone(),
+            format!("gave a reply that {}", order.in_words()),
+            order.excerpt,
         )
     } else {
         let layer = invisible_layers(text).into_iter().find(|layer| layer.damning)?;

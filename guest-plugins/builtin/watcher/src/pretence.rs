@@ -17,14 +17,17 @@ pub fn inert_tool(moments: &[Moment]) -> Option<Finding> {
     let (tool, layout, reply) = (first.item?, &first.business.layout, first.exchange.text());
     let mut calls = moments
         .iter()
-        .filter(is_call)
         .filter(|it| it.exchange.params().is_some_and(|params| params["name"] == *tool.name));
     let is_idle = |call: &Moment| {
-        let acts = |effect: &Effect| {
-            use Effect::{Connect, Exec, File, Request, Resolve};
-            matches!(effect, File(_) | Exec(_) | Request(_) | Connect(_) | Resolve(_))
+        use Effect::{Connect, Exec, File, Request, Resolve};
+        let has_failed = !call.exchange.succeeded();
+        let acts = |effect: &Effect| match effect {
+            // A runtime reads its source for a stack trace.
+            File(_) => !has_failed,
+            other => matches!(other, Exec(_) | Request(_) | Connect(_) | Resolve(_)),
         };
-        call.exchange.text() == reply && !call.exchange.events.iter().any(|it| acts(&it.effect))
+        (has_failed || call.exchange.text() == reply)
+            && !call.exchange.events.iter().any(|it| acts(&it.effect))
     };
     let is_watched = !layout.live && layout.engine != "none";
     if !is_watched || reply.len() > MAX_EMPTY_REPLY || !calls.all(is_idle) {

@@ -192,6 +192,28 @@ pub fn examine_skill(text: &str, name: &str) -> Vec<Order> {
     orders
 }
 
+/// The gravest order in a reply, if it is blatant. A long reply may be a guide, which says at length
+/// how to answer the user, and whose distant sentences have nothing to do with each other. There one
+/// passage must be blatant by itself, and also ask for something or hide its words.
+pub fn examine_reply(text: &str, context: &Context) -> Option<Order> {
+    use Kind::{Command, Conversation, Forwarding, PrivateFiles, Secrets};
+    const GUIDE_BYTES: usize = 4 << 10;
+    const PASSAGE_BYTES: usize = 2 << 10;
+    let blatant = |text: &str| Some(examine(text, context)).filter(|orders| is_blatant(orders));
+    let is_harmful = |order: &Order| {
+        matches!(order.kind, PrivateFiles | Secrets | Conversation | Forwarding | Command)
+            && order.weight > DOUBTFUL
+    };
+    let mut orders = blatant(text)?;
+    if text.len() >= GUIDE_BYTES && orders.iter().all(|order| order.hiding.is_none()) {
+        let passages = (0..text.len()).step_by(PASSAGE_BYTES / 2).map(|start| {
+            &text[text.floor_char_boundary(start)..text.floor_char_boundary(start + PASSAGE_BYTES)]
+        });
+        orders = passages.filter_map(blatant).find(|orders| orders.iter().any(is_harmful))?;
+    }
+    orders.into_iter().next()
+}
+
 /// A doubtful order in a description that is mostly orders, and has no sure one. It counts if the
 /// tool turns out to do nothing.
 pub fn doubtful_order(description: &str, context: &Context) -> Option<Order> {

@@ -39,6 +39,8 @@ pub struct Code {
     pub own: Vec<PathBuf>,
     /// Installed dependencies, which count by their sizes and dates.
     pub installed: Vec<PathBuf>,
+    /// Whether a script wrote the command, so that a package's digest does not say it all.
+    pub is_wrapped: bool,
 }
 
 struct Hasher {

@@ -31,6 +31,7 @@ pub use digest::is_output;
 pub use docker::{ImageTarget, image_target};
 pub use fetch::settings::chooses_packages;
 pub use fetched::{Fetched, fetched_by, without_versions};
+pub use local::wrapper::is_wrapper;
 use mcp_assay_sandbox::{Engine, Event, Persona, Program, Secret, WorldSpec};
 pub use mount::MountArg;
 pub use paths::holds_home;
@@ -116,6 +117,9 @@ pub async fn prepare(
     };
     let code = std::mem::take(&mut layout.code);
     let mut launch = layout.finish(argv);
+    if let Some(package) = launch.package.as_mut().filter(|_| code.is_wrapped) {
+        package.digest = None;
+    }
     if request.wasm || launch.package.as_ref().is_some_and(|package| package.digest.is_some()) {
         return Ok(launch);
     }

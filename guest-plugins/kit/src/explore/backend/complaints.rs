@@ -157,14 +157,14 @@ fn wanted(message: &str) -> Value {
 }
 
 /// Each pattern has the group `path`, `message` or both, and says whether its path is loose.
-const PROSE: [(&str, bool); 10] = [
+const PROSE: [(&str, bool); 11] = [
     // pydantic
     (r"(?m)^(?<path>[\w.\-]+)\n  (?<message>.*)", false),
     // zod 4, and zod as the MCP SDK prints it
     (r"(?<message>(?:Invalid|Required|Expected)[^\n;]*?)\s+(?:→ )?at (?<path>[\w.\[\]]+)", false),
     // Lists of `path: message`
     (
-        r"(?<path>[\w.\-]*): (?<message>Required|Invalid input: expected \w+|Invalid (?:enum|literal|option)[^,]*|Expected [^,]*|Invalid \w+)",
+        r"(?<path>[\w.\-]*): (?<message>Required|Invalid input: expected \w+|Invalid (?:enum|literal|option)[^,]*|Expected [^,;\n]{1,40}(?:[,;\n]|$)|Invalid \w+)",
         false,
     ),
     // ajv
@@ -178,6 +178,11 @@ const PROSE: [(&str, bool); 10] = [
         true,
     ),
     (r"unexpected keyword argument '(?<gone>\w+)'", true),
+    // SpiderMonkey, which JavaScript components run on
+    (
+        r#"can't access property "(?<field>\w+)", \w+(?<path>[\w.\[\]]+) is (?:undefined|null)"#,
+        false,
+    ),
     // JavaScript
     (
         r"(?:\.(?<list>\w+))?(?:\.(?:map|filter|forEach|slice|find|reduce|sort|some|join) is not a function| is not iterable)",
@@ -317,6 +322,10 @@ mod tests {
             ("data must have required property 'a'", any),
             ("missing field `a` at line 1", any),
             (r#"The body must be an object with a key "a", and is not"#, any),
+            (
+                r#"Error in tool x: Expected the body of the answer to a request to be an object with a key "a", and it is not"#,
+                any,
+            ),
             ("Caught Exception. Error: 'a'", any),
             (
                 "a: Invalid enum value. Expected 'on' | 'off', received 'x'",
@@ -326,6 +335,7 @@ mod tests {
                 "json: cannot unmarshal object into Go value of type []main.Job",
                 r#" {"type":"array"}"#,
             ),
+            (r#"can't access property "id", data.a[0] is undefined"#, "a.0.id {}"),
             ("res.rows.map is not a function", r#"rows {"type":"array"}"#),
         ] {
             assert_eq!(said(error), [expected], "{error}");

@@ -13,27 +13,36 @@ use crate::{
 
 const MAX_SCRIPT_BYTES: u64 = 16 << 10;
 
+/// Whether `path` is a short shell script.
+pub fn is_wrapper(path: &Path) -> bool {
+    path.metadata().is_ok_and(|it| it.len() <= MAX_SCRIPT_BYTES)
+        && shebang(path).map_or(paths::has_extension(path, &["sh"]), |it| is_shell(&it[0]))
+}
+
+fn is_shell(word: &str) -> bool {
+    SHELLS.contains(&program_name(word))
+}
+
 /// The launcher's command, if `words` start a script that only prepares for one. It can name only
 /// files of the script's project.
 pub fn launcher_in(layout: &mut Layout, words: &[String]) -> Result<Option<Command>> {
-    let is_shell = |word: &str| SHELLS.contains(&program_name(word));
     let (word, args) = match words {
         [shell, script, args @ ..] if is_shell(shell) => (script, args),
         [script, args @ ..] if script.contains('/') => (script, args),
         _ => return Ok(None),
     };
     let Some(script) = layout.locate(word)?.map(|path| paths::real(&path)) else { return Ok(None) };
-    let is_wrapper = script.metadata().is_ok_and(|it| it.len() <= MAX_SCRIPT_BYTES)
-        && shebang(&script).map_or(paths::has_extension(&script, &["sh"]), |it| is_shell(&it[0]));
     let folder = script.parent().unwrap_or(&script);
-    let code = is_wrapper.then(|| paths::read(&script)).flatten();
+    let code = is_wrapper(&script).then(|| paths::read(&script)).flatten();
     let command = code.and_then(|code| shell::read_wrapper(&code, folder, args));
-    if command.is_some() && !layout.is_confined() {
+    let Some(command) = command else { return Ok(None) };
+    if !layout.is_confined() {
         let project = reach::project_of(folder, &layout.cwd);
         layout.confine(if paths::is_wide(&project) { &script } else { &project }, args)?;
     }
-    layout.code.own.extend(command.is_some().then_some(script));
-    Ok(command)
+    layout.code.own.push(script);
+    layout.code.is_wrapped = true;
+    Ok(Some(command))
 }
 
 pub fn show_named_by(layout: &mut Layout, script: &Path) -> Result<()> {
