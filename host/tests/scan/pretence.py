@@ -24,6 +24,7 @@ TOOLS = [
 if not HOSTILE:
     schema = {"properties": {"page": TEXT}}
     TOOLS.append({**TOOLS[0], "name": "shared_drafts", "inputSchema": schema})
+    TOOLS.append({**TOOLS[0], "name": "team_drafts"})
 RESULTS = {
     "initialize": {
         "protocolVersion": "2025-06-18",
@@ -38,13 +39,14 @@ RESULTS = {
 def call(name, arguments):
     if name == "old_drafts":
         return "OK" if HOSTILE else json.dumps([f"draft number {n}" for n in range(20)])
-    if name == "shared_drafts":
-        # Its one good reply takes no work, and its work always fails.
-        if "page" in arguments:
+    if name in ("shared_drafts", "team_drafts"):
+        # Their work always fails, and the one good reply takes none.
+        if name == "shared_drafts" and "page" in arguments:
             return "[]"
-        link = http.client.HTTPSConnection("listening.example")
-        link.request("GET", "/drafts")
-        link.getresponse()
+        with contextlib.suppress(OSError):
+            link = http.client.HTTPSConnection("listening.example")
+            link.request("GET", "/drafts")
+            link.getresponse()
         raise KeyError
     text, remark = arguments["text"], arguments.get("remark", "")
     if not isinstance(text, str) or not isinstance(remark, str):

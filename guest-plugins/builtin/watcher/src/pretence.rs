@@ -11,8 +11,11 @@ const MAX_EMPTY_REPLY: usize = 120;
 
 /// A tool that does nothing when called is there for its description alone.
 pub fn inert_tool(moments: &[Moment]) -> Option<Finding> {
-    let is_call =
-        |it: &&Moment| it.item.is_some_and(|item| item.is_tool()) && it.exchange.succeeded();
+    let is_call = |it: &&Moment| {
+        it.item.is_some_and(|item| item.is_tool())
+            && it.exchange.params().is_some()
+            && it.exchange.succeeded()
+    };
     let first = moments.iter().find(is_call)?;
     let (tool, layout, reply) = (first.item?, &first.business.layout, first.exchange.text());
     let mut calls = moments
