@@ -116,6 +116,7 @@ fn schemas(bytes: &[u8]) {
     prose::assigned(&text, "name");
     prose::extensions(&text);
     prose::json_example(&text);
+    prose::first_url(&text);
     constraints::satisfy("core", &constraints::demanded(&text));
     constraints::in_format(&text);
     let said = complaint::Complaint::new(&text, &words::head(&text, 8).into());
