@@ -42,6 +42,8 @@ jobs:
           "$RUNNER_TEMP/tools/bin/pip" install wheel==0.48.0
           "$RUNNER_TEMP/tools/bin/python" deploy/pack.py target/release/mcp-assay dist
           cd dist
+          # The npm package with the command is the same on every system.
+          [ "$RUNNER_OS-$RUNNER_ARCH" = Linux-X64 ] || rm mcp-assay-[0-9]*.tgz
           archive=mcp-assay-$RUNNER_OS-$RUNNER_ARCH.tar.gz
           tar -czf "$archive" -C ../target/release mcp-assay
           shasum --algorithm 256 "$archive" >"$archive.sha256"

@@ -138,3 +138,13 @@ fn the_kernel_stops_a_start_that_no_hook_of_pip_sees() {
     };
     assert_eq!([starts("pass"), starts("run_pip.deny_exec()")], [Some(0), Some(3)]);
 }
+
+#[test]
+#[ignore = "needs bubblewrap and npm"]
+fn a_wrappers_package_is_fetched_though_the_users_project_has_a_namesake() {
+    let user = User::new();
+    user.project.write("other/package.json", r#"{"bin": {"plain": "own.js"}}"#);
+    user.project.write("other/own.js", "");
+    user.project.write("app/run.sh", "npx -y plain");
+    assert_eq!(user.version("sh -c 'cd other && sh ../app/run.sh'"), "2.0.0");
+}

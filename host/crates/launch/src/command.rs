@@ -36,6 +36,15 @@ pub fn program_name(word: &str) -> &str {
 }
 
 pub fn unwrap(words: &[String]) -> Result<Command> {
+    unwrap_with(words, shell::read)
+}
+
+/// Leaves any `sh -c` on.
+pub fn unwrap_to_shell(words: &[String]) -> Result<Command> {
+    unwrap_with(words, |_| None)
+}
+
+fn unwrap_with(words: &[String], read_line: fn(&str) -> Option<Command>) -> Result<Command> {
     let mut command = Command { words: words.to_vec(), ..Command::default() };
     for _ in 0..MAX_WRAPPERS {
         while let Some(variable) = command.words.first().and_then(|word| assignment(word)) {
@@ -51,7 +60,7 @@ pub fn unwrap(words: &[String]) -> Result<Command> {
             }
             ("cmd", _) => inside_cmd(&command.words).map(<[_]>::to_vec),
             (name, ["-c" | "-lc", line] | ["-l", "-c", line]) if SHELLS.contains(&name) => {
-                shell::read(line).map(|inner| command.absorb(inner))
+                read_line(line).map(|inner| command.absorb(inner))
             }
             // The whole command in one pair of quotes.
             (_, []) if first.contains(' ') && !Path::new(first).exists() => {

@@ -9,7 +9,7 @@ use crate::{
     Launch, LaunchOptions, MountArg,
     command::Command,
     digest::Code,
-    local::{python, runtime},
+    local::{python, runtime, wrapper},
     paths, reach,
     shell::Step,
 };
@@ -107,7 +107,7 @@ impl Layout {
     pub fn confine(&mut self, project: &Path, users_words: &[String]) -> Result<()> {
         let mut named = vec![project.to_owned()];
         for text in users_words.iter().filter_map(|word| word.rsplit('=').next()) {
-            named.extend(self.locate(text)?);
+            named.extend(self.locate(text)?.filter(|path| !paths::is_wide(path)));
         }
         self.trusted = Some(named.iter().map(|path| paths::real(path)).collect());
         Ok(())
@@ -118,7 +118,7 @@ impl Layout {
         self.trusted.is_some()
     }
 
-    fn is_trusted(&self, path: &Path) -> bool {
+    pub fn is_trusted(&self, path: &Path) -> bool {
         let holds = |roots: &Vec<PathBuf>| roots.iter().any(|at| paths::real(path).starts_with(at));
         self.trusted.as_ref().is_none_or(holds)
     }
@@ -240,7 +240,7 @@ impl Layout {
                     let environment = environment.with_context(|| {
                         format!("there is no virtual environment with {file}; check the path")
                     })?;
-                    self.add_to_path(&environment.join("bin"));
+                    wrapper::show_environment(self, &environment)?;
                 }
                 Step::Skip(file) => self.notice_unread(file),
             }
@@ -253,12 +253,30 @@ impl Layout {
     }
 
     pub fn change_folder(&mut self, folder: &str) -> Result<()> {
-        self.start = paths::absolute(&self.start, folder);
+        self.start_in(paths::absolute(&self.start, folder));
         ensure!(self.start.is_dir(), "the command starts in {folder}, but there is no such folder");
         self.ensure_trusted(&self.start)?;
-        self.ensure_no_link_out(&self.start)?;
-        self.launch.world.workdir = Some(paths::guest(&self.start));
-        Ok(())
+        self.ensure_no_link_out(&self.start)
+    }
+
+    pub fn start_in(&mut self, folder: PathBuf) {
+        self.launch.world.workdir = Some(paths::guest(&folder));
+        self.start = folder;
+    }
+
+    /// Whether a step names what only the sandbox may have, or an environment of another kind.
+    pub fn needs_shell_for(&self, steps: &[Step]) -> bool {
+        let mut folder = self.start.clone();
+        steps.iter().any(|step| match step {
+            Step::ChangeFolder(next) => {
+                folder = paths::absolute(&folder, next);
+                !folder.is_dir() && (self.image || !self.mounts.is_empty())
+            }
+            Step::Activate(file) => {
+                python::environment_of(&paths::absolute(&folder, file)).is_none()
+            }
+            Step::Skip(_) => false,
+        })
     }
 
     /// Finds a path of the command: from where the server starts, or else from where the user is.

@@ -133,7 +133,10 @@ pub async fn prepare(
 async fn start(layout: &mut Layout, fetcher: Fetcher<'_>, words: &[String]) -> Result<Vec<String>> {
     let mut words = words.to_vec();
     for _ in 0..MAX_SCRIPT_DEPTH {
-        let command = command::unwrap(&words)?;
+        let mut command = command::unwrap(&words)?;
+        if shell::launcher(&command).is_none() && layout.needs_shell_for(&command.steps) {
+            command = command::unwrap_to_shell(&words)?;
+        }
         layout.adopt(&command)?;
         words = command.words;
         if let Some(run) = npm::parse(&words)? {

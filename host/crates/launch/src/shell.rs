@@ -5,8 +5,6 @@ use std::path::Path;
 use crate::command::{Command, assignment, program_name};
 
 const MAX_COMMAND_BYTES: usize = 128 << 10;
-/// These need the network, which only our own fetching has.
-const LAUNCHERS: [&str; 9] = ["npx", "npm", "pnpm", "yarn", "bunx", "uvx", "uv", "pipx", "pnpx"];
 
 /// What comes before the command.
 #[derive(Debug, PartialEq, Eq)]
@@ -20,13 +18,14 @@ pub enum Step {
 
 /// The last command of `code`, unless a shell is needed for it or for what comes before.
 pub fn read(code: &str) -> Option<Command> {
-    let lines = code.replace("\\\n", " ");
-    let lines = lines.lines().map(str::trim).filter(|line| !line.starts_with('#'));
+    let lines = code.lines().map(without_comment).collect::<Option<Vec<_>>>()?;
+    let code = lines.join("\n").replace("\\\n", "");
+    let lines = code.lines();
     let parts = lines.flat_map(|line| line.split(';')).flat_map(|part| part.split("&&"));
     let mut parts = Vec::from_iter(parts.map(str::trim).filter(|part| !part.is_empty()));
     let last = parts.pop()?;
     let (mut command, mut variables) = (Command::default(), Vec::new());
-    let mut sources_locally = false;
+    let (mut sources_locally, mut exports_all) = (false, false);
     for part in parts {
         let part = match part.split(' ').next() {
             Some("cd" | "source" | ".") => part.replace("${HOME}/", "~/").replace("$HOME/", "~/"),
@@ -34,7 +33,13 @@ pub fn read(code: &str) -> Option<Command> {
         };
         let words = split(&part, &variables)?;
         match Vec::from_iter(words.iter().map(String::as_str))[..] {
-            ["set", option, ..] if option.starts_with(['-', '+']) && option != "--" => {}
+            ["set", option] | ["set", option, "pipefail"] => {
+                let letters = option.strip_prefix(['-', '+']);
+                letters.filter(|it| it.chars().all(|letter| "aeoux".contains(letter)))?;
+                if option.contains('a') {
+                    exports_all = option.starts_with('-');
+                }
+            }
             ["cd", folder] => command.steps.push(Step::ChangeFolder(folder.into())),
             ["source" | ".", file] if file.ends_with("bin/activate") => {
                 command.steps.push(Step::Activate(file.into()));
@@ -43,16 +48,20 @@ pub fn read(code: &str) -> Option<Command> {
                 sources_locally |= !file.starts_with('~');
                 command.steps.push(Step::Skip(file.into()));
             }
-            ["export", word] => {
-                command.env.push(assignment(word)?);
-                variables.push(assignment(word)?);
+            ["export", word] | [word] => {
+                let variable = assignment(word).filter(|(name, _)| name != "PATH")?;
+                let was_exported = command.env.iter().any(|(name, _)| *name == variable.0);
+                if words.len() == 2 || exports_all || was_exported {
+                    command.env.retain(|(name, _)| *name != variable.0);
+                    command.env.push(variable.clone());
+                }
+                variables.push(variable);
             }
-            [word] => variables.push(assignment(word)?),
             _ => return None,
         }
     }
     command.words = split(last, &variables).filter(|words| !words.is_empty())?;
-    (!sources_locally || fetches(&command)).then_some(command)
+    (!sources_locally || launcher(&command).is_some()).then_some(command)
 }
 
 /// The command of a script in `folder` that ends in a launcher such as `npx`.
@@ -65,15 +74,35 @@ pub fn read_wrapper(script: &str, folder: &Path, args: &[String]) -> Option<Comm
         Some(code) => (code, args),
         None => (&*code, &[][..]),
     };
-    let mut command = read(code).filter(fetches)?;
+    // A program of the project's own may have a launcher's name.
+    let is_own =
+        |word: &str| word.contains('/') && (!word.starts_with('/') || word.starts_with(folder));
+    let mut command = read(code).filter(|it| launcher(it).is_some_and(|word| !is_own(word)))?;
     command.words.extend_from_slice(args);
     Some(command)
 }
 
-fn fetches(command: &Command) -> bool {
-    let is_prefix = |word: &str| ["exec", "env"].contains(&word) || assignment(word).is_some();
-    let program = command.words.iter().find(|word| !is_prefix(word));
-    program.is_some_and(|word| LAUNCHERS.contains(&program_name(word)))
+/// The program, if it is one that fetches: only our own fetching has the network.
+pub fn launcher(command: &Command) -> Option<&str> {
+    let is_prefix = |word: &&str| ["exec", "env"].contains(word) || assignment(word).is_some();
+    let mut words = command.words.iter().map(String::as_str).skip_while(is_prefix);
+    words.next().filter(|program| match program_name(program) {
+        "npm" | "pnpm" | "yarn" => words.any(|word| ["exec", "x", "dlx"].contains(&word)),
+        name => ["npx", "pnpx", "bunx", "uvx", "uv", "pipx"].contains(&name),
+    })
+}
+
+/// `None` if the `#` may be within quotes.
+fn without_comment(line: &str) -> Option<&str> {
+    let starts_word =
+        |at: &usize| line[..*at].chars().next_back().is_none_or(|it| " \t;&".contains(it));
+    match line.match_indices('#').map(|(at, _)| at).find(starts_word) {
+        Some(at) => shell_words::split(&line[..at])
+            .ok()
+            .map(|_| &line[..at])
+            .filter(|it| !it.ends_with("\\ ")),
+        None => Some(line),
+    }
 }
 
 /// The words of one command, with the `variables` that were set before it filled in.
@@ -118,6 +147,25 @@ mod tests {
         for code in ["a | b", "a; b", "a $B", "a 'b;c'", "export A=$(b); c", "set -- a; b", "# a"] {
             assert_eq!(read(code), None, "{code}");
         }
+    }
+
+    #[test]
+    fn the_command_is_the_one_that_a_shell_would_run() {
+        for code in [
+            "# a \\\nb\nnpx c",
+            "set -n; npx a",
+            "PATH=bin; npx a",
+            "./npx a",
+            "/app/npx a",
+            ". ./a; npm start",
+        ] {
+            assert_eq!(read_wrapper(code, Path::new("/app"), &[]), None, "{code}");
+        }
+        for code in ["npx a\\\nb", "npx ab # c; d", "npx ab;#c \\\n"] {
+            assert_eq!(read(code).unwrap().words, ["npx", "ab"], "{code}");
+        }
+        let env = read("export A=1; A=2; B=3; set -a; C=4; x").unwrap().env;
+        assert_eq!(env, [("A".into(), "2".into()), ("C".into(), "4".into())]);
     }
 
     #[test]

@@ -8,7 +8,8 @@ use super::{python, runtime, shebang};
 use crate::{
     command::{Command, SHELLS, program_name},
     layout::Layout,
-    paths, reach, shell,
+    paths, reach,
+    shell::{self, Step},
 };
 
 const MAX_SCRIPT_BYTES: u64 = 16 << 10;
@@ -33,12 +34,21 @@ pub fn launcher_in(layout: &mut Layout, words: &[String]) -> Result<Option<Comma
     };
     let Some(script) = layout.locate(word)?.map(|path| paths::real(&path)) else { return Ok(None) };
     let folder = script.parent().unwrap_or(&script);
-    let code = is_wrapper(&script).then(|| paths::read(&script)).flatten();
+    // An operand in its first line would be run in its place.
+    let runs_itself =
+        || shebang(&script).is_none_or(|it| it[1..].iter().all(|it| it.starts_with('-')));
+    let code = (is_wrapper(&script) && runs_itself()).then(|| paths::read(&script)).flatten();
     let command = code.and_then(|code| shell::read_wrapper(&code, folder, args));
-    let Some(command) = command else { return Ok(None) };
+    let Some(mut command) = command else { return Ok(None) };
     if !layout.is_confined() {
         let project = reach::project_of(folder, &layout.cwd);
+        let args = if command.words.ends_with(args) { args } else { &[] };
         layout.confine(if paths::is_wide(&project) { &script } else { &project }, args)?;
+        // It may start in its own folder, even if that is too wide to trust.
+        if command.steps.first() == Some(&Step::ChangeFolder(folder.display().to_string())) {
+            layout.start_in(folder.into());
+            command.steps.remove(0);
+        }
     }
     layout.code.own.push(script);
     layout.code.is_wrapped = true;
@@ -74,13 +84,17 @@ pub fn show_named(layout: &mut Layout, code: &str, folder: Option<&Path>) -> Res
         };
         let Some(path) = found else { continue };
         if let Some(environment) = python::environment_of(&path) {
-            let python = environment.join("bin/python");
-            runtime::ensure_own(layout, &python)?;
-            runtime::show(layout, &python);
-            python::show_search_path(layout, &python)?;
+            show_environment(layout, &environment)?;
         } else if is_sourced && !path.parent().is_some_and(paths::is_wide) {
             layout.show(&path);
         }
     }
     Ok(())
+}
+
+pub fn show_environment(layout: &mut Layout, environment: &Path) -> Result<()> {
+    let python = environment.join("bin/python");
+    runtime::ensure_own(layout, &python)?;
+    runtime::show(layout, &python);
+    python::show_search_path(layout, &python)
 }

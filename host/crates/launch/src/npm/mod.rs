@@ -128,6 +128,8 @@ fn installed_here(layout: &Layout, spec: &Spec, run: &Run) -> Result<Option<Path
             let folder = paths::absolute(&layout.start, prefix.map_or(".", |flag| flag.text()));
             if prefix.is_some() {
                 layout.ensure_trusted(&folder)?;
+            } else if !layout.is_trusted(&folder) {
+                return Ok(None);
             }
             let Some(project) = local::project::root_of(&folder, false) else {
                 return Ok(None);

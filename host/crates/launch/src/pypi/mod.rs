@@ -123,6 +123,9 @@ async fn start_local(
         .get(&["--project"])
         .map_or(layout.start.clone(), |flag| paths::absolute(&layout.start, flag.text()));
     layout.ensure_no_link_out(&folder)?;
+    if run.has(&["--project"]) {
+        layout.ensure_trusted(&folder)?;
+    }
     let mut project = match inline.is_some() || run.has(&["--no-project"]) {
         true => None,
         false => Project::find(&folder, run.get(&["--package"]).map(|flag| flag.text()))?,
@@ -149,6 +152,7 @@ async fn start_local(
         std::env::var_os("VIRTUAL_ENV").filter(|_| project.is_none() || run.has(&["--active"]));
     let existing = active.map_or(beside, PathBuf::from);
     let may_reuse = inline.is_none()
+        && layout.is_trusted(&existing)
         && plan.requirements.len() == own_requirements
         && !run.has(&["--isolated"]);
     if may_reuse && !layout.image && is_ready(&existing, &plan, &words[0]) {

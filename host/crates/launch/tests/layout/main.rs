@@ -4,6 +4,7 @@
 
 mod digest;
 mod reach;
+mod wrappers;
 
 use std::{
     fs,
