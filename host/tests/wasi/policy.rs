@@ -82,7 +82,8 @@ fn unused_grants_are_listed_and_the_least_policy_lacks_them() {
 
     let least = least_policy(&project);
     let parsed: Value = mcp_assay_files::parse_yaml(&least, "least.yaml").unwrap();
-    let folder = json!({"uri": "fs:///srv/notes", "access": ["read"]});
+    // The demo writes a note when it starts.
+    let folder = json!({"uri": "fs:///srv/notes", "access": ["read", "write"]});
     assert_eq!(parsed["permissions"], json!({"storage": {"allow": [folder]}}), "{least}");
     project.write("least.yaml", least);
     assert_eq!(audit(&project, "--tools read_note --policy least.yaml demo.wasm").code, Some(0));

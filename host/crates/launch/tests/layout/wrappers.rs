@@ -5,7 +5,7 @@ use super::Folder;
 fn with_wrapper(code: &str) -> Folder {
     let mut folder = Folder::with(&[
         ("app/package.json", r#"{"bin": {"own": "own.js"}}"#),
-        ("app/own.js", "#!@/nvm/bin/node"),
+        ("app/own.js", "#!/bin/sh"),
         ("app/serve.py", ""),
         ("app/run.sh", code),
         ("other/package.json", r#"{"bin": {"tool": "tool.js"}}"#),
