@@ -33,6 +33,8 @@ const WEB_CLIENTS: &str = "curl|wget|chrome|chromium|chromium-browser|google-chr
 /// What a program says when the thing that it manages is not there.
 const ABSENT: &str = "daemon|device|emulator|cluster|connection refused|cannot connect|\
     unable to connect|failed to connect|logged in|log in|login|credentials|not running|display";
+/// These have no daemon to miss, and can make no container inside a sandbox.
+const CONTAINER_ENGINES: &str = "podman|buildah|nerdctl";
 const TABLE: &str = "NAME     STATUS    ID   AGE\nsample   Running   1    1d\n";
 const DEVICES: &str = "List of devices attached\nemulator-5554\tdevice model:sample\n";
 const VERSION: &str = "sample version 1.0.0\n";
@@ -234,7 +236,9 @@ fn cannot_work(program: &str, response: &Response) -> bool {
         Effect::Connect(to) => to.host.starts_with('/') && to.host.contains(program),
         _ => false,
     };
-    holds(&response.gist, ABSENT) || response.effects().any(is_its_own)
+    is_one_of(program, CONTAINER_ENGINES)
+        || holds(&response.gist, ABSENT)
+        || response.effects().any(is_its_own)
 }
 
 /// A line for each pattern and phrase that the tool's code looks for.
