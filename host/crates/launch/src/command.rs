@@ -35,6 +35,10 @@ pub fn program_name(word: &str) -> &str {
     [".exe", ".cmd"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }
 
+pub fn is_shell(word: &str) -> bool {
+    SHELLS.contains(&program_name(word))
+}
+
 pub fn unwrap(words: &[String]) -> Result<Command> {
     unwrap_with(words, shell::read)
 }

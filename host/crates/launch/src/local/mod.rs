@@ -13,7 +13,7 @@ use anyhow::{Result, bail};
 
 use crate::{
     arguments,
-    command::{SHELLS, program_name},
+    command::{SHELLS, is_shell, program_name},
     layout::Layout,
     paths,
 };
@@ -56,7 +56,7 @@ pub fn start_program(layout: &mut Layout, program: &Path, args: &[String]) -> Re
     if !installed {
         project::show(layout, &script, true);
     }
-    if SHELLS.contains(&program_name(&interpreter[0])) {
+    if is_shell(&interpreter[0]) {
         wrapper::show_named_by(layout, &script)?;
         runtime::show_usual(layout)?;
     }

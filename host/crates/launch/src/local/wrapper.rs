@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{python, runtime, shebang};
 use crate::{
-    command::{Command, SHELLS, program_name},
+    command::{Command, is_shell},
     layout::Layout,
     paths, reach,
     shell::{self, Step},
@@ -18,10 +18,6 @@ const MAX_SCRIPT_BYTES: u64 = 16 << 10;
 pub fn is_wrapper(path: &Path) -> bool {
     path.metadata().is_ok_and(|it| it.len() <= MAX_SCRIPT_BYTES)
         && shebang(path).map_or(paths::has_extension(path, &["sh"]), |it| is_shell(&it[0]))
-}
-
-fn is_shell(word: &str) -> bool {
-    SHELLS.contains(&program_name(word))
 }
 
 /// The launcher's command, if `words` start a script that only prepares for one. It can name only

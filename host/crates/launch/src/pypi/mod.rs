@@ -206,8 +206,10 @@ async fn start_local(
         layout.show_code(&linked.root, &paths::guest(&linked.root));
     }
     let module = module_run_by(&folder, &words[0], &words[1..]);
-    let tool = Tool::find(&folder, record).filter(|tool| tool.runs(&words[0], module.as_deref()));
-    if let Some((package, mut tool)) = with.zip(tool) {
+    if let Some(package) = with
+        && let Some(mut tool) = Tool::find(&folder, record)
+        && tool.runs(&words[0], module.as_deref())
+    {
         let flag = run.all(&["--with"]).find(|flag| flag.text() == package.text);
         let pinned = flag.zip(package.pinned("==", &tool.installed.version));
         let pinned = pinned.map(|(flag, pinned)| fetch::pin(whole, flag.at, flag.text(), &pinned));
