@@ -4,6 +4,8 @@
 
 const { spawn } = require("child_process");
 
+const isWindows = process.platform === "win32";
+
 /**
  * @param {string} message
  * @returns {never}
@@ -17,7 +19,7 @@ function fail(message) {
 function findBinary() {
   const name = `@mcp-assay/${process.platform}-${process.arch}`;
   try {
-    return require.resolve(`${name}/mcp-assay`);
+    return require.resolve(`${name}/mcp-assay${isWindows ? ".exe" : ""}`);
   } catch {
     return fail(
       `${name} is not installed. Install mcp-assay with its optional dependencies, or with cargo ` +
@@ -27,9 +29,10 @@ function findBinary() {
 }
 
 const child = spawn(findBinary(), process.argv.slice(2), { stdio: "inherit" });
-// It must get to clear up before this process ends.
-for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) {
-  process.on(signal, () => child.kill(signal));
+// It must get to clear up before this process ends. On Windows the console tells it too, and `kill`
+// would end it at once.
+for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"])) {
+  process.on(signal, () => isWindows || child.kill(signal));
 }
 child.on("error", (error) => fail(`cannot start mcp-assay: ${error.message}`));
 child.on("exit", (code, signal) => {

@@ -15,9 +15,19 @@ jobs:
   build:
     strategy:
       matrix:
-        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.os }}
+    defaults:
+      run:
+        shell: bash
+    env:
+      BINARY: mcp-assay${{ startsWith(matrix.os, 'windows') && '.exe' || '' }}
     steps:
+      - name: Keep the repository's links, and link the C runtime into the binary
+        if: runner.os == 'Windows'
+        run: |
+          git config --global core.symlinks true
+          echo "RUSTFLAGS=-C target-feature=+crt-static" >>"$GITHUB_ENV"
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
@@ -33,20 +43,22 @@ jobs:
           cargo +1.95 build --locked --release --package mcp-assay
       - name: Try the binary
         run: |
-          test "$(target/release/mcp-assay --version)" = "mcp-assay ${GITHUB_REF_NAME#v}"
-          target/release/mcp-assay demo --format json |
+          test "$("target/release/$BINARY" --version)" = "mcp-assay ${GITHUB_REF_NAME#v}"
+          "target/release/$BINARY" demo --format json |
             jq --exit-status 'any(.findings[]; .confidence == "proven")'
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
       - name: Pack
         run: |
-          python3 -m venv "$RUNNER_TEMP/tools"
-          "$RUNNER_TEMP/tools/bin/pip" install wheel==0.48.0
-          "$RUNNER_TEMP/tools/bin/python" deploy/pack.py target/release/mcp-assay dist
+          python -m pip install wheel==0.48.0
+          python deploy/pack.py "target/release/$BINARY" dist
           cd dist
           # The npm package with the command is the same on every system.
           [ "$RUNNER_OS-$RUNNER_ARCH" = Linux-X64 ] || rm mcp-assay-[0-9]*.tgz
           archive=mcp-assay-$RUNNER_OS-$RUNNER_ARCH.tar.gz
-          tar -czf "$archive" -C ../target/release mcp-assay
-          shasum --algorithm 256 "$archive" >"$archive.sha256"
+          tar -czf "$archive" -C ../target/release "$BINARY"
+          openssl dgst -sha256 -r "$archive" >"$archive.sha256"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}

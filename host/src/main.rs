@@ -8,7 +8,24 @@ use mcp_assay_plugins::printable;
 const CLEAN_UP: Duration = Duration::from_secs(20);
 const COULD_NOT_RUN: u8 = 2;
 
+#[cfg(not(windows))]
 fn main() -> ExitCode {
+    run()
+}
+
+#[cfg(windows)]
+fn main() -> ExitCode {
+    /// What Unix gives the main thread. Windows gives it 1 MiB.
+    const STACK_BYTES: usize = 8 << 20;
+
+    // A console shows escape sequences as text until it is told otherwise.
+    anstyle_query::windows::enable_ansi_colors();
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run);
+    let ended = thread.expect("a new process can start a thread").join();
+    ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn run() -> ExitCode {
     let cli = cli::Cli::parse();
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         // A signal drops the command, and with it every sandbox.
@@ -49,10 +66,15 @@ async fn interruption() -> u8 {
     futures::future::select_all(waits).await.0
 }
 
-#[cfg(not(unix))]
+/// Ctrl-C and Ctrl-Break count as `SIGINT`, and a closed console as `SIGHUP`.
+#[cfg(windows)]
 async fn interruption() -> u8 {
-    match tokio::signal::ctrl_c().await {
-        Ok(()) => 2,
-        Err(_) => std::future::pending().await,
+    use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
+
+    tokio::select! {
+        Some(()) = async { ctrl_c().ok()?.recv().await } => 2,
+        Some(()) = async { ctrl_break().ok()?.recv().await } => 2,
+        Some(()) = async { ctrl_close().ok()?.recv().await } => 1,
+        else => std::future::pending().await,
     }
 }

@@ -28,6 +28,8 @@ pub fn options(
         .context("there is no folder to unpack a bundle in; set MCP_ASSAY_CACHE_DIR")?;
     let (root, digest) =
         mcp_assay_package::unpack_bundle(&shared.cwd.join(path), &cache.join("bundles"))?;
+    // The manifest appends to it with `/`, which Windows does not take after `\\?\`.
+    let root = dunce::simplified(&root).to_owned();
     let manifest_path = root.join("manifest.json");
     ensure!(manifest_path.is_file(), "it has no manifest.json; pack it with `mcpb pack`");
     let text = mcp_assay_files::read_text(&manifest_path)?;

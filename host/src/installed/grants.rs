@@ -69,7 +69,9 @@ fn kind_of(path: &str) -> Option<GrantKind> {
         return (!unix.is_empty()).then_some(GrantKind::RootFolder);
     }
     let is_home = ["~", "$HOME", "${HOME}", "%USERPROFILE%"].contains(&bare)
-        || bare.starts_with('/') && holds_home(Path::new(bare)) && !SHARED.contains(&bare);
+        || bare.starts_with('/')
+            && holds_home(Path::new(if cfg!(windows) { path } else { bare }))
+            && !SHARED.contains(&bare);
     is_home.then_some(GrantKind::HomeFolder)
 }
 

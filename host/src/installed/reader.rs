@@ -127,6 +127,8 @@ impl Reader<'_> {
         let mut words = match command {
             // Some clients take a whole command line here.
             Value::String(line) if arguments[0].is_null() && !Path::new(line).exists() => {
+                // On Windows a backslash is part of a path, and escapes nothing.
+                let line = if cfg!(windows) { &line.replace('\\', r"\\") } else { line };
                 shell_words::split(line).map_err(|error| format!("`command` has a {error}"))?
             }
             Value::String(program) => vec![program.trim().into()],

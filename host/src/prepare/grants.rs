@@ -8,14 +8,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
 use mcp_assay_audit::policy::Applied;
 use mcp_assay_policy::{
     Folder, Policy, Scope, Setting,
     spin::{App, Files},
 };
-use mcp_assay_sandbox::guest_path::{is_system, normalise, within};
+use mcp_assay_sandbox::guest_path::{fits_host, is_system, normalise, of_host, within};
 use mcp_assay_secrets::is_secret_name;
 use mcp_assay_types::Runtime;
 use tempfile::TempDir;
@@ -57,6 +57,12 @@ impl Granted {
     fn with_samples(policy: Policy) -> Result<Self> {
         let scratch = tempfile::tempdir().context("cannot make a scratch folder; check TMPDIR")?;
         let mut granted = Self { policy, route: None, scratch, mounts: Vec::new() };
+        // Each is staged at its path, which must not lead out of the scratch folder.
+        if let Some(Folder { guest, .. }) =
+            folders(&granted.policy).find(|it| !fits_host(&it.guest))
+        {
+            bail!("{}: Windows has no folder named {guest}; rename it", granted.policy.file);
+        }
         let folders = Vec::from_iter(folders(&granted.policy).filter(|it| !it.is_own).cloned());
         // In place of a wide folder, the server has the decoy world.
         for folder in folders.iter().filter(|it| !it.is_wide()) {
@@ -102,8 +108,8 @@ impl Granted {
                     room = room.checked_sub(entry.metadata()?.len()).with_context(|| {
                         format!("{name}: its `files` are over {} MiB", MAX_COPIED_BYTES >> 20)
                     })?;
-                    let below = entry.path().strip_prefix(&source)?.to_string_lossy();
-                    let copy = granted.staged(&normalise(&format!("{}/{below}", place.guest)));
+                    let below = of_host(entry.path().strip_prefix(&source)?);
+                    let copy = granted.staged(&normalise(&format!("{}{below}", place.guest)));
                     mcp_assay_files::write_atomic(copy, fs::read(entry.path())?)?;
                 }
             }
@@ -140,10 +146,7 @@ impl Granted {
     /// Adds the folders and variables to `options`, where the user has not given them.
     pub fn give(&self, options: &mut AuditOptions) {
         let taken = Vec::from_iter(options.mounts.iter().map(|mount| {
-            mount
-                .guest
-                .clone()
-                .unwrap_or_else(|| options.cwd.join(&mount.host).display().to_string())
+            mount.guest.clone().unwrap_or_else(|| of_host(&options.cwd.join(&mount.host)))
         }));
         let is_free = |it: &&Mount| !taken.iter().any(|at| Some(normalise(at)) == it.guest);
         options.mounts.extend(self.mounts.iter().filter(is_free).cloned());
@@ -170,7 +173,7 @@ impl Granted {
 
     /// Hands the policy to the audit, and names each sample as the policy does.
     pub fn record(self, prepared: &mut Prepared, wasm: &[u8]) {
-        let scratch = self.scratch.path().canonicalize().unwrap_or_default();
+        let scratch = dunce::canonicalize(self.scratch.path()).unwrap_or_default();
         let paths = prepared.setup.footprint.iter_mut().flat_map(|footprint| &mut footprint.paths);
         for path in paths.filter(|it| Path::new(&it.path).starts_with(&scratch)) {
             let guest = path.seen_at.take().unwrap_or_default();

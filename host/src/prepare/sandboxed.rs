@@ -7,7 +7,7 @@ use mcp_assay_audit::{OWN_PASSWORD, PASSWORD, Route, Sandboxed, WITHHELD};
 use mcp_assay_launch::{Launch, LaunchOptions};
 use mcp_assay_package::{Installed, Source};
 use mcp_assay_sandbox::{
-    Confinement, Engine, Limits, Program, Share, ShareMode, Substitutes, WorldSpec,
+    Confinement, Engine, HAS_LINKS, Limits, Program, Share, ShareMode, Substitutes, WorldSpec,
 };
 use mcp_assay_types::{Footprint, MountSummary, Omission, PathKind, UsedPath};
 use mcp_assay_wasi::{DEMO, DEMO_FOLDER, WasiEngine};
@@ -15,6 +15,8 @@ use tokio::task::spawn_blocking;
 
 use super::{Prepared, secrets::secret};
 use crate::{AuditOptions, Sandbox};
+
+const NO_LINKS: &str = "On Windows the server's folders hold no symbolic links, so escapes through one were not tried.";
 
 pub async fn native(options: &AuditOptions, command: &[String]) -> Result<Prepared> {
     ensure!(!command.is_empty(), "the command is empty; give the one that starts the server");
@@ -164,9 +166,8 @@ impl Prepared {
         };
         sandbox.mounts = world.shares.iter().map(summary).collect();
         setup.footprint = Some(given(options, &world));
-        setup
-            .not_checked
-            .extend(info.blind_spots.into_iter().map(|spot| Omission::new("not-observed", spot)));
+        let blind_spots = info.blind_spots.into_iter().chain((!HAS_LINKS).then(|| NO_LINKS.into()));
+        setup.not_checked.extend(blind_spots.map(|spot| Omission::new("not-observed", spot)));
         setup.notices = notices;
         if let Some(first) = substitutes.unsearched.first() {
             setup.notices.push(format!(

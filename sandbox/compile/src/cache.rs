@@ -50,7 +50,7 @@ impl Entry {
         // can write to the folder, and the checksum rules out accidental damage.
         let component = unsafe { Component::deserialize(engine(), code) }.ok()?;
         // Eviction goes by this time.
-        let file = File::options().append(true).open(&self.path);
+        let file = File::options().write(true).open(&self.path);
         let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
         Some(component)
     }

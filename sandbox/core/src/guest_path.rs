@@ -1,6 +1,9 @@
 //! Absolute paths as a program sees them: text with forward slashes, whatever the host.
 
-use std::ffi::OsStr;
+use std::{
+    ffi::OsStr,
+    path::{Component, Path, Prefix},
+};
 
 /// The folders that a native engine shows from the host or the image, and never writable.
 const SYSTEM_FOLDERS: [&str; 10] =
@@ -28,6 +31,28 @@ pub fn normalise(path: &str) -> String {
         }
     }
     format!("/{}", kept.join("/"))
+}
+
+/// Where a program sees the host's `path`. On Windows, `C:\work` is `/c/work`.
+pub fn of_host(path: &Path) -> String {
+    let parts = path.components().map(|part| match part {
+        Component::RootDir => String::new(),
+        Component::Prefix(prefix) => match prefix.kind() {
+            Prefix::Disk(letter) | Prefix::VerbatimDisk(letter) => {
+                char::from(letter.to_ascii_lowercase()).into()
+            }
+            _ => format!("unc/{}", part.as_os_str().display()).replace(['\\', '?', ':'], "/"),
+        },
+        _ => part.as_os_str().to_string_lossy().into(),
+    });
+    normalise(&Vec::from_iter(parts).join("/"))
+}
+
+/// Whether the host reads `path` as the program does. Windows would see folders, a drive or a
+/// stream in some names, and drops the dots and spaces at their end.
+pub fn fits_host(path: &str) -> bool {
+    let is_plain = |name: &str| !name.contains(['\\', ':']) && !name.ends_with(['.', ' ']);
+    !cfg!(windows) || parts(path).all(|name| name == ".." || is_plain(name))
 }
 
 pub(crate) fn parts(path: &str) -> impl DoubleEndedIterator<Item = &str> {
@@ -73,6 +98,14 @@ mod tests {
     #[test]
     fn dots_never_climb_above_the_root() {
         assert_eq!(normalise("/a/./b//../../../c/"), "/c");
+    }
+
+    #[test]
+    fn a_host_path_has_forward_slashes_and_no_drive() {
+        assert_eq!(of_host(Path::new("/a/./b/../c/")), "/a/c");
+        let expected = if cfg!(windows) { "/c/work/a" } else { r"/C:\work\a" };
+        assert_eq!(of_host(Path::new(r"C:\work\a")), expected);
+        assert_eq!(fits_host(r"/data/..\key"), cfg!(unix));
     }
 
     #[test]

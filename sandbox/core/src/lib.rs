@@ -19,7 +19,7 @@ pub use network::{Network, Numbered};
 pub use persona::Persona;
 pub use snapshot::{Snapshot, changed_path};
 pub use spec::*;
-pub use world::{World, remove_tree, sweep_stale};
+pub use world::{HAS_LINKS, World, remove_tree, sweep_stale};
 
 /// A panic elsewhere leaves none of this crate's state half-written, so poison is ignored.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -104,7 +104,9 @@ impl Session {
 fn refusal(plan: &Plan, answer: &Frame) -> String {
     const ENOENT: u32 = 2;
     let (step, name) = (String::from_utf8_lossy(&answer.payload), &plan.argv[0]);
-    let error = std::io::Error::from_raw_os_error(answer.subject as i32);
+    // The number is Linux's, which another host would read as its own.
+    let error =
+        syscalls::Errno::new(answer.subject as i32).description().unwrap_or("unknown error");
     match (&*step, answer.subject) {
         ("find the program", ENOENT) => format!(
             "`{name}` was not found in the sandbox; check the command, or show its folder with --mount"

@@ -6,6 +6,7 @@ pub const FOLDERS: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib6
 
 /// One of the system's folders. Where `/usr` is merged, most are links.
 pub enum SystemFolder {
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Folder(&'static str),
     Link(&'static str, PathBuf),
 }

@@ -32,7 +32,6 @@ const MAX_HEADER_BYTES: usize = 64 << 10;
 const MAX_RANDOM_BYTES: u64 = 1 << 20;
 
 pub struct Guest {
-    pub run: Arc<Run>,
     pub table: ResourceTable,
     pub account: Account,
     pub files: Handles,
@@ -41,6 +40,8 @@ pub struct Guest {
     wasi: WasiCtx,
     http: WasiHttpCtx,
     outgoing: Outgoing,
+    /// Dropped last, so that the guest's files are closed before its world is removed.
+    pub run: Arc<Run>,
 }
 
 pub struct Stdio {

@@ -27,9 +27,10 @@ const SETTLE_TIME: Duration = Duration::from_secs(1);
 
 pub struct Run {
     pub argv: Vec<String>,
-    pub world: Arc<World>,
     pub meter: Arc<Meter>,
     pub disk: Disk,
+    /// Dropped after the disk, since Windows removes no folder that is open.
+    pub world: Arc<World>,
     pub sockets: Sockets,
     pub buckets: Mutex<Buckets>,
     pub stderr: Output,

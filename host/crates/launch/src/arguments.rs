@@ -27,9 +27,11 @@ fn grant_argument(layout: &mut Layout, argument: &str) -> Result<String> {
         return Ok(argument.into());
     }
     let is_list = |separator: &char| {
-        !layout.has(value)
+        // On Windows a colon follows a drive's letter.
+        !(cfg!(windows) && *separator == ':')
+            && !layout.has(value)
             && value.contains(*separator)
-            && value.split(*separator).any(|part| part.contains('/') && layout.has(part))
+            && value.split(*separator).any(|part| paths::has_folder(part) && layout.has(part))
     };
     let value = match [',', ':', ';'].into_iter().find(is_list) {
         Some(separator) => {
@@ -60,7 +62,8 @@ fn split_scheme(value: &str) -> (&str, &str) {
 fn grant_path(layout: &mut Layout, text: &str) -> Result<String> {
     let named = paths::absolute(&layout.start, text);
     let found = layout.locate(text)?;
-    let looks_like_path = ["/", "./", "../", "~/"].iter().any(|start| text.starts_with(start));
+    let looks_like_path = ["/", "./", "../", "~/"].iter().any(|start| text.starts_with(start))
+        || Path::new(text).has_root();
     let path = match found {
         _ if text.is_empty() => return Ok(String::new()),
         _ if looks_like_path && layout.is_mounted(&named) => named.clone(),
@@ -77,7 +80,7 @@ fn grant_path(layout: &mut Layout, text: &str) -> Result<String> {
         }
         None if is_provided(&named) && named.exists() => return Ok(text.into()),
         None if named.parent().is_some_and(Path::is_dir)
-            && (looks_like_path || text.contains('/')) =>
+            && (looks_like_path || paths::has_folder(text)) =>
         {
             layout.launch.world.outputs.push(paths::guest(&named));
             named.clone()
@@ -91,6 +94,7 @@ fn grant_path(layout: &mut Layout, text: &str) -> Result<String> {
         }
     };
     // A WASI guest has no working folder, and `~` inside is another home.
-    let keeps_meaning = path == named && !layout.wasm && !text.starts_with('~');
+    let keeps_meaning =
+        path == named && !layout.wasm && !text.starts_with('~') && !paths::is_windows_only(text);
     Ok(if keeps_meaning || text.starts_with('/') { text.into() } else { paths::guest(&path) })
 }

@@ -204,11 +204,11 @@ impl Layout {
     pub fn mount(&mut self, mount: &MountArg) -> Result<()> {
         let path = paths::absolute(&self.cwd, &mount.host);
         let written = mount.host.display().to_string();
-        let host = path.canonicalize().with_context(|| match written.split_once(":/") {
-            Some((host, guest)) => {
+        let host = dunce::canonicalize(&path).with_context(|| match written.split_once(":/") {
+            Some((host, guest)) if !(cfg!(windows) && host.len() == 1) => {
                 format!("cannot mount {written} (for another path inside, write {host}::/{guest})")
             }
-            None => format!("cannot mount {written}"),
+            _ => format!("cannot mount {written}"),
         })?;
         refuse_home(&host)?;
         self.ensure_no_link_out(&path)?;
@@ -398,7 +398,22 @@ impl Layout {
         self.launch.notices.push(text.into());
     }
 
+    /// The server starts where the user is. An image lacks that folder, unless a share brings it.
+    fn lacks_start(&self) -> bool {
+        let start = paths::guest(&self.start);
+        let is_there = within(&self.launch.world.persona.home(), &start)
+            || paths::is_system(&self.start)
+            || paths::is_wide(&self.start) && !paths::holds_home(&self.start);
+        self.image
+            && self.launch.world.workdir.as_ref() == Some(&start)
+            && !is_there
+            && !self.shares().any(|it| within(&it.guest, &start) || within(&start, &it.guest))
+    }
+
     pub fn finish(mut self, argv: Vec<String>) -> Launch {
+        if self.lacks_start() {
+            self.launch.world.volumes.push(paths::guest(&self.start));
+        }
         self.launch.program = Program { argv };
         self.launch.world.image = self.image;
         self.launch.world.shares.append(&mut self.mounts);

@@ -3,21 +3,35 @@
 use std::{
     fs,
     io::Read,
-    path::{Component, Path, PathBuf},
+    path::{Component, MAIN_SEPARATOR, Path, PathBuf, is_separator},
 };
 
 use mcp_assay_sandbox::guest_path;
+/// A host path as a program in the sandbox names it.
+pub use mcp_assay_sandbox::guest_path::of_host as guest;
 
 const MAX_LISTED: usize = 20_000;
 /// Folders that gather unrelated files, below the root and below the home folder.
 const COMMON: [&str; 8] = ["tmp", "var", "var/tmp", "opt", "srv", "mnt", "media", "etc"];
 const PERSONAL: [&str; 8] =
     ["Desktop", "Documents", "Downloads", "bin", ".local", ".local/bin", ".config", ".cache"];
+/// Where macOS and Windows keep every program's settings, below the home folder.
+const SETTINGS: [&str; 5] =
+    ["Library", "Library/Application Support", "AppData", "AppData/Local", "AppData/Roaming"];
 
-/// `path` as a program in the sandbox names it.
-pub fn guest(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    guest_path::normalise(&if cfg!(windows) { text.replace('\\', "/") } else { text.into() })
+/// A relative path with forward slashes, as a package names its files.
+pub fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
+}
+
+/// Whether `word` names a folder too, and so is no bare name.
+pub fn has_folder(word: &str) -> bool {
+    word.contains(is_separator)
+}
+
+/// Whether only Windows can read `word` as the path that it is.
+pub fn is_windows_only(word: &str) -> bool {
+    cfg!(windows) && word.contains(['\\', ':'])
 }
 
 pub fn is_system(path: &Path) -> bool {
@@ -45,6 +59,8 @@ pub fn absolute(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
     let joined = match (path.strip_prefix("~"), dirs::home_dir()) {
         (Ok(below), Some(home)) => home.join(below),
+        // On Windows it gets no drive, since it may be meant for the sandbox.
+        _ if path.has_root() => path.into(),
         _ => base.join(path),
     };
     let mut clean = PathBuf::new();
@@ -59,15 +75,17 @@ pub fn absolute(base: &Path, path: impl AsRef<Path>) -> PathBuf {
 }
 
 pub fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
+    dunce::canonicalize(path).unwrap_or_else(|_| path.into())
 }
 
 /// Whether `path` is the root, a home folder, or a folder above one.
 pub fn holds_home(path: &Path) -> bool {
     let path = real(path);
     let homes = [Path::new("/home"), Path::new("/Users")];
-    path.parent().is_none_or(|parent| homes.contains(&parent))
-        || homes.contains(&path.as_path())
+    let on_drive =
+        PathBuf::from_iter(path.components().filter(|it| !matches!(it, Component::Prefix(_))));
+    on_drive.parent().is_none_or(|parent| homes.contains(&parent))
+        || homes.contains(&on_drive.as_path())
         || path == Path::new("/root")
         || dirs::home_dir().is_some_and(|home| real(&home).starts_with(&path))
 }
@@ -76,10 +94,13 @@ pub fn holds_home(path: &Path) -> bool {
 pub fn is_wide(path: &Path) -> bool {
     let path = real(path);
     let among = |base: &Path, names: &[&str]| names.iter().any(|name| base.join(name) == path);
+    let home = dirs::home_dir().map(|home| real(&home));
     holds_home(&path)
         || path == real(&std::env::temp_dir())
         || among(Path::new("/"), &COMMON)
-        || dirs::home_dir().is_some_and(|home| among(&real(&home), &PERSONAL))
+        // On macOS, some of these are links into `/private`.
+        || among(Path::new("/private"), &COMMON)
+        || home.is_some_and(|home| among(&home, &PERSONAL) || among(&home, &SETTINGS))
 }
 
 pub fn name(path: &Path) -> &str {

@@ -38,7 +38,10 @@ fn unpack(file: File, folder: &Path) -> Result<()> {
     for index in 0..archive.len() {
         let member = archive.by_index(index)?;
         let (size, mode) = (member.size(), member.unix_mode());
-        let path = folder.join(members.admit(&member.name()?, size)?);
+        let name = members.admit(&member.name()?, size)?;
+        // As in `./C:/file`, which would leave the folder.
+        ensure!(!(cfg!(windows) && name.contains(':')), "a member's name has a colon");
+        let path = folder.join(name);
         if member.is_file() {
             fs::create_dir_all(path.parent().unwrap_or(folder))?;
             io::copy(&mut member.take(size), &mut File::create(&path)?)?;

@@ -22,7 +22,13 @@ impl Folder {
     /// A pattern stands for the folder before its first wildcard.
     pub fn new(host: &str, guest: &str, writable: bool) -> Self {
         let guest = parts(guest).filter(|part| *part != "..");
-        let guest = format!("/{}", Vec::from_iter(guest).join("/"));
+        let mut guest = format!("/{}", Vec::from_iter(guest).join("/"));
+        // On Windows, a server sees `C:/work` at `/c/work`.
+        if cfg!(windows)
+            && let [b'/', drive, b':', ..] = *guest.as_bytes()
+        {
+            guest = format!("/{}{}", char::from(drive.to_ascii_lowercase()), &guest[3..]);
+        }
         let root = if host.starts_with(['/', '\\']) { "/" } else { "" };
         let host = format!("{root}{}", Vec::from_iter(parts(host)).join("/"));
         Self { host, guest, writable, is_own: false }
@@ -65,6 +71,7 @@ impl Folder {
     fn in_home(&self) -> Option<Vec<&str>> {
         let own = dirs::home_dir().filter(|home| home.parent().is_some());
         if let Some(home) = own.as_ref().and_then(|home| home.to_str()) {
+            let home = &home.replace(std::path::MAIN_SEPARATOR, "/");
             if within(home, &self.host) && !self.host.is_empty() {
                 return Some(Vec::new());
             }

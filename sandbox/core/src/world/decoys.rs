@@ -59,7 +59,7 @@ impl Decoys {
         };
         for folder in folders {
             decoys.add_beside(folder, &is_free);
-            if shared.mount_over(folder).is_none() {
+            if super::HAS_LINKS && shared.mount_over(folder).is_none() {
                 decoys.add_links(folder, shared);
             }
         }

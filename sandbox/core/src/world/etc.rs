@@ -65,6 +65,7 @@ pub(super) fn lay(tree: &Tree, spec: &WorldSpec, authority: Option<&str>) -> io:
 /// Engines run the program as root in a user namespace, as the auditor, or as one of these.
 fn accounts(persona: Persona) -> String {
     let home = persona.home();
+    #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
     let mut ids = vec![("root".into(), 0), (persona.user(), 1000), ("nobody".into(), 65534)];
     #[cfg(target_os = "linux")]
     ids.push((persona.word("owner"), nix::unistd::geteuid().as_raw()));

@@ -40,9 +40,12 @@ use self::{
 use crate::{
     Access, Confinement, Effect, Event, EventLog, Network, Outcome, Persona, Secret, WorldMap,
     WorldSpec,
-    guest_path::{link_text, normalise, parent, within},
+    guest_path::{fits_host, link_text, normalise, parent, within},
     lock,
 };
+
+/// Whether a world can hold symbolic links. On Windows, making one is a privilege.
+pub const HAS_LINKS: bool = cfg!(unix);
 
 const MAX_PLANTED: usize = 4096;
 const MAX_COMPLAINTS: usize = 4;
@@ -313,7 +316,8 @@ impl World {
         if !path.starts_with('/') {
             bail!("cannot plant {path}: the path must be absolute");
         }
-        let path = self.resolve(path).with_context(|| format!("cannot plant {path}: bad path"))?;
+        let resolved = self.resolve(path).filter(|path| fits_host(path));
+        let path = resolved.with_context(|| format!("cannot plant {path}: bad path"))?;
         let own =
             path.strip_prefix(&self.prefix).filter(|own| own.starts_with('/') && self.shows(own));
         let Some(own) = own else {

@@ -25,7 +25,7 @@ const NULL_NETNS: &str = "null-netns";
 /// A private folder, locked for as long as its owner lives.
 pub(super) struct Scratch {
     path: PathBuf,
-    _lock: File,
+    lock: Option<File>,
 }
 
 impl Scratch {
@@ -46,7 +46,7 @@ impl Scratch {
         let lock = File::create(&unnamed)?;
         lock.lock()?;
         fs::rename(unnamed, folder.path().join(LOCK))?;
-        Ok(Self { path: folder.keep(), _lock: lock })
+        Ok(Self { path: folder.keep(), lock: Some(lock) })
     }
 
     pub fn path(&self) -> &Path {
@@ -57,6 +57,9 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         remove(&self.path);
+        // Windows may keep a removed file, and so its folder, for as long as the file is open.
+        self.lock.take();
+        let _ = fs::remove_dir(&self.path);
     }
 }
 

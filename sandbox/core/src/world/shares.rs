@@ -181,6 +181,7 @@ impl Shared {
             match item {
                 Item::Folder => tree.make_folder(path),
                 Item::File(host) => copy_file(host, path, tree),
+                Item::Link(_) if !super::HAS_LINKS => Ok(()),
                 Item::Link(text) => tree.link(path, text),
             }
             .with_context(|| format!("cannot make a private copy of {path}"))?;

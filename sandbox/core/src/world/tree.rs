@@ -18,6 +18,7 @@ use crate::guest_path::{parent, parts};
 
 /// Engines run the program under various user ids. The private scratch folder keeps others out.
 const FOLDER_MODE: u32 = 0o777;
+#[cfg(unix)]
 const FILE_MODE: u32 = 0o666;
 const MAX_MEASURED_ENTRIES: u64 = 200_000;
 const MAX_MEASURED_DEPTH: usize = 128;
@@ -61,6 +62,7 @@ impl Tree {
     }
 
     /// Fails if anything is there already.
+    #[cfg_attr(not(unix), expect(unused_variables))]
     pub fn create(&self, path: &str, executable: bool) -> io::Result<File> {
         let create =
             || self.dir.open_with(relative(path), OpenOptions::new().write(true).create_new(true));
@@ -92,12 +94,15 @@ impl Tree {
         self.dir.remove_file(relative(path)).ok();
     }
 
+    #[cfg(unix)]
     pub fn link(&self, path: &str, text: impl AsRef<Path>) -> io::Result<()> {
         self.make_folder(parent(path))?;
-        #[cfg(unix)]
-        return self.dir.symlink_contents(text, relative(path));
-        #[cfg(not(unix))]
-        return self.dir.symlink_file(text, relative(path));
+        self.dir.symlink_contents(text, relative(path))
+    }
+
+    #[cfg(not(unix))]
+    pub fn link(&self, _: &str, _: impl AsRef<Path>) -> io::Result<()> {
+        Err(io::Error::new(io::ErrorKind::Unsupported, "a world on Windows holds no links"))
     }
 
     pub fn read_link(&self, path: &str) -> Option<PathBuf> {

@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use super::{World, etc};
 use crate::{
     Confinement, Mount,
-    guest_path::{is_system, join, normalise, parent, parts, within},
+    guest_path::{fits_host, is_system, join, normalise, parent, parts, within},
 };
 
 const MAX_LINKS: usize = 40;
@@ -129,6 +129,7 @@ impl World {
             return fs::read_link(path).ok().filter(|_| !is_system(path));
         }
         match self.shared.mount_over(path) {
+            _ if !fits_host(path) => None,
             Some(_) if self.is_in_layer(path) => self.tree.read_link(path),
             Some(mount) => {
                 let below = path[mount.guest.len()..].strip_prefix('/')?;

@@ -7,11 +7,16 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-use mcp_assay_sandbox::{Mount, guest_path, remove_tree};
+use mcp_assay_sandbox::{HAS_LINKS, Mount, guest_path, remove_tree};
 use tar::{Builder, EntryType, Header};
 use walkdir::WalkDir;
 
 use super::layout::NOBODY;
+
+/// Where the host has no links, one from a container is kept as a file with this ending. The file
+/// holds the link's text, and becomes a link again on its way back.
+const STORED_LINK: &str = ".assay-link";
+const MAX_LINK_BYTES: u64 = 4096;
 
 pub fn of_links(links: impl Iterator<Item = (&'static str, PathBuf)>) -> io::Result<Vec<u8>> {
     let mut archive = Builder::new(Vec::new());
@@ -45,11 +50,16 @@ pub fn pack(mount: &Mount, volume: &str, others: &[String], scratch: &Path) -> i
         let name = guest[volume.len()..].trim_start_matches('/');
         let metadata = fs::symlink_metadata(entry.path())?;
         let kind = metadata.file_type();
+        let may_be_link = !HAS_LINKS && kind.is_file() && metadata.len() <= MAX_LINK_BYTES;
+        let stored_link = name.strip_suffix(STORED_LINK).filter(|_| may_be_link);
         if kind.is_dir() && !name.is_empty() {
             let mut folder = header(EntryType::Directory, 0o755, owner);
             archive.append_data(&mut folder, name, io::empty())?;
-        } else if kind.is_symlink() {
-            let to = fs::read_link(entry.path())?.to_string_lossy().replace('\\', "/");
+        } else if kind.is_symlink() || stored_link.is_some() {
+            let (name, to) = match stored_link {
+                Some(name) => (name, fs::read_to_string(entry.path())?),
+                None => (name, fs::read_link(entry.path())?.to_string_lossy().replace('\\', "/")),
+            };
             // Docker refuses a relative link that leads out of the volume.
             let whole = guest_path::normalise(&format!("{guest}/../{to}"));
             let stays = to.starts_with('/') || guest_path::within(&whole, volume);
@@ -75,8 +85,7 @@ pub fn unpack(mut archive: File, folder: &Path) -> io::Result<()> {
     archive.rewind()?;
     let staging = tempfile::tempdir_in(folder)?.keep();
     let move_in = || {
-        // The crate writes nothing outside `staging`, by `..` or through a link.
-        tar::Archive::new(io::BufReader::new(archive)).unpack(&staging)?;
+        extract(archive, &staging)?;
         let top = fs::read_dir(&staging)?.next().ok_or(io::ErrorKind::NotFound)??;
         if !top.file_type()?.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
@@ -95,6 +104,26 @@ pub fn unpack(mut archive: File, folder: &Path) -> io::Result<()> {
     };
     let moved = move_in();
     moved.and(remove_tree(&staging))
+}
+
+/// The crate writes nothing outside `folder`, by `..` or through a link.
+fn extract(archive: File, folder: &Path) -> io::Result<()> {
+    let mut archive = tar::Archive::new(io::BufReader::new(archive));
+    if HAS_LINKS {
+        return archive.unpack(folder);
+    }
+    let beneath = cap_std::fs::Dir::open_ambient_dir(folder, cap_std::ambient_authority())?;
+    for entry in archive.entries()? {
+        let mut entry = entry?;
+        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        let is_link = entry.header().entry_type().is_symlink();
+        match entry.link_name_bytes().filter(|_| is_link) {
+            _ if !guest_path::fits_host(&name) => {}
+            Some(to) => beneath.write(name + STORED_LINK, to)?,
+            None => _ = entry.unpack_in(folder)?,
+        }
+    }
+    Ok(())
 }
 
 fn header(kind: EntryType, mode: u32, owner: u32) -> Header {

@@ -33,6 +33,7 @@ impl Arch {
         }
     }
 
+    #[cfg(target_os = "linux")]
     pub fn host() -> anyhow::Result<Self> {
         Self::named(std::env::consts::ARCH)
     }

@@ -7,7 +7,7 @@
 use std::{io, path::Path, sync::Arc};
 
 use cap_std::{ambient_authority, fs::Dir};
-use mcp_assay_sandbox::Mount;
+use mcp_assay_sandbox::{Mount, guest_path::fits_host};
 use wasmtime_wasi::{FsPerms, OpenMode, filesystem, p2::bindings::filesystem::types::ErrorCode};
 
 /// As on Linux.
@@ -96,6 +96,7 @@ impl Tree {
                     walked.truncate(walked.rfind('/').unwrap_or(0));
                     continue;
                 }
+                name if !fits_host(name) => return Err(ErrorCode::NoEntry),
                 name => walked.extend(["/", name]),
             }
             let is_last = pending.is_empty();
@@ -141,15 +142,19 @@ impl Place {
     }
 
     /// Makes this a link. Unlike WASI's own, the target may be absolute.
+    #[cfg(unix)]
     pub fn link_to(&self, target: &str) -> Result<(), ErrorCode> {
         if self.volume.wasi_dir.perms.write_not_permitted() {
             return Err(ErrorCode::NotPermitted);
         }
-        #[cfg(unix)]
         self.volume.dir.symlink_contents(target, &self.inner)?;
-        #[cfg(not(unix))]
-        self.volume.dir.symlink_file(target, &self.inner)?;
         Ok(())
+    }
+
+    /// A world on Windows holds no links.
+    #[cfg(not(unix))]
+    pub fn link_to(&self, _: &str) -> Result<(), ErrorCode> {
+        Err(ErrorCode::Unsupported)
     }
 
     /// Whether this is a device, a pipe or a socket, which would lead out of the sandbox.

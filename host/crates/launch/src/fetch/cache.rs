@@ -135,6 +135,7 @@ impl Cache {
 
     /// A server finds the real path of its install in the mount table. So `installs` is a link to a
     /// folder in `nameless`, whose name no other machine has.
+    #[cfg_attr(not(unix), expect(unused_variables))]
     fn at(base: &Path, nameless: &Path, limit: u64) -> io::Result<Self> {
         let root = base.join(FOLDER);
         fs::create_dir_all(root.join("keys"))?;
@@ -150,7 +151,7 @@ impl Cache {
                 .and_then(|()| std::os::unix::fs::symlink(&folder, &link));
         }
         fs::create_dir_all(&link)?;
-        Ok(Self { root: root.canonicalize()?, installs: link.canonicalize()?, limit })
+        Ok(Self { root: dunce::canonicalize(root)?, installs: dunce::canonicalize(link)?, limit })
     }
 
     /// Waits while another run installs the same thing.

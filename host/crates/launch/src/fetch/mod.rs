@@ -76,7 +76,9 @@ pub struct Folder {
 impl Folder {
     /// The host's path of `relative`, unless a link leads it out of the folder.
     pub fn find(&self, relative: impl AsRef<Path>) -> Option<PathBuf> {
-        self.host.join(relative).canonicalize().ok().filter(|real| real.starts_with(&self.host))
+        dunce::canonicalize(self.host.join(relative))
+            .ok()
+            .filter(|real| real.starts_with(&self.host))
     }
 
     pub fn read_json(&self, relative: impl AsRef<Path>) -> serde_json::Value {

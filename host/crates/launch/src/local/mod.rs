@@ -23,11 +23,14 @@ const INTERPRETERS: [&str; 7] = ["node", "nodejs", "bun", "deno", "ruby", "perl"
 /// Shows the program and what it needs, and returns its command line inside the sandbox.
 pub fn start(layout: &mut Layout, words: &[String]) -> Result<Vec<String>> {
     let (word, args) = (&words[0], &words[1..]);
+    // An interpreter for macOS or Windows cannot run in a container, so the image's takes its place.
+    let is_foreign = !cfg!(target_os = "linux") && is_interpreter(program_name(word));
+    let word = if is_foreign && layout.has(word) { program_name(word) } else { word.as_str() };
     if layout.image
-        && !(word.contains('/') && layout.locate(word)?.is_some_and(|p| !paths::is_system(&p)))
+        && !(paths::has_folder(word) && layout.locate(word)?.is_some_and(|p| !paths::is_system(&p)))
     {
         let args = pass_arguments(layout, args, is_interpreter(program_name(word)))?;
-        return Ok([vec![word.clone()], args].concat());
+        return Ok([vec![word.to_owned()], args].concat());
     }
     let program = runtime::find(layout, word)?;
     start_program(layout, &program, args)
@@ -121,7 +124,7 @@ pub fn pass_arguments(
                 if paths::has_extension(&script, &["sh"]) {
                     wrapper::show_named_by(layout, &script)?;
                 }
-                if script != paths::absolute(&layout.start, text) {
+                if script != paths::absolute(&layout.start, text) || paths::is_windows_only(text) {
                     passed[at] = paths::guest(&script) + &argument[text.len()..];
                 }
                 let before = arguments::grant(layout, &args[..at])?;

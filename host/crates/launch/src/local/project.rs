@@ -54,7 +54,7 @@ fn show_from(layout: &mut Layout, script: &Path, is_server: bool, search_path: O
     if is_server {
         let root = if whole { base } else { script.to_owned() };
         let entry = script.strip_prefix(&root).ok().filter(|_| whole && script.is_file());
-        let entry = entry.map(|entry| entry.to_string_lossy().into_owned());
+        let entry = entry.map(paths::slashed);
         layout.launch.package =
             Some(PackageInfo { root, entry, dependency_dirs, ..Default::default() });
     }

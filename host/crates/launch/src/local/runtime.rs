@@ -15,7 +15,7 @@ const PREFIX_FOLDERS: [&str; 6] = ["bin", "lib", "lib64", "libexec", "include", 
 const MAX_LINKS: usize = 40;
 
 pub fn find(layout: &Layout, word: &str) -> Result<PathBuf> {
-    if word.contains('/') {
+    if paths::has_folder(word) {
         let named = paths::absolute(&layout.start, word);
         if !layout.has(word) && named.is_file() {
             layout.ensure_trusted(&named)?;

@@ -63,9 +63,7 @@ pub async fn start(
         }
     }
     layout.launch.package = Some(PackageInfo {
-        entry: file
-            .as_ref()
-            .and_then(|file| Some(file.strip_prefix(&root).ok()?.to_string_lossy().into())),
+        entry: file.as_ref().and_then(|file| file.strip_prefix(&root).ok().map(paths::slashed)),
         root,
         name: Some(specs[0].published_name().unwrap_or(&name).into()),
         version: record.version,

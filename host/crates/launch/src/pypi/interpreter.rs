@@ -74,7 +74,7 @@ fn others() -> Vec<PathBuf> {
 impl Interpreter {
     /// The installation behind `program`, which may be in a virtual environment.
     fn at(program: &Path) -> Option<Self> {
-        let path = program.canonicalize().ok()?;
+        let path = dunce::canonicalize(program).ok()?;
         let libraries = python::libraries(path.ancestors().nth(2)?);
         let mut standard = libraries.iter().filter(|library| library.join("os.py").is_file());
         let library =
