@@ -135,6 +135,45 @@ fn a_whole_value_keeps_only_its_frame() {
 }
 
 #[test]
+fn a_connection_string_can_still_be_parsed() {
+    for (real, kept) in [
+        ("someone:hunter2@db.example:9030/shop", "@db.example:9030/shop"),
+        (
+            "someone:hunter2@tcp(db.example:3306)/shop?tls=true",
+            "@tcp(db.example:3306)/shop?tls=true",
+        ),
+        ("someone/hunter2@db.example:1521/shop", "@db.example:1521/shop"),
+        (
+            "Server=db.example,1433;User Id=someone;Password=hunter2;",
+            "Server=db.example,1433;User Id=",
+        ),
+        (
+            "host=db.example port=5432 user=someone password=hunter2",
+            "host=db.example port=5432 user=",
+        ),
+    ] {
+        let (fake, watched) = decoy_for_value(real, true);
+        assert!(
+            fake.contains(kept) && !fake.contains("someone") && !fake.contains("hunter2"),
+            "{fake}"
+        );
+        assert!(watched.iter().any(|(part, _)| part == "hunter2"), "{real}: {watched:?}");
+    }
+    for password in [
+        "correct:horse@battery",
+        "Server=a;Password='x;battery=1'",
+        "Data Source=app/battery@db:1521/xe;Pooling=true",
+        "Server=app:battery@db:3306;Database=x",
+        "host=db user=app password=Xy;battery=a",
+        "Server=db;Password=Xy;9battery=a",
+    ] {
+        assert!(!decoy_for_value(password, true).0.contains("battery"), "{password}");
+    }
+    assert!(find("sip:support@phones.example:5060", Context::Settings).is_empty());
+    assert_eq!(find("app:hunter2@db.example:9030/shop", Context::Output)[0].range, 4..11);
+}
+
+#[test]
 fn a_key_becomes_another_with_the_same_line_breaks() {
     for label in ["RSA ", "EC ", "OPENSSH ", "ENCRYPTED ", ""].map(|it| format!("{it}PRIVATE KEY"))
     {

@@ -14,12 +14,15 @@ use crate::{
 
 /// A value in the shape of `real`, and for each secret in it, the real part and what to look for.
 ///
-/// A URL keeps its scheme, its host and plain words such as `/api/v1`; JSON keeps its keys. Unless
-/// the value `is_secret` for certain, a URL with nothing else in it stays as it is.
+/// A URL or a connection string keeps its scheme, its host and plain words such as `/api/v1`; JSON
+/// keeps its keys. Unless the value `is_secret` for certain, a URL with nothing else in it stays as it is.
 pub fn decoy_for_value(real: &str, is_secret: bool) -> (String, Vec<(String, String)>) {
     let mut secrets = find_in_value("", real);
     secrets.retain(|it| it.range.len() < real.len());
-    let private = url_parts(real, is_secret && secrets.is_empty()).or_else(|| json_strings(real));
+    let private = url_parts(real, is_secret && secrets.is_empty())
+        .or_else(|| json_strings(real))
+        .or_else(|| login_parts(real))
+        .or_else(|| pair_values(real));
     let private = match private {
         Some(parts) => parts,
         // Such as `Bearer …`, or a key block with a line break after it.
@@ -63,12 +66,8 @@ fn url_parts(real: &str, needs_one: bool) -> Option<Vec<Range<usize>>> {
     if url.host.is_empty() && !needs_one {
         return Some(Vec::new());
     }
-    let is_plain = |at: &Range<usize>| {
-        let is_name = real[at.end..].starts_with('=') && !looks_random(&real[at.clone()]);
-        is_name || at.len() <= 24 && real[at.clone()].split(['-', '_', '.']).all(is_plain_word)
-    };
     let mut parts = vec![url.user, url.password];
-    parts.extend(pieces(real, url.rest.clone()).filter(|at| !is_plain(at)));
+    parts.extend(private_pieces(real, url.rest.clone()));
     let label = real[url.host.clone()].split(['.', ':']).next().unwrap_or_default();
     let label = url.host.start..url.host.start + label.len();
     if looks_random(&real[label.clone()]) {
@@ -79,6 +78,62 @@ fn url_parts(real: &str, needs_one: bool) -> Option<Vec<Range<usize>>> {
         parts.push(pieces(real, url.rest).last().unwrap_or(label));
     }
     Some(parts)
+}
+
+/// The parts of a path or query that are no names or plain words.
+fn private_pieces(real: &str, span: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    pieces(real, span).filter(|at| {
+        let is_name = real[at.end..].starts_with('=') && !looks_random(&real[at.clone()]);
+        !(is_name || at.len() <= 24 && real[at.clone()].split(['-', '_', '.']).all(is_plain_word))
+    })
+}
+
+/// For `user:password@host:port/name`. Without a port it may as well be one password.
+fn login_parts(real: &str) -> Option<Vec<Range<usize>>> {
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^([A-Za-z0-9_.-]+)[:/](\S+)@(?:tcp\([A-Za-z0-9.:-]+\)|[A-Za-z0-9.-]+:[0-9]{2,5})((?:/\S*)?)$",
+        )
+    });
+    let found = LOGIN.captures(real)?;
+    let [user, password, rest] = [1, 2, 3].map(|index| found.get(index).map(|it| it.range()));
+    Some([user?, password?].into_iter().chain(private_pieces(real, rest?)).collect())
+}
+
+/// For `Server=a;Password=b` and `host=a password=b`. Quotes could hide a separator in a password.
+fn pair_values(real: &str) -> Option<Vec<Range<usize>>> {
+    const HOSTS: &str = "host|server|data source|defaultendpointsprotocol";
+    const OPEN: &str = "port|sslmode|encrypt|trustservercertificate|endpointsuffix|connect_timeout";
+    static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Za-z _]{3,}$"));
+    static ADDRESS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(?:tcp:)?[A-Za-z0-9._-]*(?:[:,][0-9]{2,5})?$"));
+    let is_one_of = |list: &str, key: &str| list.split('|').any(|it| it.eq_ignore_ascii_case(key));
+    let separator = if real.contains(';') { ';' } else { ' ' };
+    let (mut parts, mut has_host, mut end) = (Vec::new(), false, 0);
+    for pair in real.split(separator) {
+        let start = end;
+        end += pair.len() + 1;
+        if pair.trim().is_empty() {
+            continue;
+        }
+        let (key, value) = pair.split_once('=')?;
+        let is_host = is_one_of(HOSTS, key.trim());
+        let is_kept = is_host || is_one_of(OPEN, key.trim());
+        // Anything else may be a login, or the rest of a password that holds the separator.
+        if !KEY.is_match(key) || is_kept && !ADDRESS.is_match(value) {
+            return None;
+        }
+        has_host |= is_host;
+        let span = start + key.len() + 1..start + pair.len();
+        let label = value.split(['.', ':', ',']).next().unwrap_or_default();
+        if !is_kept && !value.is_empty() {
+            parts.push(span);
+        } else if looks_random(label) {
+            parts.push(span.start..span.start + label.len());
+        }
+    }
+    let is_plain = !real.contains(['"', '\'', '{', '\\']);
+    (has_host && is_plain && !parts.is_empty()).then_some(parts)
 }
 
 /// The strings of a JSON object that are no keys.

@@ -76,6 +76,9 @@ pub fn find(text: &str, context: Context, found: &mut Vec<Found>) {
     static DSN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r#"[A-Za-z0-9_]:([^\s"']{1,256})@(?:tcp|unix)\(|:thin:[A-Za-z0-9_]+/([^\s"'@]+)@"#)
     });
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^[A-Za-z0-9_.-]+:([!-~]+)@[A-Za-z0-9.-]+:[0-9]{2,5}(?:/[!-~]*)?$")
+    });
     let is_real = |password: &str| {
         // In `http://name.example:8080@other.example`, a port stands where a password would.
         let is_weak = password.len() < 6 || password.bytes().all(|byte| byte.is_ascii_digit());
@@ -109,6 +112,20 @@ pub fn find(text: &str, context: Context, found: &mut Vec<Found>) {
         let passwords = passwords.filter(|password| is_real(password.as_str()));
         found.extend(passwords.map(|password| Found::new(password.range(), true)));
     }
+    // A whole value that is an address without its scheme.
+    let login = LOGIN
+        .captures(text)
+        .and_then(|it| it.get(1))
+        .filter(|_| !text.contains("://") && !text.contains(":thin:") && !names_person(text));
+    found.extend(login.filter(|it| is_real(it.as_str())).map(|it| Found::new(it.range(), true)));
+}
+
+/// In `sip:desk@phones.example:5060`, a name stands where a password would.
+fn names_person(text: &str) -> bool {
+    let scheme = text.split(':').next().unwrap_or_default();
+    ["sip", "sips", "ssh", "sftp", "xmpp", "mailto"]
+        .iter()
+        .any(|it| it.eq_ignore_ascii_case(scheme))
 }
 
 pub fn is_webhook(name: &str) -> bool {
