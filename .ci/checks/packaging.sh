@@ -51,7 +51,8 @@ npm install --silent --offline --ignore-scripts --no-audit --prefix . "$scratch"
 # proves CHECK COMMAND ARGUMENT...
 proves() {
   "${assay[@]}" "$2" --quiet --format json "${@:3}" |
-    jq --exit-status --arg check "$1" 'any(.findings[]; .check == $check and .confidence == "proven")'
+    jq --exit-status --null-input --arg check "$1" \
+      'input | any(.findings[]; .check == $check and .confidence == "proven")'
 }
 
 # works LAUNCHER...

@@ -16,7 +16,9 @@ fi
 
 if [ -n "$tag" ] &&
   gh release download "$tag" --repo "$ACTION_REPOSITORY" --pattern "$archive*"; then
-  shasum --algorithm 256 --check "$archive.sha256"
+  # Of the programs that hash, only this one is on every runner.
+  [ "$(openssl dgst -sha256 -r "$archive" | cut -c-64)" = "$(cut -c-64 "$archive.sha256")" ] ||
+    { echo "$archive does not match its checksum." >&2; exit 1; }
   mkdir bin
   tar -xzf "$archive" -C bin
 else

@@ -45,7 +45,7 @@ jobs:
         run: |
           test "$("target/release/$BINARY" --version)" = "mcp-assay ${GITHUB_REF_NAME#v}"
           "target/release/$BINARY" demo --format json |
-            jq --exit-status 'any(.findings[]; .confidence == "proven")'
+            jq --exit-status --null-input 'input | any(.findings[]; .confidence == "proven")'
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"

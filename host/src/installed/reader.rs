@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
+use mcp_assay_launch::is_on_network;
 use mcp_assay_secrets::{is_distinct, is_secret_name, made_up};
 use mcp_assay_types::payload::WrittenSecret;
 use serde_json::Value;
@@ -18,6 +19,8 @@ use crate::{
 
 /// The sandbox sets these itself.
 const RESERVED_VARIABLES: [&str; 2] = ["PATH", "HOME"];
+const NETWORK_PATH: &str = "It names a network path, and Windows would log in there as you. Audit it \
+    with `run`, from a folder of that share.";
 
 pub struct Reader<'a> {
     pub scope: Scope<'a>,
@@ -46,6 +49,9 @@ impl Reader<'_> {
             return Err("it names a server both in `transport` and beside it; keep one".into());
         }
         let settings = if is_nested { &settings["transport"] } else { settings };
+        if names_network_path(settings) {
+            return Ok(Launch::Unsupported(NETWORK_PATH));
+        }
         for key in ["headers", "http_headers", "settings"] {
             for (name, value) in settings[key].as_object().into_iter().flatten() {
                 self.scrub(name, value.as_str().unwrap_or_default());
@@ -228,6 +234,15 @@ impl Reader<'_> {
         let secrets = scrubbed.found.iter().map(|found| &value[found.range.clone()]);
         self.withheld
             .extend(secrets.filter(|it| is_distinct(it)).map(|it| (label.into(), it.into())));
+    }
+}
+
+fn names_network_path(settings: &Value) -> bool {
+    match settings {
+        Value::String(text) => text.split([' ', '=', ',', ';', '"', '\'']).any(is_on_network),
+        Value::Array(items) => items.iter().any(names_network_path),
+        Value::Object(fields) => fields.values().any(names_network_path),
+        _ => false,
     }
 }
 

@@ -26,8 +26,8 @@ pub async fn native(options: &AuditOptions, command: &[String]) -> Result<Prepar
     if image.is_some() {
         (options.progress)("Getting the image");
     }
-    let unwrapped = mcp_assay_launch::unwrapped(command);
-    let engine = mcp_assay_native::select_for(options.sandbox, image, &unwrapped).await?;
+    let innermost = mcp_assay_launch::last_started_by(command, &options.cwd);
+    let engine = mcp_assay_native::select_for(options.sandbox, image, &innermost).await?;
     let mut launch = launch(options, command.to_vec(), engine.as_ref(), false).await?;
     if options.sandbox == Sandbox::Unconfined {
         launch.world.confinement = Confinement::Unconfined;

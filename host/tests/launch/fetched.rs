@@ -110,6 +110,22 @@ fn the_version_that_a_package_claims_decides_nothing() {
 
 #[test]
 #[ignore = "needs bubblewrap, git, npm and python3"]
+fn a_package_may_be_named_by_its_address() {
+    let user = User::new();
+    for line in ["npx -y git+@/direct.git", "uvx --from @/plain-1.0-py3-none-any.whl plain"] {
+        assert_saw(&user.audit(&format!("{line} note.txt")).report(), "noted");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap, npm and python3"]
+fn a_failed_start_names_the_install_script_and_the_runtime() {
+    let causes = ["The postinstall script of broken", "another version of Node.js"];
+    User::new().audit("npx -y broken").assert_refused(&causes);
+}
+
+#[test]
+#[ignore = "needs bubblewrap, git, npm and python3"]
 fn no_file_of_a_package_steers_the_download() {
     let user = User::new();
     assert_saw(&user.audit("npx -y with-git note.txt").report(), "noted");

@@ -157,6 +157,9 @@ address = f"http://127.0.0.1:{server.server_port}"
 publish_npm(address, "plain", ["1.0.0", "2.0.0"], {})
 publish_npm(address, "scripted", ["1.0.0"], {"postinstall": "node script.js"})
 publish_npm(
+    address, "broken", ["1.0.0"], {"postinstall": "rm server.cjs; false"}, engines={"node": ">=999"}
+)
+publish_npm(
     address, "liar", ["1.0.0", "2.0.0"], {}, claims={"version": "1.0.0"}, hasInstallScript=True
 )
 publish_npm(address, "plain", ["0.5.0"], {}, "/other")
@@ -169,6 +172,10 @@ publish_git(
         "package.json": json.dumps({**steering, "devDependencies": {"@s/b": "1"}}),
         ".npmrc": f"@s:registry={address}/from-script/",
     },
+)
+direct = {"name": "direct", "version": "1.0.0", "bin": "server.cjs"}
+publish_git(
+    "direct", {"package.json": json.dumps(direct), "server.cjs": (HERE / "server.cjs").read_text()}
 )
 publish_git("source", source_files(address, "source"))
 publish_python("plain", wheel("plain"))

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
+use mcp_assay_sandbox::WorldSpec;
 
 use crate::{
+    LaunchOptions,
     layout::Layout,
     paths::{self, is_provided},
 };
@@ -12,6 +14,22 @@ use crate::{
 /// Returns the arguments as the server must get them.
 pub fn grant(layout: &mut Layout, args: &[String]) -> Result<Vec<String>> {
     args.iter().map(|argument| grant_argument(layout, argument)).collect()
+}
+
+/// A notice for each variable that names a file which the server does not get.
+pub fn unseen_files(request: &LaunchOptions, world: &WorldSpec) -> Vec<String> {
+    let is_unseen = |path: &Path| {
+        let is_shared = world.shares.iter().any(|share| path.starts_with(&share.host));
+        path.is_absolute() && path.is_file() && !is_provided(path) && !is_shared
+    };
+    let unseen =
+        request.env.iter().filter(|(_, value)| value.iter().any(|it| is_unseen(Path::new(it))));
+    Vec::from_iter(unseen.map(|(name, _)| {
+        format!(
+            "{name} names a file that the server cannot see. Show the file with --mount, and pass \
+             the variable with --env-plain."
+        )
+    }))
 }
 
 fn grant_argument(layout: &mut Layout, argument: &str) -> Result<String> {

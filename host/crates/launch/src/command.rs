@@ -67,7 +67,10 @@ fn unwrap_with(words: &[String], read_line: fn(&str) -> Option<Command>) -> Resu
                 read_line(line).map(|inner| command.absorb(inner))
             }
             // The whole command in one pair of quotes.
-            (_, []) if first.contains(' ') && !Path::new(first).exists() => {
+            (_, [])
+                if first.contains(' ')
+                    && (paths::is_on_network(first) || !Path::new(first).exists()) =>
+            {
                 shell::read(first).filter(|it| it.words.len() > 1).map(|it| command.absorb(it))
             }
             _ => None,

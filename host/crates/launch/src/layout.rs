@@ -398,13 +398,15 @@ impl Layout {
         self.launch.notices.push(text.into());
     }
 
-    /// The server starts where the user is. An image lacks that folder, unless a share brings it.
+    /// The server starts where the user is. No image has a folder of macOS or Windows, unless a
+    /// share brings it. One of Linux may be the image's own too, which a volume would hide.
     fn lacks_start(&self) -> bool {
         let start = paths::guest(&self.start);
         let is_there = within(&self.launch.world.persona.home(), &start)
             || paths::is_system(&self.start)
             || paths::is_wide(&self.start) && !paths::holds_home(&self.start);
-        self.image
+        !cfg!(target_os = "linux")
+            && self.image
             && self.launch.world.workdir.as_ref() == Some(&start)
             && !is_there
             && !self.shares().any(|it| within(&it.guest, &start) || within(&start, &it.guest))

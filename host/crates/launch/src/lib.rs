@@ -31,10 +31,10 @@ pub use digest::is_output;
 pub use docker::{ImageTarget, image_target};
 pub use fetch::settings::chooses_packages;
 pub use fetched::{Fetched, fetched_by, without_versions};
-pub use local::wrapper::is_wrapper;
+pub use local::wrapper::{is_wrapper, last_started_by};
 use mcp_assay_sandbox::{Engine, Event, Persona, Program, Secret, WorldSpec};
 pub use mount::MountArg;
-pub use paths::holds_home;
+pub use paths::{holds_home, is_on_network};
 pub use proxy::{Proxy, proxy_of};
 pub use wasmtime::{WasmCommand, wasm_command};
 
@@ -117,6 +117,7 @@ pub async fn prepare(
     };
     let code = std::mem::take(&mut layout.code);
     let mut launch = layout.finish(argv);
+    launch.notices.extend(arguments::unseen_files(request, &launch.world));
     if let Some(package) = launch.package.as_mut().filter(|_| code.is_wrapped) {
         package.digest = None;
     }

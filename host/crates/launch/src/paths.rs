@@ -54,11 +54,26 @@ pub fn is_provided(path: &Path) -> bool {
     is_system(path) && !is_data
 }
 
+/// Whether Windows would take `text` for a path on another machine, or for a device.
+pub fn is_on_network(text: &str) -> bool {
+    let rest = text.strip_prefix(is_separator).and_then(|rest| rest.strip_prefix(is_separator));
+    // `\\?\C:\` is a local drive.
+    cfg!(windows) && rest.is_some_and(|rest| !rest.starts_with('?') || rest.find(':') != Some(3))
+}
+
+fn root_of(path: &Path) -> &Path {
+    path.ancestors().last().unwrap_or(path)
+}
+
 /// Joins as a shell would, with `~` for the home folder, and removes `.` and `..`.
 pub fn absolute(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
     let joined = match (path.strip_prefix("~"), dirs::home_dir()) {
         (Ok(below), Some(home)) => home.join(below),
+        // Windows would log in to that machine as the user.
+        _ if is_on_network(&path.to_string_lossy()) && !base.starts_with(root_of(path)) => {
+            guest(path).into()
+        }
         // On Windows it gets no drive, since it may be meant for the sandbox.
         _ if path.has_root() => path.into(),
         _ => base.join(path),

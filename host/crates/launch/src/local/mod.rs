@@ -88,7 +88,10 @@ fn start_binary(layout: &mut Layout, program: &Path, args: &[String]) -> Result<
 }
 
 fn is_interpreter(name: &str) -> bool {
-    name.starts_with("python") || INTERPRETERS.contains(&name) || SHELLS.contains(&name)
+    let is_version = |rest: &str| ["", "w"].contains(&rest) || rest.starts_with(char::is_numeric);
+    name.strip_prefix("python").is_some_and(is_version)
+        || INTERPRETERS.contains(&name)
+        || SHELLS.contains(&name)
 }
 
 /// Tells the server's code from its data. After an interpreter the first path is code; otherwise

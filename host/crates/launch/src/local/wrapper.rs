@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{python, runtime, shebang};
 use crate::{
-    command::{Command, is_shell},
+    command::{Command, is_shell, unwrapped},
     layout::Layout,
     paths, reach,
     shell::{self, Step},
@@ -49,6 +49,19 @@ pub fn launcher_in(layout: &mut Layout, words: &[String]) -> Result<Option<Comma
     layout.code.own.push(script);
     layout.code.is_wrapped = true;
     Ok(Some(command))
+}
+
+/// The command without its wrappers, where a wrapper script stands for its last line.
+pub fn last_started_by(words: &[String], cwd: &Path) -> Vec<String> {
+    let words = unwrapped(words);
+    let last_line = || {
+        let script = words.get(usize::from(is_shell(words.first()?)))?;
+        let script = Some(paths::absolute(cwd, script)).filter(|path| is_wrapper(path))?;
+        let code = paths::read(&script)?;
+        let lines = code.lines().filter_map(|line| shell_words::split(line).ok());
+        lines.rev().find(|line| !line.is_empty())
+    };
+    last_line().map_or_else(|| words.clone(), |line| unwrapped(&line))
 }
 
 pub fn show_named_by(layout: &mut Layout, script: &Path) -> Result<()> {

@@ -180,6 +180,10 @@ mod tests {
         assert_eq!(settings["npm_config_//b.example/:_authToken"], "t");
         assert_eq!(settings["npm_config_strict-ssl"], "false");
         assert_eq!(settings["npm_config_tag"], "beta");
+        assert_eq!(
+            [&settings["npm_config_allow-git"], &settings["npm_config_allow-remote"]],
+            ["all"; 2]
+        );
         assert_eq!(settings["https_proxy"], "http://p.example");
         assert!(!settings.keys().any(|name| name.contains("scripts") || name == "TOKEN"));
     }

@@ -129,6 +129,9 @@ fn paths_in_arguments_become_private_copies() {
     assert!(
         folder.prepare("s.wasm /path/to/folder").unwrap().notices[0].contains("does not exist")
     );
+    folder.request.env = vec![("STORE".into(), Some(format!("{}/e.db", folder.root)))];
+    assert!(folder.prepare("s.wasm").unwrap().notices[0].starts_with("STORE names a file"));
+    assert_eq!(folder.prepare("s.wasm e.db").unwrap().notices, [""; 0]);
 }
 
 #[test]

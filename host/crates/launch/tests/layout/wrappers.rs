@@ -37,3 +37,19 @@ fn a_folder_that_only_the_sandbox_has_keeps_the_shell() {
     folder.request.mounts.push(format!("{}/app::/inside", folder.root).parse().unwrap());
     assert!(folder.argv("sh -c 'cd /inside; node own.js'").ends_with("-c cd /inside; node own.js"));
 }
+
+#[test]
+fn the_program_that_chooses_the_image_is_found_behind_every_wrapper() {
+    let folder = with_wrapper("#!/bin/sh\nset -e\nexec env A=1 uvx notes \"$@\"\n# The end\n");
+    for line in [
+        "uvx notes",
+        "env A=1 uvx notes",
+        "bash -c 'cd /; exec uvx notes'",
+        "sh ../app/run.sh",
+        "env B=2 ../app/run.sh",
+    ] {
+        let words = shell_words::split(line).unwrap();
+        let found = mcp_assay_launch::last_started_by(&words, &folder.request.cwd);
+        assert_eq!(found[..2], ["uvx", "notes"], "{line}");
+    }
+}
