@@ -19,12 +19,18 @@ const MAX_DESCRIPTION: usize = 1024;
 
 pub fn render(report: &View, options: &RenderOptions) -> Vec<u8> {
     let ids = rule_ids(report);
+    let has_baseline = report.findings.iter().any(|finding| finding.in_baseline);
     let results = alerts(report).take(MAX_RESULTS).map(|finding| {
         let index = ids.iter().position(|id| *id == finding.check);
-        result(report, finding, index, options.locations.get(&finding.fingerprint))
+        let mut result =
+            result(report, finding, index, options.locations.get(&finding.fingerprint));
+        if has_baseline {
+            result["baselineState"] = if finding.in_baseline { "unchanged" } else { "new" }.into();
+        }
+        result
     });
     let name = report.target.name.clone().unwrap_or_else(|| report.target.given.join(" "));
-    let log = json!({
+    let mut log = json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{
@@ -36,10 +42,12 @@ pub fn render(report: &View, options: &RenderOptions) -> Vec<u8> {
             // One category for each server, so that their alerts do not close one another.
             "automationDetails": {"id": format!("mcp-assay/{}/", encode(&clip(&name, 120)))},
             "invocations": [invocation::of(report)],
-            "results": results.collect::<Vec<_>>(),
+            "results": [],
             "properties": properties(report),
         }],
     });
+    // `json!` would copy them.
+    log["runs"][0]["results"] = results.collect();
     format!("{log:#}\n").into_bytes()
 }
 
@@ -136,7 +144,7 @@ fn result(
     };
     let line = line.max(1);
     let fingerprint = visible(&finding.fingerprint);
-    let mut result = json!({
+    json!({
         "ruleId": visible(&finding.check),
         "ruleIndex": rule_index,
         "level": level(finding.severity),
@@ -153,11 +161,7 @@ fn result(
             "tool": finding.tool.as_deref().map(visible),
             "parameter": finding.parameter.as_deref().map(visible),
         },
-    });
-    if report.findings.iter().any(|other| other.in_baseline) {
-        result["baselineState"] = if finding.in_baseline { "unchanged" } else { "new" }.into();
-    }
-    result
+    })
 }
 
 fn message(report: &View, finding: &Finding) -> String {
