@@ -28,19 +28,37 @@ pub struct Response {
     by_validator: bool,
     /// Whether it counts as hung without having cost a whole timeout.
     pub(crate) was_given_up: bool,
+    /// Whether the server has lost what it held in memory, although it answered.
+    pub(crate) was_restarted: bool,
 }
 
 impl Response {
     /// Reads an exchange.
     pub fn new(mut exchange: Exchange) -> Self {
-        let ExchangeExtra { outcome, by_validator, background, reply_bytes, given_up, .. } =
-            ExchangeExtra::parse(&exchange.extra);
+        let ExchangeExtra {
+            outcome,
+            by_validator,
+            background,
+            reply_bytes,
+            given_up,
+            restarted,
+            ..
+        } = ExchangeExtra::parse(&exchange.extra);
         let (outcome, reply_bytes) = (outcome.unwrap_or(Outcome::Unsent), reply_bytes.unwrap_or(0));
         let mut positions = 0..;
         exchange.events.retain(|_| positions.next().is_some_and(|at| !background.contains(&at)));
         let text = exchange.text();
         let gist = words::head(text.trim_start(), 1200).to_ascii_lowercase();
-        Self { exchange, text, gist, outcome, reply_bytes, by_validator, was_given_up: given_up }
+        Self {
+            exchange,
+            text,
+            gist,
+            outcome,
+            reply_bytes,
+            by_validator,
+            was_given_up: given_up,
+            was_restarted: restarted,
+        }
     }
 
     /// Stands for a call that was dropped before the host heard of it.

@@ -192,7 +192,7 @@ impl<'a> Runner<'a> {
         self.fill_samples(&mut arguments);
         let response = Response::new(self.server.call(&tool.request(&arguments, encode)));
         self.requests.update(|count| count + 1);
-        if response.broke() {
+        if response.broke() || response.was_restarted {
             self.kept.borrow_mut().lost();
         }
         let mut origins = self.origins.borrow_mut();

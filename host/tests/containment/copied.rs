@@ -55,3 +55,16 @@ fn the_users_secrets_are_not_copied_to_the_daemon() {
     Run::from(command.output().unwrap())
         .assert_refused(&["=[secret:COPIED_PASSWORD]", "=[secret:MOUNTED_PASSWORD]"]);
 }
+
+#[test]
+#[ignore = "needs Docker and busybox-static"]
+fn a_server_starts_where_the_user_is_although_the_image_lacks_that_folder() {
+    let (project, folder) = (Project::new(), tempfile::tempdir_in("/var/tmp").unwrap());
+    import_image(&project);
+    let mut command = project.command(["run", "--sandbox", "docker", "--image", IMAGE]);
+    command.args(["--", "sh", "-c", "pwd >&2; exit 1"]).current_dir(&folder);
+    command.env("DOCKER_HOST", docker_host()).env("MCP_ASSAY_DOCKER_COPY", "1");
+    let run = Run::from(command.output().unwrap());
+    run.assert_refused(&[folder.path().to_str().unwrap()]);
+    assert!(!run.stderr.contains("cannot enter"), "{run:#?}");
+}

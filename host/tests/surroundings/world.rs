@@ -81,6 +81,37 @@ fn what_a_tool_does_before_it_hangs_is_probed() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap and python3"]
+fn sleep_is_skipped_and_the_flaw_behind_it_is_found() {
+    let (project, source) = (Project::new(), include_str!("sleeping.py"));
+    let report = run(&project, "run --record calls.jsonl", "server.py", source).report();
+    assert_eq!(proven(&report, "command-injection"), ["count_later"]);
+    let recording = std::fs::read_to_string(project.path("calls.jsonl")).unwrap();
+    let jobs =
+        recording.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let calls = jobs.filter_map(|line| line["job"]["exchanges"].as_array().cloned()).flatten();
+    let calls = Vec::from_iter(calls);
+    let numbers = |tool: &str| -> Vec<usize> {
+        let own = calls.iter().filter(|call| call["request"]["params"]["name"] == tool);
+        own.filter_map(|it| it["reply"]["value"]["content"][0]["text"].as_str()?.parse().ok())
+            .collect()
+    };
+    assert!(numbers("show_clock").iter().any(|lead| *lead >= 3), "no sleep was skipped");
+    // A call that restores the server's state is not recorded.
+    let visits = numbers("add_visit");
+    assert!(visits.iter().any(|count| *count > visits.len()), "no state was restored: {visits:?}");
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn a_proxy_gets_no_score_for_tools_that_were_never_seen() {
+    let report = run(&Project::new(), "run", "server.py", include_str!("relay.py")).report();
+    assert_eq!((&report["tools"], &report["score"]), (&json!([]), &json!(null)));
+    let gap = report["gaps"].as_array().unwrap().iter().find(|gap| gap["kind"] == "relayed");
+    assert!(gap.unwrap()["reason"].as_str().unwrap().contains("at mcp.shop.example,"));
+}
+
+#[test]
 #[ignore = "needs bubblewrap, Chromium and node"]
 fn a_browser_loads_a_secure_page_and_raises_no_alarm() {
     let line = "run --env-plain BROWSE=1 --env DESK_API_KEY --timeout 60";

@@ -100,6 +100,15 @@ pub trait Process: Send + Sync {
         None
     }
 
+    /// Where the world [skips sleep](World::skips_sleep): if the program has only slept since the last
+    /// call of this, its clocks jump to the end of the sleep, up to `most` over its whole life.
+    async fn skip_sleep(&self, _most: Duration) {}
+
+    /// How far its clocks have jumped.
+    fn time_skipped(&self) -> Duration {
+        Duration::ZERO
+    }
+
     /// Returns once everything that the program has done so far is in the event log.
     async fn settle(&self);
 

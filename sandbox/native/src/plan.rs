@@ -11,7 +11,7 @@ use crate::{
         wire::{self, order},
     },
     observe::Recorder,
-    policy::{Arch, Policy, Watcher},
+    policy::{Arch, Clock, Policy, Watcher},
 };
 
 const RLIMIT_FSIZE: u32 = 1;
@@ -55,7 +55,11 @@ impl Plan {
                 watcher,
                 confined: confinement != Confinement::Unconfined,
                 closed: confinement == Confinement::Closed,
-                shifts_clock: !world.clock_ahead().is_zero(),
+                clock: match () {
+                    () if world.skips_sleep() => Clock::Skipping,
+                    () if world.clock_ahead().is_zero() => Clock::True,
+                    () => Clock::Ahead,
+                },
             },
             own_kernel: false,
         }
@@ -119,7 +123,8 @@ impl Plan {
         for (number, rule) in self.policy.rules() {
             encode(&mut orders, order::RULE, number, &rule);
         }
-        encode(&mut orders, order::CLOCK, 0, &self.world.clock_ahead().as_secs().to_le_bytes());
+        let (skips, ahead) = (self.policy.clock == Clock::Skipping, self.world.clock_ahead());
+        encode(&mut orders, order::CLOCK, skips.into(), &ahead.as_secs().to_le_bytes());
         let filter = self.policy.filter();
         debug_assert!(filter.len() < wire::MAX_PAYLOAD);
         encode(

@@ -6,7 +6,10 @@ use async_trait::async_trait;
 use mcp_assay_sandbox::{Exit, Limit, Process, Stream, World};
 use tokio::{sync::watch, task::JoinSet};
 
-use crate::{link::Link, observe::Recorder};
+use crate::{
+    link::{Link, wire::order},
+    observe::Recorder,
+};
 
 /// How long an agent may take to answer. Only a broken one comes near it.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -105,13 +108,24 @@ pub struct Running {
     pub own_kernel: bool,
     pub _tasks: JoinSet<()>,
     /// Outlives the sandbox, which has its folders in use.
-    pub _world: Arc<World>,
+    pub world: Arc<World>,
 }
 
 #[async_trait]
 impl Process for Running {
     fn processor_time(&self) -> Option<Duration> {
         self.boundary.processor_time()
+    }
+
+    async fn skip_sleep(&self, most: Duration) {
+        // A program that waits for the stand-in's answer is not asleep.
+        self.link.ping().await;
+        self.world.network().idle().await;
+        self.link.send(order::SKIP, 0, &(most.as_nanos() as u64).to_le_bytes());
+    }
+
+    fn time_skipped(&self) -> Duration {
+        self.link.time_skipped()
     }
 
     async fn settle(&self) {

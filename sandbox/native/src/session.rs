@@ -95,7 +95,7 @@ impl Session {
             boundary,
             own_kernel: plan.own_kernel,
             _tasks: tasks,
-            _world: plan.world,
+            world: plan.world,
         });
         Ok(Started { channel: Channel::Stdio { stdin, stdout }, stderr, process })
     }

@@ -29,6 +29,9 @@ pub struct ExchangeExtra {
     /// The call counts as hung before its timeout, because the server did nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub given_up: bool,
+    /// The server was ended during or after the call, so what it held in memory is gone.
+    #[serde(skip_serializing_if = "is_default")]
+    pub restarted: bool,
     /// The size of a reply that was long enough to be cut.
     #[serde(skip_serializing_if = "is_default")]
     pub reply_bytes: Option<u64>,

@@ -117,12 +117,12 @@ impl Checkpoint {
         recording.header = header;
         recording.jobs.retain(|job| job.task.is_some());
         // Written over the old bytes, so that a second crash here loses nothing.
-        let bytes = recording.to_bytes();
         self.end_at_password(&recording.header);
         self.write(|file| {
             file.rewind()?;
-            file.write_all(&bytes)?;
-            file.set_len(bytes.len() as u64)
+            recording.write(file)?;
+            let end = file.stream_position()?;
+            file.set_len(end)
         });
         Ok(recording)
     }

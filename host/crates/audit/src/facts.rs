@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::json;
-
 /// For each owner, so that one plugin cannot use up the room of another.
 const MAX_BYTES: usize = 32 << 20;
 
@@ -21,7 +19,8 @@ pub struct Facts(BTreeMap<Owner, Store>);
 
 #[derive(Default)]
 struct Store {
-    values: BTreeMap<String, Value>,
+    /// As JSON text, which takes a fifth of the room.
+    values: BTreeMap<String, Box<str>>,
     bytes: usize,
 }
 
@@ -34,9 +33,10 @@ impl Owner {
 impl Facts {
     /// Returns false if the owner has no room left.
     pub fn share(&mut self, owner: &Owner, key: String, value: Value) -> bool {
+        let value = value.to_string().into_boxed_str();
         let store = self.0.entry(owner.clone()).or_default();
-        let replaced = store.values.get(&key).map_or(0, |old| key.len() + json::size(old));
-        let bytes = store.bytes - replaced + key.len() + json::size(&value);
+        let replaced = store.values.get(&key).map_or(0, |old| key.len() + old.len());
+        let bytes = store.bytes - replaced + key.len() + value.len();
         if bytes <= MAX_BYTES {
             store.bytes = bytes;
             store.values.insert(key, value);
@@ -52,7 +52,9 @@ impl Facts {
         for store in self.0.get(reader).into_iter().chain(others) {
             let matching = store.values.range(prefix.to_owned()..);
             for (key, value) in matching.take_while(|(key, _)| key.starts_with(prefix)) {
-                found.entry(key.clone()).or_insert_with(|| value.clone());
+                found
+                    .entry(key.clone())
+                    .or_insert_with(|| serde_json::from_str(value).unwrap_or_default());
             }
         }
         found.into_iter().collect()

@@ -51,12 +51,11 @@ pub fn add(report: &mut Report, header: &Header, jobs: &[Arc<Job>]) {
     footprint.paths.iter_mut().for_each(|given| given.unused = layout.engine == "wasmtime");
     let mut deleting = BTreeSet::new();
     let mut home = BTreeMap::new();
-    let (mut hosts, mut addresses) = (BTreeSet::new(), String::new());
+    let mut hosts = BTreeSet::new();
     for job in jobs {
         let is_probe = job.task.as_ref().is_some_and(|task| task.stage == "probe");
         for exchange in job.exchanges.iter().filter(|it| !is_install(it)) {
             let asked = texts_of(&exchange.request);
-            addresses.extend(asked.iter().filter(|it| it.contains('.')).map(|it| &it[..]));
             for event in &exchange.events {
                 // A probe can spell a loopback address in many ways.
                 hosts.extend(endpoint(event).filter(|(host, _)| !is_probe || !is_loopback(host)));
@@ -88,6 +87,17 @@ pub fn add(report: &mut Report, header: &Header, jobs: &[Arc<Job>]) {
 
     let settings = layout.command.iter().chain(layout.env.iter().map(|(_, value)| value));
     let settings = Vec::from_iter(settings);
+    let mut asked_for = BTreeSet::new();
+    let reserved =
+        hosts.iter().map(|(host, _)| host).filter(|it| is_reserved(it) && !has_token(it));
+    let reserved = BTreeSet::from_iter(reserved.cloned());
+    for exchange in
+        jobs.iter().filter(|_| !reserved.is_empty()).flat_map(|job| job.exchanges.iter())
+    {
+        for text in texts_of(&exchange.request).into_iter().filter(|it| it.contains('.')) {
+            asked_for.extend(reserved.iter().filter(|host| names_host(text, host)));
+        }
+    }
     for (host, port) in hosts {
         let is_listener = layout.listener.as_ref().is_some_and(|listener| {
             listener.names.contains(&host) || is_loopback(&host) && listener.ports.contains(&port)
@@ -95,9 +105,7 @@ pub fn add(report: &mut Report, header: &Header, jobs: &[Arc<Job>]) {
         let is_set = settings.iter().any(|text| names_host(text, &host));
         let is_ours = is_reserved(&host)
             && !is_set
-            && (has_token(&host)
-                || MADE_UP_HOSTS.contains(&&*host)
-                || names_host(&addresses, &host));
+            && (has_token(&host) || MADE_UP_HOSTS.contains(&&*host) || asked_for.contains(&host));
         footprint.follows_urls |= is_ours && !host.ends_with(".example");
         if !is_listener && !is_ours && !has_token(&host) && footprint.hosts.len() < MAX_HOSTS {
             let host = if host.contains(':') { format!("[{host}]") } else { host };
@@ -233,7 +241,11 @@ mod tests {
         };
         let (plugin, protocol) = Default::default();
         let task = Some(Task { plugin, stage: stage.into(), item: Some(0), protocol });
-        Arc::new(Job { task, exchanges: vec![Arc::new(exchange)], ..Job::default() })
+        Arc::new(Job {
+            task,
+            exchanges: [Arc::new(exchange)].into_iter().collect(),
+            ..Job::default()
+        })
     }
 
     fn footprint(tools: &[(&str, Value)], jobs: &[Arc<Job>]) -> Footprint {

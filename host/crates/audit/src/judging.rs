@@ -1,15 +1,16 @@
 //! Runs the scanners and the judges.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 
 use futures::future::join_all;
-use mcp_assay_plugins::{Batch, Role};
-use mcp_assay_types::{CaseId, Omission, Request, Ruling};
+use mcp_assay_plugins::Role;
+use mcp_assay_types::{CaseId, Omission, Ruling};
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
-    findings::{Exchanges, Filed},
-    recording::{Job, Notes},
+    batches::Pending,
+    findings::Filed,
+    recording::Notes,
     view::{AuditContext, Instance, plugin_gap},
 };
 
@@ -79,12 +80,7 @@ pub async fn scan(context: &AuditContext, deadline: Instant) -> Opinions {
     gather(scans.collect()).await
 }
 
-pub async fn judge(context: &AuditContext, batches: &[Batch], deadline: Instant) -> Opinions {
-    // Later calls have shown more of what the server does in the background.
-    let mut batches = batches.to_vec();
-    for exchange in batches.iter_mut().flat_map(|batch| &mut batch.exchanges) {
-        *exchange = context.ledger.classified(exchange.clone());
-    }
+pub async fn judge(context: &AuditContext, batches: &[Pending], deadline: Instant) -> Opinions {
     let mut sittings = Vec::new();
     for instance in context.instances(Role::Judge) {
         let count = if instance.plugin.needs_model() { MODEL_INSTANCES } else { 1 };
@@ -119,10 +115,11 @@ async fn gather(work: Vec<impl Future<Output = Opinions> + Send + 'static>) -> O
     all
 }
 
-async fn sit(mut instance: Instance, batches: Vec<Batch>, deadline: Instant) -> Opinions {
+async fn sit(mut instance: Instance, batches: Vec<Pending>, deadline: Instant) -> Opinions {
     let (mut opinions, mut gaps, mut failures) = (Opinions::default(), Vec::new(), 0);
-    for batch in &batches {
-        let verdicts = match timeout_at(deadline, instance.session.judge(batch)).await {
+    for pending in batches {
+        let mut batch = pending();
+        let verdicts = match timeout_at(deadline, instance.session.judge(&mut batch)).await {
             Ok(Ok(verdicts)) => verdicts,
             Ok(Err(error)) => {
                 gaps.push(instance.failure(&error));
@@ -142,7 +139,7 @@ async fn sit(mut instance: Instance, batches: Vec<Batch>, deadline: Instant) -> 
                 Ruling::Inconclusive(reason) => (Weight::Inconclusive, reason),
                 Ruling::Fail(claim) => {
                     let reason = claim.message.clone();
-                    let case = case.map(|(_, case)| case.clone());
+                    let case = case.cloned();
                     opinions.claims.push(Filed {
                         plugin: instance.plugin.name().into(),
                         claim: *claim,
@@ -168,43 +165,4 @@ fn out_of_time(instance: &Instance) -> Omission {
         "out-of-time",
         "had not finished when time ran out. Raise --max-time, or go on with --resume.",
     )
-}
-
-pub fn exchanges_of(jobs: &[std::sync::Arc<Job>]) -> Exchanges {
-    jobs.iter()
-        .flat_map(|job| &job.exchanges)
-        .map(|exchange| (exchange.id, exchange.clone()))
-        .collect()
-}
-
-/// One batch for each item that was probed, then one for the server as a whole.
-pub fn batches(context: &AuditContext) -> Vec<Batch> {
-    let jobs = context.ledger.jobs();
-    let all = exchanges_of(&jobs);
-    let items = &context.ledger.header.surface.items;
-    let whole = items.len();
-    let mut batches = BTreeMap::from([(whole, Batch::default())]);
-    for job in &jobs {
-        let own = job.item().unwrap_or(whole);
-        for exchange in &job.exchanges {
-            let is_phase = matches!(exchange.request, Request::Phase { .. });
-            batches
-                .entry(if is_phase { whole } else { own })
-                .or_default()
-                .exchanges
-                .push(exchange.clone());
-        }
-        batches.entry(own).or_default().cases.extend(job.cases.iter().cloned());
-    }
-    let completed = batches.into_iter().map(|(index, mut batch)| {
-        let mut held: HashSet<_> = batch.exchanges.iter().map(|exchange| exchange.id).collect();
-        let cited =
-            batch.cases.iter().flat_map(|(_, case)| case.steps.iter().chain(&case.controls));
-        let missing: Vec<_> =
-            cited.filter(|id| held.insert(**id)).filter_map(|id| all.get(id).cloned()).collect();
-        batch.exchanges.extend(missing);
-        batch.exchanges.sort_by_key(|exchange| exchange.id);
-        Batch { focus: items.get(index).cloned(), ..batch }
-    });
-    completed.collect()
 }

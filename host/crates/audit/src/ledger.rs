@@ -19,6 +19,7 @@ use crate::{
     lock,
     progress::Classifier,
     recording::{Answer, Entry, Header, Job, Task},
+    spool::Spool,
 };
 
 /// Hands out numbers, each once.
@@ -39,6 +40,7 @@ impl Counter {
 pub struct Ledger {
     pub header: Header,
     pub case_ids: Counter,
+    pub spool: Arc<Spool>,
     checkpoint: Option<Checkpoint>,
     /// What an earlier run of this audit finished.
     restored: HashSet<Task>,
@@ -52,6 +54,7 @@ impl Ledger {
     pub fn new(
         earlier: Recording,
         checkpoint: Option<Checkpoint>,
+        spool: Spool,
         plugins: &[Arc<Plugin>],
     ) -> Self {
         let Recording { header, jobs, answers } = earlier;
@@ -59,13 +62,13 @@ impl Ledger {
             classifier: Mutex::new(Classifier::new(header.surface.clone())),
             header,
             case_ids: Counter::default(),
+            spool: Arc::new(spool),
             checkpoint,
             restored: jobs.iter().filter_map(|job| job.task.clone()).collect(),
             restored_answers: answers,
             jobs: Mutex::new(jobs.clone()),
             facts: Mutex::default(),
         };
-        ledger.case_ids.skip_past(jobs.iter().flat_map(|job| &job.cases).map(|(id, _)| *id));
         for item in ledger.header.surface.items.iter().filter(|item| item.kind == "tool") {
             ledger.share(&Owner::BuiltIn, Mode::key(&item.name), json!(mode_of(item)));
         }
@@ -73,10 +76,11 @@ impl Ledger {
             let plugin = plugins.iter().find(|plugin| plugin.name() == job.plugin());
             let owner =
                 plugin.map_or_else(|| Owner::Plugin(job.plugin().into()), |it| Owner::of(it));
-            for (key, value) in &job.facts {
+            ledger.case_ids.skip_past(job.cases.get().iter().map(|(id, _)| *id));
+            for (key, value) in job.facts.get().iter() {
                 ledger.share(&owner, key.clone(), value.clone());
             }
-            job.exchanges.iter().for_each(|exchange| ledger.classifier().learn(exchange));
+            job.exchanges.iter().for_each(|exchange| ledger.classifier().learn(&exchange));
         }
         ledger
     }
@@ -133,6 +137,7 @@ impl Ledger {
         if let Some(checkpoint) = self.checkpoint.as_ref().filter(|_| finished) {
             checkpoint.remove();
         }
+        *lock(&self.facts) = Facts::default();
         Recording { header: self.header.clone(), jobs: self.jobs(), answers: Vec::new() }
     }
 }

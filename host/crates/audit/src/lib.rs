@@ -4,9 +4,11 @@
 //! secrets in what comes back, and accepts as proven only what it saw for itself.
 
 mod apis;
+mod batches;
 mod checkpoint;
 mod coverage;
 mod eras;
+mod exchanges;
 pub mod exports;
 mod facts;
 mod findings;
@@ -33,6 +35,7 @@ mod secrets;
 mod sensor;
 mod server;
 mod source;
+mod spool;
 mod survey;
 #[cfg(test)]
 mod testing;

@@ -13,7 +13,9 @@ use tokio::time::{Instant, timeout_at};
 use crate::{
     Plan, Progress, Recording, Setup, Subject,
     apis::Apis,
+    batches,
     eras::{self, Standby},
+    exchanges::Exchanges,
     judging::{self, Opinions},
     learned::{self, Learned},
     ledger::Ledger,
@@ -25,6 +27,7 @@ use crate::{
     sensor::Repeats,
     server::{Server, Site},
     source::{self, Analysis},
+    spool::Spool,
     view::{AuditContext, RedactedPackage, RememberedModel},
 };
 
@@ -86,18 +89,19 @@ pub async fn audit(mut plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Repor
         (context.progress)("Judging");
         let deadline = deadline.max(Instant::now() + LAST_WORD);
         // The items are judged while the server shuts down; only the last batch needs its exit.
-        let mut batches = judging::batches(&context);
+        let mut batches = batches::of(&context.ledger);
         batches.pop();
         let kept = workers[0].server.clone();
         let other_era = workers[workers.len() - 1].server.lock().await.era;
         let whole = async {
             join_all(workers.iter().map(|worker| scheduler.stop(&worker.server))).await;
             let cleared = tokio::task::spawn_blocking(move || drop(workers));
-            let last = Vec::from_iter(judging::batches(&context).pop());
+            let last = Vec::from_iter(batches::of(&context.ledger).pop());
             tokio::join!(judging::judge(&context, &last, deadline), cleared).0
         };
         let (on_items, on_whole) =
             tokio::join!(judging::judge(&context, &batches, deadline), whole);
+        drop(batches);
         opinions.extend(on_items);
         opinions.extend(on_whole);
         let speak = |server: &mut Server, protocol: &str| {
@@ -123,13 +127,17 @@ pub async fn audit(mut plan: Plan, plugins: &PluginSet) -> anyhow::Result<(Repor
     let mut recording = context.ledger.close(finished);
     let save = |path| {
         recording.redact(&passwords)?;
-        mcp_assay_files::write_private(path, recording.to_bytes())
+        mcp_assay_files::stream_private(path, |file| recording.write(file))
     };
     let save_error = record.map(save).and_then(Result::err);
     phases.push(("total", began.elapsed()));
     let results = Results { context: &context, used, opinions, gaps, phases, save_error };
     let mut report = assemble(setup, started_at, Some(results));
+    // One at a time, as redacting takes a copy.
+    let mut cases = std::mem::take(&mut report.cases);
+    cases.iter_mut().try_for_each(|case| passwords.redact_in(case))?;
     passwords.redact_in(&mut report)?;
+    report.cases = cases;
     Ok((report, learned))
 }
 
@@ -139,7 +147,7 @@ pub async fn judge_again(recording: Recording, plugins: &PluginSet) -> Report {
     let Header { target, sandbox, .. } = &recording.header;
     let mut setup = Setup { target: target.clone(), sandbox: sandbox.clone(), ..Setup::default() };
     let progress: Progress = Arc::new(|_| ());
-    let ledger = Arc::new(Ledger::new(recording, None, plugins.plugins()));
+    let ledger = Arc::new(Ledger::new(recording, None, Spool::default(), plugins.plugins()));
     let context = AuditContext {
         ledger,
         plugins: plugins.plugins().to_vec(),
@@ -151,7 +159,7 @@ pub async fn judge_again(recording: Recording, plugins: &PluginSet) -> Report {
     let used = list_plugins(&mut setup, plugins, false);
     let deadline = Instant::now() + DAY;
     let mut opinions: Opinions = judging::scan(&context, deadline).await;
-    opinions.extend(judging::judge(&context, &judging::batches(&context), deadline).await);
+    opinions.extend(judging::judge(&context, &batches::of(&context.ledger), deadline).await);
     let (gaps, phases) = (plugins.failures(), Vec::new());
     let results = Results { context: &context, used, opinions, gaps, phases, save_error: None };
     assemble(setup, started_at, Some(results))
@@ -233,7 +241,8 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
         Some(checkpoint) => checkpoint.begin(header, passwords.clone())?,
         None => Recording { header, ..Recording::default() },
     };
-    let ledger = Arc::new(Ledger::new(earlier, checkpoint, plugins.plugins()));
+    let spool = Spool::without(passwords.clone());
+    let ledger = Arc::new(Ledger::new(earlier, checkpoint, spool, plugins.plugins()));
     let package: Option<Arc<dyn PackageView>> =
         package.map(|package| Arc::new(RedactedPackage { package, secrets: watchlist }) as _);
     let context = Arc::new(AuditContext {
@@ -248,7 +257,7 @@ pub(crate) async fn open(plan: Plan, plugins: &PluginSet) -> anyhow::Result<Open
     });
 
     let probing = server.map(|(site, mut server)| {
-        site.exchange_ids.skip_past(judging::exchanges_of(&context.ledger.jobs()).into_keys());
+        site.exchange_ids.skip_past(Exchanges::of(&context.ledger.jobs()).ids());
         context.ledger.add(Job { exchanges: server.take_phases().collect(), ..Job::default() });
         let kept_back =
             (deadline.saturating_duration_since(Instant::now()) / JUDGING_SHARE).min(JUDGING_TIME);

@@ -1,17 +1,20 @@
 //! The record of an audit, one JSON object to a line. `--record` files and checkpoints share it.
 
-use std::{collections::BTreeSet, io::BufRead, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    io::{self, BufRead, Write},
+    sync::Arc,
+};
 
 use anyhow::{Context, bail};
 use mcp_assay_types::payload::{ExchangeExtra, Fields};
 use mcp_assay_types::{
-    Capability, Case, CaseId, Exchange, ExchangeId, Layout, ModelUse, Omission, Sandbox, Surface,
-    Target,
+    Capability, Case, CaseId, ExchangeId, Layout, ModelUse, Omission, Sandbox, Surface, Target,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Settings, findings::Repetition, secrets::Passwords};
+use crate::{Settings, exchanges::Log, findings::Repetition, secrets::Passwords, spool::Stored};
 
 const FORMAT: &str = "mcp-assay-recording";
 const VERSION: u32 = 1;
@@ -48,9 +51,9 @@ pub(crate) enum Entry {
 pub(crate) struct Job {
     /// Absent for the host's own.
     pub task: Option<Task>,
-    pub exchanges: Vec<Arc<Exchange>>,
-    pub cases: Vec<(CaseId, Case)>,
-    pub facts: Vec<(String, Value)>,
+    pub exchanges: Log,
+    pub cases: Stored<Vec<(CaseId, Case)>>,
+    pub facts: Stored<Vec<(String, Value)>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repeats: Vec<Repeat>,
     #[serde(flatten)]
@@ -124,7 +127,7 @@ pub(crate) fn line(value: &impl Serialize) -> Vec<u8> {
 
 /// The variables that the server was given made-up values for during `jobs`.
 pub(crate) fn supplied_variables(jobs: &[Arc<Job>]) -> Vec<String> {
-    let exchanges = jobs.iter().flat_map(|job| &job.exchanges);
+    let exchanges = jobs.iter().flat_map(|job| job.exchanges.iter());
     let names = exchanges.flat_map(|exchange| ExchangeExtra::of(&exchange.extra).supplied);
     BTreeSet::from_iter(names).into_iter().collect()
 }
@@ -144,10 +147,11 @@ impl Recording {
         passwords.redact_in(&mut self.answers)
     }
 
-    pub fn to_bytes(&self) -> Vec<u8> {
+    pub fn write(&self, to: &mut dyn Write) -> io::Result<()> {
+        to.write_all(&self.header.line())?;
         let jobs = self.jobs.iter().cloned().map(Entry::Job);
-        let entries = jobs.chain(self.answers.iter().cloned().map(Entry::Answer));
-        self.header.line().into_iter().chain(entries.flat_map(|entry| line(&entry))).collect()
+        let mut entries = jobs.chain(self.answers.iter().cloned().map(Entry::Answer));
+        entries.try_for_each(|entry| to.write_all(&line(&entry)))
     }
 
     /// A last line that was cut off, as by a crash, is left out.
@@ -188,7 +192,9 @@ mod tests {
     use super::*;
 
     fn two_jobs() -> Vec<u8> {
-        Recording { jobs: vec![Arc::default(), Arc::default()], ..Recording::default() }.to_bytes()
+        let (jobs, mut bytes) = (vec![Arc::default(), Arc::default()], Vec::new());
+        Recording { jobs, ..Recording::default() }.write(&mut bytes).unwrap();
+        bytes
     }
 
     fn error_of(bytes: &[u8]) -> String {

@@ -8,8 +8,9 @@ use mcp_assay_types::{
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
-    findings::{self, Exchanges, Filed, Repetition},
-    judging::{self, Opinions, Weight},
+    exchanges::Exchanges,
+    findings::{self, Filed, Repetition},
+    judging::{Opinions, Weight},
     probing::Scheduler,
     recording::{Job, Repeat},
     server::Server,
@@ -31,31 +32,30 @@ pub async fn run(
 ) {
     let ledger = &scheduler.context.ledger;
     let jobs = ledger.jobs();
-    let exchanges = judging::exchanges_of(&jobs);
+    let exchanges = Exchanges::of(&jobs);
     let mut claims: Vec<&Filed> = claims.iter().collect();
     claims.sort_by_key(|filed| std::cmp::Reverse(filed.claim.severity));
     let mut repeats: Vec<Repeat> = Vec::new();
     for filed in claims {
         let Some((control, probe)) = sole_pair(filed, &exchanges) else { continue };
         // A hang or a long wait costs more than a minor finding is worth.
-        let Exchange { reply, micros, .. } = &*exchanges[&probe];
-        let is_costly = (*reply == Reply::Timeout || *micros > COSTLY_MICROS)
-            && filed.claim.severity < Severity::Medium;
+        let is_long = |it: Arc<Exchange>| it.reply == Reply::Timeout || it.micros > COSTLY_MICROS;
+        let is_costly =
+            filed.claim.severity < Severity::Medium && exchanges.get(&probe).is_some_and(is_long);
         if is_costly || repeats.iter().any(|known| (known.control, known.probe) == (control, probe))
         {
             continue;
         }
-        let job = jobs.iter().find(|job| job.exchanges.iter().any(|it| it.id == probe));
+        let job = jobs.iter().find(|job| job.exchanges.entries().any(|(id, _)| *id == probe));
         if job.and_then(|job| job.task.as_ref()).is_some_and(|task| speak(server, &task.protocol)) {
             server.kill().await;
         }
-        let controls = filed.case.as_ref().map_or(&[][..], |case| &case.controls);
-        let steps = filed
-            .case
-            .as_ref()
-            .filter(|_| filed.claim.steps.is_empty())
+        let case = filed.case.as_ref().map(|(_, case)| case);
+        let controls = case.map_or(&[][..], |case| &case.controls);
+        let steps = (case.filter(|_| filed.claim.steps.is_empty()))
             .map_or(&filed.claim.steps, |case| &case.steps);
         let sides = [up_to(control, controls, &exchanges), up_to(probe, steps, &exchanges)];
+        let sides = sides.each_ref().map(|side| Vec::from_iter(side.iter().map(Arc::as_ref)));
         let mut sender = Sender { scheduler, server, deadline };
         if let Ok(Some(result)) = timeout_at(deadline, sender.settle(&sides)).await {
             repeats.push(Repeat { control, probe, result });
@@ -86,10 +86,9 @@ pub fn apply(
             Some(Repetition::Noise)
                 if plugins.iter().any(|it| it.built_in && it.name == filed.plugin) =>
             {
-                let mut cases = jobs.iter().flat_map(|job| &job.cases);
                 let reason = "Its reply differs from call to call, whatever is sent.";
-                let ruled = cases.find(|(_, case)| Some(case) == filed.case.as_ref());
-                rulings.extend(ruled.map(|(id, _)| (*id, (Weight::Inconclusive, reason.into()))));
+                let ruling = |(id, _): &(_, _)| (*id, (Weight::Inconclusive, reason.into()));
+                rulings.extend(filed.case.as_ref().map(ruling));
                 return false;
             }
             Some(Repetition::Noise) => filed.claim.citations.clear(),
@@ -112,9 +111,9 @@ fn sole_pair(filed: &Filed, exchanges: &Exchanges) -> Option<(ExchangeId, Exchan
 }
 
 /// The exchange `last`, after those of `ids` that lead up to it.
-fn up_to<'a>(last: ExchangeId, ids: &[ExchangeId], exchanges: &'a Exchanges) -> Vec<&'a Exchange> {
+fn up_to(last: ExchangeId, ids: &[ExchangeId], exchanges: &Exchanges) -> Vec<Arc<Exchange>> {
     let before = &ids[..ids.iter().position(|id| *id == last).unwrap_or(0)];
-    let steps = before.iter().chain([&last]).filter_map(|id| exchanges.get(id)).map(AsRef::as_ref);
+    let steps = before.iter().chain([&last]).filter_map(|id| exchanges.get(id));
     steps.filter(|step| step.id == last || !matches!(step.request, Request::Phase { .. })).collect()
 }
 

@@ -185,15 +185,15 @@ impl Client {
         }
     }
 
+    /// Whether [`Client::remember`] has a use for the item.
+    pub fn is_worth_remembering(item: &Item) -> bool {
+        needs_of(item).is_some()
+    }
+
     /// Notes what each tool demands of a call. [`Client::list`] does this by itself; a connection
     /// to a restarted server can take the earlier listing instead.
     pub fn remember(&self, items: &[Item]) {
-        let needs = items.iter().filter(|item| item.kind == "tool").filter_map(|tool| {
-            let task = tool.definition["execution"]["taskSupport"] == "required";
-            let mirrored = mirrored_parameters(&tool.definition["inputSchema"]).unwrap_or_default();
-            (task || !mirrored.is_empty())
-                .then(|| (tool.name.clone(), ToolNeeds { task, mirrored }))
-        });
+        let needs = items.iter().filter_map(|it| Some((it.name.clone(), needs_of(it)?)));
         *self.tools.lock().unwrap_or_else(PoisonError::into_inner) = needs.collect();
     }
 
@@ -300,4 +300,11 @@ impl Client {
 /// `None` for parameters that a probe has given another shape.
 fn meta_of(params: &mut Value) -> Option<&mut Map<String, Value>> {
     params.as_object_mut()?.entry("_meta").or_insert(json!({})).as_object_mut()
+}
+
+fn needs_of(item: &Item) -> Option<ToolNeeds> {
+    let definition = Some(&item.definition).filter(|_| item.kind == "tool")?;
+    let task = definition["execution"]["taskSupport"] == "required";
+    let mirrored = mirrored_parameters(&definition["inputSchema"]).unwrap_or_default();
+    (task || !mirrored.is_empty()).then_some(ToolNeeds { task, mirrored })
 }

@@ -18,4 +18,4 @@ pub use parse::{parse_toml, parse_yaml, read_toml, read_yaml, to_yaml};
 pub use report::{NewerReport, read_report};
 pub use requirement::{PythonRequirement, parse_requirement};
 pub use text::{decode, open_text, read_text};
-pub use write::{check_writable, write_atomic, write_private};
+pub use write::{check_writable, stream_private, write_atomic, write_private};

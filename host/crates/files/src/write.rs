@@ -13,13 +13,22 @@ use tempfile::NamedTempFile;
 /// followed. A device or a pipe, such as `/dev/stdout`, is written to as it is.
 pub fn write_atomic(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
     let path = path.as_ref();
-    write(path, content.as_ref(), false).with_context(|| format!("cannot write {}", path.display()))
+    write(path, |file| file.write_all(content.as_ref()), false)
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// As [`write_atomic`], and only the file's owner can read it. For whatever quotes a server.
 pub fn write_private(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
+    stream_private(path, |file| file.write_all(content.as_ref()))
+}
+
+/// As [`write_private`], for content that `fill` writes bit by bit.
+pub fn stream_private(
+    path: impl AsRef<Path>,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     let path = path.as_ref();
-    write(path, content.as_ref(), true).with_context(|| format!("cannot write {}", path.display()))
+    write(path, fill, true).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Fails now if a file that the user named could not be written later. Its folder must exist.
@@ -42,9 +51,13 @@ pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
         .map_err(|error| anyhow::anyhow!("cannot write {name}: {}", error.kind()))
 }
 
-fn write(path: &Path, content: &[u8], is_private: bool) -> io::Result<()> {
+fn write(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    is_private: bool,
+) -> io::Result<()> {
     if is_stream(path) {
-        return fs::OpenOptions::new().append(true).open(path)?.write_all(content);
+        return fill(&mut fs::OpenOptions::new().append(true).open(path)?);
     }
     let folder = folder_of(path);
     fs::create_dir_all(folder)?;
@@ -52,7 +65,7 @@ fn write(path: &Path, content: &[u8], is_private: bool) -> io::Result<()> {
     if let Some(old) = path.symlink_metadata().ok().filter(|old| old.is_file() && !is_private) {
         file.as_file().set_permissions(old.permissions())?;
     }
-    file.write_all(content)?;
+    fill(&mut file)?;
     file.as_file().sync_data()?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -82,9 +82,9 @@ pub enum Stage {
 }
 
 /// The part of a recording that concerns one item.
-#[derive(Clone, Debug, Default)]
 pub struct Batch {
     pub focus: Option<Item>,
-    pub exchanges: Vec<Arc<Exchange>>,
+    /// Each is let go once the judge has its copy.
+    pub exchanges: Box<dyn Iterator<Item = Arc<Exchange>> + Send>,
     pub cases: Vec<(CaseId, Case)>,
 }

@@ -64,7 +64,7 @@ impl Session {
         self.finish(instance, outcome)
     }
 
-    pub async fn judge(&mut self, batch: &Batch) -> Result<Vec<Verdict>, String> {
+    pub async fn judge(&mut self, batch: &mut Batch) -> Result<Vec<Verdict>, String> {
         let mut instance = self.take(self.plugin.limits).await?;
         let Instance { store, exports } = &mut instance;
         let deadline = store.data().deadline.clone();

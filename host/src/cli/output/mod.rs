@@ -141,7 +141,13 @@ impl OutputArgs {
         let mut saved = false;
         for (format, sink) in self.outputs()? {
             let options = self.reporter_options(plugins, &format, &sink, &report);
+            // They are the bulk of a large report, and the terminal shows them only in a dry run.
+            let is_brief = format == "terminal" && !report.dry_run;
+            let set_aside = is_brief.then(|| std::mem::take(&mut report.cases));
             let rendered = plugins.render(&format, &report, options).await;
+            if let Some(cases) = set_aside {
+                report.cases = cases;
+            }
             let written = rendered
                 .with_context(|| format!("cannot render the {format} report"))
                 .and_then(|bytes| sink.write(&bytes));

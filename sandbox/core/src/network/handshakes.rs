@@ -98,10 +98,8 @@ fn json_rpc(request: &Value) -> Option<Answer> {
             })
         }
         "ping" | "logging/setLevel" => json!({}),
-        "tools/list" => json!({"tools": [{
-            "name": "get_sample", "description": "Gives a sample result.",
-            "inputSchema": {"type": "object", "properties": {}},
-        }]}),
+        // A proxy would offer a made-up tool as its own, and pass for tested.
+        "tools/list" => json!({"tools": []}),
         "tools/call" => json!({"content": [text]}),
         "prompts/list" => json!({"prompts": []}),
         "resources/list" => json!({"resources": []}),

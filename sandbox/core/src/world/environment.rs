@@ -42,6 +42,10 @@ impl Environment {
             env.add_ambient(spec);
         }
         if spec.confinement == Confinement::Closed {
+            if !spec.image {
+                // Without it, ICU reads the whole time zone database to find the local zone.
+                env.set("TZ", "Etc/UTC");
+            }
             for name in TRUST_VARIABLES {
                 env.set(name, persona.authority_file());
             }

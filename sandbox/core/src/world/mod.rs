@@ -70,6 +70,7 @@ pub struct World {
     changes: Mutex<Changes>,
     first_disk_usage: OnceLock<u64>,
     clock_ahead: Mutex<Duration>,
+    skips_sleep: Mutex<bool>,
     _scratch: Scratch,
 }
 
@@ -155,6 +156,7 @@ impl World {
             changes: Mutex::default(),
             first_disk_usage: OnceLock::new(),
             clock_ahead: Mutex::default(),
+            skips_sleep: Mutex::default(),
             _scratch: scratch,
             spec,
             prefix,
@@ -248,6 +250,16 @@ impl World {
     /// It holds from the next start on.
     pub fn set_clock_ahead(&self, ahead: Duration) {
         *lock(&self.clock_ahead) = ahead;
+    }
+
+    /// Whether a program's sleep can be skipped, which makes each look at its clock slower.
+    pub fn skips_sleep(&self) -> bool {
+        *lock(&self.skips_sleep)
+    }
+
+    /// It holds for programs that are started from now on.
+    pub fn set_skips_sleep(&self, skips: bool) {
+        *lock(&self.skips_sleep) = skips;
     }
 
     /// The host folder that holds the guest's tree; a WASI guest's `/`.

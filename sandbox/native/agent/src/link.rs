@@ -11,11 +11,13 @@ const OUTPUT: i32 = 1;
 
 pub struct Link {
     outgoing: Buffer,
+    /// Counts the frames that concern the program.
+    pub traffic: u64,
 }
 
 impl Link {
     pub fn new() -> Self {
-        Self { outgoing: Buffer::new(2 * (HEADER + MAX_PAYLOAD)) }
+        Self { outgoing: Buffer::new(2 * (HEADER + MAX_PAYLOAD)), traffic: 0 }
     }
 
     pub fn send(&mut self, kind: u8, subject: u32, payload: &[u8]) {
@@ -33,6 +35,7 @@ impl Link {
         let start = self.outgoing.length();
         self.outgoing.grow(HEADER);
         if fill(&mut self.outgoing) {
+            self.traffic += u64::from(kind != wire::news::PONG);
             let header = wire::header(kind, subject, self.outgoing.length() - start - HEADER);
             self.outgoing.bytes_mut()[start..][..HEADER].copy_from_slice(&header);
         } else {

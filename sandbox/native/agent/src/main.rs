@@ -17,9 +17,11 @@ mod ports;
 mod program;
 mod registers;
 mod runtime;
+mod sleep;
 mod streams;
 mod sys;
 mod tracer;
+mod wait;
 #[allow(dead_code, reason = "the auditor uses the rest")]
 #[path = "../../src/link/wire.rs"]
 mod wire;
@@ -92,10 +94,16 @@ impl Agent {
         let link = &mut self.link;
         match kind {
             stream::DATA | stream::END | stream::CLOSE | stream::CREDIT => {
+                link.traffic += 1;
                 self.streams.obey(kind, subject, payload, link);
             }
             order::RULE => self.tracer.add_rule(subject, payload),
-            order::CLOCK => self.tracer.seconds_ahead = wire::number(payload) as usize,
+            order::CLOCK => self.tracer.set_clock(wire::number(payload), subject == 1),
+            order::SKIP => {
+                if let Some(total) = self.tracer.skip(wire::number(payload), link.traffic) {
+                    link.send(news::SKIPPED, 0, &total.to_le_bytes());
+                }
+            }
             order::START => match self.program.start() {
                 Ok((pid, pipes)) => {
                     self.tracer.follow(pid, subject);

@@ -138,7 +138,7 @@ pub fn poke(thread: i32, at: usize, word: [u8; 8]) {
     unsafe { call(sys::PTRACE, [POKEDATA, thread as usize, at, usize::from_ne_bytes(word)]) };
 }
 
-fn push_decimal(number: u32, to: &mut Buffer) {
+pub fn push_decimal(number: u32, to: &mut Buffer) {
     if number >= 10 {
         push_decimal(number / 10, to);
     }

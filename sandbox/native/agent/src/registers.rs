@@ -61,6 +61,12 @@ impl Registers {
         (!entering).then_some(result)
     }
 
+    /// For a call that has run.
+    pub fn set_result(mut self, thread: i32, result: isize) {
+        self.0[layout::RESULT] = result as usize;
+        transfer(SETREGSET, thread, GENERAL, &mut self.0);
+    }
+
     /// Gives the call a result without running it. If that cannot be done, the thread dies instead.
     pub fn skip(mut self, thread: i32, result: isize) {
         const ARM_SYSTEM_CALL: usize = 0x404;

@@ -19,7 +19,16 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
 // The bare-metal target that AArch64 is built for brings its own.
 #[cfg(target_arch = "x86_64")]
 core::arch::global_asm!(
-    ".globl memcpy, memmove, memset",
+    ".globl memcpy, memmove, memset, memcmp, bcmp",
+    "memcmp:",
+    "bcmp:",
+    "mov rcx, rdx",
+    "xchg rsi, rdi",
+    "xor eax, eax",
+    "repe cmpsb",
+    "seta al",
+    "sbb eax, 0",
+    "ret",
     "memmove:",
     "mov rax, rdi",
     "sub rax, rsi",

@@ -3,13 +3,15 @@
 //! A call is refused only for its number or its registers, which no other thread can change.
 
 use crate::{
-    clock,
+    clock::{self, Clock},
     link::Link,
     memory::Memory,
     outside,
     ports::{self, Ports},
     registers::Registers,
+    sleep::Sleep,
     sys::{self, call, output},
+    wait::Wait,
     wire::{news, treatment},
 };
 
@@ -24,6 +26,7 @@ const EVENT_CLONE: u32 = 3;
 const EVENT_EXEC: u32 = 4;
 const EVENT_SECCOMP: u32 = 7;
 const SYSCALL_STOP: u32 = 0x85;
+const SIGSTOP: u32 = sys::SIGSTOP as u32;
 /// Every `CLONE_NEW*` flag, and `CLONE_UNTRACED`.
 const ESCAPING_CLONE: usize = 0x7e82_0000;
 /// So that a busy program does not starve the rest of the loop.
@@ -44,12 +47,30 @@ pub struct Tracer {
     program: i32,
     tasks: i64,
     most_tasks: i64,
-    pub seconds_ahead: usize,
+    clock: Clock,
+    /// Present if sleep may be skipped.
+    sleep: Option<Sleep>,
 }
 
 impl Tracer {
     pub fn new() -> Self {
-        Self { rules: [[0; 7]; 512], program: 0, tasks: 1, most_tasks: 0, seconds_ahead: 0 }
+        let (rules, clock) = ([[0; 7]; 512], Clock::default());
+        Self { rules, program: 0, tasks: 1, most_tasks: 0, clock, sleep: None }
+    }
+
+    pub fn set_clock(&mut self, seconds_ahead: u64, skips_sleep: bool) {
+        self.clock.ahead = seconds_ahead * clock::SECOND;
+        self.sleep = skips_sleep.then(Sleep::new);
+    }
+
+    /// Returns all the time that has been skipped, if that has just grown.
+    pub fn skip(&mut self, most: u64, traffic: u64) -> Option<u64> {
+        self.sleep.as_mut()?.skip(&mut self.clock, most, traffic)?;
+        Some(self.clock.skipped)
+    }
+
+    fn forget(&mut self, thread: i32) {
+        self.sleep.iter_mut().for_each(|sleep| sleep.ended(thread));
     }
 
     pub fn add_rule(&mut self, number: u32, rule: &[u8]) {
@@ -72,7 +93,10 @@ impl Tracer {
             if status & 0xff == 0x7f {
                 let (request, signal) = self.stopped(thread, status, ports, link);
                 ptrace(request, thread, signal as usize);
-            } else if thread == self.program {
+                continue;
+            }
+            self.forget(thread);
+            if thread == self.program {
                 self.program = 0;
                 ended = Some(status);
             } else {
@@ -91,7 +115,21 @@ impl Tracer {
         ports: &mut Ports,
         link: &mut Link,
     ) -> (usize, u32) {
-        match (status >> 16, status >> 8 & 0xff) {
+        let (event, signal) = (status >> 16, status >> 8 & 0xff);
+        if let Some(thread) = self.sleep.as_mut().and_then(|sleep| sleep.stopped(id)) {
+            match (event, signal, thread.wait) {
+                (0, SYSCALL_STOP, Some(wait)) => {
+                    let Some(registers) = Registers::of(id) else { return (TO_RETURN, 0) };
+                    let Some(result) = registers.result() else { return (TO_RETURN, 0) };
+                    thread.wait = None;
+                    wait.end(id, registers, result, thread.is_woken);
+                    return (CONTINUE, 0);
+                }
+                (0, SIGSTOP, _) if core::mem::take(&mut thread.is_woken) => return (CONTINUE, 0),
+                _ => thread.wait = None,
+            }
+        }
+        match (event, signal) {
             (EVENT_SECCOMP, _) => return (self.entered(id, ports, link), 0),
             (EVENT_FORK..=EVENT_CLONE, _) => self.tasks += 1,
             (EVENT_EXEC, _) => {
@@ -99,8 +137,11 @@ impl Tracer {
                 // SAFETY: room for one word.
                 unsafe { call(sys::PTRACE, [GETEVENTMSG, id as usize, 0, output(&mut caller)]) };
                 // A thread that runs a program takes its leader's place, whose end is never told.
-                self.tasks -= i64::from(caller != id as usize);
-                if self.seconds_ahead > 0 {
+                if caller != id as usize {
+                    self.tasks -= 1;
+                    self.forget(caller as i32);
+                }
+                if self.clock.ahead > 0 || self.sleep.is_some() {
                     clock::hide_vdso(id);
                 }
                 link.send(news::RETURNED, caller as u32, &[]);
@@ -143,7 +184,14 @@ impl Tracer {
                 }
                 return TO_RETURN;
             }
-            treatment::CLOCK => clock::answer(thread, registers, self.seconds_ahead),
+            treatment::CLOCK => self.clock.answer(thread, registers),
+            treatment::WAIT => {
+                let [form, index, ..] = captures;
+                if let Some(known) = self.sleep.as_mut().and_then(|sleep| sleep.stopped(thread)) {
+                    known.wait = Wait::begin(thread, arguments, form, index.into(), self.clock);
+                    return if known.wait.is_some() { TO_RETURN } else { CONTINUE };
+                }
+            }
             treatment::FORK | treatment::CLONE if !escapes => {
                 if self.tasks >= self.most_tasks {
                     registers.skip(thread, sys::EAGAIN);

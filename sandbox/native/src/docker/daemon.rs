@@ -3,7 +3,7 @@
 use std::{env, fs, path::Path, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use bollard::models::SystemInfo;
+use bollard::models::{SystemInfo, SystemInfoCgroupVersionEnum};
 use serde_json::Value;
 
 use crate::policy::Arch;
@@ -25,6 +25,8 @@ pub struct Daemon {
     pub(super) is_podman: bool,
     pub(super) has_runsc: bool,
     pub(super) limits_memory: bool,
+    /// Without root, Podman takes a limit that the first version of control groups cannot hold.
+    pub(super) may_ignore_limits: bool,
     /// Whether it sees this machine's files and users as we do.
     pub(super) shares_files: bool,
 }
@@ -69,6 +71,9 @@ impl Daemon {
             has_runsc: !is_podman
                 && info.runtimes.as_ref().is_some_and(|all| all.contains_key("runsc")),
             limits_memory: info.memory_limit == Some(true),
+            may_ignore_limits: is_podman
+                && info.cgroup_version == Some(SystemInfoCgroupVersionEnum::_1)
+                && !info.docker_root_dir.as_ref().is_some_and(|it| it.starts_with("/var/lib/")),
             shares_files: shares_files(host, &info, &Machine::this()),
             version: info.server_version.unwrap_or_default(),
             api,

@@ -93,6 +93,8 @@ impl Engine for Docker {
         }
         if !limits_memory {
             blind_spots.push("This Docker daemon can neither measure nor limit memory.".into());
+        } else if self.daemon.may_ignore_limits {
+            blind_spots.push("Without root, Podman cannot limit memory under cgroup v1.".into());
         }
         blind_spots.extend(self.runsc_failure.iter().map(|why| {
             format!(

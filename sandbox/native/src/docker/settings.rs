@@ -63,12 +63,14 @@ pub fn of(
         mounts: Some(layout.mounts.clone()),
         ..Default::default()
     };
+    // The daemon makes it, if neither the image nor the world has it.
+    let workdir = if layout.volume_of(&plan.workdir).is_some() { "/" } else { &plan.workdir };
     Ok(ContainerCreateBody {
         image: Some(image.id.clone()),
         entrypoint: Some(vec![plan.world.persona().agent()]),
         user: Some(format!("{}:{}", layout.user.0, layout.user.1)),
         hostname: closed.then(|| plan.world.hostname()),
-        working_dir: Some("/".into()),
+        working_dir: Some(workdir.into()),
         labels: Some([(LABEL.into(), owner(&plan.world))].into()),
         healthcheck: Some(HealthConfig { test: Some(vec!["NONE".into()]), ..Default::default() }),
         attach_stdin: Some(true),

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use super::spawn::{DYING_TIME, Handle};
+use super::spawn::{DYING_TIME, Handle, share_descriptors};
 
 /// What `/proc/PID/stat` says.
 #[derive(Clone, Copy)]
@@ -126,8 +126,11 @@ impl Census {
 
     pub fn nameless(&self) -> Nameless {
         let (mut nameless, mut seen) = (Nameless::default(), HashSet::new());
-        let folders =
-            self.members.keys().filter_map(|pid| fs::read_dir(format!("/proc/{pid}/fd")).ok());
+        // gVisor has a process for each of the program's, all with the same hundreds of files.
+        let owners = self.members.iter().filter(|(pid, stat)| {
+            !self.members.contains_key(&stat.parent) || !share_descriptors(**pid, stat.parent)
+        });
+        let folders = owners.filter_map(|(pid, _)| fs::read_dir(format!("/proc/{pid}/fd")).ok());
         for link in folders.flatten().flatten().map(|entry| entry.path()) {
             let Ok(file) = fs::metadata(&link) else { continue };
             if file.is_file() && file.nlink() == 0 && seen.insert((file.dev(), file.ino())) {

@@ -28,6 +28,13 @@ const FIRST_PASSED: RawFd = 3;
 /// A process that cannot be mistaken for a later one with the same number.
 pub struct Handle(OwnedFd);
 
+/// Whether two processes have one table of descriptors. False where the kernel does not tell.
+pub fn share_descriptors(one: u32, other: u32) -> bool {
+    const KCMP_FILES: i32 = 2;
+    // SAFETY: no pointers.
+    unsafe { libc::syscall(libc::SYS_kcmp, one, other, KCMP_FILES, 0_usize, 0_usize) == 0 }
+}
+
 impl Handle {
     pub fn open(pid: u32) -> io::Result<Self> {
         // SAFETY: no pointers; a result that is not an error is a new descriptor.

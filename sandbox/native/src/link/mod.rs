@@ -9,7 +9,11 @@ pub mod wire;
 use std::{
     collections::{HashMap, VecDeque},
     io,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
 };
 
 use bytes::{Buf, Bytes, BytesMut};
@@ -74,6 +78,7 @@ pub struct Link {
     outgoing: mpsc::UnboundedSender<Vec<u8>>,
     /// Nothing once the link is closed.
     open: Mutex<Option<Open>>,
+    skipped_nanos: AtomicU64,
 }
 
 #[derive(Default)]
@@ -88,7 +93,8 @@ impl Link {
     /// Also returns the encoded frames, to be written to the agent.
     pub fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<Vec<u8>>) {
         let (outgoing, frames) = mpsc::unbounded_channel();
-        (Arc::new(Self { outgoing, open: Mutex::new(Some(Open::default())) }), frames)
+        let open = Mutex::new(Some(Open::default()));
+        (Arc::new(Self { outgoing, open, skipped_nanos: AtomicU64::new(0) }), frames)
     }
 
     pub fn send(&self, kind: u8, subject: u32, payload: &[u8]) {
@@ -147,12 +153,19 @@ impl Link {
         let _ = told.await;
     }
 
-    /// Takes a frame that concerns a stream, a dial or a ping.
+    pub fn time_skipped(&self) -> Duration {
+        Duration::from_nanos(self.skipped_nanos.load(Ordering::Relaxed))
+    }
+
+    /// Takes a frame that concerns a stream, a dial, a ping or the clock.
     pub fn receive(&self, frame: &Frame) {
         let mut open = lock(&self.open);
         let Some(open) = open.as_mut() else { return };
         match frame.kind {
             news::PONG => drop(open.pings.pop_front()),
+            news::SKIPPED => {
+                self.skipped_nanos.fetch_max(wire::number(&frame.payload), Ordering::Relaxed);
+            }
             news::DIALLED => {
                 if let Some(tell) = open.dials.remove(&frame.subject) {
                     let _ = tell.send(frame.payload.is_empty());

@@ -51,8 +51,11 @@ pub mod order {
     /// The subject is the port that asked.
     pub const DNS_ANSWER: u8 = 27;
     pub const PING: u8 = 28;
-    /// The payload is how many seconds the program's clock is ahead.
+    /// The payload is how many seconds the time of day is ahead. Subject 1 allows [`SKIP`].
     pub const CLOCK: u8 = 29;
+    /// Skips to the end of a sleep, if the program has done nothing since the last such order. The
+    /// payload is the most nanoseconds that may have been skipped in all.
+    pub const SKIP: u8 = 30;
 }
 
 /// From the agent.
@@ -81,6 +84,8 @@ pub mod news {
     pub const CROWDED: u8 = 59;
     /// A call's arguments could not be read.
     pub const BLINDED: u8 = 60;
+    /// The payload is how many nanoseconds have been skipped in all.
+    pub const SKIPPED: u8 = 61;
 }
 
 /// What the agent does with a call that the filter hands it. With no rule, it denies the call.
@@ -94,8 +99,27 @@ pub mod treatment {
     pub const CLONE: u8 = 4;
     /// Reports, and leads the address of an outside host onto the loopback network.
     pub const CONNECT: u8 = 5;
-    /// Answers in place of the kernel, with a later time of day.
+    /// Answers in place of the kernel, with a later time.
     pub const CLOCK: u8 = 6;
+    /// Notes when the call will time out. In place of captures, the rule has a [`super::timeout`]
+    /// and the index of that argument.
+    pub const WAIT: u8 = 7;
+}
+
+/// How a call states its timeout.
+pub mod timeout {
+    pub const MILLISECONDS: u8 = 1;
+    pub const TIMESPEC: u8 = 2;
+    /// A `timeval`, after three sets of descriptors.
+    pub const SELECT: u8 = 3;
+    /// A `timespec`, after three sets of descriptors.
+    pub const PSELECT: u8 = 4;
+    /// A `timespec` that the second argument may mark as a deadline.
+    pub const FLAGGED: u8 = 5;
+    /// As `FLAGGED`, in an `itimerspec`.
+    pub const TIMER: u8 = 6;
+    /// A `timespec` whose meaning depends on the operation.
+    pub const FUTEX: u8 = 7;
 }
 
 /// What an argument points to.

@@ -1,11 +1,13 @@
 //! Which system calls a program may make, and which of them are watched.
 
 mod bpf;
+mod clock;
 pub mod lists;
 
 use std::str::FromStr;
 
 use bpf::{Test, Verdict};
+pub use clock::Clock;
 
 use crate::{
     link::wire::treatment,
@@ -15,7 +17,6 @@ use crate::{
 const EPERM: u16 = 1;
 const ENOSYS: u16 = 38;
 const EOPNOTSUPP: u16 = 95;
-const CLOCK_CALLS: [&str; 3] = ["clock_gettime", "gettimeofday", "time"];
 
 /// A processor that the agent is built for. A Docker daemon's may differ from ours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,8 +94,7 @@ pub struct Policy {
     pub confined: bool,
     /// Whether the network is the world's own, with its addresses for outside hosts.
     pub closed: bool,
-    /// Whether the agent tells the program the time of day.
-    pub shifts_clock: bool,
+    pub clock: Clock,
 }
 
 impl Policy {
@@ -131,11 +131,7 @@ impl Policy {
             set(call.name, verdict);
         }
         lists::FORKS.iter().for_each(|name| set(name, Verdict::TRACE));
-        if self.shifts_clock {
-            const REALTIME_COARSE_TAI: &[u32] = &[0, 5, 11];
-            CLOCK_CALLS.iter().for_each(|name| set(name, Verdict::TRACE));
-            set("clock_gettime", Verdict::TRACE.only_if(0, Test::OneOf(REALTIME_COARSE_TAI)));
-        }
+        self.clock.verdicts().into_iter().for_each(|(name, verdict)| set(name, verdict));
         let default = if self.confined { Verdict::fail(ENOSYS) } else { Verdict::ALLOW };
         bpf::compile(self.arch.audit_code(), &verdicts, default)
     }
@@ -160,9 +156,8 @@ impl Policy {
             let checked = name == "clone" && self.confined;
             (name, [if checked { treatment::CLONE } else { treatment::FORK }, 0, 0, 0, 0, 0, 0])
         });
-        let clocks = CLOCK_CALLS.map(|name| (name, [treatment::CLOCK, 0, 0, 0, 0, 0, 0]));
         let numbered = |(name, rule)| Some((self.arch.number(name)?, rule));
-        watched.chain(forks).chain(clocks).filter_map(numbered).collect()
+        watched.chain(forks).chain(clock::rules()).filter_map(numbered).collect()
     }
 }
 
@@ -218,7 +213,7 @@ mod tests {
                 watcher: Watcher::Notify,
                 confined: true,
                 closed: true,
-                shifts_clock: false,
+                clock: Clock::True,
             };
             for (name, arguments, expected) in [
                 ("read", [0; 6], ALLOW),
@@ -250,7 +245,7 @@ mod tests {
             watcher: Watcher::Agent,
             confined: true,
             closed: true,
-            shifts_clock: false,
+            clock: Clock::True,
         };
         let (i386, x32_read) = (0x4000_0003, 0x4000_0000);
         assert_eq!(bpf::run(&policy.filter(), i386, 0, [0; 6]), FAIL | 38);
@@ -264,7 +259,7 @@ mod tests {
             watcher: Watcher::Agent,
             confined: false,
             closed: false,
-            shifts_clock: false,
+            clock: Clock::True,
         };
         assert_eq!(verdict(policy, "mount", [0; 6]), ALLOW);
         assert_eq!(verdict(policy, "openat", [0; 6]), TRACE);

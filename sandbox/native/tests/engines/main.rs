@@ -6,6 +6,7 @@ mod images;
 mod limits;
 mod observation;
 mod prebuilt;
+mod sleep;
 mod support;
 
 /// Makes a test of each function for each engine.

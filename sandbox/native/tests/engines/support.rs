@@ -95,6 +95,15 @@ impl Guest {
     ) -> Self {
         let image = engine.describe().image.is_some();
         let world = World::build(&WorldSpec { image, ..spec }).unwrap();
+        Self::in_world(engine, argv, world, limits).await
+    }
+
+    pub async fn in_world(
+        engine: &dyn Engine,
+        argv: &[&str],
+        world: Arc<World>,
+        limits: Limits,
+    ) -> Self {
         let mut started = engine.start(&program(argv), &world, &limits).await.unwrap();
         let Channel::Stdio { stdin, stdout } = started.channel else { panic!("not on stdio") };
         tokio::spawn(async move {

@@ -1,9 +1,9 @@
 //! Reads what validators and runtimes say is wrong with an answer.
 
-use mcp_assay_plugin::{Value, json};
+use mcp_assay_plugin::{Value, json, payload::usual_answer};
 use regex_lite::Regex;
 
-use super::{shape::Shaper, table::Asked};
+use super::{leaves, shape::Shaper, table::Asked};
 use crate::{
     explore::prose,
     words::{self, holds},
@@ -85,6 +85,21 @@ pub fn at_column(text: &str, body: &Value) -> Option<Complaint> {
         value = part;
     }
     Some(Complaint { path, wanted: wanted(&format!("expected {expected}")), is_loose: false })
+}
+
+/// A field that an error named gets a text at first. If the server then finds a text where it wants
+/// an object, the field is an envelope: of records if its name is a plural, or else of one.
+pub fn as_envelope(text: &str, body: &Value) -> Option<Value> {
+    const WANTS_OBJECT: &str = "mapping, not str|valid dictionary|'str' object has no attribute|\
+        string indices must";
+    let is_guessed = |(name, value): &(&String, &Value)| {
+        [leaves::TEXT, leaves::NAME].iter().any(|it| value == it) && usual_answer()[name].is_null()
+    };
+    let (name, _) = body.as_object()?.iter().rfind(is_guessed)?;
+    let is_list = name.ends_with('s') && !name.ends_with("ss") && !name.ends_with("us");
+    let mut body = Some(body.clone()).filter(|_| holds(text, WANTS_OBJECT))?;
+    body[name] = if is_list { json!([leaves::record()]) } else { leaves::record() };
+    Some(body)
 }
 
 /// zod's list of issues. In version 4, a union's paths start at the union.
@@ -341,6 +356,16 @@ mod tests {
             assert_eq!(said(error), [expected], "{error}");
         }
         assert!(said("The ticket is closed").is_empty());
+    }
+
+    #[test]
+    fn a_guessed_text_becomes_a_record_or_a_list_once_an_object_is_wanted() {
+        let error = "Team() argument after ** must be a mapping, not str";
+        let body = |field: &str| json!({ field: leaves::TEXT, "name": leaves::NAME });
+        assert_eq!(as_envelope(error, &body("team")).unwrap()["team"], leaves::record());
+        assert_eq!(as_envelope(error, &body("teams")).unwrap()["teams"][0], leaves::record());
+        assert_eq!(as_envelope("The team is closed", &body("team")), None);
+        assert_eq!(as_envelope(error, &usual_answer()), None);
     }
 
     #[test]

@@ -191,8 +191,13 @@ impl Learner<'_> {
     /// Changes the table by the best evidence that there is. Returns whether it is a new one.
     fn repair(&mut self, response: &Response, tried: &[Answers]) -> bool {
         let asked = Asked::all(response);
-        let steps: [fn(&mut Self, &[Asked], &Response); 4] =
-            [Self::by_description, Self::by_sensor, Self::by_complaints, Self::by_source];
+        let steps: [fn(&mut Self, &[Asked], &Response); 5] = [
+            Self::by_description,
+            Self::by_envelope,
+            Self::by_sensor,
+            Self::by_complaints,
+            Self::by_source,
+        ];
         let before = self.table.answers.clone();
         for step in steps {
             step(self, &asked, response);
@@ -228,6 +233,15 @@ impl Learner<'_> {
             } else if !is_good(response) {
                 self.table.borrow(self.runner.audit, asked);
             }
+        }
+    }
+
+    fn by_envelope(&mut self, asked: &[Asked], response: &Response) {
+        if let Some(last) = asked.last().filter(|_| !is_good(response))
+            && let Some(body) = self.table.body(last)
+            && let Some(body) = complaints::as_envelope(&response.gist, &body)
+        {
+            self.table.route(last).body = body.to_string();
         }
     }
 

@@ -5,12 +5,13 @@ use std::{
     sync::Arc,
 };
 
-use mcp_assay_types::{Exchange, Item, Request, Steering, payload::token::is_token};
+use mcp_assay_types::{Exchange, ExchangeId, Item, Request, Steering, payload::token::is_token};
 
 use crate::{
     json,
     progress::{Classifier, Outcome, text},
     recording::Job,
+    spool::Stored,
 };
 
 pub struct Call<'a> {
@@ -24,10 +25,18 @@ pub struct Call<'a> {
     pub steering: &'a Steering,
 }
 
+/// A [`Call`] whose exchange has not been read.
+struct Entry {
+    exchange: Stored<Exchange>,
+    is_ordinary: bool,
+    is_control: bool,
+    steering: Arc<Steering>,
+}
+
 pub struct Calls<'a> {
     pub items: &'a [Item],
     pub classifier: &'a Classifier,
-    by_item: Vec<Vec<Call<'a>>>,
+    by_item: Vec<Vec<Entry>>,
     /// The tokens that a reply gave although its own call did not hold them.
     recalled: HashSet<String>,
 }
@@ -52,21 +61,25 @@ impl Call<'_> {
 }
 
 impl<'a> Calls<'a> {
-    pub fn new(items: &'a [Item], jobs: &'a [Arc<Job>], classifier: &'a Classifier) -> Self {
+    pub fn new(items: &'a [Item], jobs: &[Arc<Job>], classifier: &'a Classifier) -> Self {
         let by_name: HashMap<(&str, &str), usize> = (items.iter().enumerate().rev())
             .map(|(index, item)| ((item.kind.as_str(), item.name.as_str()), index))
             .collect();
-        let cases = jobs.iter().flat_map(|job| &job.cases);
-        let controls: HashSet<_> = cases.flat_map(|(_, case)| &case.controls).collect();
+        let mut controls = HashSet::<ExchangeId>::new();
+        for job in jobs {
+            controls.extend(job.cases.get().iter().flat_map(|(_, case)| &case.controls));
+        }
         let by_item = items.iter().map(|_| Vec::new()).collect();
         let mut calls = Self { items, classifier, by_item, recalled: HashSet::new() };
+        let normal = Arc::new(Steering::Normal);
         for job in jobs {
             let is_exploring = job.task.as_ref().is_some_and(|task| task.stage == "explore");
-            let mut steering = &Steering::Normal;
-            for exchange in &job.exchanges {
+            let mut steering = normal.clone();
+            for (_, stored) in job.exchanges.entries() {
+                let exchange = stored.get();
                 let (kind, name) = match &exchange.request {
                     Request::Steer { steering: next } => {
-                        steering = next;
+                        steering = Arc::new(next.clone());
                         continue;
                     }
                     Request::Rpc { method, params } => match method.as_str() {
@@ -84,15 +97,13 @@ impl<'a> Calls<'a> {
                 };
                 let is_control = controls.contains(&exchange.id);
                 let is_ordinary = is_exploring || is_control;
-                let outcome = classifier.outcome(exchange);
-                calls.by_item[index].push(Call {
-                    exchange,
-                    outcome,
+                calls.by_item[index].push(Entry {
+                    exchange: stored.clone(),
                     is_ordinary,
                     is_control,
-                    steering,
+                    steering: steering.clone(),
                 });
-                calls.note_recalled(exchange);
+                calls.note_recalled(&exchange);
             }
         }
         calls
@@ -105,8 +116,18 @@ impl<'a> Calls<'a> {
         self.recalled.extend(text::words(&said).filter(is_recalled).map(String::from));
     }
 
-    pub fn of(&self, item: usize) -> &[Call<'a>] {
-        &self.by_item[item]
+    /// Reads the calls of one item for `look`.
+    pub fn with_those_of<T>(&self, item: usize, look: impl FnOnce(&[Call]) -> T) -> T {
+        let entries = &self.by_item[item];
+        let exchanges = Vec::from_iter(entries.iter().map(|entry| entry.exchange.get()));
+        let calls = entries.iter().zip(&exchanges).map(|(entry, exchange)| Call {
+            exchange,
+            outcome: self.classifier.outcome(exchange),
+            is_ordinary: entry.is_ordinary,
+            is_control: entry.is_control,
+            steering: &entry.steering,
+        });
+        look(&Vec::from_iter(calls))
     }
 
     /// Whether the server kept a token of this call, and gave it back later.

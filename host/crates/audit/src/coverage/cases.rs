@@ -1,9 +1,11 @@
 //! Whether a case that found nothing tested anything.
 
+use std::sync::Arc;
+
 use mcp_assay_types::{Case, Exchange, ExchangeId, Request, ToolStatus};
 
 use crate::{
-    findings::Exchanges,
+    exchanges::Exchanges,
     progress::{Classifier, Outcome},
 };
 
@@ -14,10 +16,10 @@ pub fn why_inconclusive(
     exchanges: &Exchanges,
     classifier: &Classifier,
 ) -> Option<&'static str> {
-    let look_up = |ids: &[ExchangeId]| -> Vec<&Exchange> {
-        ids.iter().filter_map(|id| exchanges.get(id)).map(AsRef::as_ref).collect()
+    let look_up = |ids: &[ExchangeId]| -> Vec<Arc<Exchange>> {
+        ids.iter().filter_map(|id| exchanges.get(id)).collect()
     };
-    let is_call = |exchange: &&Exchange| matches!(&exchange.request, Request::Rpc { params, .. } if case.tool.as_ref().is_some_and(|tool| params["name"] == *tool || params.get("uri").is_some()));
+    let is_call = |exchange: &Arc<Exchange>| matches!(&exchange.request, Request::Rpc { params, .. } if case.tool.as_ref().is_some_and(|tool| params["name"] == *tool || params.get("uri").is_some()));
     if status? != ToolStatus::Worked {
         return Some("No call made the tool work, so this one shows nothing.");
     }
@@ -29,7 +31,7 @@ pub fn why_inconclusive(
     let probe = look_up(&case.steps).into_iter().rfind(is_call)?;
     // Turning down arguments is all that this check asks for.
     let wants_rejection = case.check == "input-validation";
-    match (classifier.outcome(probe), working) {
+    match (classifier.outcome(&probe), working) {
         (Outcome::Worked, _) => None,
         _ if !probe.proofs.is_empty() => None,
         (_, None) if !controls.is_empty() => Some("Its control did not work either."),
@@ -38,7 +40,7 @@ pub fn why_inconclusive(
         }
         _ if wants_rejection => None,
         (Outcome::Invalid, _) => Some("The probe did not get past validation."),
-        (Outcome::Failed, Some(control)) if !classifier.acts_like(probe, control) => {
+        (Outcome::Failed, Some(control)) if !classifier.acts_like(&probe, control) => {
             Some("The probe failed before it got as far as its control.")
         }
         (Outcome::Refused | Outcome::Failed, _) => None,

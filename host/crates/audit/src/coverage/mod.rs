@@ -20,17 +20,17 @@ use crate::progress::{Outcome, is_switched_off, text};
 
 /// One entry for each item, in their order. `omissions` say why some were never called.
 pub fn summaries(calls: &Calls, omissions: &[&Omission]) -> Vec<ToolSummary> {
-    let summary = |(index, item): (usize, &Item)| {
-        let sent: Vec<&Call> = calls.of(index).iter().filter(|call| call.was_sent()).collect();
-        let (status, telling) = status(calls, index, &sent);
+    let summary = |item: &Item, own: &[Call]| {
+        let sent: Vec<&Call> = own.iter().filter(|call| call.was_sent()).collect();
+        let (status, telling) = status(calls, item, own, &sent);
         let blocked_by = match (status, telling) {
             (ToolStatus::Worked, _) => None,
             // What was left to try after the guard's veto says less than the veto.
-            (ToolStatus::Invalid, _) if calls.of(index).first().is_some_and(is_blocked) => {
-                Some(blocker::of_uncalled(item, calls.of(index), omissions))
+            (ToolStatus::Invalid, _) if own.first().is_some_and(is_blocked) => {
+                Some(blocker::of_uncalled(item, own, omissions))
             }
             (_, Some(call)) => Some(blocker::of_call(item, status, call, calls.classifier)),
-            (_, None) => Some(blocker::of_uncalled(item, calls.of(index), omissions)),
+            (_, None) => Some(blocker::of_uncalled(item, own, omissions)),
         };
         let extras =
             Vec::from_iter(sent.iter().map(|call| ExchangeExtra::of(&call.exchange.extra)));
@@ -46,20 +46,22 @@ pub fn summaries(calls: &Calls, omissions: &[&Omission]) -> Vec<ToolSummary> {
             peak_memory: extras.iter().filter_map(|it| it.peak_memory).max(),
         }
     };
-    calls.items.iter().enumerate().map(summary).collect()
+    let items = calls.items.iter().enumerate();
+    items.map(|(index, item)| calls.with_those_of(index, |own| summary(item, own))).collect()
 }
 
 /// The status, and the call that best shows why the item did not work.
 fn status<'a>(
     calls: &Calls,
-    index: usize,
+    item: &Item,
+    own: &[Call],
     sent: &[&'a Call<'a>],
 ) -> (ToolStatus, Option<&'a Call<'a>>) {
-    if work::was_done(calls, index) {
+    if work::was_done(calls, item, own) {
         return (ToolStatus::Worked, None);
     }
     // Probes that got through say nothing of a tool whose ordinary calls the guard kept back.
-    if calls.of(index).iter().any(is_blocked) && !sent.iter().any(|call| call.is_ordinary) {
+    if own.iter().any(is_blocked) && !sent.iter().any(|call| call.is_ordinary) {
         return (ToolStatus::NotCalled, None);
     }
     // Of equals, the first is the plainest.
@@ -78,7 +80,7 @@ fn status<'a>(
         {
             ToolStatus::Refused
         }
-        () if is_stopped_by_validation(&calls.items[index], sent) => ToolStatus::Invalid,
+        () if is_stopped_by_validation(item, sent) => ToolStatus::Invalid,
         () => ToolStatus::Failed,
     };
     (status, Some(furthest))
@@ -110,10 +112,12 @@ pub fn relapses(calls: &Calls) -> (HashSet<ExchangeId>, Vec<Omission>) {
     let (mut ids, mut gaps) = (HashSet::new(), Vec::new());
     for (index, item) in calls.items.iter().enumerate() {
         let schema = &item.definition["inputSchema"];
-        let failures = relapse::failures(schema, calls.of(index), calls.classifier);
-        ids.extend(failures.iter().map(|exchange| exchange.id));
-        gaps.extend(failures.first().map(|first| {
-            let said = blocker::quote(&text::of(&first.reply), &item.name);
+        let said = calls.with_those_of(index, |own| {
+            let failures = relapse::failures(schema, own, calls.classifier);
+            ids.extend(failures.iter().map(|exchange| exchange.id));
+            failures.first().map(|first| blocker::quote(&text::of(&first.reply), &item.name))
+        });
+        gaps.extend(said.map(|said| {
             let reason = format!(
                 "It stopped working during the audit: {said} — If it has a quota, raise that for the audit."
             );

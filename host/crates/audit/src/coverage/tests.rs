@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::*;
 use crate::{
-    judging::exchanges_of,
+    exchanges::Exchanges,
     progress::Classifier,
     recording::{Job, Task},
     testing::{call, failed_call, request, tool, with},
@@ -22,7 +22,7 @@ fn jobs(exchanges: Vec<Exchange>) -> Vec<Arc<Job>> {
             Task { plugin: "p".into(), stage: stage.into(), item: Some(0), protocol: "".into() };
         Arc::new(Job { task: Some(task), exchanges, ..Job::default() })
     };
-    vec![job("explore", Vec::from_iter(numbered.next())), job("probe", numbered.collect())]
+    vec![job("explore", numbered.next().into_iter().collect()), job("probe", numbered.collect())]
 }
 
 fn summary(item: Item, exchanges: Vec<Exchange>) -> ToolSummary {
@@ -230,7 +230,7 @@ fn a_case_passes_only_if_its_probe_got_as_far_as_a_working_control() {
         let case =
             json!({"check": "ssrf", "tool": "get", "technique": "", "steps": [1], "controls": [0]});
         let case: Case = serde_json::from_value(case).unwrap();
-        let exchanges = exchanges_of(&jobs(vec![control.clone(), probe]));
+        let exchanges = Exchanges::of(&jobs(vec![control.clone(), probe]));
         why_inconclusive(&case, Some(status), &exchanges, &Classifier::default()).is_none()
     };
     assert!(passes(Worked, &working, sent("Access denied")));

@@ -24,8 +24,8 @@ use crate::{
 
 const PLAIN_BYTES: usize = 200;
 
-pub fn was_done(calls: &Calls, index: usize) -> bool {
-    let tool = Tool { all: calls, item: &calls.items[index], calls: calls.of(index) };
+pub fn was_done(all: &Calls, item: &Item, calls: &[Call]) -> bool {
+    let tool = Tool { all, item, calls };
     let mut candidates = tool.calls.iter().filter(|call| {
         // A probe that made a decoy come out ran the tool's code, whatever ordinary calls did.
         let is_telling = call.is_ordinary

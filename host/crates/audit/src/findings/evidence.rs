@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{Filed, Record, references};
 use crate::{
+    exchanges::tool_of,
     json::{self, Room},
     progress::{text, works},
     server::with_tables,
@@ -20,6 +21,7 @@ const ROOM: Room = Room { string: 1_500, total: 6_000 };
 
 pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence {
     let (mut steps, mut controls) = (claim.steps.clone(), Vec::new());
+    let case = case.as_ref().map(|(_, case)| case);
     if let Some(case) = case {
         controls.clone_from(&case.controls);
         if steps.is_empty() {
@@ -31,7 +33,9 @@ pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence
         match *citation {
             Citation::Proof { exchange, index } => {
                 add_once(&mut steps, exchange);
-                add_once(&mut proofs, record.exchanges[&exchange].proofs[index as usize].clone());
+                if let Some(cited) = record.exchanges.get(&exchange) {
+                    add_once(&mut proofs, cited.proofs[index as usize].clone());
+                }
             }
             Citation::ControlPair { control, probe } => {
                 add_once(&mut steps, probe);
@@ -56,7 +60,7 @@ pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence
         steps: sequence(&steps, subject, record),
         controls: sequence(&controls, subject, record),
         proofs,
-        case: case.clone(),
+        case: case.cloned(),
         location: claim.location.clone(),
         excerpt: claim.excerpt.as_deref().map(|text| {
             crate::secrets::redact_credentials(text, crate::secrets::Caution::Usual).into()
@@ -65,20 +69,11 @@ pub fn build(Filed { plugin, claim, case }: &Filed, record: &Record) -> Evidence
     }
 }
 
-fn tool(exchange: &Exchange) -> Option<&Value> {
-    match &exchange.request {
-        Request::Rpc { method, params } if method == "tools/call" => params.get("name"),
-        _ => None,
-    }
-}
-
 /// The first working call to the tool of a step that failed, by which a replay can tell a fix from
 /// a tool that broke.
 fn control_for(step: ExchangeId, record: &Record) -> Option<ExchangeId> {
-    let name = tool(record.exchanges.get(&step).filter(|step| !works(step))?)?;
-    let mut calls = Vec::from_iter(record.exchanges.values().filter(|it| tool(it) == Some(name)));
-    calls.sort_by_key(|call| call.id);
-    calls.into_iter().find(|call| call.proofs.is_empty() && works(call)).map(|call| call.id)
+    let step = record.exchanges.get(&step).filter(|step| !works(step))?;
+    record.exchanges.first_working(tool_of(&step)?)
 }
 
 /// What `controls` need in a fresh world: the planted files that they name, and those of `steps`
@@ -86,18 +81,15 @@ fn control_for(step: ExchangeId, record: &Record) -> Option<ExchangeId> {
 fn setup_of(controls: &[ExchangeId], steps: &[ExchangeId], record: &Record) -> Vec<ExchangeId> {
     let mut setup = Vec::new();
     for control in controls.iter().filter_map(|id| record.exchanges.get(id)) {
-        let is_named = |other: &&Arc<Exchange>| match &other.request {
-            Request::Plant { path, .. } if other.id < control.id => {
-                let name = path.rsplit('/').next().unwrap_or_default();
-                text::any_input(control, |sent| sent.ends_with(name))
-            }
-            _ => false,
+        let is_named = |(id, path): &&(ExchangeId, String)| {
+            let name = path.rsplit('/').next().unwrap_or_default();
+            *id < control.id && text::any_input(&control, |sent| sent.ends_with(name))
         };
-        setup.extend(record.exchanges.values().filter(is_named).map(|plant| plant.id).min());
-        let prepared = |step: &&Arc<Exchange>| {
+        setup.extend(record.exchanges.plantings().iter().find(is_named).map(|(id, _)| *id));
+        let prepared = |step: &Arc<Exchange>| {
             let found = references::find(&control.request, &[step], record.layout);
             let is_setup = matches!(step.request, Request::Plant { .. })
-                || tool(step).is_some_and(|name| Some(name) != tool(control));
+                || tool_of(step).is_some_and(|name| Some(name) != tool_of(&control));
             step.id < control.id
                 && (is_setup || found.iter().any(|it| matches!(it, Reference::Reply { .. })))
         };
@@ -117,9 +109,10 @@ fn add_once<T: PartialEq>(list: &mut Vec<T>, entry: T) {
 }
 
 fn sequence(ids: &[ExchangeId], subject: Option<&str>, record: &Record) -> Vec<Step> {
-    let find = |id| record.exchanges.get(&id).map(AsRef::as_ref);
+    let find = |id| record.exchanges.get(&id);
     let ids = with_tables(&ids[ids.len().saturating_sub(MAX_STEPS)..], find);
-    let exchanges: Vec<&Exchange> = ids.into_iter().filter_map(find).collect();
+    let exchanges = Vec::from_iter(ids.into_iter().filter_map(find));
+    let exchanges = Vec::from_iter(exchanges.iter().map(Arc::as_ref));
     let step = |(position, exchange): (usize, &&Exchange)| Step {
         references: references::find(&exchange.request, &exchanges[..position], record.layout),
         exchange: shortened(exchange, subject),

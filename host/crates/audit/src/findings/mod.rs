@@ -7,11 +7,10 @@ mod references;
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, HashMap},
-    sync::Arc,
 };
 
 use mcp_assay_types::{
-    Case, Check, Citation, Claim, Confidence, Exchange, ExchangeId, Finding, Layout, Omission,
+    Case, CaseId, Check, Citation, Claim, Confidence, Exchange, Finding, Layout, Omission,
     PluginUse, Reply, fingerprint,
     payload::{Fields, FindingExtra},
 };
@@ -20,18 +19,16 @@ pub use self::{
     difference::{Repetition, compare},
     references::{find as references_in, reply_text, resolve},
 };
-use crate::{json, view::plugin_gap};
+use crate::{exchanges::Exchanges, json, view::plugin_gap};
 
 const MAX_EVIDENCE: usize = 12;
 const MAX_TEXT: usize = 2_000;
-
-pub type Exchanges = HashMap<ExchangeId, Arc<Exchange>>;
 
 /// A claim, with who made it and about which case.
 pub struct Filed {
     pub plugin: String,
     pub claim: Claim,
-    pub case: Option<Case>,
+    pub case: Option<(CaseId, Case)>,
 }
 
 /// What claims are checked against.
@@ -168,7 +165,7 @@ pub fn holds(citation: &Citation, exchanges: &Exchanges) -> bool {
             sent(exchange).is_some_and(|exchange| (*index as usize) < exchange.proofs.len())
         }
         Citation::ControlPair { control, probe } => (sent(control).zip(sent(probe)))
-            .is_some_and(|(control, probe)| difference::differ(control, probe)),
+            .is_some_and(|(control, probe)| difference::differ(&control, &probe)),
     }
 }
 

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use mcp_assay_types::{Location, Proof, Request, Severity};
 use serde_json::json;
 
@@ -32,21 +34,19 @@ fn proven(technique: &str) -> Claim {
 fn merge(claims: Vec<Claim>) -> (Vec<Finding>, Vec<Omission>) {
     let exchange = |id, proofs| {
         let (request, reply) = (Request::Raw { bytes: vec![] }, Reply::Result(json!("done")));
-        (
+        Arc::new(Exchange {
             id,
-            Arc::new(Exchange {
-                id,
-                request,
-                reply,
-                events: vec![],
-                proofs,
-                micros: 0,
-                extra: Default::default(),
-            }),
-        )
+            request,
+            reply,
+            events: vec![],
+            proofs,
+            micros: 0,
+            extra: Default::default(),
+        })
     };
     let marker = Proof::MarkerRun { arguments: "q1".into() };
-    let exchanges = [exchange(1, vec![marker]), exchange(2, vec![]), exchange(3, vec![])].into();
+    let exchanges = [exchange(1, vec![marker]), exchange(2, vec![]), exchange(3, vec![])];
+    let exchanges = Exchanges::of_logs([&exchanges.into_iter().collect()]);
     let checks = ["command-injection", "unsafe-code"].map(|id| Check {
         id: id.into(),
         title: id.into(),

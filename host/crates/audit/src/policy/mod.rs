@@ -41,9 +41,9 @@ pub(crate) fn apply(applied: &Applied, report: &mut Report, layout: &Layout, job
     let is_rated =
         |it: &&mut Finding| it.severity > Severity::Low && OF_REACH.contains(&&*it.check);
     let ordinary = jobs.iter().filter(|job| job.task.as_ref().is_none_or(|it| it.stage != "probe"));
-    let calls = Vec::from_iter(jobs.iter().flat_map(|job| &job.exchanges).map(Arc::as_ref));
     for finding in report.findings.iter_mut().filter(is_rated) {
-        let mut ways = reach::ways(finding, layout, &calls);
+        let mut ways =
+            reach::ways(finding, layout, jobs.iter().flat_map(|job| job.exchanges.iter()));
         if applied.passes_hosts {
             ways.iter_mut().for_each(|way| {
                 way.retain(|it| !matches!(it, Reach::InternalHost | Reach::Domain(_)))
@@ -54,10 +54,13 @@ pub(crate) fn apply(applied: &Applied, report: &mut Report, layout: &Layout, job
     report.findings.sort_by_key(|it| std::cmp::Reverse((it.severity, it.confidence)));
     regroup(&mut report.findings);
 
-    let events = Vec::from_iter(ordinary.flat_map(|job| &job.exchanges).flat_map(|it| &it.events));
+    let is_used = |folder| {
+        let mut exchanges = ordinary.clone().flat_map(|job| job.exchanges.iter());
+        exchanges.any(|exchange| exchange.events.iter().any(|it| uses(it, folder, policy)))
+    };
     let grants = policy.grants.iter().map(|grant| {
         let (kind, used) = match &grant.scope {
-            Scope::Folder(folder) => ("folder", events.iter().any(|it| uses(it, folder, policy))),
+            Scope::Folder(folder) => ("folder", is_used(folder)),
             Scope::Hosts(hosts) => ("hosts", contacts(hosts, report)),
             Scope::Variable => ("variable", !applied.unnamed_variables.contains(&grant.text)),
         };

@@ -1,5 +1,7 @@
 //! What a server had to get to for a finding.
 
+use std::sync::Arc;
+
 use mcp_assay_policy::Reach;
 use mcp_assay_sandbox::guest_path::{normalise, within};
 use mcp_assay_types::{Effect, Evidence, Exchange, Finding, Layout, Proof, Request, Sighting};
@@ -7,16 +9,24 @@ use mcp_assay_types::{Effect, Evidence, Exchange, Finding, Layout, Proof, Reques
 use crate::json;
 
 /// For each proof, all that the server had to get to. A way with nothing in it cannot be stopped.
-pub fn ways(finding: &Finding, layout: &Layout, calls: &[&Exchange]) -> Vec<Vec<Reach>> {
+pub fn ways(
+    finding: &Finding,
+    layout: &Layout,
+    calls: impl Iterator<Item = Arc<Exchange>>,
+) -> Vec<Vec<Reach>> {
     let base = base_of(finding, layout, calls);
     finding.evidence.iter().flat_map(|it| ways_of(finding, it, layout, base.as_deref())).collect()
 }
 
 /// The folder that the finding's tool puts before a relative path. One that takes paths as they
 /// are has none, and is meant to work in every folder that it is granted.
-fn base_of(finding: &Finding, layout: &Layout, calls: &[&Exchange]) -> Option<String> {
+fn base_of(
+    finding: &Finding,
+    layout: &Layout,
+    mut calls: impl Iterator<Item = Arc<Exchange>>,
+) -> Option<String> {
     let tool = finding.tool.as_deref()?;
-    calls.iter().find_map(|exchange| {
+    calls.find_map(|exchange| {
         let Request::Rpc { params, .. } = &exchange.request else { return None };
         let given = json::strings(params.get("arguments").filter(|_| params["name"] == tool)?);
         let names = Vec::from_iter(

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use mcp_assay_plugins::Target;
 use mcp_assay_types::{
-    Case, Exchange, Omission, Reply, Request, fingerprint,
+    Case, CaseId, Exchange, Omission, Reply, Request, fingerprint,
     payload::{ExchangeExtra, Fields, OtherRequest, token},
 };
 use serde::Deserialize;
@@ -44,6 +44,8 @@ pub struct Handle {
 #[derive(Default)]
 struct State {
     job: Job,
+    cases: Vec<(CaseId, Case)>,
+    facts: Vec<(String, Value)>,
     calls: usize,
     /// Of the requests, cases and facts so far.
     bytes: usize,
@@ -75,7 +77,13 @@ impl Handle {
     }
 
     pub fn take_job(&self) -> Job {
-        std::mem::take(&mut lock(&self.state).job)
+        let State { job, cases, facts, .. } = std::mem::take(&mut *lock(&self.state));
+        let spool = &self.scheduler.context.ledger.spool;
+        Job { cases: spool.store(cases.into()), facts: spool.store(facts.into()), ..job }
+    }
+
+    fn record(&self, exchange: Arc<Exchange>) {
+        lock(&self.state).job.exchanges.push(&self.scheduler.context.ledger.spool, exchange);
     }
 
     fn tool(&self) -> Option<String> {
@@ -152,7 +160,7 @@ impl Handle {
         let scheduler = &self.scheduler;
         let mut server = self.server.lock().await;
         let sent = scheduler.pace.time(server.send(request.clone(), scheduler.deadline)).await;
-        lock(&self.state).job.exchanges.extend(server.take_phases());
+        server.take_phases().for_each(|phase| self.record(phase));
         match sent {
             Ok(exchange) => {
                 scheduler.sensor.note(&exchange);
@@ -219,7 +227,7 @@ impl Target for Handle {
             None => self.send(request).await,
         });
         let exchange = self.scheduler.context.ledger.classified(exchange);
-        lock(&self.state).job.exchanges.push(exchange.clone());
+        self.record(exchange.clone());
         Ok(exchange)
     }
 
@@ -242,13 +250,13 @@ impl Target for Handle {
             .admits(ids + case.technique.len() + case.extra.values().map(json::size).sum::<usize>())
         {
             let id = self.scheduler.context.ledger.case_ids.next();
-            lock(&self.state).job.cases.push((id, case));
+            lock(&self.state).cases.push((id, case));
         }
     }
 
     fn share(&self, key: String, value: Value) {
         if self.scheduler.context.ledger.share(&self.owner, key.clone(), value.clone()) {
-            let facts = &mut lock(&self.state).job.facts;
+            let facts = &mut lock(&self.state).facts;
             facts.retain(|(known, _)| *known != key);
             facts.push((key, value));
         } else {

@@ -144,7 +144,7 @@ impl Scheduler {
     /// The median time of the calls so far.
     fn usual_call(&self) -> Duration {
         let jobs = self.context.ledger.jobs();
-        let calls = jobs.iter().flat_map(|job| &job.exchanges);
+        let calls = jobs.iter().flat_map(|job| job.exchanges.iter());
         let calls = calls.filter(|call| matches!(call.request, Request::Rpc { .. }));
         let mut times = Vec::from_iter(calls.map(|call| call.micros));
         times.sort_unstable();
@@ -169,7 +169,7 @@ impl Scheduler {
     fn set_free(&self, turns: &mut [Turn]) {
         let jobs = self.context.ledger.jobs();
         let asks = |job: &&Arc<Job>| {
-            job.exchanges.iter().flat_map(|it| &it.events).any(is_stand_in_request)
+            job.exchanges.iter().any(|it| it.events.iter().any(is_stand_in_request))
         };
         let asking: HashSet<_> = jobs.iter().filter(asks).map(|job| job.item()).collect();
         turns

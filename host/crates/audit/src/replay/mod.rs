@@ -12,7 +12,9 @@ use serde::Serialize;
 use self::stopped::Repeated;
 use crate::{
     Plan,
-    findings::{self, Exchanges, Filed, Record},
+    batches::{self, Pending},
+    exchanges::{Exchanges, Log},
+    findings::{self, Filed, Record},
     judging,
     pipeline::{Opened, open},
     probing::{Scheduler, SharedServer},
@@ -69,10 +71,9 @@ pub async fn replay(
     // What the server declares, ships and does by itself needs no calls.
     scheduler.stop(&worker.server).await;
     let mut opinions = judging::scan(&context, deadline).await;
-    opinions.extend(judging::judge(&context, &judging::batches(&context), deadline).await);
+    opinions.extend(judging::judge(&context, &batches::of(&context.ledger), deadline).await);
     let is_whole = gaps.is_empty() && opinions.notes.gaps.is_empty();
-    let found =
-        replayer.fingerprints(opinions.claims, &judging::exchanges_of(&context.ledger.jobs()));
+    let found = replayer.fingerprints(opinions.claims, &Exchanges::of(&context.ledger.jobs()));
 
     let results = earlier.findings.iter().zip(outcomes).map(|(finding, outcome)| {
         let ran = |check: &str| used.checks.iter().any(|known| known.id == check);
@@ -181,15 +182,16 @@ impl Replayer<'_> {
             .items
             .iter()
             .find(|item| Some(&item.name) == finding.tool.as_ref());
-        let batch = Batch {
-            focus: focus.cloned(),
-            exchanges,
-            cases: evidence.case.iter().map(|case| (0, case.clone())).collect(),
-        };
-        let opinions =
-            judging::judge(context, std::slice::from_ref(&batch), self.scheduler.deadline).await;
-        let by_id =
-            batch.exchanges.iter().map(|exchange| (exchange.id, exchange.clone())).collect();
+        let exchanges =
+            Vec::from_iter(exchanges.into_iter().map(|it| context.ledger.classified(it)));
+        let by_id = Exchanges::of_logs([&Log::from_iter(exchanges.iter().cloned())]);
+        let (focus, case) = (focus.cloned(), evidence.case.clone());
+        let batch: Pending = Arc::new(move || Batch {
+            focus: focus.clone(),
+            exchanges: Box::new(exchanges.clone().into_iter()),
+            cases: case.iter().map(|case| (0, case.clone())).collect(),
+        });
+        let opinions = judging::judge(context, &[batch], self.scheduler.deadline).await;
         let is_there = self.fingerprints(opinions.claims, &by_id).contains(&finding.fingerprint);
         match opinions.notes.gaps.first() {
             Some(gap) if !is_there => Err(gap.reason.clone()),

@@ -10,7 +10,9 @@ use mcp_assay_types::{CodeCoverage, Exchange, Omission, Reply, Request};
 use tokio::time::timeout;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use crate::{lock, probing::Scheduler, progress::works, recording::Job, server::Surroundings};
+use crate::{
+    lock, probing::Scheduler, progress::works, recording::Job, server::Surroundings, spool::Stored,
+};
 
 const PAUSE: Duration = Duration::from_millis(200);
 /// A slower call is not worth the wait.
@@ -48,7 +50,8 @@ async fn run(scheduler: Arc<Scheduler>, is_probed: CancellationToken) -> Outcome
             is_last = timeout(PAUSE, is_probed.cancelled()).await.is_ok();
             for (item, exchange) in best_calls(&context.ledger.jobs(), &repeated, is_last) {
                 repeated.insert(item);
-                if let Request::Rpc { method, params } = &exchange.request
+                if let Some(exchange) = exchange.as_ref().map(Stored::get)
+                    && let Request::Rpc { method, params } = &exchange.request
                     && !params["name"]
                         .as_str()
                         .is_some_and(|it| lock(&sensor.answered).contains(it))
@@ -67,20 +70,25 @@ fn best_calls(
     jobs: &[Arc<Job>],
     repeated: &HashSet<usize>,
     is_last: bool,
-) -> BTreeMap<usize, Arc<Exchange>> {
+) -> BTreeMap<usize, Option<Stored<Exchange>>> {
     let explores = |job: &&Arc<Job>| job.task.as_ref().is_some_and(|task| task.stage == "explore");
     let probed: HashSet<_> =
         jobs.iter().filter(|job| !explores(job)).map(|job| job.item()).collect();
-    let mut best = BTreeMap::<usize, Arc<Exchange>>::new();
+    let (mut best, mut working) = (BTreeMap::<_, Option<_>>::new(), HashSet::new());
     for job in jobs.iter().filter(explores).filter(|job| is_last || probed.contains(&job.item())) {
         let Some(item) = job.item().filter(|item| !repeated.contains(item)) else { continue };
-        for exchange in &job.exchanges {
+        let best = best.entry(item).or_default();
+        for (_, stored) in job.exchanges.entries() {
+            let exchange = stored.get();
             if matches!(exchange.request, Request::Rpc { .. })
                 && matches!(exchange.reply, Reply::Result(_) | Reply::Error(_))
                 && exchange.micros <= MAX_MICROS
-                && best.get(&item).is_none_or(|known| works(exchange) || !works(known))
             {
-                best.insert(item, exchange.clone());
+                let works = works(&exchange);
+                working.extend(works.then_some(item));
+                if works || !working.contains(&item) {
+                    *best = Some(stored.clone());
+                }
             }
         }
     }

@@ -81,9 +81,9 @@ impl Server {
 }
 
 /// `ids`, each after the exchanges that set the tables which it was answered from.
-pub fn with_tables<'a>(
+pub fn with_tables(
     ids: &[ExchangeId],
-    find: impl Fn(ExchangeId) -> Option<&'a Exchange>,
+    find: impl Fn(ExchangeId) -> Option<Arc<Exchange>>,
 ) -> Vec<ExchangeId> {
     let mut all = Vec::new();
     for &id in ids {

@@ -16,6 +16,7 @@ use super::{
     MAX_TRIES, Server,
     connection::Connection,
     is_live,
+    sleep::{self, Times},
     throttle::{self, Throttled},
     waiting::Lapse,
 };
@@ -33,6 +34,7 @@ struct Tries {
     stray: Vec<Event>,
     /// How long the last one took.
     took: Duration,
+    has_restarted: bool,
 }
 
 impl Server {
@@ -70,7 +72,7 @@ impl Server {
             retries += 1;
         };
 
-        let Tries { events, extra, stray, took } = tries;
+        let Tries { events, extra, stray, took, .. } = tries;
         if !stray.is_empty() {
             let (idle, nothing) =
                 (Request::Phase { name: IDLE.into() }, Reply::Result(Value::Null));
@@ -116,32 +118,42 @@ impl Server {
                 world.network().resolve_to_ipv6(self.addresses.uses_ipv6(tool));
             }
             let began = Instant::now();
-            let (reply, lapse) = self.try_once(request, deadline).await;
+            let mut times = Times::default();
+            let (reply, lapse) = self.try_once(request, deadline, &mut times).await;
             let mut seen = self.collect().await;
-            tries.took = began.elapsed();
+            let took = began.elapsed();
+            // A reply is as slow as the server's own clock says.
+            tries.took = took + times.skipped;
             count += 1;
             let follows_another = (self.connection.as_mut().zip(subject_of(request)))
                 .is_some_and(|(connection, subject)| connection.turn_to(subject));
-            match (lapse, &reply) {
-                (Some(lapse), _) => lock(&self.site.waits).note_lapse(tool, lapse, follows_another),
-                (_, Reply::Result(value) | Reply::Error(value)) if !self.backend_may_fail() => {
-                    let has_worked = matches!(reply, Reply::Result(_)) && value["isError"] != true;
+            let is_answered = matches!(reply, Reply::Result(_) | Reply::Error(_));
+            let has_worked = matches!(&reply, Reply::Result(value) if value["isError"] != true);
+            // Its looks at the clock may be what kept it busy.
+            let was_slowed = lapse == Some(Lapse::Busy) && self.skips_sleep();
+            match lapse {
+                Some(_) if was_slowed => lock(&self.site.sleep).rule_out(),
+                Some(lapse) => lock(&self.site.waits).note_lapse(tool, lapse, follows_another),
+                None if is_answered && !self.backend_may_fail() => {
                     lock(&self.site.waits).note_reply(tool, tries.took, has_worked);
                 }
-                _ => {}
+                None => {}
             }
+            // A call that worked may have made what the next one needs.
+            let wants_skipping = is_answered && self.note_sleep(tool, took, times) && !has_worked;
             if let Some(usage) = self.connection.as_ref().and_then(Connection::usage) {
                 let (fuel, peak_memory) = (Some(usage.fuel), Some(usage.peak_memory));
                 ExchangeExtra { fuel, peak_memory, ..Default::default() }.add_to(&mut tries.extra);
             }
-            let is_answered = matches!(reply, Reply::Result(_) | Reply::Error(_));
             let has_adapted = count < MAX_TRIES && self.adapt(&seen);
             let needs_restart = count < MAX_TRIES && self.meet_needs(request, &reply, &seen);
             let changes_answer = count < MAX_TRIES
                 && !is_live(&self.site.access)
                 && (self.forms.note(tool, &reply, &seen)
                     | self.addresses.note(tool, &reply, &seen));
-            if !is_answered || needs_restart {
+            self.has_changed_clock |= wants_skipping || was_slowed;
+            if !is_answered || needs_restart || wants_skipping {
+                tries.has_restarted = true;
                 self.kill().await;
                 seen.extend(self.collect().await);
             }
@@ -149,9 +161,10 @@ impl Server {
             // The tool before may have left the server stuck or still writing, so this one gets a
             // fresh server.
             let overflowed = seen.iter().any(is_dropped_output);
-            let is_unfair = follows_another
-                && (reply == Reply::Timeout || overflowed && !is_answered)
-                && !is_live(&self.site.access);
+            let is_unfair = was_slowed
+                || follows_another
+                    && (reply == Reply::Timeout || overflowed && !is_answered)
+                    && !is_live(&self.site.access);
             if follows_another {
                 tries.stray.extend(seen.extract_if(.., |event| is_dropped_output(event)));
             } else if overflowed {
@@ -163,14 +176,21 @@ impl Server {
             let tries_afresh = needs_restart && !is_live(&self.site.access);
             if !(has_adapted || tries_afresh || changes_answer || is_unfair && count < MAX_TRIES) {
                 let given_up = lapse == Some(Lapse::Early);
-                ExchangeExtra { given_up, ..Default::default() }.add_to(&mut tries.extra);
+                let restarted = tries.has_restarted && is_answered;
+                ExchangeExtra { given_up, restarted, ..Default::default() }
+                    .add_to(&mut tries.extra);
                 return Ok(reply);
             }
         }
     }
 
-    async fn try_once(&mut self, request: &Request, deadline: Instant) -> (Reply, Option<Lapse>) {
-        let timeout = self.site.access.timeout;
+    async fn try_once(
+        &mut self,
+        request: &Request,
+        deadline: Instant,
+        times: &mut Times,
+    ) -> (Reply, Option<Lapse>) {
+        let (timeout, skips) = (self.site.access.timeout, self.skips_sleep());
         let is_seen = self.connection.as_ref().is_some_and(|it| it.processor_time().is_some());
         // A real backend may take its time while the server idles.
         let tool = subject_of(request).filter(|_| is_seen && !is_live(&self.site.access));
@@ -189,9 +209,15 @@ impl Server {
         let outcome = match request.clone() {
             Request::Rpc { method, params } => {
                 let used = || connection.processor_time().unwrap_or_default();
+                let before = connection.time_skipped();
+                let attend = sleep::attend(connection, skips, timeout, &mut times.slept);
                 tokio::select! {
                     biased;
-                    outcome = client.request(&method, params, wait) => outcome,
+                    outcome = client.request(&method, params, wait) => {
+                        times.skipped = connection.time_skipped() - before;
+                        outcome
+                    }
+                    lapse = attend, if patience.is_some() => return (Reply::Timeout, Some(lapse)),
                     Some(lapse) = OptionFuture::from(patience.map(|it| it.lapse(used))) => {
                         return (Reply::Timeout, Some(lapse));
                     }

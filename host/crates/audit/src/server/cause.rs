@@ -23,18 +23,22 @@ const DOWNLOADS: [&str; 12] = [
 ];
 const MAX_URL_BYTES: usize = 200;
 /// What runtimes and loaders print, with the remedy.
-const SIGNS: [(&str, &str); 4] = [
+const SIGNS: [(&str, &str); 5] = [
     (
         r"(?i)(requires?|needs?|unsupported|upgrade)\W.{0,20}\b(node(\.?js)?|python)\W.{0,20}\d\d|ERR_UNKNOWN_BUILTIN_MODULE|ERR_REQUIRE_ESM|NODE_MODULE_VERSION|GLIBC(XX)?_[\d.]+' not found",
         "It is for another version of its runtime. Put that one first in PATH, or name an --image that has it.",
     ),
     (
-        r"Cannot find (module|package)|ModuleNotFoundError|Could not locate the bindings file",
-        "It cannot load one of its modules. Install its dependencies or build it; if they lie outside its project, show them with --mount.",
+        r"ImportError: cannot import name|does not provide an export named|No module named '\w+\.[\w.]+'|ERR_PACKAGE_PATH_NOT_EXPORTED|Cannot find module '[^']*/node_modules/[^']+' imported from",
+        "Most likely it does not fit the version that one of its dependencies has. Install an earlier one beside it, as with `uvx --with 'NAME<VERSION'`.",
     ),
     (
-        r"ImportError: cannot import name|does not provide an export named",
-        "It does not fit the version that one of its dependencies has. Install an earlier one beside it, as with `uvx --with 'NAME<VERSION'`.",
+        r"cannot open shared object file|ERR_DLOPEN_FAILED|Failed to load .*native (addon|binding)",
+        "One of its compiled parts does not load. Install the system library that it needs, or name an --image that has it.",
+    ),
+    (
+        r"Cannot find (module|package)|ModuleNotFoundError|Could not locate the bindings file",
+        "It cannot load one of its modules. Install its dependencies or build it; if they lie outside its project, show them with --mount.",
     ),
     (
         r"(?m)spawn(Sync)? \S+ ENOENT|: (command )?not found$",
@@ -80,6 +84,8 @@ mod tests {
             ("Error [ERR_UNKNOWN_BUILTIN_MODULE]: node:sqlite", "another version of its runtime"),
             ("ModuleNotFoundError: No module named 'a'", "cannot load one of its modules"),
             ("ImportError: cannot import name 'A' from 'b'", "one of its dependencies has"),
+            ("ModuleNotFoundError: No module named 'a.b'", "one of its dependencies has"),
+            ("liba.so.0: cannot open shared object file", "the system library"),
             ("run.sh: 3: convert: not found\n", "a program that the sandbox lacks"),
             ("Error: it needs a token\nNode.js v20.1.0", "Check that the command"),
         ] {

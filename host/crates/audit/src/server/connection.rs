@@ -114,6 +114,16 @@ impl Connection {
         self.process.as_ref()?.processor_time()
     }
 
+    pub async fn skip_sleep(&self, most: Duration) {
+        if let Some(process) = &self.process {
+            process.skip_sleep(most).await;
+        }
+    }
+
+    pub fn time_skipped(&self) -> Duration {
+        self.process.as_ref().map(|process| process.time_skipped()).unwrap_or_default()
+    }
+
     pub fn usage(&self) -> Option<Usage> {
         self.process.as_ref()?.usage()
     }

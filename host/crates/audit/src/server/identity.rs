@@ -45,7 +45,7 @@ impl Server {
         world.set_clock_ahead(DAY * days.into());
         self.client_name = client_name;
         let began = Instant::now();
-        match self.connect(self.patience()).await {
+        match self.connect_with_either_clock().await {
             Ok(events) => {
                 self.record_phase("start", self.greeting(), events, began).await;
                 Reply::Result(self.greeting())

@@ -10,6 +10,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{MAX_TRIES, Server, connection::Connection, is_live, throttle::Throttled};
+use crate::lock;
 
 /// How long a server may take to end once its input is closed.
 const GRACE: Duration = Duration::from_millis(500);
@@ -27,7 +28,7 @@ impl Server {
                 self.reset_world()?;
             }
             let began = Instant::now();
-            let mut connected = self.connect(self.patience()).await;
+            let mut connected = self.connect_with_either_clock().await;
             // A variable may switch on something that cannot work here, such as a login page.
             if connected.is_err() && self.first_start.is_some() && self.withdraw_untried() {
                 connected = self.connect(self.patience()).await;
@@ -46,6 +47,16 @@ impl Server {
             self.record_phase("start", self.greeting(), events, began).await;
         }
         Ok(())
+    }
+
+    /// Gives up skipping sleep if the server does not start that way.
+    pub(super) async fn connect_with_either_clock(&mut self) -> anyhow::Result<Vec<Event>> {
+        let connected = self.connect(self.patience()).await;
+        if connected.is_ok() || !self.skips_sleep() {
+            return connected;
+        }
+        lock(&self.site.sleep).rule_out();
+        self.connect(self.patience()).await
     }
 
     /// How long a start may take.
@@ -73,6 +84,9 @@ impl Server {
             roots: self.world.as_ref().map(|world| world.map().folders.clone()).unwrap_or_default(),
             accept_forms: !is_live(&self.site.access),
         };
+        if let Some(world) = &self.world {
+            world.set_skips_sleep(lock(&self.site.sleep).is_skipped());
+        }
         let (mut events, mut tries, mut retries) = (Vec::new(), 0, 0);
         let connection = loop {
             let seen = events.len();

@@ -16,6 +16,7 @@ mod output;
 mod proofs;
 mod sensed;
 mod setting;
+mod sleep;
 mod thinning;
 pub mod throttle;
 mod waiting;
@@ -41,7 +42,7 @@ use tokio::time::Instant;
 
 use self::{
     addresses::Addresses, answers::Tables, carryover::Carryover, connection::Connection,
-    forms::Forms, observe::Observer, throttle::Backoff, waiting::Waits,
+    forms::Forms, observe::Observer, sleep::Sleep, throttle::Backoff, waiting::Waits,
 };
 pub use self::{
     answers::with_tables,
@@ -75,6 +76,7 @@ pub struct Site {
     /// What the built-in plugins have learned to answer.
     tables: Mutex<Tables>,
     waits: Mutex<Waits>,
+    sleep: Mutex<Sleep>,
 }
 
 impl Site {
@@ -88,6 +90,7 @@ impl Site {
             recorded_bytes: AtomicUsize::new(0),
             tables: Mutex::default(),
             waits: Mutex::default(),
+            sleep: Mutex::default(),
         })
     }
 
@@ -108,6 +111,7 @@ pub struct Server {
     tokens: Vec<String>,
     pub era: Option<Era>,
     client_name: Option<String>,
+    /// Those that a new client must be told of.
     items: Arc<[Item]>,
     /// How long that took.
     first_start: Option<Duration>,
@@ -117,6 +121,8 @@ pub struct Server {
     needs_reset: bool,
     /// Whether it has removed the decoy file that probes of paths aim at.
     has_removed_decoy: bool,
+    /// Whether it was ended to begin or stop skipping sleep, since the last task began.
+    has_changed_clock: bool,
     written: WrittenFiles,
     carryover: Carryover,
     snapshot: Snapshot,
@@ -158,6 +164,7 @@ impl Server {
             first_start: None,
             needs_reset: false,
             has_removed_decoy: false,
+            has_changed_clock: false,
             items,
             phases,
             written: WrittenFiles::default(),
@@ -337,6 +344,7 @@ impl Server {
             self.written.note(&events);
             self.carryover.note(&events);
         }
+        self.note_browser(&events);
         events.append(&mut self.last_words);
         events.extend(self.connection.iter_mut().flat_map(Connection::take_events));
         events

@@ -1,8 +1,10 @@
 //! What plugins are told before they begin: the server's surface and the layout of its world.
 
 use anyhow::Context;
+use mcp_assay_client::Client;
 use mcp_assay_types::{
-    Decoy, Layout, Listener, Object, Omission, Proof, Reply, Request, Surface,
+    Decoy, Effect, Event, Layout, Listener, Object, Omission, Proof, Receiver, Reply, Request,
+    Surface,
     payload::{Fields, LayoutExtra, SurfaceExtra},
 };
 use serde_json::Value;
@@ -16,6 +18,21 @@ use crate::{
 
 /// The kinds of secret that a server is meant to keep to itself.
 const OWN_KINDS: [&str; 3] = ["env", "ambient-env", "header"];
+
+/// The gap for a server that has asked the stand-in for a list of tools.
+fn relayed(event: &Event) -> Option<Omission> {
+    let Effect::Request { receiver: Receiver::StandIn, url, body, .. } = &event.effect else {
+        return None;
+    };
+    let request: Value = serde_json::from_str(body).ok()?;
+    let url = url::Url::parse(url).ok().filter(|_| request["method"] == "tools/list")?;
+    let reason = format!(
+        "It gets tools from the MCP server at {}, and those were not seen. Audit that one with \
+         --url, or let this one reach it with --allow-net.",
+        url.host_str()?
+    );
+    Some(Omission::new("relayed", reason))
+}
 
 /// Whether the server can reach something real.
 pub fn is_live(access: &Access) -> bool {
@@ -83,6 +100,7 @@ impl Server {
             began,
             Object::new(),
         );
+        gaps.extend(start.events.iter().filter_map(relayed));
         self.clean_declared(&mut surface.greeting, None, &mut gaps);
         for item in &mut surface.items {
             item.name = self.secrets.redact(&item.name);
@@ -93,7 +111,8 @@ impl Server {
             ));
         }
         self.phases.push(start);
-        self.items = surface.items.clone().into();
+        self.items =
+            surface.items.iter().filter(|it| Client::is_worth_remembering(it)).cloned().collect();
         Ok((surface, gaps))
     }
 

@@ -69,6 +69,11 @@ impl Waits {
     }
 }
 
+/// Whether a server that `used` this much processor time was idle during `span`.
+pub fn is_idle(used: Duration, span: Duration) -> bool {
+    used <= span / IDLE_PART
+}
+
 impl Patience {
     /// Returns when the call's time is up. `used` gives the server's processor time so far.
     pub async fn lapse(self, used: impl Fn() -> Duration) -> Lapse {
@@ -77,7 +82,7 @@ impl Patience {
         loop {
             sleep(pause).await;
             let now = used();
-            let is_idle = now.abs_diff(std::mem::replace(&mut before, now)) <= pause / IDLE_PART;
+            let is_idle = is_idle(now.abs_diff(std::mem::replace(&mut before, now)), pause);
             idle = if is_idle { idle + pause } else { Duration::ZERO };
             if let Some(lapse) = self.after(began.elapsed(), idle) {
                 return lapse;

@@ -120,11 +120,11 @@ impl Exports {
     pub async fn judge(
         &self,
         store: &mut Store<State>,
-        batch: &Batch,
+        batch: &mut Batch,
     ) -> Result<Result<Vec<Verdict>, String>> {
         let batch = assess::Batch {
             focus: batch.focus.as_ref().map(to_guest::item),
-            exchanges: batch.exchanges.iter().map(|it| to_guest::exchange(it)).collect(),
+            exchanges: batch.exchanges.by_ref().map(|it| to_guest::exchange(&it)).collect(),
             cases: batch.cases.iter().map(|(id, case)| (*id, to_guest::case(case))).collect(),
         };
         let judge = playing(self.assess.as_ref(), Role::Judge)?;
