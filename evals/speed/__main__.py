@@ -18,7 +18,7 @@ from ..corpus.install import install
 from .measure import Bench
 
 SERVERS = ["filesystem", "memory", "time"]
-PARTS = [*SERVERS, "demo", "scaling", "slow"]
+PARTS = [*SERVERS, "everything", "demo", "scaling", "many-tools", "slow", "reports"]
 FUZZER = "mcp-fuzzer==0.7.0"
 CLONE_NEWNET = 0x40000000
 
@@ -55,8 +55,17 @@ def measure(
     for name, (program, server) in servers.items():
         command = [str(program), *(word.replace("{workdir}", folder) for word in server.args)]
         variables = {key: value.replace("{workdir}", folder) for key, value in server.env.items()}
-        bench.server(name, command, variables)
-    others = {"demo": bench.demo, "scaling": bench.scaling, "slow": bench.slow_tools}
+        if name in SERVERS:
+            bench.server(name, command, variables)
+        else:
+            bench.sleeping(command)
+    others = {
+        "demo": bench.demo,
+        "scaling": bench.scaling,
+        "many-tools": bench.many_tools_memory,
+        "slow": bench.slow_tools,
+        "reports": bench.reports,
+    }
     for name in filter(others.__contains__, parts):
         others[name]()
 

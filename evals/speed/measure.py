@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -102,6 +103,43 @@ class Bench:
         audits = {str(n): partial(run, self.many_tools(n, 0), env) for n in (100, 1000)}
         small, large = medians(dict(audits), min(self.rounds, 3)).values()
         print(f"\n100 tools: {small:.2f} s; 1,000 tools: {large:.2f} s; {large / small:.1f} times")
+
+    def many_tools_memory(self) -> None:
+        env = dict(os.environ)
+        run(self.many_tools(1, 0), env)
+        for count in (1500, 5000):
+            plain = [word for word in self.many_tools(count, 0) if word != "--format=json"]
+            print(f"\n{count} tools: {memory_of(plain, env):.0f} MB", flush=True)
+
+    def reports(self) -> None:
+        env, count = dict(os.environ), 10_000
+        report = json.loads(run([self.binary, "demo", "--format=json"], env))
+        report["findings"] = [
+            {
+                **it,
+                "tool": f"tool_{number}",
+                "fingerprint": f"{number:016x}",
+                "group": f"{number:016x}",
+            }
+            for number, it in zip(range(count), cycle(report["findings"]))
+        ]
+        Path("large.json").write_text(json.dumps(report))
+        render = [self.binary, "report", "large.json", "--format"]
+        formats = {name: partial(run, [*render, name], env) for name in ("html", "sarif")}
+        html, sarif = medians(dict(formats), min(self.rounds, 3)).values()
+        print(
+            f"\n{count} findings: HTML {html:.2f} s; SARIF {sarif:.2f} s; {sarif / html:.2f} times"
+        )
+
+    def sleeping(self, command: list[str]) -> None:
+        """A recording has each call's time by the server's clocks, which waiting would cost."""
+        audit = partial(
+            run, self.audit(self.engines[0], command, "--record=sleep.jsonl"), dict(os.environ)
+        )
+        took = medians({"audit": audit}, min(self.rounds, 3))["audit"]
+        recording = floor.read_recording(Path("sleep.jsonl"))
+        calls, slept = len(recording.calls), recording.profile["calls"]
+        print(f"\neverything: {took:.1f} s for {calls} calls that take the server {slept:.1f} s")
 
     def slow_tools(self) -> None:
         delay, limit = 0.3, 10
