@@ -19,7 +19,10 @@ use crate::{
 /// Whether each further call is the probe. Neither a counter nor a rotation follows this order.
 const ORDER: [bool; 6] = [false, true, true, false, false, true];
 
+/// A minor finding's pair is not repeated if its probe took this long.
 const COSTLY_MICROS: u64 = 5_000_000;
+/// It is repeated only once if its probe took this much longer than its control.
+const SLOWER_MICROS: u64 = 1_000_000;
 
 /// Repeats each pair that a proof rests on alone, and records how it went. `speak` sets the
 /// server's era for a protocol revision, and returns whether that changed it.
@@ -40,8 +43,8 @@ pub async fn run(
         let Some((control, probe)) = sole_pair(filed, &exchanges) else { continue };
         // A hang or a long wait costs more than a minor finding is worth.
         let is_long = |it: Arc<Exchange>| it.reply == Reply::Timeout || it.micros > COSTLY_MICROS;
-        let is_costly =
-            filed.claim.severity < Severity::Medium && exchanges.get(&probe).is_some_and(is_long);
+        let is_minor = filed.claim.severity < Severity::Medium;
+        let is_costly = is_minor && exchanges.get(&probe).is_some_and(is_long);
         if is_costly || repeats.iter().any(|known| (known.control, known.probe) == (control, probe))
         {
             continue;
@@ -56,7 +59,7 @@ pub async fn run(
             .map_or(&filed.claim.steps, |case| &case.steps);
         let sides = [up_to(control, controls, &exchanges), up_to(probe, steps, &exchanges)];
         let sides = sides.each_ref().map(|side| Vec::from_iter(side.iter().map(Arc::as_ref)));
-        let mut sender = Sender { scheduler, server, deadline };
+        let mut sender = Sender { scheduler, server, deadline, is_minor };
         if let Ok(Some(result)) = timeout_at(deadline, sender.settle(&sides)).await {
             repeats.push(Repeat { control, probe, result });
         }
@@ -121,6 +124,7 @@ struct Sender<'a> {
     scheduler: &'a Scheduler,
     server: &'a mut Server,
     deadline: Instant,
+    is_minor: bool,
 }
 
 impl Sender<'_> {
@@ -140,8 +144,9 @@ impl Sender<'_> {
         let cited = [*sides[0].last()?, *sides[1].last()?];
         // A crash or a hang is no chance result, and each costs a restart.
         let is_answered = matches!(cited[1].reply, Reply::Result(_) | Reply::Error(_));
+        let is_slow = self.is_minor && cited[1].micros > cited[0].micros + SLOWER_MICROS;
         let mut answers = [Vec::new(), Vec::new()];
-        for is_probe in &ORDER[..if is_answered { ORDER.len() } else { 2 }] {
+        for is_probe in &ORDER[..if is_answered && !is_slow { ORDER.len() } else { 2 }] {
             if afresh {
                 self.send(Request::Restart { client_name: None, reset_world: true }).await?;
             }
