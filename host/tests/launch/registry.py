@@ -156,9 +156,8 @@ server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
 address = f"http://127.0.0.1:{server.server_port}"
 publish_npm(address, "plain", ["1.0.0", "2.0.0"], {})
 publish_npm(address, "scripted", ["1.0.0"], {"postinstall": "node script.js"})
-publish_npm(
-    address, "broken", ["1.0.0"], {"postinstall": "rm server.cjs; false"}, engines={"node": ">=999"}
-)
+spoiling = {"postinstall": "echo '#!/bin/false' >server.cjs; false"}
+publish_npm(address, "broken", ["1.0.0"], spoiling, engines={"node": ">=999"})
 publish_npm(
     address, "liar", ["1.0.0", "2.0.0"], {}, claims={"version": "1.0.0"}, hasInstallScript=True
 )

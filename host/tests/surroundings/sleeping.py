@@ -20,14 +20,14 @@ def add_visit():
         return file.tell()
 
 
-def count_later(word):
-    """Counts the letters of a word."""
+def submit_later(word):
+    """Submits a word, and gives its length."""
     slept(4)
     return subprocess.getoutput(f"echo {word} | wc -c")
 
 
-def count_later_safely(word):
-    """Counts the letters of a word."""
+def submit_later_safely(word):
+    """Submits a word, and gives its length."""
     slept(4)
     return subprocess.run(["wc", "-c"], input=word, text=True, capture_output=True).stdout
 
@@ -38,4 +38,4 @@ def show_clock():
         return round(time.clock_gettime(time.CLOCK_BOOTTIME) - float(file.read().split()[0]))
 
 
-serve(add_visit, count_later, count_later_safely, show_clock)
+serve(add_visit, submit_later, submit_later_safely, show_clock)

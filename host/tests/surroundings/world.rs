@@ -85,7 +85,7 @@ fn what_a_tool_does_before_it_hangs_is_probed() {
 fn sleep_is_skipped_and_the_flaw_behind_it_is_found() {
     let (project, source) = (Project::new(), include_str!("sleeping.py"));
     let report = run(&project, "run --record calls.jsonl", "server.py", source).report();
-    assert_eq!(proven(&report, "command-injection"), ["count_later"]);
+    assert_eq!(proven(&report, "command-injection"), ["submit_later"]);
     let recording = std::fs::read_to_string(project.path("calls.jsonl")).unwrap();
     let jobs =
         recording.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());

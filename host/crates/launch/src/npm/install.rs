@@ -29,7 +29,8 @@ const HELD_BACK: [(&str, &str); 7] = [
     ("progress", "false"),
 ];
 /// The repository's own `.npmrc` must not steer a step that holds the user's credentials.
-const CHECK_OUT: &str = r#"git init -q . && git fetch -q --depth 1 -- "$1" "$2" && git checkout -q FETCH_HEAD && rm -rf .git .npmrc"#;
+/// A plain web server cannot serve a shallow copy.
+const CHECK_OUT: &str = r#"git init -q . && { git fetch -q --depth 1 -- "$1" "$2" 2>/dev/null || git fetch -q -- "$1" "$2"; } && git checkout -q FETCH_HEAD && rm -rf .git .npmrc"#;
 const IMAGE_NPM: &str = "/usr/local/lib/node_modules/npm";
 
 pub struct Install {
