@@ -104,6 +104,19 @@ fn sleep_is_skipped_and_the_flaw_behind_it_is_found() {
 
 #[test]
 #[ignore = "needs bubblewrap and python3"]
+fn long_arguments_are_a_gap_only_if_the_server_made_them_long() {
+    let (project, source) = (Project::new(), include_str!("passing.py"));
+    let report = run(&project, "run --record calls.jsonl", "server.py", source).report();
+    let recording = std::fs::read_to_string(project.path("calls.jsonl")).unwrap();
+    let mut own = recording.lines().filter(|line| !line.contains("pad_line"));
+    assert!(own.any(|line| line.contains("KiB of arguments")), "no long probe was passed on");
+    let gaps =
+        report["gaps"].as_array().unwrap().iter().filter(|it| it["kind"] == "events-dropped");
+    assert_eq!(Vec::from_iter(gaps.filter_map(|gap| gap["tool"].as_str())), ["pad_line"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
 fn a_proxy_gets_no_score_for_tools_that_were_never_seen() {
     let report = run(&Project::new(), "run", "server.py", include_str!("relay.py")).report();
     assert_eq!((&report["tools"], &report["score"]), (&json!([]), &json!(null)));

@@ -13,6 +13,8 @@ use crate::{json, recording::Job, server::is_runtime_noise};
 
 const MAX_DENIED: usize = 200;
 const MAX_BLOCKED: usize = 500;
+/// A call with this much text may fill the arguments of a program by itself.
+const FILLER_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 pub struct Incidents {
@@ -49,7 +51,9 @@ impl Incidents {
                 let tool = name.filter(|_| !matches!(exchange.request, Request::Phase { .. }));
                 for event in &exchange.events {
                     found.note_denial(tool, &exchange, event);
-                    found.unseen.extend(observation_gap(tool, event));
+                    if !cuts_own_filler(&exchange, event) {
+                        found.unseen.extend(observation_gap(tool, event));
+                    }
                 }
             }
             found.throttled.extend(throttled.map(|gap| gap.of_tool(name.cloned())));
@@ -83,6 +87,17 @@ impl Incidents {
             self.denied.push(entry());
         }
     }
+}
+
+/// Whether a program's arguments were too long to be read because the call itself was so long.
+fn cuts_own_filler(exchange: &Exchange, event: &Event) -> bool {
+    let (Effect::Limit { limit: Limit::Events, detail }, Request::Rpc { params, .. }) =
+        (&event.effect, &exchange.request)
+    else {
+        return false;
+    };
+    detail.ends_with("of arguments")
+        && json::strings(params).iter().map(|text| text.len()).sum::<usize>() >= FILLER_BYTES
 }
 
 fn observation_gap(tool: Option<&String>, event: &Event) -> Option<Omission> {
