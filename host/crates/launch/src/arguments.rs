@@ -46,7 +46,7 @@ fn grant_argument(layout: &mut Layout, argument: &str) -> Result<String> {
     }
     let is_list = |separator: &char| {
         // On Windows a colon follows a drive's letter.
-        !(cfg!(windows) && *separator == ':')
+        (cfg!(unix) || *separator != ':')
             && !layout.has(value)
             && value.contains(*separator)
             && value.split(*separator).any(|part| paths::has_folder(part) && layout.has(part))
