@@ -14,7 +14,7 @@ def join_names(first, middle, last, title):
     return printed(first, middle, last, title)
 
 
-def pad_line():
+def pad_line(title):
     """Gives a padded line."""
     return printed("-" * 70_000)
 

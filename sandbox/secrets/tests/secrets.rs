@@ -170,6 +170,7 @@ fn a_connection_string_can_still_be_parsed() {
         assert!(!decoy_for_value(password, true).0.contains("battery"), "{password}");
     }
     assert!(find("sip:support@phones.example:5060", Context::Settings).is_empty());
+    assert_eq!(find("sip:desk:hunter2@phones.example:5060", Context::Settings).len(), 1);
     assert_eq!(find("app:hunter2@db.example:9030/shop", Context::Output)[0].range, 4..11);
 }
 

@@ -21,7 +21,7 @@ const ORDER: [bool; 6] = [false, true, true, false, false, true];
 
 /// A minor finding's pair is not repeated if its probe took this long.
 const COSTLY_MICROS: u64 = 5_000_000;
-/// It is repeated only once if its probe took this much longer than its control.
+/// Once is enough if its probe takes this much longer than its control both times.
 const SLOWER_MICROS: u64 = 1_000_000;
 
 /// Repeats each pair that a proof rests on alone, and records how it went. `speak` sets the
@@ -144,14 +144,22 @@ impl Sender<'_> {
         let cited = [*sides[0].last()?, *sides[1].last()?];
         // A crash or a hang is no chance result, and each costs a restart.
         let is_answered = matches!(cited[1].reply, Reply::Result(_) | Reply::Error(_));
-        let is_slow = self.is_minor && cited[1].micros > cited[0].micros + SLOWER_MICROS;
+        let is_slower =
+            |control: &Exchange, probe: &Exchange| probe.micros > control.micros + SLOWER_MICROS;
         let mut answers = [Vec::new(), Vec::new()];
-        for is_probe in &ORDER[..if is_answered && !is_slow { ORDER.len() } else { 2 }] {
+        for is_probe in &ORDER[..if is_answered { ORDER.len() } else { 2 }] {
             if afresh {
                 self.send(Request::Restart { client_name: None, reset_world: true }).await?;
             }
             let side = usize::from(*is_probe);
             answers[side].push(self.sequence(&sides[side]).await?);
+            if let [[control], [probe]] = answers.each_ref().map(Vec::as_slice)
+                && self.is_minor
+                && is_slower(cited[0], cited[1])
+                && is_slower(control, probe)
+            {
+                break;
+            }
         }
         let all = |side: usize| Vec::from_iter([cited[side]].into_iter().chain(&answers[side]));
         Some(findings::compare(&all(0), &all(1)))

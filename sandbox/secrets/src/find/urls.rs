@@ -122,10 +122,10 @@ pub fn find(text: &str, context: Context, found: &mut Vec<Found>) {
 
 /// In `sip:desk@phones.example:5060`, a name stands where a password would.
 fn names_person(text: &str) -> bool {
-    let scheme = text.split(':').next().unwrap_or_default();
-    ["sip", "sips", "ssh", "sftp", "xmpp", "mailto"]
-        .iter()
-        .any(|it| it.eq_ignore_ascii_case(scheme))
+    let login = text.split('@').next().and_then(|login| login.split_once(':'));
+    login.is_some_and(|(scheme, name)| {
+        ["sip", "sips", "xmpp", "mailto"].contains(&scheme) && !name.contains(':')
+    })
 }
 
 pub fn is_webhook(name: &str) -> bool {

@@ -225,7 +225,8 @@ impl Scheduler {
         self.explore_again(server, |_| true).await;
     }
 
-    /// Repeats the steps of exploring that worked and may have changed something.
+    /// Repeats the steps of exploring that worked and may have changed something, for as long as there
+    /// is time and the server starts.
     async fn explore_again(&self, server: &SharedServer, is_wanted: fn(&Exchange) -> bool) {
         let Header { surface, layout, .. } = self.header();
         let mut server = server.lock().await;
@@ -237,8 +238,13 @@ impl Scheduler {
             for exchange in job.exchanges.iter().filter(|it| is_wanted(it)) {
                 let is_step =
                     matches!(exchange.request, Request::Rpc { .. } | Request::Plant { .. });
-                if works(&exchange) && is_step && self.guard.check(&exchange.request).is_ok() {
-                    let _ = server.send(exchange.request.clone(), self.deadline).await;
+                if works(&exchange)
+                    && is_step
+                    && self.guard.check(&exchange.request).is_ok()
+                    && (Instant::now() >= self.deadline
+                        || server.send(exchange.request.clone(), self.deadline).await.is_err())
+                {
+                    return;
                 }
             }
         }

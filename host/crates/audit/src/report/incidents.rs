@@ -13,8 +13,9 @@ use crate::{json, recording::Job, server::is_runtime_noise};
 
 const MAX_DENIED: usize = 200;
 const MAX_BLOCKED: usize = 500;
-/// A call with this much text may fill the arguments of a program by itself.
+/// A few texts of this length fill the arguments of a program. One is known there by its head.
 const FILLER_BYTES: usize = 16 << 10;
+const HEAD_BYTES: usize = 256;
 
 #[derive(Default)]
 pub struct Incidents {
@@ -89,15 +90,23 @@ impl Incidents {
     }
 }
 
-/// Whether a program's arguments were too long to be read because the call itself was so long.
+/// Whether a program's arguments were too long to be read with a long text of the call among them.
 fn cuts_own_filler(exchange: &Exchange, event: &Event) -> bool {
     let (Effect::Limit { limit: Limit::Events, detail }, Request::Rpc { params, .. }) =
         (&event.effect, &exchange.request)
     else {
         return false;
     };
-    detail.ends_with("of arguments")
-        && json::strings(params).iter().map(|text| text.len()).sum::<usize>() >= FILLER_BYTES
+    let texts = json::strings(params);
+    let fillers = texts.iter().filter(|text| text.len() >= FILLER_BYTES);
+    let heads = Vec::from_iter(fillers.map(|text| &text[..text.floor_char_boundary(HEAD_BYTES)]));
+    let before = exchange.events.iter().take_while(|other| !std::ptr::eq(*other, event));
+    let started = before.filter_map(|other| match &other.effect {
+        Effect::Exec { args, .. } => Some(args),
+        _ => None,
+    });
+    let holds_filler = |arg: &String| heads.iter().any(|head| arg.contains(head));
+    detail.ends_with("of arguments") && started.last().is_some_and(|it| it.iter().any(holds_filler))
 }
 
 fn observation_gap(tool: Option<&String>, event: &Event) -> Option<Omission> {
