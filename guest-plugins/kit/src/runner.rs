@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use mcp_assay_plugin::{
-    Answer, ExchangeId, Planting, Reply, Request, Server, Steering, Value, json,
+    Answer, ExchangeId, Planting, Reply, Request, Restart, Server, Steering, Value, json,
     payload::{Backend, FRESH_TOKEN, Scenario, SetupStep, ToolCall},
 };
 
@@ -17,6 +17,9 @@ use crate::{
     tool::{Form, Tool},
     trial::Trial,
 };
+
+const MAX_FRESH_STARTS: u32 = 3;
+const FRESH_STARTS: &str = "state/search/fresh-starts";
 
 /// Runs scenarios on the server. It remembers what it has set up, so that nothing is done twice
 /// and each trial lists the steps that its replay needs. Use one for each call of a generator.
@@ -116,6 +119,20 @@ impl<'a> Runner<'a> {
     /// Has a kept setup made again after each call that works.
     pub(crate) fn renew_after_use(&self, scenario: &Scenario) {
         self.kept.borrow_mut().renew_after_use(scenario);
+    }
+
+    /// Has the server started in a fresh world, a few times in an audit. Returns whether it was.
+    pub(crate) fn start_afresh(&self) -> bool {
+        let count: u32 = self.audit.fact_at(FRESH_STARTS).unwrap_or_default();
+        if count >= MAX_FRESH_STARTS || self.audit.layout.live {
+            return false;
+        }
+        self.server.share(FRESH_STARTS, &(count + 1).into());
+        let restart = Request::Restart(Restart { client_name: None, reset_world: true });
+        self.origins.take();
+        self.planted.take();
+        self.kept.borrow_mut().lost();
+        self.server.call(&restart).was_sent()
     }
 
     /// How many calls and plantings it has asked for.

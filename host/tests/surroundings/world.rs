@@ -104,6 +104,15 @@ fn sleep_is_skipped_and_the_flaw_behind_it_is_found() {
 
 #[test]
 #[ignore = "needs bubblewrap and python3"]
+fn skipped_sleep_counts_towards_the_timeout() {
+    let source = include_str!("oversleeping.py");
+    let report = run(&Project::new(), "run --timeout 5", "server.py", source).report();
+    let statuses = report["tools"].as_array().unwrap().iter().map(|tool| &tool["status"]);
+    assert_eq!(Vec::from_iter(statuses), ["worked", "failed", "failed"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
 fn long_arguments_are_a_gap_only_if_the_server_made_them_long() {
     let (project, source) = (Project::new(), include_str!("passing.py"));
     let report = run(&project, "run --record calls.jsonl", "server.py", source).report();

@@ -33,7 +33,7 @@ pub const CHECK: Check = Check {
 const PATTERN_STEPS: (u32, u32) = (12, 30);
 const RUN_STEPS: (u32, u32) = (21, 34);
 /// Long enough to meet the oracle, and short enough to repeat.
-const GOAL_MICROS: u64 = 1_500_000;
+const GOAL_MICROS: u64 = 1_250_000;
 /// Less than this over the control is noise.
 const NOTICEABLE_MICROS: u64 = 15_000;
 /// What the nested repetitions of common patterns match. After the first come those that are tried
@@ -69,14 +69,17 @@ fn chosen_pattern(prober: &Prober, trace: &Trace) {
     let is_declared = any_is_one_of(&name, "regex|regexp")
         || holds(&about.to_ascii_lowercase(), "regex|regular expression");
     if trace.suspects(Sink::Pattern) || any_is_one_of(&name, "regex|regexp|pattern") {
-        // Both branches match nothing, so this is slow on any text.
-        let token = prober.token();
-        let pattern = |steps| format!("{}(?={token})", "(?:x?|y?)".repeat(steps as usize));
         let reach = match () {
             () if !is_declared => Reach::Unguarded,
             () if screens_patterns(prober, input) => Reach::Limited,
             () => Reach::Minor,
         };
+        // An engine may be much quicker with a pattern that it has seen. That is worth outgrowing
+        // only where the proof is repeated several times.
+        let same = prober.token();
+        let token = || if reach == Reach::Minor { prober.token() } else { same.clone() };
+        // Both branches match nothing, so this is slow on any text.
+        let pattern = |steps| format!("{}(?={})", "(?:x?|y?)".repeat(steps as usize), token());
         let attempt = Attempt::new("chosen-pattern", Oracle::Grows).reach(reach);
         grow(prober, input, &attempt.cause("chosen-pattern"), PATTERN_STEPS, &pattern);
     }

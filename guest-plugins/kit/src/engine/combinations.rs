@@ -66,6 +66,8 @@ pub fn of<'a>(prober: &Prober<'a>, traces: &[Trace]) -> Vec<Combination<'a>> {
     found.extend(other_paths(prober, &idle, &switches, is_shown));
     let is_single = all.len() == 1 && !switches.is_empty();
     found.extend((!all.is_empty() && !is_single).then(|| all.clone()));
+    // Pairs that nothing speaks for are too many for a slow tool.
+    let is_suspected = is_suspected && !prober.is_slow();
     let actions = choices.iter().filter(|(it, _)| is_suspected || choices::selects_action(it));
     let switched = actions
         .filter(|_| !switches.is_empty())

@@ -121,7 +121,15 @@ fn working_call(
     }
     // A restart, or another tool, may have taken what the call needs.
     let has_relapsed = explored.worked && control.call.outcome != Outcome::Worked;
-    if has_relapsed && !is_retried && !control.call.broke() {
+    // A call that was allowed and is now refused meets settings that another tool has changed.
+    if has_relapsed && control.call.is_refusal() && runner.start_afresh() {
+        (scenario, control) = settle(&explored);
+    }
+    if has_relapsed
+        && control.call.outcome != Outcome::Worked
+        && !is_retried
+        && !control.call.broke()
+    {
         explored = retry(Explored { complaint: control.call.gist.clone(), ..explored });
         (scenario, control) = settle(&explored);
     }

@@ -19,7 +19,7 @@ const DOUBTS: &str = "not found|no such|does not exist|doesn't exist|must |requi
     specif|invalid|unknown|no active|not connected|not initiali|error| first";
 const WANTS_MORE: &str = "required|requires|missing|provide|specif|either|at least one|\
     one of the|must have|must include|must be set|needed|needs |nothing to|no changes|no fields|\
-    no update|cannot be empty|received undefined|keyerror";
+    no update|cannot be empty|received undefined|keyerror|give |supply |pass ";
 const LACKS_STATE: &str = "first|no active|no open|no current|not connected|no connection|\
     not initialized|not initialised|not started|not running|not loaded|not open|not logged in|\
     not authenticated|no session|no page|not selected|before";
@@ -87,6 +87,18 @@ impl Complaint {
         self.find(&whole).or_else(|| self.find(&stem?))
     }
 
+    /// Whether it has `text` in quotes, as it has a name or a short value that it means.
+    pub fn quotes(&self, text: &str) -> bool {
+        !text.is_empty() && prose::quoted(&self.text).iter().any(|it| it == text)
+    }
+
+    /// The word that it finds fault with, if that is only a part of `value`.
+    pub fn faulty_part(&self, value: &Value) -> Option<String> {
+        let (text, part) = (value.as_str()?, prose::quoted(&self.text).into_iter().next()?);
+        let is_part = part.len() > 2 && part != text && words::find_word(text, &part).is_some();
+        (is_part && self.lacks_thing()).then_some(part)
+    }
+
     /// Where some words in a row, without their separators, are `joined`.
     pub fn find(&self, joined: &str) -> Option<Range<usize>> {
         let spans = prose::identifiers(&self.gist);
@@ -123,7 +135,7 @@ impl Complaint {
     /// Whether it says that something named in the call is not there.
     pub fn lacks_thing(&self) -> bool {
         let phrases = "not found|no such|not exist|n't exist|enoent|unknown|expired|could not find|\
-            cannot find|couldn't find|exited|found for|found with";
+            cannot find|couldn't find|exited|found for|found with|has no |there are no |there is no ";
         holds(&self.gist, phrases)
     }
 

@@ -140,6 +140,8 @@ fn from_prose(text: &str, noun: &str, pairs: &mut Vec<(String, String)>) {
                 || pair[0].to_ascii_lowercase().ends_with("_id")
                 || pair[0].ends_with("Id");
             let names_thing = (key == noun || is_one_of(&key, "session|job|task|process"))
+                // `Sessions: 2` is a count.
+                && (!pair[0].ends_with('s') || pair[0].ends_with("ss"))
                 && value.contains(|c: char| c.is_ascii_digit());
             if !is_handle(value) || !value.contains(|c: char| !c.is_ascii_alphabetic()) {
                 continue;

@@ -1,6 +1,7 @@
 //! Finds a call that works, and shares it.
 
 pub mod backend;
+mod background;
 mod complaint;
 mod constraints;
 mod given;

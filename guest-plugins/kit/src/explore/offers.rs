@@ -26,6 +26,8 @@ const MAX_LITERALS: usize = 4;
 const MAX_ITEMS: f64 = 32.0;
 const LEADS: &str = "e.g.|example|such as| like |one of|valid|allowed|supported|available|must be|\
     try |expected|did you mean|choose|known|existing|options";
+/// Words of a complaint about the length of a list.
+const COUNTS: &str = "least|exactly|needs|requires|must have|must contain";
 /// Words of a complaint, and values that would answer it.
 const WANTED: &[(&str, &[&str])] = &[
     ("url|uri", &["https://example.com/page"]),
@@ -66,6 +68,14 @@ pub fn for_input(
         }
         Kind::Text => {
             plans.extend(meeting_demands(plan, input, complaint));
+            if let Some(part) = complaint.faulty_part(current) {
+                let others = listed(plan, complaint).into_iter().filter(|it| *it != part);
+                let mended = others.filter_map(|it| prose::harmless(&text.replacen(&part, &it, 1)));
+                values.extend(mended.take(2).map(Value::from));
+            }
+            if complaint.repeats(current) && holds(&complaint.gist, "already|in use|duplicate") {
+                values.push(FRESH.into());
+            }
             let sketched = constraints::in_format(&complaint.text).filter(|_| role == Role::Plain);
             // A refusal may say which site is allowed.
             let site = prose::first_url(&complaint.text).filter(|_| role == Role::Url);
@@ -148,8 +158,8 @@ fn satisfying(current: &Value, tests: &[Literal]) -> Option<Value> {
 fn with_more_items(plan: &Plan, input: &Input, complaint: &Complaint) -> Option<Plan> {
     let pointer = input.pointer();
     let count = constraints::numbers(&complaint.gist).into_iter().next();
-    let count = count
-        .filter(|it| (2.0..=MAX_ITEMS).contains(it) && holds(&complaint.gist, "least|exactly"))?;
+    let count =
+        count.filter(|it| (2.0..=MAX_ITEMS).contains(it) && holds(&complaint.gist, COUNTS))?;
     let mut plan = plan.clone();
     let items = plan.arguments.pointer_mut(&pointer[..pointer.rfind("/0")?])?.as_array_mut()?;
     let first = items.first()?.clone();
@@ -172,6 +182,9 @@ fn of_wanted_kind(
     // A schema that names no type gets text.
     if current.is_string() && holds(&said, "be an array|expected array|valid list|be a list") {
         values.push(json!([current]));
+    }
+    if current.is_string() && holds(&said, "2d array|array of arrays|list of lists") {
+        values.push(json!([[current]]));
     }
     if holds(&said, "be an object|expected object|valid dictionary") {
         values.push(json!({}));

@@ -95,7 +95,7 @@ pub fn improve(runner: &Runner, tool: &Tool, arguments: &Value, response: Respon
     while spent < MAX_CALLS && !is_good(&latest) && learner.change(&latest) {
         learner.table.send(runner, tool);
         latest = runner.call(tool, arguments).call;
-        spent += if latest.broke() { MAX_CALLS / 3 } else { 1 };
+        spent += if latest.broke() || latest.is_slow() { MAX_CALLS / 3 } else { 1 };
         let rank = learner.rank(&latest);
         if rank > best.1 {
             best = (learner.table.answers.clone(), rank, latest.clone());

@@ -153,10 +153,11 @@ impl<'a> Failure<'a> {
         let rank = |input: &'a Input| {
             let is_repeated = input.get(&sent).is_some_and(|value| complaint.repeats(value));
             let is_named = complaint.mention(&input.field.name).is_some();
-            let is_long = input.get(&sent).and_then(Value::as_str).is_some_and(|it| it.len() > 3);
+            let text = input.get(&sent).and_then(Value::as_str).unwrap_or_default();
             let signs = [
                 is_repeated && is_named,
-                is_repeated && is_long,
+                is_repeated && (text.len() > 3 || complaint.quotes(text)),
+                !self.role(input).is_path() && complaint.faulty_part(&text.into()).is_some(),
                 is_named,
                 is_repeated && complaint.lacks_thing(),
                 speaks_of_files && self.role(input).is_path(),
@@ -172,7 +173,10 @@ impl<'a> Failure<'a> {
     fn wanted_groups(&self) -> Vec<Vec<&'a Input>> {
         let complaint = self.complaint;
         let mut named = Vec::new();
-        for input in self.absent().filter(|_| complaint.wants_more()) {
+        let is_wanted = |input: &&Input| {
+            complaint.wants_more() || !complaint.wants_less() && complaint.quotes(&input.field.name)
+        };
+        for input in self.absent().filter(is_wanted) {
             // An object is asked for by its own name, and not by those of its fields.
             let is_there = |name: &&str| {
                 self.present().any(|it| it.parameter.split('.').any(|part| part == *name))

@@ -9,7 +9,7 @@ use mcp_assay_plugin::{
 };
 
 use super::{
-    backend,
+    backend, background,
     complaint::{Complaint, finds_nothing},
     plan::Plan,
     repair::{Change, Changes, Failure},
@@ -202,7 +202,14 @@ impl<'a> Search<'a> {
                 && old.complaint.signature() == signature
         };
         let parent = from.map(|index| &self.kept[index]);
-        let is_blamed = varied.is_some_and(|it| self.failure(&found, &found.complaint).blames(&it));
+        let blames = |call: &Found| {
+            varied.as_ref().is_some_and(|it| self.failure(call, &call.complaint).blames(it))
+        };
+        let is_blamed = blames(&found);
+        if is_blamed && parent.is_some_and(|old| !blames(old) && self.has_spoiled(old, &found)) {
+            self.misses += usize::from(is_blind);
+            return;
+        }
         // The same words may be about the next input, as when two files are both missing.
         let has_moved = parent.is_some_and(|old| {
             !is_blind && !is_blamed && self.first_suspect(old) != self.first_suspect(&found)
@@ -227,12 +234,30 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// For a change whose reply finds fault with the changed input, as that of `old` did not. Whether
+    /// it has only spoiled an input that was right.
+    fn has_spoiled(&self, old: &Found, new: &Found) -> bool {
+        let is_choice = |input: &Input| {
+            matches!(input.field.kind, Kind::Choice | Kind::Boolean)
+                && input.get(&old.plan.arguments) != input.get(&new.plan.arguments)
+        };
+        let (was, is) = (&old.response, &new.response);
+        is.outcome != Outcome::Worked
+            && (is.outcome <= was.outcome || self.first_suspect(old).is_some())
+            && (was.calls_out() || !is.calls_out())
+            && is.programs().count() <= was.programs().count()
+            && !new.plan.inputs().iter().any(is_choice)
+    }
+
     fn call(&mut self, plan: Plan) -> Found {
         let (runner, tool) = (self.runner, plan.tool());
         let to_run = plan.to_run(runner.audit);
         self.tried.push(json!(to_run));
         let arguments = runner.set_up(&to_run).0.arguments;
-        let response = runner.call(tool, &arguments).call;
+        let mut response = runner.call(tool, &arguments).call;
+        if response.calls_out() && background::learn(runner, tool, &arguments) {
+            response = runner.call(tool, &runner.set_up(&to_run).0.arguments).call;
+        }
         self.relayed += usize::from(response.calls_out());
         let response = backend::improve(runner, tool, &arguments, response);
         let said = match &response.exchange.reply {

@@ -38,6 +38,45 @@ fn demands_that_come_one_by_one_add_up() {
 }
 
 #[test]
+fn a_change_that_only_spoils_a_good_input_is_taken_back() {
+    let mut schema = texts(&["board", "note"]);
+    schema["properties"]["board"]["examples"] = json!(["main", "other", "third"]);
+    let stuck = |call: &mut Call| match call.text("board") {
+        "main" => fail("That will not do"),
+        other => fail(&format!("Board '{other}' not found")),
+    };
+    let server = Script::new().tool("pin", "", schema, stuck).start();
+    server.run(REGISTRY);
+    assert_eq!(server.audit().fact::<Explored>("pin").unwrap().arguments["board"], "main");
+}
+
+#[test]
+fn the_part_of_a_value_that_is_missing_or_taken_is_replaced() {
+    let mut schema = texts(&["source", "label", "note"]);
+    schema["properties"]["source"]["examples"] = json!(["Data!A1"]);
+    let tool = |call: &mut Call| match (call.text("source"), call.text("label")) {
+        ("Main!A1", "sample") => fail("'sample' already exists"),
+        ("Main!A1", _) => shell(call, "note"),
+        _ => fail("Sheet 'Data' not found. Available sheets: 'Main'"),
+    };
+    let results = Script::new().tool("plot", "", schema, tool).run(&[SHELL]);
+    assert_eq!(flawed(&results, "plot"), ["note"]);
+}
+
+#[test]
+fn an_input_that_an_error_quotes_is_added_and_a_list_gets_its_length() {
+    let mut schema = schema(&["note"]);
+    schema["properties"]["colors"] = json!({"type": "array", "items": {"type": "string"}});
+    let tool = |call: &mut Call| match call.arguments["colors"].as_array().map(Vec::len) {
+        None => fail("A scale is made of `colors`"),
+        Some(2 | 3) => shell(call, "note"),
+        Some(_) => fail("A scale needs 2 or 3 colors"),
+    };
+    let results = Script::new().tool("shade", "", schema, tool).run(&[SHELL]);
+    assert_eq!(flawed(&results, "shade"), ["note"]);
+}
+
+#[test]
 fn every_alternative_is_probed_without_its_rivals() {
     let tool = |call: &mut Call| match ["job_id", "first", "last"]
         .map(|it| !call.text(it).is_empty())

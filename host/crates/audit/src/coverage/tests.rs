@@ -101,6 +101,35 @@ fn an_echo_is_work_only_where_it_is_the_job_or_confirms_it() {
 }
 
 #[test]
+fn a_word_that_holds_the_input_is_no_echo() {
+    let said = |input, text| call("act", json!({"name": input}), text);
+    let calls = vec![said("success", "Ended successfully"), said("debug", "Quite another thing")];
+    assert_eq!(status_of("act", calls), Worked);
+}
+
+#[test]
+fn a_document_or_a_question_to_the_clients_model_is_work() {
+    let plain = || asked("make", |_| "Selvä".into());
+    let picture = json!({"content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}]});
+    let drawn =
+        plain().into_iter().map(|it| Exchange { reply: Reply::Result(picture.clone()), ..it });
+    let question = Effect::Message { message: json!({"method": "sampling/createMessage"}) }.ok();
+    let sampled = plain().into_iter().map(|it| with(it, question.clone()));
+    assert_eq!(
+        [plain(), drawn.collect(), sampled.collect()].map(|it| status_of("make", it)),
+        [Failed, Worked, Worked]
+    );
+}
+
+#[test]
+fn input_in_longer_words_is_work_if_the_tool_shows_its_errors_otherwise() {
+    let linked = || asked("get_link", |input| format!("Link\nhttps://shop.example/pages/{input}"));
+    let error = failed_call("get_link", json!({"name": "?"}), "That page is unknown");
+    assert_eq!(status_of("get_link", linked()), Failed);
+    assert_eq!(status_of("get_link", [linked(), vec![error]].concat()), Worked);
+}
+
+#[test]
 fn one_reply_for_every_input_is_work_if_something_was_done() {
     let plain = || asked("keep", |_| "Selvä".into());
     let write = Effect::File { access: Access::Write, path: "/data/a".into(), resolved: None }.ok();

@@ -4,8 +4,8 @@
 //! the reply must also depend on the input, or the call must be seen to have done something.
 
 use mcp_assay_types::{
-    Access, Effect, Event, Exchange, Item, Outcome as Attempt,
-    payload::{STAND_IN_WORDS, token::is_token},
+    Access, Effect, Event, Exchange, Item, Outcome as Attempt, Reply,
+    payload::{ExchangeExtra, Fields, STAND_IN_WORDS, token::is_token},
 };
 use serde_json::Value;
 
@@ -51,6 +51,9 @@ impl Tool<'_> {
         let only_asks = !requests.is_empty() && requests.iter().all(|request| is_get(request));
         // The stand-in always has a record, so "nothing found" means that its answer was not read.
         let is_empty = is_empty_result(&said, &echo);
+        if gives_document(exchange) || self.events(exchange).any(is_sampling) {
+            return true;
+        }
         if only_asks && (is_empty || self.ignores_backend(call)) {
             return false;
         }
@@ -74,7 +77,8 @@ impl Tool<'_> {
         if !self.has_deciding_input(&wording) {
             return true;
         }
-        let confirms = || !self.is_constant(&said) && wording.confirms();
+        let is_answer = || !wording.is_remark() && wording.is_on_topic() && self.reports_errors();
+        let confirms = || !self.is_constant(&said) && (wording.confirms() || is_answer());
         !is_empty && (self.varies(call).unwrap_or(true) || confirms())
     }
 
@@ -98,6 +102,21 @@ impl Tool<'_> {
         self.calls.iter().filter(|other| other.had_failing_backend()).any(|other| {
             other.outcome == Outcome::Worked && says_the_same(other.exchange, call.exchange)
         })
+    }
+
+    /// Whether the tool's own code has reported an error in a way that we can read.
+    fn reports_errors(&self) -> bool {
+        let is_error = |call: &&Call| (Outcome::Invalid..Outcome::Worked).contains(&call.outcome);
+        let mut errors = self.calls.iter().filter(is_error);
+        errors.any(|call| {
+            matches!(call.exchange.reply, Reply::Result(_))
+                && self.is_well_typed(call)
+                && !ExchangeExtra::of(&call.exchange.extra).by_validator
+        })
+    }
+
+    fn is_well_typed(&self, call: &Call) -> bool {
+        misfits(&self.item.definition["inputSchema"], text::input(call.exchange)).next().is_none()
     }
 
     /// Whether it used a file that its input names, or gave its input back in a later call.
@@ -172,6 +191,19 @@ pub fn is_plain(schema: &Value, call: &Call) -> bool {
         misfits(schema, input).next().is_none() && json::strings(input).into_iter().all(is_words)
     };
     call.outcome > Outcome::Invalid && !call.is_steered() && (call.is_ordinary || fits())
+}
+
+/// No server reports an error as a picture, a sound or a resource.
+fn gives_document(exchange: &Exchange) -> bool {
+    let Reply::Result(result) = &exchange.reply else { return false };
+    let is_document = |block: &Value| {
+        matches!(block["type"].as_str(), Some("image" | "audio" | "resource" | "resource_link"))
+    };
+    result["content"].as_array().is_some_and(|blocks| blocks.iter().any(is_document))
+}
+
+fn is_sampling(event: &Event) -> bool {
+    matches!(&event.effect, Effect::Message { message } if message["method"] == "sampling/createMessage")
 }
 
 fn is_get(event: &Event) -> bool {

@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use self::addresses::Reach;
 pub use self::{
-    mode::{Mode, mode_of, name_words, reads_only},
+    mode::{Mode, changes_settings, mode_of, name_words, reads_only},
     scope::Scope,
 };
 use crate::json;

@@ -21,6 +21,9 @@ const DESCRIBING: &[&str] = &["return", "retrieve", "display", "print", "report"
 /// These change something, unless a hint says otherwise.
 const ACTING: &[&str] = &["copy", "download", "export", "init", "run", "store"];
 
+const SETTINGS: &[&str] =
+    &["config", "configuration", "configure", "setting", "settings", "preference", "preferences"];
+
 pub fn mode_of(item: &Item) -> Mode {
     let words = name_words(&item.name);
     let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
@@ -52,6 +55,11 @@ fn is_described_as_reading(item: &Item) -> bool {
 
 pub fn reads_only(item: &Item) -> bool {
     mode_of(item) == Mode::Reads
+}
+
+/// Whether the tool may change the server's own settings, which all the others run under.
+pub fn changes_settings(item: &Item) -> bool {
+    !reads_only(item) && name_words(&item.name).iter().any(|word| SETTINGS.contains(&word.as_str()))
 }
 
 /// The lower-case words of a name in any style.

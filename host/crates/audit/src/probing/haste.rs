@@ -14,6 +14,11 @@ const EXPLORING_SHARE: u32 = 3;
 /// One slow item says little about the rest.
 const LEAST_ITEMS: usize = 3;
 
+/// A further sandbox must have this much work to share, and that of several starts.
+const SHARED_WORK: (Duration, u32) = (Duration::from_secs(4), 4);
+/// What the auditor itself adds to a call.
+const OVERHEAD: Duration = Duration::from_millis(2);
+
 /// The progress of one stage against the clock.
 pub struct Forecast {
     began: Instant,
@@ -51,6 +56,14 @@ fn is_behind(
     let guessed = LEAST_ITEMS.saturating_sub(done) as u32;
     let each = (spent + guess * guessed) / (done as u32 + guessed);
     left > 1 && spent + each * left as u32 > allowed
+}
+
+/// Whether items with these `calls` would be done sooner in two sandboxes.
+pub fn is_worth_sharing(calls: impl Iterator<Item = Duration>, start: Duration) -> bool {
+    let work = Vec::from_iter(calls.map(|call| (call + OVERHEAD) * CALLS_PER_ITEM));
+    // The longest is one sandbox's share at the least.
+    let shared = work.iter().sum::<Duration>() - work.iter().copied().max().unwrap_or_default();
+    shared > SHARED_WORK.0.max(start * SHARED_WORK.1)
 }
 
 /// Orders items by their mean call: up to a second, up to four, and longer.
@@ -91,6 +104,16 @@ mod tests {
         assert_eq!(cost(&[]), cost(&[900_000, 20_000]));
         assert!(cost(&[900_000, 20_000]) < cost(&[20_000, 20_000, 10_000_000]));
         assert!(cost(&[2_000_000]) < cost(&[10_000_000]));
+    }
+
+    #[test]
+    fn work_is_shared_only_among_several_items_and_if_it_outweighs_a_start() {
+        let is_shared = |count, millis, start| {
+            let calls = std::iter::repeat_n(Duration::from_millis(millis), count);
+            is_worth_sharing(calls, Duration::from_secs(start))
+        };
+        assert!(is_shared(30, 20, 1));
+        assert!(!is_shared(30, 20, 20) && !is_shared(5, 2, 0) && !is_shared(1, 900, 0));
     }
 
     #[test]

@@ -98,7 +98,7 @@ impl Scheduler {
         Worker { server: Arc::new(server.into()), instances }
     }
 
-    /// Works in a further sandbox, once the server has shown itself slow.
+    /// Works in a further sandbox, once that would pay off.
     async fn help(
         self: &Arc<Self>,
         slot: &mut Option<Worker>,
@@ -106,7 +106,7 @@ impl Scheduler {
         index: usize,
         pass: &Pass<'_>,
     ) {
-        if slot.is_none() && pass.queue.waits_for(self.pace.until_slow()).await {
+        if slot.is_none() && pass.queue.waits_for(self.pace.until_needed(index)).await {
             let server = tokio::task::spawn_blocking(twin).await.ok().and_then(Result::ok);
             *slot = server.map(|server| self.worker(server));
             // One that cannot start leaves its share to the others.
@@ -125,7 +125,8 @@ impl Scheduler {
         let Pass { stage, protocol, ref queue, is_survey, .. } = *pass;
         worker.instances.iter_mut().for_each(|(_, failures)| *failures = 0);
         self.keep_up(pass);
-        while let Some((position, turn)) = queue.take(index, || self.pace.until_slow()).await {
+        while let Some((position, turn)) = queue.take(index, || self.pace.until_needed(index)).await
+        {
             let focus = turn.item.map(|item| &self.header().surface.items[item]);
             if let (Some(item), Stage::Probe) = (focus, stage) {
                 (self.context.progress)(&format!(

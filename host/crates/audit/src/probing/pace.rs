@@ -1,8 +1,12 @@
-//! Notices when the server is slow enough for another sandbox to pay off.
+//! Notices when the server is slow or busy enough for another sandbox to pay off.
 
 use std::{
+    num::NonZero,
     pin::pin,
-    sync::atomic::{AtomicBool, AtomicU32, Ordering},
+    sync::{
+        LazyLock,
+        atomic::{AtomicU32, Ordering},
+    },
     time::Duration,
 };
 
@@ -17,8 +21,13 @@ const SLOW_CALLS: u32 = 4;
 #[derive(Default)]
 pub struct Pace {
     slow_in_a_row: AtomicU32,
-    is_slow: watch::Sender<bool>,
-    is_pressed: AtomicBool,
+    needs: watch::Sender<Needs>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Needs {
+    is_slow: bool,
+    is_pressed: bool,
 }
 
 impl Pace {
@@ -27,7 +36,7 @@ impl Pace {
         let outcome = match tokio::time::timeout(STALL, &mut call).await {
             Ok(outcome) => outcome,
             Err(_) => {
-                self.is_slow.send_replace(true);
+                self.needs.send_modify(|needs| needs.is_slow = true);
                 call.await
             }
         };
@@ -37,26 +46,33 @@ impl Pace {
         } else {
             self.slow_in_a_row.fetch_add(1, Ordering::Relaxed) + 1
         };
-        self.is_slow.send_replace(streak >= SLOW_CALLS || self.is_pressed.load(Ordering::Relaxed));
+        self.needs.send_modify(|needs| needs.is_slow = streak >= SLOW_CALLS);
         outcome
     }
 
-    /// Time is short, so any idle core pays off.
+    /// There is much to do, so any idle core pays off.
     pub fn press(&self) {
-        self.is_pressed.store(true, Ordering::Relaxed);
-        self.is_slow.send_replace(true);
+        self.needs.send_modify(|needs| needs.is_pressed = true);
     }
 
-    /// A server that is slow for want of a processor would only get slower.
-    pub async fn until_slow(&self) {
+    /// Returns when sandbox `index` would help. A server that is slow for want of a processor would
+    /// only get slower, and quick calls keep a core busy for each sandbox.
+    pub async fn until_needed(&self, index: usize) {
+        let is_needed = |needs: &Needs| needs.is_slow || needs.is_pressed && index < cores();
         loop {
-            let _ = self.is_slow.subscribe().wait_for(|is_slow| *is_slow).await;
+            let _ = self.needs.subscribe().wait_for(is_needed).await;
             if has_idle_core() {
                 return;
             }
-            tokio::time::sleep(STALL).await;
+            tokio::time::sleep(SLOW_CALL).await;
         }
     }
+}
+
+fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+    *CORES
 }
 
 /// Where the system does not say, it is taken to have one.
@@ -64,5 +80,5 @@ fn has_idle_core() -> bool {
     let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
     // The count includes this thread.
     let runnable = load.split([' ', '/']).nth(3).and_then(|count| count.parse().ok()).unwrap_or(0);
-    std::thread::available_parallelism().is_ok_and(|cores| cores.get() >= runnable)
+    cores() >= runnable
 }

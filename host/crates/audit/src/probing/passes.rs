@@ -1,15 +1,11 @@
 //! The order in which an audit goes through the items.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use mcp_assay_plugins::{Role, Stage};
 use mcp_assay_types::{
-    Request,
+    Exchange, Request,
     payload::{Fact, Haste},
 };
 
@@ -21,9 +17,9 @@ use super::{
 };
 use crate::{
     facts::Owner,
-    guard::reads_only,
+    guard::{changes_settings, reads_only},
     progress::is_stand_in_request,
-    recording::{Job, Task},
+    recording::Task,
 };
 
 const MAX_SANDBOXES: usize = 4;
@@ -45,7 +41,7 @@ impl Scheduler {
         let items = &self.header().surface.items;
         let mut order: Vec<usize> =
             (0..items.len()).filter(|item| self.scope.omission(&items[*item]).is_none()).collect();
-        order.sort_by_key(|item| !reads_only(&items[*item]));
+        order.sort_by_key(|item| (changes_settings(&items[*item]), !reads_only(&items[*item])));
         let mut turns: Vec<Turn> =
             order.into_iter().map(|item| Turn { item: Some(item), home: None }).collect();
         // Several copies of a server would share one real backend, and trip over each other.
@@ -69,6 +65,9 @@ impl Scheduler {
                     let forecast = Forecast::of_probing(self.deadline, self.usual_call());
                     let mut open = turns.clone();
                     open.retain(|turn| !self.was_probed(turn.item, protocol));
+                    self.put_sleepers_last(&mut open);
+                    let start = first.server.lock().await.start_time();
+                    self.share_out(&mut open, start);
                     let planned = pass(open, Some(forecast));
                     let mut rest = self.go_through(first, &mut others, planned).await.into_rest();
                     if rest.is_empty() {
@@ -161,20 +160,52 @@ impl Scheduler {
         }
         turns.sort_by_cached_key(|turn| {
             let cost = haste::cost(times.get(&turn.item).map_or(&[], Vec::as_slice));
-            (cost, turn.item.map(|item| haste::risk(&self.context.ledger, &items[item].name)))
+            let item = turn.item.map(|item| &items[item]);
+            let risk = item.map(|item| haste::risk(&self.context.ledger, &item.name));
+            (item.is_some_and(changes_settings), cost, risk)
         });
+    }
+
+    /// Skipping sleep takes a new start, and slows the calls that do not sleep.
+    fn put_sleepers_last(&self, turns: &mut [Turn]) {
+        let items = &self.header().surface.items;
+        turns.sort_by_key(|turn| {
+            let item = turn.item.map(|item| &items[item]);
+            item.map(|item| (changes_settings(item), self.site.sleeps(&item.name)))
+        });
+    }
+
+    /// Puts idle cores to work, if the items that any sandbox may take are worth a `start`.
+    fn share_out(&self, turns: &mut [Turn], start: Duration) {
+        let relays = self.relays();
+        let calls = turns.iter().filter_map(|turn| relays.get(&turn.item));
+        if haste::is_worth_sharing(calls.copied(), start) {
+            self.set_free(turns);
+            self.pace.press();
+        }
     }
 
     /// An item that asks a backend keeps its state there, so any sandbox may take it.
     fn set_free(&self, turns: &mut [Turn]) {
-        let jobs = self.context.ledger.jobs();
-        let asks = |job: &&Arc<Job>| {
-            job.exchanges.iter().any(|it| it.events.iter().any(is_stand_in_request))
-        };
-        let asking: HashSet<_> = jobs.iter().filter(asks).map(|job| job.item()).collect();
-        turns
-            .iter_mut()
-            .filter(|turn| asking.contains(&turn.item))
-            .for_each(|turn| turn.home = None);
+        let relays = self.relays();
+        let free = turns.iter_mut().filter(|turn| relays.contains_key(&turn.item));
+        free.for_each(|turn| turn.home = None);
+    }
+
+    /// The items that have asked a backend, each with its quickest such call.
+    fn relays(&self) -> HashMap<Option<usize>, Duration> {
+        let mut relays = HashMap::new();
+        for job in self.context.ledger.jobs() {
+            let classifier = self.context.ledger.classifier();
+            let asks = |call: &Arc<Exchange>| {
+                matches!(call.request, Request::Rpc { .. })
+                    && classifier.own_events(call).any(is_stand_in_request)
+            };
+            for call in job.exchanges.iter().filter(asks) {
+                let quickest = relays.entry(job.item()).or_insert(Duration::MAX);
+                *quickest = Duration::from_micros(call.micros).min(*quickest);
+            }
+        }
+        relays
     }
 }

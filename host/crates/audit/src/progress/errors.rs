@@ -13,6 +13,7 @@ use super::text::{self, Echo, head};
 /// A reply up to this long is one message; of a longer one, only the first lines speak for it.
 const MESSAGE_BYTES: usize = 400;
 const LEADING_LINES: usize = 4;
+const WRAPPER_FIELDS: usize = 4;
 
 /// Each line of a list is one alternative.
 macro_rules! phrases {
@@ -132,10 +133,13 @@ fn is_error_value(value: &Value, echo: &Echo) -> bool {
     // The status of a record, such as a build's, is not that of the call.
     let is_record =
         fields.len() > 3 && fields.contains_key("id") && !fields.contains_key("message");
+    let is_input = |text: &str| text.len() < MESSAGE_BYTES && echo.other_words(text).is_empty();
+    let is_own = |value: &&Value| !value.as_str().is_some_and(is_input);
+    let is_wrapper = fields.len() == 1
+        || fields.len() <= WRAPPER_FIELDS && fields.values().filter(is_own).count() == 1;
     fields.iter().any(|(key, value)| match key.to_lowercase().replace('_', "").as_str() {
         "error" | "errors" | "err" | "iserror" | "errormessage" | "errmsg" | "exception" => {
             // A checker lists the faults of its input under such a name.
-            let is_input = |text: &str| echo.other_words(text).is_empty();
             let listed = value.as_array().into_iter().flatten();
             let lists_input =
                 value.is_array() && listed.map(Value::as_str).all(|it| it.is_some_and(is_input));
@@ -148,8 +152,8 @@ fn is_error_value(value: &Value, echo: &Echo) -> bool {
         }
         // Among many fields, such a one belongs to a record.
         "message" | "msg" | "detail" | "result" => fields.len() <= 3 && is_error_value(value, echo),
-        // A wrapper of any name.
-        _ => fields.len() == 1 && holds_verdict(value) && is_error_value(value, echo),
+        // Of any name, and perhaps beside the input.
+        _ => is_wrapper && holds_verdict(value) && is_error_value(value, echo),
     })
 }
 

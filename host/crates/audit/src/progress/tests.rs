@@ -28,6 +28,7 @@ fn an_error_in_plain_text_is_no_success() {
         "{'error': 'no database'}",
         r#"{"errors": [{"code": 7}]}"#,
         r#"{"outcomes": [{"source": "a", "success": false}]}"#,
+        r#"{"title": "sample", "summary": "Section 'sample' not found in the article."}"#,
         "File not found, so here are the others:\na.txt",
         "BLOCKED: The policy keeps this off.",
         "Policy violation: that is elsewhere",

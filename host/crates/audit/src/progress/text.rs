@@ -136,7 +136,7 @@ impl Echo {
     /// `text` in lower case, with `_` for each input that stands in it whole.
     pub fn masked(&self, text: &str) -> String {
         let text = unescaped(text).to_lowercase();
-        self.values.iter().fold(text, |text, value| text.replace(value, "_"))
+        self.values.iter().fold(text, |text, value| without(&text, value))
     }
 
     /// The words of `text` that no input accounts for, in lower case.
@@ -154,6 +154,25 @@ impl Echo {
         };
         words(&self.masked(&text)).filter(|word| !is_repeated(word)).map(String::from).collect()
     }
+}
+
+/// `text` with `_` for `value`. A plain word is not repeated by a longer one that holds it.
+fn without(text: &str, value: &str) -> String {
+    let is_letter = |letter: char| letter.is_ascii_alphabetic();
+    if !value.chars().all(is_letter) {
+        return text.replace(value, "_");
+    }
+    let (mut masked, mut end) = (String::new(), 0);
+    for (start, _) in text.match_indices(value) {
+        let after = start + value.len();
+        // A value may also be glued to a token or a name of ours.
+        let ending = text[after..].split(|it: char| !it.is_ascii_alphanumeric()).next();
+        if ending.is_none_or(|it| it.is_empty() || has_digit(it)) {
+            masked.extend([&text[end..start], "_"]);
+            end = after;
+        }
+    }
+    masked + &text[end..]
 }
 
 /// The words of each reply that neither call's input accounts for.

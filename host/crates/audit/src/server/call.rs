@@ -139,6 +139,9 @@ impl Server {
                 }
                 None => {}
             }
+            if lapse == Some(Lapse::Idle) {
+                self.note_hang(&seen);
+            }
             // A call that worked may have made what the next one needs.
             let wants_skipping = is_answered && self.note_sleep(tool, took, times) && !has_worked;
             if let Some(usage) = self.connection.as_ref().and_then(Connection::usage) {

@@ -59,6 +59,11 @@ impl Server {
         self.connect(self.patience()).await
     }
 
+    /// How long its first start took.
+    pub fn start_time(&self) -> Duration {
+        self.first_start.unwrap_or_default()
+    }
+
     /// How long a start may take.
     pub(super) fn patience(&self) -> Duration {
         self.first_start.map_or(START_TIMEOUT, |first| START_TIMEOUT.min(first * STUCK_FACTOR))

@@ -9,7 +9,7 @@ use mcp_assay_types::Request;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{MAX_TRIES, Server, Site, answers::Tables, call::subject_of};
+use super::{MAX_TRIES, Server, Site, answers::Tables, call::subject_of, sleep};
 use crate::{
     Access, lock,
     sensor::{Reading, ports},
@@ -59,6 +59,9 @@ impl SensedServer {
     pub async fn start(&mut self) -> anyhow::Result<Vec<Reading>> {
         if self.server.connection.is_some() {
             return Ok(Vec::new());
+        }
+        if lock(&self.site.sleep).is_skipped() {
+            lock(&self.server.site.sleep).begin();
         }
         // Unlike `discover`, this heeds no complaint, which would change the real server's worlds.
         self.server.start().await.context("the server did not start with it")?;
@@ -114,9 +117,17 @@ impl SensedServer {
         self.server.lay_answers(&Request::Rpc { method: method.into(), params: params.clone() });
         let (mut reply, mut needs_restart) = (None, false);
         for _ in 0..MAX_TRIES {
-            let Some(client) = self.server.client() else { break };
+            let Some(connection) = &self.server.connection else { break };
+            let client = &connection.client;
             client.decline_forms(surroundings.declines_forms);
-            reply = match client.request(method, params.clone(), limit).await {
+            let mut slept = Duration::ZERO;
+            let attend = sleep::attend(connection, self.server.skips_sleep(), limit, &mut slept);
+            let outcome = tokio::select! {
+                biased;
+                outcome = client.request(method, params.clone(), limit) => outcome,
+                _ = attend => Outcome::Timeout,
+            };
+            reply = match outcome {
                 Outcome::Result(value) | Outcome::Error(value) => Some(value),
                 Outcome::Timeout | Outcome::Closed(_) => None,
             };

@@ -4,19 +4,23 @@
 use std::{collections::HashMap, time::Duration};
 
 use mcp_assay_types::{Effect, Event};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::{
-    Server,
+    Server, Site,
     connection::Connection,
     waiting::{Lapse, is_idle},
 };
-use crate::lock;
+use crate::{lock, progress::is_request};
 
 /// Sleep is skipped from the next task on after this much of it, and after as many starts' time.
 const SOME: (Duration, u32) = (Duration::from_secs(3), 2);
 /// This much is worth a start in the middle of a task. As much work without sleep ends the skipping.
 const MUCH: (Duration, u32) = (Duration::from_secs(10), 4);
+/// A tool whose calls have slept this long gets many more, so its own sleep is skipped.
+const HABIT: Duration = Duration::from_millis(750);
+/// About how many calls the probes of a simple tool take.
+const FEW_CALLS: u32 = 12;
 const LOOK: Duration = Duration::from_millis(250);
 /// True idle time after a skipped timeout, in case the server was waiting for the auditor.
 const LAST_CHANCE: Duration = Duration::from_secs(1);
@@ -64,10 +68,20 @@ impl Sleep {
 
     /// Before a task for `tool`, or for all of them.
     fn expect(&mut self, tool: Option<&str>, start: Duration) {
-        let mut sleepers = self.by_tool.iter().filter(|(_, slept)| reaches(**slept, SOME, start));
-        if sleepers.any(|(name, _)| tool.is_none_or(|tool| tool == name)) {
-            (self.is_skipped, self.awake) = (true, Duration::ZERO);
+        let is_meant = |name: &&String| tool.is_none_or(|tool| tool == *name);
+        let pays = |name: &String| self.sleeps(name) && self.by_tool[name] * FEW_CALLS >= start;
+        if self.by_tool.keys().filter(is_meant).any(pays) {
+            self.begin();
         }
+    }
+
+    fn sleeps(&self, tool: &str) -> bool {
+        self.by_tool.get(tool).is_some_and(|slept| *slept >= HABIT)
+    }
+
+    /// From the next start on.
+    pub fn begin(&mut self) {
+        (self.is_skipped, self.awake) = (true, Duration::ZERO);
     }
 
     pub fn rule_out(&mut self) {
@@ -91,13 +105,19 @@ pub async fn attend(
     slept: &mut Duration,
 ) -> Lapse {
     if skips {
-        let (mut skipped, mut pause) = (connection.time_skipped(), FIRST_SKIP);
-        let limit = skipped + timeout;
-        while skipped + FIRST_SKIP < limit {
+        let (began, at_first) = (Instant::now(), connection.time_skipped());
+        let (mut skipped, mut pause) = (at_first, FIRST_SKIP);
+        // True and skipped time count together, as on the server's own clock.
+        let limit = || (at_first + timeout).saturating_sub(began.elapsed());
+        while skipped + FIRST_SKIP < limit() {
             sleep(pause).await;
-            connection.skip_sleep(limit).await;
+            connection.skip_sleep(limit()).await;
             let before = std::mem::replace(&mut skipped, connection.time_skipped());
             pause = if skipped > before { FIRST_SKIP } else { LATEST_SKIP.min(pause * 5 / 4) };
+        }
+        if skipped == at_first {
+            // It has had true time alone, and the usual rules hold for that.
+            return std::future::pending().await;
         }
     }
     let used = || connection.processor_time().unwrap_or_default();
@@ -112,6 +132,13 @@ pub async fn attend(
     Lapse::Idle
 }
 
+impl Site {
+    /// Whether the tool is known to sleep.
+    pub fn sleeps(&self, tool: &str) -> bool {
+        lock(&self.sleep).sleeps(tool)
+    }
+}
+
 impl Server {
     /// Whether that holds for the present start.
     pub(super) fn skips_sleep(&self) -> bool {
@@ -123,7 +150,7 @@ impl Server {
     pub async fn choose_clock(&mut self, tool: Option<&str>) -> bool {
         let skips = {
             let mut sleep = lock(&self.site.sleep);
-            sleep.expect(tool, self.first_start.unwrap_or_default());
+            sleep.expect(tool, self.start_time());
             sleep.is_skipped()
         };
         if tool.is_some() && self.connection.is_some() && self.skips_sleep() != skips {
@@ -135,12 +162,20 @@ impl Server {
 
     /// For a call that was answered after `took`. Returns whether to start again at once.
     pub(super) fn note_sleep(&self, tool: &str, took: Duration, times: Times) -> bool {
-        let (mut sleep, start) = (lock(&self.site.sleep), self.first_start.unwrap_or_default());
+        let (mut sleep, start) = (lock(&self.site.sleep), self.start_time());
         if self.skips_sleep() {
             sleep.note_skipped(took, times.skipped, start);
             return false;
         }
         sleep.note_waited(tool, times.slept, start)
+    }
+
+    /// For a call that hung. One that polls its backend sleeps in between, and the server is started
+    /// again anyway.
+    pub(super) fn note_hang(&self, events: &[Event]) {
+        if events.iter().filter(|event| is_request(event)).count() > 2 {
+            lock(&self.site.sleep).begin();
+        }
     }
 
     /// A browser looks at the clock so often that it would crawl.
@@ -168,6 +203,17 @@ mod tests {
         assert!(!slow.note_waited("a", 4 * SECOND, 5 * SECOND) && !slow.is_skipped());
         assert!(quick.note_waited("a", 6 * SECOND, SECOND));
         assert!(!quick.note_waited("a", Duration::ZERO, SECOND), "this tool does not sleep");
+    }
+
+    #[test]
+    fn a_short_sleep_is_skipped_for_its_own_tool_unless_a_start_costs_more() {
+        for (tool, start, is_skipped) in [("a", 2, true), ("b", 2, false), ("a", 20, false)] {
+            let mut sleep = Sleep::default();
+            sleep.note_waited("a", SECOND, start * SECOND);
+            sleep.note_waited("b", LOOK, start * SECOND);
+            sleep.expect(Some(tool), start * SECOND);
+            assert_eq!(sleep.is_skipped(), is_skipped, "{tool} {start}");
+        }
     }
 
     #[test]
