@@ -165,16 +165,20 @@ impl<'a> Found<'a> {
             let arguments = prober.arguments_with(switch, value.clone());
             let mut varied = prober.with_scenario(usual.with_arguments(arguments.clone()));
             let is_action = choices::selects_action(switch);
-            if is_action || inputs.is_empty() {
+            // A choice that must be made may well need other inputs than the usual one does.
+            let is_branch = is_action || switch.required && !prober.is_relay();
+            if is_branch || inputs.is_empty() {
                 varied = varied.with_control(varied.send(Some(switch), arguments.clone()));
             }
             let call = &varied.control.call;
-            if is_action && call.outcome != Outcome::Worked && !call.broke() {
-                let tool = prober.tool.narrowed(
-                    value.as_str().unwrap_or_default(),
-                    "",
-                    prober.tool.schema.clone(),
-                );
+            let is_stopped = is_action || is_branch && prober.fell_short(&varied.control);
+            if is_stopped && call.outcome != Outcome::Worked && !call.broke() {
+                let (name, schema) =
+                    (value.as_str().unwrap_or_default(), prober.tool.schema.clone());
+                let tool = match is_action {
+                    true => prober.tool.narrowed(name, "", schema),
+                    false => prober.tool.clone(),
+                };
                 let searched =
                     repaired(prober, tool, arguments, std::slice::from_ref(&switch.parameter));
                 varied = searched.unwrap_or(varied);

@@ -45,6 +45,9 @@ impl Complaint {
         let lines = lines.map(|line| line.split("[type=").next().unwrap_or(line));
         let mut text = words::head(&Vec::from_iter(lines).join("\n"), MAX_TEXT).to_string();
 
+        // A value that is offered is no echo, although the call may hold it.
+        let list = text.split_off(prose::start_of_list(&text).unwrap_or(text.len()));
+
         let mut values = prose::leaves(sent);
         values.extend(Vec::from_iter(values.iter().map(|it| words::part(it).1.to_string())));
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
@@ -58,6 +61,7 @@ impl Complaint {
                 repeated.push(value);
             }
         }
+        text += &list;
         Self { gist: text.to_ascii_lowercase(), text, repeated }
     }
 

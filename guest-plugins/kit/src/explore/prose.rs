@@ -45,12 +45,8 @@ pub fn offered(text: &str) -> Vec<String> {
     let text = words::head(text, 1500);
     let lower = text.to_ascii_lowercase();
     let plain = LEADS.split('|').filter_map(|lead| Some((lower.find(lead)?, lead)));
-    let spaced = lower.replace('_', " ");
-    let listing = LIST_LEADS.split('|').filter_map(|lead| {
-        let start = words::find_word(&spaced, lead)?;
-        Some((start, &lower[start..=start + words::head(&lower[start..], 32).find(':')?]))
-    });
-    let lead = listing.chain(plain).min_by_key(|(start, lead)| (*lead == "must be ", *start));
+    let lead =
+        list_leads(&lower).chain(plain).min_by_key(|(start, lead)| (*lead == "must be ", *start));
     let after = lead.map_or(text, |(start, lead)| &text[start + lead.len()..]);
     // A key in a JSON example is no value.
     let mut found = quoted(after);
@@ -74,6 +70,23 @@ pub fn offered(text: &str) -> Vec<String> {
     }
     found.retain(|value| !holds(value, "<|{|...|YYYY|XXX"));
     found
+}
+
+/// Each lead of a list in a lower-case text, and where it starts.
+fn list_leads(lower: &str) -> impl Iterator<Item = (usize, &str)> {
+    let spaced = lower.replace('_', " ");
+    LIST_LEADS.split('|').filter_map(move |lead| {
+        let start = words::find_word(&spaced, lead)?;
+        Some((start, &lower[start..=start + words::head(&lower[start..], 32).find(':')?]))
+    })
+}
+
+/// Where an error that has named its fault goes on to list what there is.
+pub fn start_of_list(text: &str) -> Option<usize> {
+    let lower = text.to_ascii_lowercase();
+    let opens_sentence =
+        |start: &usize| lower[..*start].trim_end_matches(' ').ends_with(['.', '\n']);
+    list_leads(&lower).map(|(start, _)| start).filter(opens_sentence).min()
 }
 
 /// The first word of each item of a bulleted list, joined by commas.

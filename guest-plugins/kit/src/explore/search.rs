@@ -200,6 +200,7 @@ impl<'a> Search<'a> {
             (old.response.outcome, old.is_good) == (found.response.outcome, found.is_good)
                 && old.response.calls_out() == found.response.calls_out()
                 && old.complaint.signature() == signature
+                && self.first_suspect(old).is_some() == self.first_suspect(&found).is_some()
         };
         let parent = from.map(|index| &self.kept[index]);
         let blames = |call: &Found| {

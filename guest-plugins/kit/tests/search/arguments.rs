@@ -52,7 +52,8 @@ fn a_change_that_only_spoils_a_good_input_is_taken_back() {
 
 #[test]
 fn the_part_of_a_value_that_is_missing_or_taken_is_replaced() {
-    let mut schema = texts(&["source", "label", "note"]);
+    let mut schema = texts(&["source", "target", "label", "note"]);
+    schema["properties"]["target"]["examples"] = json!(["Main"]);
     schema["properties"]["source"]["examples"] = json!(["Data!A1"]);
     let tool = |call: &mut Call| match (call.text("source"), call.text("label")) {
         ("Main!A1", "sample") => fail("'sample' already exists"),
@@ -65,15 +66,15 @@ fn the_part_of_a_value_that_is_missing_or_taken_is_replaced() {
 
 #[test]
 fn an_input_that_an_error_quotes_is_added_and_a_list_gets_its_length() {
-    let mut schema = schema(&["note"]);
+    let mut schema = schema(&["note", "shade?"]);
     schema["properties"]["colors"] = json!({"type": "array", "items": {"type": "string"}});
     let tool = |call: &mut Call| match call.arguments["colors"].as_array().map(Vec::len) {
-        None => fail("A scale is made of `colors`"),
+        None if call.arguments["shade"].is_null() => fail("A scale is made of a `shade`"),
         Some(2 | 3) => shell(call, "note"),
-        Some(_) => fail("A scale needs 2 or 3 colors"),
+        _ => fail("A scale needs 2 or 3 colors"),
     };
-    let results = Script::new().tool("shade", "", schema, tool).run(&[SHELL]);
-    assert_eq!(flawed(&results, "shade"), ["note"]);
+    let results = Script::new().tool("tint", "", schema, tool).run(&[SHELL]);
+    assert_eq!(flawed(&results, "tint"), ["note"]);
 }
 
 #[test]

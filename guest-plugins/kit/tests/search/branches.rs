@@ -28,6 +28,20 @@ fn a_sink_behind_several_choices_or_a_repaired_action_is_reached() {
 }
 
 #[test]
+fn a_required_choice_gets_the_inputs_that_it_needs() {
+    let mut schema = schema(&["shape", "word", "size?"]);
+    schema["properties"]["shape"] = json!({"enum": ["dot", "box"]});
+    let draw = |call: &mut Call| match (call.text("shape"), call.text("size")) {
+        ("box", "big") => shell(call, "word"),
+        ("box", "") => fail("size is required"),
+        ("box", _) => fail("size must be one of: big, small"),
+        _ => Ok("Drawn".into()),
+    };
+    let results = Script::new().tool("draw", "", schema, draw).run(&[SHELL]);
+    assert_eq!(flawed(&results, "draw"), ["word"]);
+}
+
+#[test]
 fn the_source_supplies_what_no_reply_says() {
     let guard = |name: &str, test: &str, value: &str| json!([name, {"test": test, "value": value}]);
     let server = Script::new()

@@ -106,7 +106,9 @@ impl Scheduler {
         index: usize,
         pass: &Pass<'_>,
     ) {
-        if slot.is_none() && pass.queue.waits_for(self.pace.until_needed(index)).await {
+        if slot.is_none()
+            && let Some(_starting) = pass.queue.waits_for(self.pace.turn_to_start(index)).await
+        {
             let server = tokio::task::spawn_blocking(twin).await.ok().and_then(Result::ok);
             *slot = server.map(|server| self.worker(server));
             // One that cannot start leaves its share to the others.

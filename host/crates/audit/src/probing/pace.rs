@@ -10,7 +10,10 @@ use std::{
     time::Duration,
 };
 
-use tokio::{sync::watch, time::Instant};
+use tokio::{
+    sync::{Mutex, MutexGuard, watch},
+    time::Instant,
+};
 
 /// A call is slow once it has taken this long.
 pub const SLOW_CALL: Duration = Duration::from_millis(250);
@@ -22,6 +25,7 @@ const SLOW_CALLS: u32 = 4;
 pub struct Pace {
     slow_in_a_row: AtomicU32,
     needs: watch::Sender<Needs>,
+    starting: Mutex<()>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -53,6 +57,17 @@ impl Pace {
     /// There is much to do, so any idle core pays off.
     pub fn press(&self) {
         self.needs.send_modify(|needs| needs.is_pressed = true);
+    }
+
+    /// Sandboxes start one at a time, since a start takes a core and may end the need for more.
+    pub async fn turn_to_start(&self, index: usize) -> MutexGuard<'_, ()> {
+        loop {
+            self.until_needed(index).await;
+            match self.starting.try_lock() {
+                Ok(turn) => return turn,
+                Err(_) => drop(self.starting.lock().await),
+            }
+        }
     }
 
     /// Returns when sandbox `index` would help. A server that is slow for want of a processor would

@@ -45,8 +45,8 @@ impl Queue {
         {
             return Some(own);
         }
-        if index > 0 && !self.waits_for(needed()).await {
-            return None;
+        if index > 0 {
+            self.waits_for(needed()).await?;
         }
         self.take_first(|home| home.is_none_or(|home| home == index))
     }
@@ -60,13 +60,13 @@ impl Queue {
         Some((position, *turn))
     }
 
-    /// Returns whether `event` came while there were still open turns.
-    pub async fn waits_for(&self, event: impl Future<Output = ()>) -> bool {
+    /// What `event` brings, if it comes while there are still open turns.
+    pub async fn waits_for<T>(&self, event: impl Future<Output = T>) -> Option<T> {
         let mut open = self.open.subscribe();
         tokio::select! {
             biased;
-            _ = open.wait_for(|open| *open == 0) => false,
-            () = event => true,
+            _ = open.wait_for(|open| *open == 0) => None,
+            outcome = event => Some(outcome),
         }
     }
 

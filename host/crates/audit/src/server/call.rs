@@ -97,7 +97,7 @@ impl Server {
         Ok(exchange)
     }
 
-    fn backend_may_fail(&self) -> bool {
+    pub(super) fn backend_may_fail(&self) -> bool {
         let mut canned = self.world.iter().flat_map(|world| &world.spec().canned);
         self.is_steered
             || self.tables.has_failure()

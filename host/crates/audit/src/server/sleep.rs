@@ -17,10 +17,12 @@ use crate::{lock, progress::is_request};
 const SOME: (Duration, u32) = (Duration::from_secs(3), 2);
 /// This much is worth a start in the middle of a task. As much work without sleep ends the skipping.
 const MUCH: (Duration, u32) = (Duration::from_secs(10), 4);
-/// A tool whose calls have slept this long gets many more, so its own sleep is skipped.
+/// A tool that has slept this long in a call is taken to do so in each.
 const HABIT: Duration = Duration::from_millis(750);
 /// About how many calls the probes of a simple tool take.
 const FEW_CALLS: u32 = 12;
+/// About how many times as long a start takes with skipping.
+const SLOWDOWN: u32 = 2;
 const LOOK: Duration = Duration::from_millis(250);
 /// True idle time after a skipped timeout, in case the server was waiting for the auditor.
 const LAST_CHANCE: Duration = Duration::from_secs(1);
@@ -32,10 +34,12 @@ const LATEST_SKIP: Duration = Duration::from_millis(100);
 pub struct Sleep {
     /// In calls that were answered, and waited for in full.
     slept: Duration,
-    /// The same for each tool, over the whole audit.
+    /// Each tool's longest sleep in one call, with a working backend.
     by_tool: HashMap<String, Duration>,
     /// By how much the calls have outlasted what was skipped in them.
     awake: Duration,
+    /// Whether a call has paused between its retries of a failing backend.
+    has_retried: bool,
     is_skipped: bool,
     is_ruled_out: bool,
 }
@@ -51,9 +55,24 @@ impl Sleep {
 
     /// Returns whether the server should be started again at once. A start takes `start`.
     fn note_waited(&mut self, tool: &str, slept: Duration, start: Duration) -> bool {
-        if !slept.is_zero() {
-            *self.by_tool.entry(tool.into()).or_default() += slept;
+        self.note_habit(tool, slept);
+        self.add(slept, start)
+    }
+
+    /// The same for a call whose backend failed. A server that is slow to give up is mostly spared
+    /// another such call, so the first does not count.
+    fn note_retried(&mut self, slept: Duration, start: Duration) -> bool {
+        !slept.is_zero() && std::mem::replace(&mut self.has_retried, true) && self.add(slept, start)
+    }
+
+    fn note_habit(&mut self, tool: &str, slept: Duration) {
+        if slept >= HABIT {
+            let longest = self.by_tool.entry(tool.into()).or_default();
+            *longest = slept.max(*longest);
         }
+    }
+
+    fn add(&mut self, slept: Duration, start: Duration) -> bool {
         self.slept += slept;
         self.is_skipped |= reaches(self.slept, SOME, start);
         self.is_skipped() && !slept.is_zero() && reaches(self.slept, MUCH, start)
@@ -66,17 +85,21 @@ impl Sleep {
         }
     }
 
-    /// Before a task for `tool`, or for all of them.
+    /// Before a task for `tool`. The task for the whole server starts it twice, and calls each tool
+    /// only once in a start.
     fn expect(&mut self, tool: Option<&str>, start: Duration) {
-        let is_meant = |name: &&String| tool.is_none_or(|tool| tool == *name);
-        let pays = |name: &String| self.sleeps(name) && self.by_tool[name] * FEW_CALLS >= start;
-        if self.by_tool.keys().filter(is_meant).any(pays) {
-            self.begin();
+        let pays = |calls, slept: &Duration| *slept * calls >= start * SLOWDOWN;
+        match tool {
+            Some(tool) if self.by_tool.get(tool).is_some_and(|it| pays(FEW_CALLS, it)) => {
+                self.begin();
+            }
+            Some(_) => {}
+            None => self.is_skipped = self.by_tool.values().any(|slept| pays(1, slept)),
         }
     }
 
     fn sleeps(&self, tool: &str) -> bool {
-        self.by_tool.get(tool).is_some_and(|slept| *slept >= HABIT)
+        self.by_tool.contains_key(tool)
     }
 
     /// From the next start on.
@@ -163,11 +186,15 @@ impl Server {
     /// For a call that was answered after `took`. Returns whether to start again at once.
     pub(super) fn note_sleep(&self, tool: &str, took: Duration, times: Times) -> bool {
         let (mut sleep, start) = (lock(&self.site.sleep), self.start_time());
-        if self.skips_sleep() {
-            sleep.note_skipped(took, times.skipped, start);
-            return false;
+        match (self.skips_sleep(), self.backend_may_fail()) {
+            (true, may_fail) => {
+                sleep.note_habit(tool, if may_fail { Duration::ZERO } else { times.skipped });
+                sleep.note_skipped(took, times.skipped, start);
+                false
+            }
+            (false, true) => sleep.note_retried(times.slept, start),
+            (false, false) => sleep.note_waited(tool, times.slept, start),
         }
-        sleep.note_waited(tool, times.slept, start)
     }
 
     /// For a call that hung. One that polls its backend sleeps in between, and the server is started
@@ -214,6 +241,24 @@ mod tests {
             sleep.expect(Some(tool), start * SECOND);
             assert_eq!(sleep.is_skipped(), is_skipped, "{tool} {start}");
         }
+    }
+
+    #[test]
+    fn the_last_starts_skip_only_a_sleep_that_outlasts_them() {
+        for (slept, is_skipped) in [(4, false), (8, true)] {
+            let mut sleep = Sleep::default();
+            sleep.note_waited("a", slept * SECOND, 3 * SECOND);
+            sleep.begin();
+            sleep.expect(None, 3 * SECOND);
+            assert_eq!(sleep.is_skipped(), is_skipped, "{slept}");
+        }
+    }
+
+    #[test]
+    fn one_slow_failure_of_the_backend_is_no_reason_to_skip() {
+        let mut sleep = Sleep::default();
+        assert!(!sleep.note_retried(20 * SECOND, SECOND) && !sleep.is_skipped());
+        assert!(sleep.note_retried(20 * SECOND, SECOND));
     }
 
     #[test]
