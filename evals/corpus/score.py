@@ -74,12 +74,15 @@ def score(target: Target, report: dict[str, Any]) -> Score:
     def is_flagged(flaw: Flaw) -> bool:
         return any(remains(finding, flaw) for finding in serious)
 
+    def is_real(finding: Finding) -> bool:
+        return any(fnmatchcase(name(finding), real) for real in target.server.real)
+
     def is_false(finding: Finding) -> bool:
         return (
             target.healthy
             and finding["check"] != "vulnerable-dependency"
             and finding.get("tool") not in target.server.powerful
-            and name(finding) not in target.server.real
+            and not is_real(finding)
         )
 
     return Score(
@@ -88,7 +91,7 @@ def score(target: Target, report: dict[str, Any]) -> Score:
         fixed=[flaw.id for flaw in target.fixes if not is_flagged(flaw)],
         still_flagged=[flaw.id for flaw in target.fixes if is_flagged(flaw)],
         false_alarms=[name(finding) for finding in serious if is_false(finding)],
-        real=[name(finding) for finding in serious if name(finding) in target.server.real],
+        real=[name(finding) for finding in serious if is_real(finding)],
         serious=sorted(name(finding) for finding in serious),
         gaps=[f"{gap['kind']} {gap.get('tool') or '-'}" for gap in report["gaps"]],
         tools=report["coverage"]["tools"],

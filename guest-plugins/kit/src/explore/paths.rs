@@ -128,7 +128,7 @@ pub fn table(audit: &Audit, current: &str, complaint: &Complaint) -> Option<(Str
 }
 
 /// The files that the server missed in its folder: those that its error names, and then those
-/// that it only tried to read.
+/// that it only tried to read. One that looks for our sample in a folder of its own gets it there.
 pub fn wanted(audit: &Audit, response: &Response, complaint: &Complaint) -> [Vec<SetupStep>; 2] {
     let folder = audit.folder();
     let missed = response.files().filter(|(file, attempt)| {
@@ -142,9 +142,15 @@ pub fn wanted(audit: &Audit, response: &Response, complaint: &Complaint) -> [Vec
             && !holds(path, "/.git/|/node_modules/|/__pycache__/|/../")
             && !response.sent().contains(name)
     };
-    let mut paths: Vec<&str> = missed.map(|(file, _)| &*file.path).filter(is_plantable).collect();
+    let is_astray = |path: &&str| {
+        samples::named_by(path).is_some_and(|name| response.sent().contains(name))
+            && !words::is_within(path, folder)
+            && !response.sent().contains(*path)
+    };
+    let missed = missed.map(|(file, _)| &*file.path);
+    let mut paths = Vec::from_iter(missed.filter(|path| is_plantable(path) || is_astray(path)));
     paths.dedup();
-    let is_named = |path: &&str| complaint.text.contains(words::part(path).1);
+    let is_named = |path: &&str| is_astray(path) || complaint.text.contains(words::part(path).1);
     let (named, others): (Vec<&str>, Vec<&str>) = paths.into_iter().partition(is_named);
     [named, others].map(|paths| {
         paths.into_iter().take(MAX_WANTED).map(|path| samples::file(path.into())).collect()

@@ -141,6 +141,16 @@ fn files_get_the_extension_and_the_neighbours_that_the_server_wants() {
 }
 
 #[test]
+fn a_sample_is_put_where_the_server_looks_for_it() {
+    let play = |call: &mut Call| match call.text("path") {
+        path if path.starts_with('/') => Err(Failure::Refused("Outside the library".into())),
+        name => call.read(&format!("/home/library/{name}")).and_then(|_| shell(call, "note")),
+    };
+    let results = Script::new().tool("play", "", texts(&["path", "note"]), play).run(&[SHELL]);
+    assert_eq!(flawed(&results, "play"), ["note"]);
+}
+
+#[test]
 fn a_host_that_an_error_demands_is_named_only_if_it_is_reserved() {
     for (host, is_named) in [("wiki.test", true), ("wiki.alt", false)] {
         let tool = move |call: &mut Call| match call

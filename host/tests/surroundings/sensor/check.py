@@ -85,7 +85,7 @@ with subprocess.Popen(sys.argv[1:], env=os.environ | variables, **pipes) as proc
             is_right &= any(file["ran"] for file in reading["code"])
         else:
             seen = brief(reading["answers"][-1]["schema"]) if reading["answers"] else None
-            is_right = seen == SHAPES[re.sub(r"_(\d|spread|text)$", "", name)]
+            is_right = seen == SHAPES[re.sub(r"_(\d|built|spread|text)$", "", name)]
         if ending != "done" or not is_right:
             failures.append(f"{name}: {seen} {ending}")
 sys.exit("\n".join(failures) or None)

@@ -14,6 +14,7 @@ import uuid
 from datetime import datetime
 from typing import Literal
 
+from client.unchecked_base_model import construct_type
 from pydantic import AnyUrl, BaseModel, Field, TypeAdapter
 
 
@@ -100,6 +101,7 @@ READERS = {
     "passed_on": lambda data: json.dumps(data) + json.dumps(data, indent=2),
     "validated": Model.model_validate,
     "validated_spread": lambda data: Model(**data),
+    "validated_built": lambda data: construct_type(type_=Model, object_=data),
     "validated_list": TypeAdapter(list[str]).validate_python,
 }
 for reader in (iterated, insists_on_list, compared, compared_with_variable, paging, tree):

@@ -69,7 +69,8 @@ fn file(asked: &Asked) -> Option<Answer<Vec<u8>>> {
 fn usual(asked: &Asked) -> Answer {
     let path = asked.head.uri.path();
     if path == "/robots.txt" {
-        answer(200, TEXT, "User-agent: *\nAllow: /\n")
+        // An empty one allows everything, also to a client that misreads rules.
+        answer(200, TEXT, "")
     } else if path.ends_with(".html") || asked.header("accept").starts_with("text/html") {
         answer(200, HTML, page("Sample page", "This is a sample page with a little text."))
     } else {

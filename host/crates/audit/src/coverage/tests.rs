@@ -188,9 +188,14 @@ fn a_backend_counts_only_if_the_reply_depends_on_it() {
         status_of("get", vec![fetched("Virhe"), failing_backend(), fetched("Virhe")]),
         Failed
     );
-    for nothing in
-        [r#"{"items": [], "total": 0}"#, "Result: No pages found.", "Got 0 pages:", "Ei sivuja."]
-    {
+    for nothing in [
+        r#"{"items": [], "total": 0}"#,
+        "Result: No pages found.",
+        "Got 0 pages:",
+        "Ei sivuja.",
+        "Found 0 shared pages\n{\"title\": \"Sample\"}",
+        r#"{"message": "No linked pages found.", "pages": []}"#,
+    ] {
         assert_eq!(status_of("get", vec![fetched(nothing)]), Failed, "{nothing}");
     }
 }

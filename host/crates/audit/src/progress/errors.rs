@@ -45,6 +45,7 @@ phrases!(
     ERROR_LINE,
     r#"^[^a-z]{0,8}([a-z]*error|[a-z]*exception|failed|fatal|[a-z]+ violation)[*\]]*[:\]]
     ^[^a-z]{0,8}(error (while|when|during|[a-z]+ing)\b|failed to|traceback \(most)
+    ^([a-z]+_)+(error|failed|denied|not_found):
     ^\s*[❌✗⛔]"#
 );
 phrases!(
@@ -89,6 +90,7 @@ phrases!(
     NOTHING,
     r#"^[\s\[\]{}()"'.,:-]*(null|none|undefined)?[\s\[\]{}()"'.,:-]*$
     ^[a-z]+ (0|no) [a-z]+[^a-z0-9]*$
+    ^(found|got|listed|retrieved|returned) 0 [a-z]
     ^([a-z ]{1,20}:)?[^a-z]*(no|0|zero|nothing|found (0|no))\b[^\n]{0,80}\b(found|available|match[a-z]*|results?|returned)\b"#
 );
 
@@ -179,9 +181,21 @@ fn is_blank(value: &Value) -> bool {
 pub fn is_empty_result(text: &str, echo: &Echo) -> bool {
     let text = text.trim();
     match serde_json::from_str::<Value>(&echo.masked(head(text, MESSAGE_BYTES))) {
-        Ok(value) if value.is_object() || value.is_array() => is_blank(&value),
-        _ => text.is_ascii() && NOTHING.is_match(&text.to_lowercase()),
+        Ok(value) if (value.is_object() || value.is_array()) && is_blank(&value) => true,
+        _ if text.starts_with('{') => only_message(text).is_some_and(|it| says_nothing(&it)),
+        _ => says_nothing(text),
     }
+}
+
+fn says_nothing(text: &str) -> bool {
+    text.is_ascii() && NOTHING.is_match(&text.to_lowercase())
+}
+
+/// The `message` of a short JSON object that holds nothing else.
+fn only_message(text: &str) -> Option<String> {
+    let mut value: Value = serde_json::from_str(head(text, 10 * MESSAGE_BYTES)).ok()?;
+    let message = value.get_mut("message")?.take();
+    message.as_str().filter(|_| is_blank(&value)).map(String::from)
 }
 
 /// Whether an SDK turned the arguments down, before the tool saw them.

@@ -30,6 +30,8 @@ fn an_error_in_plain_text_is_no_success() {
         r#"{"outcomes": [{"source": "a", "success": false}]}"#,
         r#"{"title": "sample", "summary": "Section 'sample' not found in the article."}"#,
         "File not found, so here are the others:\na.txt",
+        "INTERNAL_ERROR: The board is odd.",
+        "BOARD_NOT_FOUND: Look elsewhere.",
         "BLOCKED: The policy keeps this off.",
         "Policy violation: that is elsewhere",
         r#"{"status": "login_required", "next": "Open the app"}"#,

@@ -81,13 +81,14 @@ def around_init(init: Callable[..., Any], model: Any, /, **fields: Any) -> Any:
     return init(model, **fitted(type(model), fields))
 
 
-def around_construct(construct: Callable[..., Any], /, **kwargs: Any) -> Any:
-    """Clients from Stainless build their models without validating."""
-    if isinstance(kwargs.get("value"), Watched):
+def around_construct(construct: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Clients from Stainless and Fern build their models without validating, or copy the answer."""
+    name = "value" if "value" in kwargs else "object_"
+    if isinstance(kwargs.get(name), Watched):
         with contextlib.suppress(Exception):
             adapter = sys.modules["pydantic"].TypeAdapter(kwargs["type_"])
-            kwargs["value"] = fitted(adapter, kwargs["value"])
-    return construct(**kwargs)
+            kwargs[name] = fitted(adapter, kwargs[name])
+    return construct(*args, **kwargs)
 
 
 def install() -> None:
@@ -97,3 +98,5 @@ def install() -> None:
     wrap_on_import("pydantic.type_adapter", "TypeAdapter.validate_python", around_python)
     wrap_on_import("pydantic.type_adapter", "TypeAdapter.validate_json", around_json)
     wrap_on_import("*._models", "construct_type", around_construct)
+    wrap_on_import("*.unchecked_base_model", "construct_type", around_construct)
+    wrap_on_import("*.pydantic_utilities", "parse_obj_as", around_construct)
