@@ -67,7 +67,7 @@ pub fn of<'a>(prober: &Prober<'a>, traces: &[Trace]) -> Vec<Combination<'a>> {
     let is_single = all.len() == 1 && !switches.is_empty();
     found.extend((!all.is_empty() && !is_single).then(|| all.clone()));
     // Pairs that nothing speaks for are too many for a slow tool.
-    let is_suspected = is_suspected && !prober.is_slow();
+    let is_suspected = is_shown || is_suspected && !prober.is_slow();
     let actions = choices.iter().filter(|(it, _)| is_suspected || choices::selects_action(it));
     let switched = actions
         .filter(|_| !switches.is_empty())

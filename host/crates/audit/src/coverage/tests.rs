@@ -122,11 +122,22 @@ fn a_document_or_a_question_to_the_clients_model_is_work() {
 }
 
 #[test]
-fn input_in_longer_words_is_work_if_the_tool_shows_its_errors_otherwise() {
+fn a_document_beside_an_empty_result_is_no_work() {
+    let link = json!({"type": "resource_link", "uri": "help://search", "name": "Help"});
+    let reply = json!({"content": [{"type": "text", "text": "No results found"}, link]});
+    let calls = asked("find", |_| String::new()).into_iter();
+    let calls = calls.map(|it| Exchange { reply: Reply::Result(reply.clone()), ..it });
+    assert_eq!(status_of("find", calls.collect()), Failed);
+}
+
+#[test]
+fn input_in_a_link_is_work_if_the_tool_shows_its_errors_otherwise() {
     let linked = || asked("get_link", |input| format!("Link\nhttps://shop.example/pages/{input}"));
     let error = failed_call("get_link", json!({"name": "?"}), "That page is unknown");
     assert_eq!(status_of("get_link", linked()), Failed);
-    assert_eq!(status_of("get_link", [linked(), vec![error]].concat()), Worked);
+    assert_eq!(status_of("get_link", [linked(), vec![error.clone()]].concat()), Worked);
+    let advised = asked("get_link", |input| format!("Link for {input}\nBuild the index to begin."));
+    assert_eq!(status_of("get_link", [advised, vec![error]].concat()), Failed);
 }
 
 #[test]

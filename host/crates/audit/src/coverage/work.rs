@@ -50,14 +50,12 @@ impl Tool<'_> {
         let requests: Vec<&Event> = self.events(exchange).filter(|it| is_request(it)).collect();
         let only_asks = !requests.is_empty() && requests.iter().all(|request| is_get(request));
         // The stand-in always has a record, so "nothing found" means that its answer was not read.
-        let is_empty = is_empty_result(&said, &echo);
-        if gives_document(exchange) || self.events(exchange).any(is_sampling) {
-            return true;
-        }
+        let has_document = gives_document(exchange) || self.events(exchange).any(is_sampling);
+        let is_empty = is_empty_result(&said, &echo) && !(has_document && said.trim().is_empty());
         if only_asks && (is_empty || self.ignores_backend(call)) {
             return false;
         }
-        if self.keeps_input(call) {
+        if has_document && !is_empty || self.keeps_input(call) {
             return true;
         }
         let wording = Wording::new(self.item, &said, &echo);
@@ -77,8 +75,11 @@ impl Tool<'_> {
         if !self.has_deciding_input(&wording) {
             return true;
         }
-        let is_answer = || !wording.is_remark() && wording.is_on_topic() && self.reports_errors();
-        let confirms = || !self.is_constant(&said) && (wording.confirms() || is_answer());
+        let gives_link = || echo.masked(&said).contains("://");
+        let is_answer = || !wording.is_remark() && gives_link() && wording.is_on_topic();
+        let confirms = || {
+            !self.is_constant(&said) && (wording.confirms() || is_answer() && self.reports_errors())
+        };
         !is_empty && (self.varies(call).unwrap_or(true) || confirms())
     }
 

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{Scheduler, SharedServer};
+use super::{Scheduler, SharedServer, state::Settings};
 use crate::{
     facts::Owner,
     guard::Refusal,
@@ -147,6 +147,14 @@ impl Handle {
         Some(Reply::NotSent(reason))
     }
 
+    /// Whether the built-in probes have reset the world that the tools still to come were explored in.
+    fn has_emptied_world(&self, exchange: &Exchange) -> bool {
+        matches!(exchange.request, Request::Restart { reset_world: true, .. })
+            && matches!(exchange.reply, Reply::Result(_))
+            && self.owner == Owner::BuiltIn
+            && self.task.item.is_some()
+    }
+
     async fn sense(&self, method: String, params: Value) -> Reply {
         let call = Request::Rpc { method: method.clone(), params: params.clone() };
         if let Some(reply) = self.withhold(&call) {
@@ -228,6 +236,9 @@ impl Target for Handle {
         });
         let exchange = self.scheduler.context.ledger.classified(exchange);
         self.record(exchange.clone());
+        if self.has_emptied_world(&exchange) {
+            self.scheduler.restore_state(&self.server, Settings::Dropped).await;
+        }
         Ok(exchange)
     }
 

@@ -5,6 +5,7 @@ mod haste;
 mod pace;
 mod passes;
 mod queue;
+mod state;
 
 use std::{
     collections::HashMap,
@@ -15,19 +16,19 @@ use std::{
 };
 
 use mcp_assay_plugins::{Role, Stage};
-use mcp_assay_types::{Exchange, Item, Omission, Reply, Request};
+use mcp_assay_types::{Item, Omission};
 use tokio::time::{Instant, timeout_at};
 
 use self::{
     handle::{Handle, Timeouts},
     pace::{Pace, SLOW_CALL},
     passes::Pass,
+    state::Settings,
 };
 use crate::{
     facts::Owner,
-    guard::{Guard, Scope, reads_only},
+    guard::{Guard, Scope},
     lock,
-    progress::{is_stand_in_request, works},
     recording::{Header, Job, Task},
     sensor::Sensor,
     server::{Server, Site},
@@ -181,12 +182,7 @@ impl Scheduler {
     ) -> (u32, bool) {
         let item = task.item;
         if server.lock().await.choose_clock(focus.map(|it| it.name.as_str())).await {
-            // What a backend holds is not lost, and a slow call would cost what skipping saves.
-            let is_local = |call: &Exchange| {
-                u128::from(call.micros) < SLOW_CALL.as_micros()
-                    && !call.events.iter().any(is_stand_in_request)
-            };
-            self.explore_again(server, is_local).await;
+            self.restore_state(server, Settings::Kept).await;
         }
         let handle = Handle::new(self.clone(), server.clone(), task, Owner::of(&instance.plugin));
         let outcome = if Instant::now() < self.deadline {
@@ -212,43 +208,6 @@ impl Scheduler {
                 lock(&self.unfinished).push(item);
                 self.context.ledger.add_unfinished(job);
                 (calls, false)
-            }
-        }
-    }
-
-    /// Puts a fresh server in the state that exploring left the interrupted one in.
-    pub async fn catch_up(&self, server: &SharedServer) {
-        let built_in = Vec::from_iter(self.context.plugins.iter().filter(|it| it.is_built_in()));
-        for job in self.context.ledger.jobs() {
-            if built_in.iter().any(|plugin| plugin.name() == job.plugin()) {
-                let set = job.exchanges.iter().filter(|it| matches!(it.reply, Reply::Result(_)));
-                set.for_each(|exchange| self.site.keep_answers(&exchange));
-            }
-        }
-        self.explore_again(server, |_| true).await;
-    }
-
-    /// Repeats the steps of exploring that worked and may have changed something, for as long as there
-    /// is time and the server starts.
-    async fn explore_again(&self, server: &SharedServer, is_wanted: fn(&Exchange) -> bool) {
-        let Header { surface, layout, .. } = self.header();
-        let mut server = server.lock().await;
-        for job in self.context.ledger.jobs().iter().filter(|_| !layout.live) {
-            let Some(Task { stage, item: Some(item), .. }) = &job.task else { continue };
-            if stage != stage_name(Stage::Explore) || reads_only(&surface.items[*item]) {
-                continue;
-            }
-            for exchange in job.exchanges.iter().filter(|it| is_wanted(it)) {
-                let is_step =
-                    matches!(exchange.request, Request::Rpc { .. } | Request::Plant { .. });
-                if works(&exchange)
-                    && is_step
-                    && self.guard.check(&exchange.request).is_ok()
-                    && (Instant::now() >= self.deadline
-                        || server.send(exchange.request.clone(), self.deadline).await.is_err())
-                {
-                    return;
-                }
             }
         }
     }

@@ -34,6 +34,13 @@ struct Needs {
     is_pressed: bool,
 }
 
+impl Needs {
+    /// Quick calls keep a core busy for each sandbox.
+    fn wants(&self, index: usize) -> bool {
+        self.is_slow || self.is_pressed && index < cores()
+    }
+}
+
 impl Pace {
     pub async fn time<T>(&self, call: impl Future<Output = T>) -> T {
         let (began, mut call) = (Instant::now(), pin!(call));
@@ -63,19 +70,18 @@ impl Pace {
     pub async fn turn_to_start(&self, index: usize) -> MutexGuard<'_, ()> {
         loop {
             self.until_needed(index).await;
-            match self.starting.try_lock() {
-                Ok(turn) => return turn,
-                Err(_) => drop(self.starting.lock().await),
+            let turn = self.starting.lock().await;
+            if self.needs.borrow().wants(index) && has_idle_core() {
+                return turn;
             }
         }
     }
 
     /// Returns when sandbox `index` would help. A server that is slow for want of a processor would
-    /// only get slower, and quick calls keep a core busy for each sandbox.
+    /// only get slower.
     pub async fn until_needed(&self, index: usize) {
-        let is_needed = |needs: &Needs| needs.is_slow || needs.is_pressed && index < cores();
         loop {
-            let _ = self.needs.subscribe().wait_for(is_needed).await;
+            let _ = self.needs.subscribe().wait_for(|needs| needs.wants(index)).await;
             if has_idle_core() {
                 return;
             }

@@ -158,6 +158,7 @@ impl Echo {
 
 /// `text` with `_` for `value`. A plain word is not repeated by a longer one that holds it.
 fn without(text: &str, value: &str) -> String {
+    const MAX_ENDING: usize = 64;
     let is_letter = |letter: char| letter.is_ascii_alphabetic();
     if !value.chars().all(is_letter) {
         return text.replace(value, "_");
@@ -166,7 +167,8 @@ fn without(text: &str, value: &str) -> String {
     for (start, _) in text.match_indices(value) {
         let after = start + value.len();
         // A value may also be glued to a token or a name of ours.
-        let ending = text[after..].split(|it: char| !it.is_ascii_alphanumeric()).next();
+        let ending =
+            head(&text[after..], MAX_ENDING).split(|it: char| !it.is_ascii_alphanumeric()).next();
         if ending.is_none_or(|it| it.is_empty() || has_digit(it)) {
             masked.extend([&text[end..start], "_"]);
             end = after;

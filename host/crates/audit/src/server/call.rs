@@ -154,7 +154,7 @@ impl Server {
                 && !is_live(&self.site.access)
                 && (self.forms.note(tool, &reply, &seen)
                     | self.addresses.note(tool, &reply, &seen));
-            self.has_changed_clock |= wants_skipping || was_slowed;
+            self.lacks_state |= wants_skipping || was_slowed;
             if !is_answered || needs_restart || wants_skipping {
                 tries.has_restarted = true;
                 self.kill().await;

@@ -121,8 +121,8 @@ pub struct Server {
     needs_reset: bool,
     /// Whether it has removed the decoy file that probes of paths aim at.
     has_removed_decoy: bool,
-    /// Whether it was ended to begin or stop skipping sleep, since the last task began.
-    has_changed_clock: bool,
+    /// Whether it is a new twin, or was ended to begin or stop skipping sleep, since the last task began.
+    lacks_state: bool,
     written: WrittenFiles,
     carryover: Carryover,
     snapshot: Snapshot,
@@ -164,7 +164,7 @@ impl Server {
             first_start: None,
             needs_reset: false,
             has_removed_decoy: false,
-            has_changed_clock: false,
+            lacks_state: false,
             items,
             phases,
             written: WrittenFiles::default(),
@@ -186,7 +186,7 @@ impl Server {
     /// Another server like this one, in a world of its own.
     pub fn twin(&self) -> impl FnOnce() -> anyhow::Result<Self> + Send + use<> {
         let (site, era, items) = (self.site.clone(), self.era, self.items.clone());
-        move || Ok(Self { era, items, ..Self::new(site)? })
+        move || Ok(Self { era, items, lacks_state: true, ..Self::new(site)? })
     }
 
     /// Joins another site's audit, having only started. What it did since counts as its start.

@@ -150,6 +150,8 @@ pub async fn attend(
         let now = used();
         if is_idle(now.abs_diff(std::mem::replace(&mut before, now)), LOOK) {
             *slept += LOOK;
+        } else if skips {
+            *slept = Duration::ZERO;
         }
     }
     Lapse::Idle
@@ -169,7 +171,7 @@ impl Server {
     }
 
     /// Call it before a task. The task for the server as a whole gets the process that has been
-    /// used, and changes only later starts. Returns whether the clock has cost the server its memory.
+    /// used, and changes only later starts. Returns whether the server lacks what exploring made.
     pub async fn choose_clock(&mut self, tool: Option<&str>) -> bool {
         let skips = {
             let mut sleep = lock(&self.site.sleep);
@@ -177,10 +179,10 @@ impl Server {
             sleep.is_skipped()
         };
         if tool.is_some() && self.connection.is_some() && self.skips_sleep() != skips {
-            self.has_changed_clock = true;
+            self.lacks_state = true;
             self.kill().await;
         }
-        std::mem::take(&mut self.has_changed_clock)
+        std::mem::take(&mut self.lacks_state)
     }
 
     /// For a call that was answered after `took`. Returns whether to start again at once.
